@@ -1,0 +1,57 @@
+"""What is judged: a question about a database, a prediction, and any number of golds."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import TypeAlias
+
+from rose.digests import digest
+
+Cell: TypeAlias = int | float | str | bytes | None
+Row: TypeAlias = tuple[Cell, ...]
+QuestionId: TypeAlias = int | str
+
+
+@dataclass(frozen=True, slots=True)
+class Table:
+    """The rows that a query returned, or an answer given with no SQL."""
+
+    columns: tuple[str, ...]
+    rows: Sequence[Row]
+
+
+# One statement, the statements of a declared write task, or a bare result.
+Answer: TypeAlias = str | tuple[str, ...] | Table
+
+
+@dataclass(frozen=True, slots=True)
+class Context:
+    """What the judge needs beside the question and the hint."""
+
+    dialogue: tuple[tuple[str, str], ...] = ()  # earlier turns, as (speaker, text)
+    documents: tuple[str, ...] = ()
+    setup_sql: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Case:
+    """One prediction to judge. A prediction of ``None`` is a missing one, and scores 0."""
+
+    question_id: QuestionId
+    db_id: str
+    question: str
+    prediction: Answer | None = None
+    golds: tuple[Answer, ...] = ()
+    evidence: str = ""
+    difficulty: str | None = None
+    context: Context = Context()
+    writes: bool = False
+
+
+def question_digest(case: Case) -> str:
+    """Names all that a dataset says about a case, except its id and difficulty."""
+    return digest(case.db_id, case.question, case.evidence, case.golds, case.context, case.writes)
+
+
+def dataset_digest(cases: Iterable[Case]) -> str:
+    """Names the questions and golds, whatever their order, file format or predictions."""
+    return digest(sorted(map(question_digest, cases)))

@@ -1,0 +1,31 @@
+"""The one exception family, so that each way in translates errors once."""
+
+
+class RoseError(Exception):
+    """Base of everything that ROSE raises on purpose."""
+
+
+class InputError(RoseError):
+    """A mistake in a file, an argument or a setting, found before any work.
+
+    Args:
+        problem: What is wrong.
+        source: The file or argument that holds the mistake.
+        record: The place within the source, such as ``line 4``.
+        mend: What the user can do about it.
+    """
+
+    def __init__(
+        self, problem: str, *, source: object = None, record: str | None = None, mend: str | None = None
+    ) -> None:
+        self.problem = problem
+        self.source = None if source is None else str(source)
+        self.record = record
+        self.mend = mend
+        place = ", ".join(part for part in (self.source, record) if part)
+        message = f"{place}: {problem}" if place else problem
+        super().__init__(f"{message}. {mend}" if mend else message)
+
+
+class StoreError(RoseError):
+    """The store cannot be opened or written."""

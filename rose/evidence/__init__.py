@@ -1,0 +1,1 @@
+"""Mechanical facts about queries and their results, one module a kind."""

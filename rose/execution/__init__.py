@@ -1,0 +1,1 @@
+"""Runs untrusted SQL under limits, and describes the databases it runs on."""

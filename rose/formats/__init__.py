@@ -1,0 +1,1 @@
+"""Readers that turn files, as users have them, into cases."""

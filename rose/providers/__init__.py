@@ -1,0 +1,1 @@
+"""Gets a model's reply to a request: from the store, a live provider or a batch file."""

@@ -1,0 +1,1 @@
+"""Takes many cases through execution and judging, and sums them up."""

@@ -1,0 +1,1 @@
+"""Reads SQL text without running it."""
