@@ -1,0 +1,134 @@
+"""Reads predictions, a dataset and a gold file into the cases to score."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from os import PathLike
+from pathlib import Path
+from typing import Any, TypeAlias
+
+from rose.cases import Answer, Case
+from rose.errors import InputError
+from rose.formats.entries import case_of, entries_of, find_repeats
+from rose.formats.names import PREDICTION_FIELDS, case_field, listed
+from rose.formats.pairing import predictions_by_record
+from rose.formats.positions import queries_by_key, queries_by_line, queries_by_order, with_gold_file
+from rose.formats.records import Content, Items, Keyed, Lines, Record, content_of, read_content
+
+DatasetSource: TypeAlias = str | PathLike[str] | Iterable[Mapping[str, Any] | Case]
+PredictionSource: TypeAlias = DatasetSource | Iterable[str | None] | Mapping[Any, Any]
+
+
+@dataclass(frozen=True, slots=True)
+class Submission:
+    """The cases to score, and what the user should know about how they were read."""
+
+    cases: list[Case]
+    warnings: list[str]
+
+
+def read_submission(
+    predictions: PredictionSource, dataset: DatasetSource | None = None, *, gold: Path | None = None
+) -> Submission:
+    """Reads whole cases or, given a dataset, one case for each of its questions, in its order.
+
+    Args:
+        predictions: A path, records or cases. With a dataset, also SQL strings in its order, or a
+            mapping from positions to SQL.
+        dataset: A path, records or cases, which supply all but the predictions.
+        gold: A file of SQL, tab and database lines, which supplies the golds by position.
+
+    Raises:
+        InputError: Something cannot be read or paired.
+    """
+    content = _content(predictions, "predictions")
+    if dataset is None:
+        return _whole_cases(content, gold)
+    questions = read_dataset(dataset, gold=gold)
+    warnings = questions.warnings
+    answers = _answers(content, questions.cases, warnings)
+    cases = [replace(case, prediction=answer) for case, answer in zip(questions.cases, answers, strict=True)]
+    if missing := [case.question_id for case in cases if case.prediction is None]:
+        warnings.append(
+            f"{content.source}: no prediction for {len(missing):,} of {len(cases):,} questions, "
+            f"each scoring 0: question_id {listed(missing)}"
+        )
+    return Submission(cases, warnings)
+
+
+def read_dataset(source: DatasetSource, *, gold: Path | None = None) -> Submission:
+    """Reads questions and golds, as cases with no prediction."""
+    content = _content(source, "dataset")
+    if isinstance(content, Lines):
+        mend = "Pass the questions with --dataset dev.json, and a file of gold queries with --gold."
+        raise InputError("the file holds lines of text and no questions", source=content.source, mend=mend)
+    warnings: list[str] = []
+    entries = entries_of(content)
+    cases = [
+        case if case.prediction is None else replace(case, prediction=None)
+        for case in _cases(entries, gold, warnings)
+    ]
+    # Repeats stay: the benchmark counts them, and positional files leave room for them.
+    if repeats := find_repeats(entries, cases):
+        warnings.append(
+            f"{content.source}: identical duplicates each count as a case: "
+            f"question_id {listed(repeats.values())}"
+        )
+    return Submission(cases, warnings)
+
+
+def _content(source: object, name: str) -> Content:
+    return read_content(Path(source)) if isinstance(source, str | PathLike) else content_of(source, name)
+
+
+def _cases(entries: Sequence[Record], gold: Path | None, warnings: list[str]) -> list[Case]:
+    cases = [case_of(entry, position) for position, entry in enumerate(entries)]
+    if gold is None:
+        return cases
+    content = read_content(Path(gold))
+    if not isinstance(content, Lines):
+        mend = "Give --gold lines of SQL, a tab and a database; records go in --dataset."
+        raise InputError("this is not a gold line file", source=gold, mend=mend)
+    return with_gold_file(content, cases, warnings)
+
+
+def _whole_cases(content: Content, gold: Path | None) -> Submission:
+    if _is_bare_sql(content):
+        problem = "there are predictions by position here, but no questions"
+        raise InputError(problem, source=content.source, mend="Pass the questions with --dataset.")
+    warnings: list[str] = []
+    entries = _prediction_entries(content)
+    cases = _cases(entries, gold, warnings)
+    if repeats := find_repeats(entries, cases):
+        warnings.append(
+            f"{content.source}: identical duplicates count once: question_id {listed(repeats.values())}"
+        )
+    return Submission([case for position, case in enumerate(cases) if position not in repeats], warnings)
+
+
+def _answers(content: Content, questions: Sequence[Case], warnings: list[str]) -> Sequence[Answer | None]:
+    if not _is_bare_sql(content):
+        return predictions_by_record(_prediction_entries(content), questions, warnings)
+    if isinstance(content, Lines):
+        return queries_by_line(content, questions, warnings)
+    if isinstance(content, Keyed):
+        return queries_by_key(content, questions, warnings)
+    return queries_by_order(content, questions)
+
+
+def _is_bare_sql(content: Content) -> bool:
+    if isinstance(content, Keyed):
+        return any(str(key).strip().isdigit() for key in content.values)
+    if isinstance(content, Items):
+        values = [item for _, item in content.items]
+        return bool(values) and not any(isinstance(item, Mapping | Case | list | tuple) for item in values)
+    return True
+
+
+def _prediction_entries(content: Content) -> list[Record]:
+    entries = entries_of(content)
+    # A misnamed field would otherwise give a score of 0 that looks real.
+    if not any(case_field(key) in PREDICTION_FIELDS for entry in entries for key in entry.fields):
+        seen = listed((key for entry in entries for key in entry.fields), 20)
+        problem = f"no record has a prediction (the fields are {seen or 'none'})"
+        raise InputError(problem, source=content.source, mend="Name the field predicted_sql.")
+    return entries

@@ -1,0 +1,103 @@
+"""Checks the values that are more than plain text: result tables, dialogues and documents."""
+
+import json
+import math
+from collections.abc import Mapping
+from typing import Any
+
+from rose.cases import Cell, Table
+from rose.formats.names import shown
+from rose.formats.records import Record
+
+
+def is_absent(value: object) -> bool:
+    """Whether a value is one of the ways in which JSON, CSV and data frames say "nothing"."""
+    if isinstance(value, str):
+        return not value or value.isspace()
+    return value is None or (isinstance(value, float) and math.isnan(value))
+
+
+def is_text(value: object) -> bool:
+    """Whether a value is text that can be stored: JSON can spell half of a surrogate pair."""
+    if not isinstance(value, str):
+        return False
+    try:
+        value.encode()
+    except UnicodeEncodeError:
+        return False
+    return True
+
+
+def text_from(value: object, name: str, record: Record) -> str:
+    """Text without its padding; empty if absent."""
+    if is_absent(value):
+        return ""
+    if not isinstance(value, str):
+        raise record.refusal(f"{name} must be text, not {shown(value)}", "Write it as a string.")
+    if not is_text(value):
+        raise record.refusal(f"{name} holds half of a surrogate pair", "Remove the broken \\u escape.")
+    return value.strip()
+
+
+def list_from(value: object) -> list[Any]:
+    """The values of a field that may hold none, one or several."""
+    value = _unpacked(value)
+    values = value if isinstance(value, list | tuple) else [value]
+    return [item for item in values if not is_absent(item)]
+
+
+def table_from(value: object, name: str, record: Record) -> Table:
+    """A bare result."""
+    value = _unpacked(value)
+    if isinstance(value, Table):
+        return value
+    mend = 'Write it as {"columns": ["name"], "rows": [["fern"]]}.'
+    columns, rows = (value.get("columns"), value.get("rows")) if isinstance(value, Mapping) else (None, None)
+    if not isinstance(columns, list | tuple) or not isinstance(rows, list | tuple):
+        raise record.refusal(f"{name} needs a list of columns and a list of rows", mend)
+    if not columns or not all(map(is_text, columns)):
+        raise record.refusal(f"{name} needs a name, as text, for each column", mend)
+    for number, row in enumerate(rows, 1):
+        if not isinstance(row, list | tuple) or len(row) != len(columns):
+            raise record.refusal(f"row {number} of {name} is not a list with one cell for each column", mend)
+    return Table(tuple(columns), tuple(tuple(_cell(cell, name, record) for cell in row) for row in rows))
+
+
+def dialogue_from(value: object, record: Record) -> tuple[tuple[str, str], ...]:
+    """Earlier turns, as (speaker, text)."""
+    turns = []
+    for number, turn in enumerate(list_from(value), 1):
+        if not isinstance(turn, Mapping) or is_absent(turn.get("role")) or "content" not in turn:
+            mend = 'Write dialogue as [{"role": "user", "content": "..."}].'
+            raise record.refusal(f"turn {number} of dialogue needs a role and content", mend)
+        role = text_from(turn["role"], f"the role of turn {number}", record)
+        turns.append((role, text_from(turn["content"], f"the content of turn {number}", record)))
+    return tuple(turns)
+
+
+def _cell(value: object, name: str, record: Record) -> Cell:
+    if isinstance(value, bool):
+        return int(value)
+    if isinstance(value, float):
+        return None if math.isnan(value) else value  # as SQLite stores it
+    if value is None or isinstance(value, int | str | bytes):
+        return value
+    raise record.refusal(f"a cell of {name} is {shown(value)}", "Use text, numbers and null.")
+
+
+def _unpacked(value: object) -> object:
+    """A CSV cell can hold a list or an object only as JSON text."""
+    if isinstance(value, str) and value.startswith(("[", "{")):
+        try:
+            parsed = json.loads(value)
+        except (ValueError, RecursionError):
+            return value
+        # A document may itself be JSON, and is then text like any other.
+        items = parsed if isinstance(parsed, list) else [parsed]
+        if all(isinstance(item, str) or _is_table_or_turn(item) for item in items):
+            return parsed
+    return value
+
+
+def _is_table_or_turn(value: object) -> bool:
+    return isinstance(value, dict) and ("rows" in value or "role" in value)
