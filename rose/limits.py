@@ -21,3 +21,13 @@ class Limits:
             value = getattr(self, limit.name)
             if not 0 < value < math.inf:
                 raise InputError(f"must be a number above 0, not {value}", source=f"the limit {limit.name}")
+
+    @property
+    def for_queries(self) -> dict[str, float]:
+        """The limits that can change a score, by their names in a signature."""
+        return {
+            "timeout": float(self.timeout_seconds),
+            "memory": self.memory_mb,
+            "sql": self.sql_bytes,
+            "rows": self.result_rows,
+        }

@@ -1,0 +1,3 @@
+from rose_api.cli import main
+
+raise SystemExit(main())

@@ -1,0 +1,28 @@
+"""The ``rose`` command."""
+
+import os
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+from rose.errors import RoseError
+from rose_api.cli.exits import Exit
+from rose_api.cli.parser import build_parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    arguments = build_parser().parse_args(argv)
+    try:
+        # Each command's module is loaded only when it runs, which keeps the start quick.
+        code: Exit = import_module(f"rose_api.cli.{arguments.command}").run(arguments)
+        sys.stdout.flush()
+    except RoseError as error:
+        print(f"rose: {error}", file=sys.stderr)
+        return Exit.BAD_INPUT
+    except KeyboardInterrupt:
+        print("\nrose: interrupted. Give the same command again to resume.", file=sys.stderr)
+        return Exit.INTERRUPTED
+    except BrokenPipeError:  # as in `rose ... | head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return Exit.PIPE_CLOSED
+    return code

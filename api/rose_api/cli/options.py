@@ -1,0 +1,117 @@
+"""The flags that several commands share."""
+
+import argparse
+import json
+from pathlib import Path
+
+from rose.limits import Limits
+from rose.runs.settings import CONCURRENCY, Settings, check_writable, read_now
+
+_LIMIT_FLAGS = {
+    "timeout_seconds": ("--timeout", "SECONDS", "time for one query"),
+    "memory_mb": ("--max-memory", "MIB", "memory for one query"),
+    "sql_bytes": ("--max-sql", "BYTES", "length of one query"),
+    "result_rows": ("--max-rows", "N", "rows in one result"),
+    "run_cases": ("--max-cases", "N", "cases in one run"),
+}
+
+
+def add_json(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--json", action="store_true", help="print one JSON object on standard output")
+
+
+def add_parameters(parser: argparse._ActionsContainer) -> None:
+    parser.add_argument(
+        "--param",
+        type=_parameter,
+        action="append",
+        default=[],
+        metavar="NAME=VALUE",
+        help="a model parameter, such as reasoning_effort=high; may be repeated",
+    )
+
+
+def add_run_options(parser: argparse.ArgumentParser) -> None:
+    judge = parser.add_argument_group("judge")
+    add = judge.add_argument
+    add(
+        "--judge",
+        metavar="NAME",
+        help="offline, a registered name, openai/MODEL, google/MODEL or compatible/MODEL "
+        "(default: the official judge, which is offline on a new install)",
+    )
+    add_parameters(judge)
+    add("--base-url", metavar="URL", help="the provider's address; compatible/MODEL needs it")
+    add("--concurrency", type=int, default=CONCURRENCY, metavar="N", help="calls in flight (default: %(default)s)")
+    add("--dry-run", action="store_true", help="estimate calls and cost, and call no model")
+    add("--max-cost", type=float, metavar="USD", help="never spend more than this")
+    add("--price", type=_price, metavar="IN,OUT", help="US dollars a million input and output tokens")
+    add("--batch-out", type=Path, metavar="FILE", help="write the waiting requests as an OpenAI batch file")
+    add("--batch-in", type=Path, metavar="FILE", help="read the replies to a batch file")
+    add_limits(parser).add_argument(
+        "--now", metavar="DATE", help="what date('now') gives (default: the day the dataset was first seen)"
+    )
+
+
+def add_limits(parser: argparse.ArgumentParser) -> argparse._ArgumentGroup:
+    group = parser.add_argument_group("execution")
+    for name, (flag, metavar, meaning) in _LIMIT_FLAGS.items():
+        default = getattr(Limits(), name)
+        text = f"{meaning} (default: {default:,.0f})"
+        group.add_argument(flag, dest=name, type=type(default), default=default, metavar=metavar, help=text)
+    return group
+
+
+def limits_from(arguments: argparse.Namespace) -> Limits:
+    return Limits(**{name: getattr(arguments, name) for name in _LIMIT_FLAGS})
+
+
+def settings_from(arguments: argparse.Namespace) -> Settings:
+    if arguments.batch_out:
+        check_output(arguments, "batch_out")
+    return Settings(
+        judge=arguments.judge,
+        parameters=dict(arguments.param),
+        base_url=arguments.base_url,
+        concurrency=arguments.concurrency,
+        max_cost=arguments.max_cost,
+        price=arguments.price,
+        batch_in=arguments.batch_in,
+        batch_out=arguments.batch_out,
+        dry_run=arguments.dry_run,
+        limits=limits_from(arguments),
+        now=read_now(arguments.now) if arguments.now else None,
+    )
+
+
+def check_output(arguments: argparse.Namespace, name: str) -> None:
+    """An output file must be writable, and none of the command's other files."""
+    others = [value for key, value in vars(arguments).items() if key != name and isinstance(value, Path)]
+    check_writable(getattr(arguments, name), *others)
+
+
+def percent(text: str) -> float:
+    value = float(text.removesuffix("%"))
+    if not 0 <= value <= 100:
+        raise argparse.ArgumentTypeError(f"{text} is not between 0 and 100")
+    if 0 < value < 1 and not text.endswith("%"):  # a gate that nearly nothing could fail
+        raise argparse.ArgumentTypeError(f"scores run from 0 to 100; write {100 * value:g}, or {text}% if meant")
+    return value
+
+
+def _parameter(text: str) -> tuple[str, object]:
+    name, equals, value = text.partition("=")
+    if not equals:
+        raise argparse.ArgumentTypeError(f"{text!r} is not NAME=VALUE")
+    try:
+        return name, json.loads(value)
+    except ValueError:
+        return name, value
+
+
+def _price(text: str) -> tuple[float, float]:
+    try:
+        read, written = map(float, text.split(","))
+    except ValueError:
+        raise argparse.ArgumentTypeError(f"{text!r} is not two numbers, such as 1.25,10") from None
+    return read, written

@@ -1,0 +1,98 @@
+"""A run's report, for a person at a terminal."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+
+from rose.cases import Case
+from rose.evidence.preview import counted, shorten
+from rose.providers.usage import Usage
+from rose.runs.estimate import OUTPUT_TOKENS_A_CALL, Estimate
+from rose.runs.report import Report
+from rose.runs.settings import Settings
+from rose_api.cli.terminal import figure, print_table, say
+
+_FOR_THE_CURATOR = ("error", "timeout", "empty", "clock")
+
+
+def print_report(report: Report, cases: Sequence[Case], most: int) -> None:
+    """Details first and the score last, where the eye lands."""
+    questions = {case.question_id: shorten(case.question, 140) for case in cases}
+    print_table(
+        f"Where ROSE and EX disagree ({len(report.disagreements):,})",
+        ["id", ">ROSE", ">EX", "question", "why"],
+        [
+            (r.question_id, r.score, r.ex, questions[r.question_id], _tagged(r.tags, r.reason))
+            for r in report.disagreements
+        ],
+        most,
+    )
+    golds = [
+        (r.question_id, " ".join(r.tags), "; ".join(f"the gold {text}" for text in notes) or shorten(r.reason, 300))
+        for r in report.results
+        if (notes := [n.text for n in r.notes if n.side == "gold" and n.kind in _FOR_THE_CURATOR]) or r.tags
+    ]
+    print_table(f"Golds and questions to look at ({len(golds):,})", ["id", "tags", "why"], golds, most)
+    unscored = Counter((r.status, shorten(r.reason, 300)) for r in report.results if r.score is None)
+    rows = [(count, *cause) for cause, count in unscored.most_common()]
+    print_table("Unscored, and left out of the averages", [">cases", "status", "why"], rows, most)
+    for heading, groups in (("difficulty", report.summary.by_difficulty), ("database", report.summary.by_database)):
+        table = [(name, t.scored, t.rose, t.interval, t.ex) for name, t in groups.items() if t.scored]
+        print_table("", [heading, ">scored", ">ROSE", ">95% interval", ">EX"], table if len(table) > 1 else [])
+    print_headline(report)
+
+
+def print_headline(report: Report) -> None:
+    summary = report.summary
+    say()
+    if summary.scored:
+        say(f"ROSE {figure(summary.rose)}  (95% interval {figure(summary.interval)})   EX {figure(summary.ex)}", "bold")
+    others = ", ".join(f"{count:,} {status}" for status, count in summary.statuses.items() if status != "ok")
+    say(f"{summary.scored:,} of {counted(summary.cases, 'case')} scored" + (f" ({others})." if others else "."))
+    print_judge(report.judge, report.validated, report.usage)
+    say(f"Signature: {report.signature}", "dim")
+
+
+def print_judge(judge: str, validated: bool, usage: Usage) -> None:
+    if judge == "offline":
+        say("This is the offline judge's estimate, made with no model.", "yellow")
+        say("For the full cascade add --judge openai/MODEL, google/MODEL or compatible/MODEL.", "yellow")
+        return
+    say(f"Judge: {judge}" + ("" if validated else " (not validated; see `rose validate`)"))
+    cost = "price unknown, see --price" if usage.cost_usd is None else f"about {_dollars(usage.cost_usd)}"
+    tokens = f"{usage.input_tokens:,} tokens in ({usage.cached_tokens:,} cached), {usage.output_tokens:,} out"
+    imported = f", {usage.imported:,} replies imported" if usage.imported else ""
+    spent = f"; {tokens}; {cost}" if usage.calls or usage.imported else ""
+    say(f"Usage: {counted(usage.calls, 'call')}{imported}{spent}.")
+
+
+def print_estimate(estimate: Estimate, judge: str) -> None:
+    say(f"Dry run with {judge}: {estimate.least_calls:,} to {estimate.most_calls:,} calls.", "bold")
+    say(f"At most about {estimate.input_tokens:,} tokens in and {estimate.output_tokens:,} out.")
+    if estimate.least_usd is None or estimate.most_usd is None:
+        say("This model's price is unknown. Give it with --price IN,OUT.")
+    else:
+        say(f"Estimated cost: {_dollars(estimate.least_usd)} to {_dollars(estimate.most_usd)}.", "bold")
+    say(f"This assumes {OUTPUT_TOKENS_A_CALL} output tokens a call. Stored replies are free.", "dim")
+
+
+def print_next_steps(statuses: Mapping[str, int], exported: int, settings: Settings) -> None:
+    steps = []
+    if exported:
+        steps.append(
+            f"Wrote {counted(exported, 'request')} to {settings.batch_out}. "
+            "Have them answered, then give the same command with --batch-in REPLIES."
+        )
+    elif "waiting" in statuses:
+        steps.append("More requests are waiting. Add --batch-out FILE to write them.")
+    if "judge-error" in statuses or "budget-spent" in statuses:
+        steps.append("Give the same command again to retry only the unscored cases.")
+    for step in steps:
+        say(step, "bold", stderr=True)
+
+
+def _dollars(amount: float) -> str:
+    return f"${amount:,.2f}" if amount >= 0.1 or not amount else f"${amount:.4f}"
+
+
+def _tagged(tags: Sequence[str], reason: str) -> str:
+    return "".join(f"[{tag}] " for tag in tags) + shorten(reason, 300)

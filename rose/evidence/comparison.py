@@ -1,0 +1,133 @@
+"""Whether two results hold the same rows: ROSE's rule, and BIRD's."""
+
+import math
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import chain
+
+from rose.cases import Cell, Row, Table
+
+RULE = "multiset-1"  # named in signatures; a change to this module's answers needs a new name
+TOLERANCE = 1e-10
+# Matching look-alike columns is graph isomorphism at worst. Giving up only costs a Prover call.
+_TRIES_PER_COLUMN = 200
+
+
+@dataclass(frozen=True, slots=True)
+class Match:
+    """Where each column of one result stands in another that has the same rows."""
+
+    columns: tuple[int, ...]
+    same_order: bool  # of rows
+
+
+def bird_ex(predicted: Table, gold: Table) -> bool:
+    """BIRD's execution accuracy: equal sets of rows, with no tolerance."""
+    return predicted.rows == gold.rows or set(predicted.rows) == set(gold.rows)
+
+
+def same_rows(predicted: Table, gold: Table) -> Match | None:
+    """Equal multisets of rows under some column order. Two empty results do not match."""
+    return find_columns(gold, predicted) if len(predicted.columns) == len(gold.columns) else None
+
+
+def find_columns(narrow: Table, wide: Table) -> Match | None:
+    """Finds columns of `wide` that hold the rows of `narrow`."""
+    if not narrow.rows or len(narrow.rows) != len(wide.rows) or len(narrow.columns) > len(wide.columns):
+        return None
+    in_place = tuple(range(len(narrow.columns)))
+    if narrow.rows == wide.rows:
+        return Match(in_place, True)
+    if len(narrow.columns) == len(wide.columns) and _same_multiset(narrow.rows, wide.rows):
+        return Match(in_place, False)
+    left, right = _without_noise(_columns(narrow), _columns(wide))
+    for by_position in (True, False):
+        columns = _in_row_order(left, right) if by_position else _in_any_order(left, right)
+        if columns is not None:
+            return Match(columns, by_position)
+    return None
+
+
+def _columns(table: Table) -> list[Row]:
+    return [tuple([row[index] for row in table.rows]) for index in range(len(table.columns))]
+
+
+def _same_multiset(left: Sequence[object], right: Sequence[object]) -> bool:
+    # The sums reject most pairs cheaply, and dict equality runs in C where Counter's does not.
+    return sum(map(hash, left)) == sum(map(hash, right)) and dict.__eq__(Counter(left), Counter(right))
+
+
+def _without_noise(left: list[Row], right: list[Row]) -> tuple[list[Row], list[Row]]:
+    """Gives numbers that differ only by rounding noise one value. Two whole numbers never merge."""
+    if not any(float in set(map(type, column)) for column in left + right):
+        return left, right
+    numbers = sorted(cell for cell in set(chain(*left, *right)) if isinstance(cell, int | float))
+    merged: dict[Cell, Cell] = {}
+    anchor, has_whole = math.nan, False
+    for number in numbers:
+        whole = number % 1 == 0
+        if math.isclose(number, anchor, rel_tol=TOLERANCE) and not (whole and has_whole):
+            merged[number] = anchor
+            has_whole |= whole
+        else:
+            anchor, has_whole = number, whole
+    if not merged:
+        return left, right
+    left, right = ([tuple(map(merged.get, column, column)) for column in side] for side in (left, right))
+    return left, right
+
+
+def _in_row_order(left: list[Row], right: list[Row]) -> tuple[int, ...] | None:
+    found: list[int] = []
+    for column in left:
+        index = next((i for i, other in enumerate(right) if i not in found and other == column), None)
+        if index is None:
+            return None
+        found.append(index)
+    return tuple(found)
+
+
+def _in_any_order(left: list[Row], right: list[Row]) -> tuple[int, ...] | None:
+    """Backtracks over columns. Each row carries a hash of the cells matched so far, to prune early."""
+    marks = [_start_marks(side, whole_rows=len(left) == len(right)) for side in (left, right)]
+    prints = [[sum(_marked(mark, c)) for c in side] for mark, side in zip(marks, (left, right), strict=True)]
+    candidates = [[i for i, other in enumerate(prints[1]) if other == own] for own in prints[0]]
+    if not all(candidates):
+        return None
+    tries = iter(range(_TRIES_PER_COLUMN * len(left)))
+
+    def extensions(found: tuple[int, ...], ours: list[int], theirs: list[int]) -> Iterator[_State]:
+        options = [index for index in candidates[len(found)] if index not in found]
+        ours = _marked(ours, left[len(found)])
+        for position, index in enumerate(options):
+            if any(right[index] == right[earlier] for earlier in options[:position]):
+                continue
+            if next(tries, None) is not None and sum(marked := _marked(theirs, right[index])) == sum(ours):
+                yield (*found, index), ours, marked
+
+    stack = [extensions((), marks[0], marks[1])]
+    while stack:
+        state = next(stack[-1], None)
+        if state is None:
+            stack.pop()
+        elif len(state[0]) < len(left):
+            stack.append(extensions(*state))
+        # Hashes only guide the search; the rows themselves decide.
+        elif _same_multiset(list(zip(*left, strict=True)), list(zip(*(right[i] for i in state[0]), strict=True))):
+            return state[0]
+    return None
+
+
+_State = tuple[tuple[int, ...], list[int], list[int]]
+
+
+def _start_marks(columns: list[Row], *, whole_rows: bool) -> list[int]:
+    """What is known of each row before any column is matched: its cells, in no order."""
+    if not whole_rows:
+        return [0] * len(columns[0])
+    return [sum(map(hash, row)) for row in zip(*columns, strict=True)]
+
+
+def _marked(marks: list[int], column: Row) -> list[int]:
+    return list(map(hash, zip(marks, column, strict=True)))

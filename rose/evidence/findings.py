@@ -1,0 +1,124 @@
+"""What a check is given, and what it finds."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import TypeVar
+
+from sqlglot import exp
+
+from rose.cases import Row, Table
+from rose.evidence.comparison import same_rows
+from rose.execution.schema import Column, Relation, Schema, fold
+from rose.sql.query import Query
+
+Node = TypeVar("Node", bound=exp.Expr)
+
+
+@dataclass(frozen=True, slots=True)
+class Finding:
+    """A fact about one query on its data. The text names no alias, so it holds for every spelling."""
+
+    kind: str
+    text: str
+    changes_answer: bool
+    proof_sql: str = ""
+    proof_rows: tuple[Row, ...] = ()
+    repaired_sql: str | None = None
+    repaired: Table | None = None
+
+    @property
+    def worth_telling(self) -> bool:
+        """Text that the data does not bear out is telling even where no repair is known."""
+        return self.changes_answer or self.kind in ("absent-literal", "quoted-text")
+
+
+@dataclass(frozen=True, slots=True)
+class Source:
+    """The stored column behind a column reference."""
+
+    relation: Relation
+    column: Column
+    alias: str
+
+    def __str__(self) -> str:
+        return f"{self.relation.name}.{self.column.name}"
+
+
+@dataclass(frozen=True)
+class Subject:
+    """A query that ran, and the means to ask its database more."""
+
+    query: Query
+    tree: exp.Expr
+    result: Table
+    schema: Schema
+    probe: Callable[[str], Table | None]
+
+    def sql(self, tree: exp.Expr) -> str:
+        return tree.sql(self.query.dialect)
+
+    def standalone(self, select: exp.Query) -> exp.Query:
+        """A copy of part of the query that runs alone, unless it is correlated."""
+        copy = select.copy()
+        common = self.tree.args.get("with_")
+        if common and not copy.args.get("with_"):
+            copy.set("with_", common.copy())
+        return copy
+
+    def source(self, node: exp.Expr) -> Source | None:
+        node = node.unnest()
+        if not isinstance(node, exp.Column):
+            return None
+        select = node.parent_select
+        while select is not None:
+            for table in sources_of(select):
+                if node.table and fold(node.table) != fold(table.alias_or_name):
+                    continue
+                relation = self.schema.relation(table.name) if isinstance(table, exp.Table) else None
+                if relation and (column := relation.column(node.name)):
+                    return Source(relation, column, table.alias_or_name)
+            select = select.parent_select
+        return None
+
+    def text_of(self, node: exp.Expr) -> str | None:
+        """The value of a string literal, or of a double-quoted name that SQLite reads as one."""
+        if isinstance(node, exp.Literal):
+            return node.name if node.is_string else None
+        if not isinstance(node, exp.Column) or node.table or self.query.dialect != "sqlite":
+            return None
+        start = node.this.meta.get("start")
+        if start is None or self.query.text[start] != '"' or self.source(node):
+            return None
+        defined = {fold(alias.alias) for alias in self.tree.find_all(exp.Alias)}
+        derived = self.tree.find(exp.CTE) or any(
+            not isinstance(table, exp.Table)
+            for select in self.tree.find_all(exp.Select)
+            for table in sources_of(select)
+        )
+        name = fold(node.name)
+        return None if name in defined or (derived and name in self.schema.spellings) else node.name
+
+    def repair(self, kind: str, text: str, node: Node, edit: Callable[[Node], object]) -> Finding | None:
+        """Runs the query with one part mended, and reports whether the answer changes."""
+        position = next(index for index, other in enumerate(self.tree.walk()) if other is node)
+        tree = self.tree.copy()
+        twin = list(tree.walk())[position]
+        assert isinstance(twin, type(node))
+        edit(twin)
+        sql = self.sql(tree)
+        repaired = self.probe(sql)
+        if repaired is None:
+            return None
+        return Finding(kind, text, self.differs(repaired), sql, tuple(repaired.rows[:5]), sql, repaired)
+
+    def differs(self, other: Table) -> bool:
+        return other.rows != self.result.rows and same_rows(other, self.result) is None
+
+
+Check = Callable[[Subject], Iterator[Finding | None]]
+
+
+def sources_of(select: exp.Expr) -> list[exp.Expr]:
+    """The tables and subqueries that a SELECT reads, in order."""
+    clauses = [select.args.get("from_"), *(select.args.get("joins") or ())]
+    return [clause.this for clause in clauses if clause]

@@ -1,0 +1,55 @@
+"""Faults of ORDER BY with LIMIT: a tie that is cut, and NULL that comes first."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from sqlglot import exp
+
+from rose.evidence.findings import Finding, Subject
+from rose.evidence.preview import show_rows
+from rose.execution.schema import fold
+
+_MOST_TIES = 2_000
+
+
+def check_ranking(subject: Subject) -> Iterator[Finding | None]:
+    for select in subject.tree.find_all(exp.Select):
+        order, limit, offset = (select.args.get(clause) for clause in ("order", "limit", "offset"))
+        if order and limit and limit.expression.is_int and (not offset or offset.expression.is_int):
+            skipped = int(offset.expression.to_py()) if offset else 0
+            yield from _check_cut(subject, select, skipped, skipped + int(limit.expression.to_py()))
+
+
+def _check_cut(subject: Subject, select: exp.Select, start: int, end: int) -> Iterator[Finding | None]:
+    order = select.args["order"].expressions
+    keyed = subject.standalone(select).limit(end + _MOST_TIES, copy=False)
+    keyed.set("offset", None)
+    keyed.select(*(_sort_key(select, ordered.this).copy() for ordered in order), copy=False)
+    sql = subject.sql(keyed)
+    ranked = subject.probe(sql)
+    if not ranked or not start < min(end, len(ranked.rows)):
+        return
+    keys = [row[-len(order) :] for row in ranked.rows]
+    if keys[start][0] is None and not order[0].args.get("desc"):
+        text = "NULL sorts first, so LIMIT keeps a row that has no value for the sort key"
+        finding = subject.repair("null-first", text, order[0], lambda key: key.set("nulls_first", False))
+        yield finding and replace(finding, proof_sql=sql, proof_rows=tuple(ranked.rows[start : start + 5]))
+    elif len(keys) > end and keys[end - 1] == keys[end]:
+        tied = [index for index, key in enumerate(keys) if key == keys[end]]
+        answers = list(dict.fromkeys(ranked.rows[index][: -len(order)] for index in tied))
+        size = f"{len(tied):,}{'+' * (tied[-1] + 1 == end + _MOST_TIES)}"
+        text = f"LIMIT cuts through a tie of {size} rows: {show_rows(answers, characters=120)}"
+        finding = subject.repair("tie-at-limit", text, select, lambda s: s.limit(tied[-1] + 1 - start, copy=False))
+        proof = tuple(ranked.rows[index] for index in tied[:5])
+        yield finding and replace(finding, changes_answer=len(answers) > 1, proof_sql=sql, proof_rows=proof)
+
+
+def _sort_key(select: exp.Select, key: exp.Expr) -> exp.Expr:
+    """The expression that a position or an alias in ORDER BY stands for."""
+    if key.is_int and 0 < int(key.name or 0) <= len(select.expressions):
+        return select.expressions[int(key.name) - 1].unalias()  # type: ignore[no-any-return]
+    if isinstance(key, exp.Column) and not key.table:
+        for projection in select.expressions:
+            if isinstance(projection, exp.Alias) and fold(projection.alias) == fold(key.name):
+                return projection.unalias()
+    return key

@@ -1,0 +1,46 @@
+"""All that the rest of ROSE knows about a database engine."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Literal, Protocol
+
+from rose.cases import Table
+from rose.errors import RoseError
+from rose.execution.schema import Schema
+
+
+@dataclass(frozen=True, slots=True)
+class Failure:
+    """The query's own fault."""
+
+    kind: Literal["missing", "error", "timeout"]
+    message: str
+
+
+@dataclass(frozen=True, slots=True)
+class Execution:
+    outcome: Table | Failure
+    reads_clock: bool = False
+
+
+class DatabaseUnavailable(RoseError):
+    """The database's fault or ours, so the case stays unscored."""
+
+
+class Database(Protocol):
+    dialect: str  # as sqlglot names it
+    engine: str  # name and version, for the signature
+    digest: str  # of the data and its descriptions
+    schema: Schema
+    warnings: list[str]
+
+    def run(self, sql: str, now: datetime) -> Execution:
+        """Run one statement, read-only, under the limits. Blocks; safe to call from many threads."""
+
+    def probe(self, sql: str, now: datetime) -> Table | None:
+        """Run a query of our own, or give None if it fails or takes too much work."""
+
+
+class Databases(Protocol):
+    def open(self, db_id: str) -> Database:
+        """Raises DatabaseUnavailable."""

@@ -1,0 +1,104 @@
+"""Long-lived, killable child processes that run SQLite queries."""
+
+import contextlib
+import marshal
+import os
+import queue
+import subprocess
+import sys
+import threading
+import time
+from datetime import datetime
+from pathlib import Path
+
+from rose.cases import Row, Table
+from rose.execution.engine import DatabaseUnavailable, Execution, Failure
+from rose.limits import Limits
+
+CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+class _Child:
+    def __init__(self, memory_mb: int) -> None:
+        script = Path(__file__).with_name("sqlite_child.py")
+        self.process = subprocess.Popen(
+            [sys.executable, "-I", "-S", str(script), str(memory_mb)],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+            env={**os.environ, "TZ": "UTC"},  # 'localtime' must not depend on the machine
+        )
+        assert self.process.stdin and self.process.stdout
+        self.requests, self.replies = self.process.stdin, self.process.stdout
+        marshal.load(self.replies)
+
+    def exchange(self, request: tuple[str | float, ...], timeout: Failure) -> Execution:
+        self.requests.write(marshal.dumps(request))
+        self.requests.flush()
+        kind, detail, reads_clock, sizes = marshal.load(self.replies)
+        rows: list[Row] = []
+        for size in sizes:
+            rows += marshal.loads(self.replies.read(size))
+        if kind == "unavailable":
+            raise DatabaseUnavailable(f"The database cannot be read: {detail}.")
+        if kind == "rows":
+            return Execution(Table(detail, rows), reads_clock)
+        return Execution(timeout if kind == "timeout" else Failure("error", detail), reads_clock)
+
+    def end(self) -> None:
+        self.process.kill()
+        with contextlib.suppress(OSError):
+            self.requests.close()
+        self.replies.close()
+        self.process.wait()
+
+
+class Pool:
+    """Starts children as they are needed, up to one a core."""
+
+    def __init__(self, limits: Limits, size: int = CORES) -> None:
+        self.limits = limits
+        self._turns = threading.Semaphore(size)
+        self._idle: queue.LifoQueue[_Child] = queue.LifoQueue()
+        self._children: set[_Child] = set()
+        self._closed = False
+
+    def run(self, uri: str, digest: str, sql: str, now: datetime, steps: int = 0) -> Execution:
+        seconds = self.limits.timeout_seconds
+        request = (uri, digest, sql, now.isoformat(" "), seconds, self.limits.result_rows, steps)
+        timeout = Failure("timeout", f"ran past the limit of {seconds:g} s")
+        with self._turns:
+            # A child may die of causes outside the query, so the query gets a second one.
+            for _ in range(2):
+                child = self._take()
+                started = time.monotonic()
+                try:
+                    return child.exchange(request, timeout)
+                except (EOFError, OSError):
+                    self._children.discard(child)
+                    child.end()
+                    if time.monotonic() - started >= seconds:
+                        return Execution(timeout)
+                finally:
+                    if child in self._children:
+                        self._idle.put(child)
+        raise DatabaseUnavailable("The process that runs SQL died twice on this query.")
+
+    def _take(self) -> _Child:
+        if self._closed:
+            raise DatabaseUnavailable("The run was interrupted.")
+        with contextlib.suppress(queue.Empty):
+            return self._idle.get_nowait()
+        try:
+            child = _Child(self.limits.memory_mb)
+        except (EOFError, OSError) as error:
+            raise DatabaseUnavailable(f"The process that runs SQL did not start: {error}.") from error
+        self._children.add(child)
+        return child
+
+    def close(self) -> None:
+        self._closed = True
+        for child in list(self._children):
+            child.process.kill()  # a busy child is cleaned up by the thread that waits for it
+        while not self._idle.empty():
+            self._idle.get().end()

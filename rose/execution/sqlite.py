@@ -1,0 +1,83 @@
+"""The SQLite engine: one file, read through the pool of children."""
+
+import sqlite3
+from contextlib import closing
+from dataclasses import replace
+from datetime import datetime
+from pathlib import Path
+
+from rose.cases import Table
+from rose.digests import digest, file_digest
+from rose.execution.engine import DatabaseUnavailable, Execution
+from rose.execution.pool import Pool
+from rose.execution.schema import Column, Relation, Schema, fold
+from rose.formats.descriptions import read_descriptions
+
+# Probes are bounded by work, not by time, so that they give the same facts on every machine.
+PROBE_STEPS = 30_000_000
+
+
+class SqliteDatabase:
+    dialect = "sqlite"
+    engine = f"sqlite-{sqlite3.sqlite_version}"
+
+    def __init__(self, path: Path, descriptions: Path | None, pool: Pool) -> None:
+        self._pool = pool
+        path = path.resolve()
+        log = path.with_name(f"{path.name}-wal")
+        files = [path, log] if log.exists() and log.stat().st_size else [path]
+        # Without a log to replay, `immutable` needs no lock and leaves no file beside the database.
+        self._uri = f"{path.as_uri()}?mode=ro" + ("" if log in files else "&immutable=1")
+        try:
+            with closing(sqlite3.connect(self._uri, uri=True)) as connection:
+                relations = _relations(connection)
+            contents = [file_digest(file) for file in files]
+        except (sqlite3.Error, OSError) as error:
+            raise DatabaseUnavailable(f"{path.name} cannot be read: {error}.") from error
+        if not relations:
+            raise DatabaseUnavailable(f"{path.name} holds no tables.")
+        self.warnings: list[str] = []
+        if descriptions:
+            names = {relation.name: [column.name for column in relation.columns] for relation in relations}
+            notes, self.warnings = read_descriptions(descriptions, names)
+            relations = [_described(relation, notes) for relation in relations]
+        self.schema = Schema(relations)
+        self.digest = digest(contents, relations)
+
+    def run(self, sql: str, now: datetime) -> Execution:
+        return self._pool.run(self._uri, self.digest, sql, now)
+
+    def probe(self, sql: str, now: datetime) -> Table | None:
+        outcome = self._pool.run(self._uri, self.digest, sql, now, PROBE_STEPS).outcome
+        return outcome if isinstance(outcome, Table) else None
+
+
+def _relations(connection: sqlite3.Connection) -> list[Relation]:
+    names = connection.execute(
+        "SELECT name FROM sqlite_master WHERE type IN ('table', 'view') AND name NOT GLOB 'sqlite_*'"
+    ).fetchall()
+    relations = []
+    for (name,) in names:
+        try:
+            columns = connection.execute(
+                "SELECT name, type, pk FROM pragma_table_xinfo(?) WHERE hidden != 1", (name,)
+            ).fetchall()
+        except sqlite3.OperationalError:
+            continue  # a view over a dropped table, or a virtual table whose module is absent
+        # A key that names no column refers to the primary key.
+        keys = connection.execute(
+            """SELECT "from", "table", coalesce("to", (SELECT name FROM pragma_table_info(k."table")
+                                                      WHERE pk = k.seq + 1), '')
+               FROM pragma_foreign_key_list(?) AS k""",
+            (name,),
+        )
+        targets = {fold(source): (table, column) for source, table, column in keys}
+        relations.append(
+            Relation(name, tuple(Column(c, kind, pk > 0, targets.get(fold(c))) for c, kind, pk in columns))
+        )
+    return relations
+
+
+def _described(relation: Relation, notes: dict[tuple[str, str], str]) -> Relation:
+    columns = (replace(c, description=notes.get((relation.name, c.name), "")) for c in relation.columns)
+    return Relation(relation.name, tuple(columns))

@@ -1,0 +1,161 @@
+"""The child process that runs untrusted SQL.
+
+It is started as a script and imports only the standard library, so a killed one is replaced in
+milliseconds. Requests and replies are marshalled tuples on the standard streams.
+"""
+
+import contextlib
+import faulthandler
+import functools
+import marshal
+import os
+import random
+import signal
+import sqlite3
+import sys
+import time
+from collections.abc import Callable
+
+# SQLite cannot interrupt a function call, so past this grace the whole process ends.
+GRACE_SECONDS = 0.4
+STEPS_PER_CHECK = 10_000
+CHUNK_ROWS = 2_000
+BYTES_PER_CELL = 40  # what a cell costs the parent beyond its marshalled size
+
+READING = {sqlite3.SQLITE_SELECT, sqlite3.SQLITE_READ, sqlite3.SQLITE_FUNCTION, sqlite3.SQLITE_RECURSIVE}
+DATABASE_FAULTS = {
+    sqlite3.SQLITE_BUSY,
+    sqlite3.SQLITE_CANTOPEN,
+    sqlite3.SQLITE_CORRUPT,
+    sqlite3.SQLITE_IOERR,
+    sqlite3.SQLITE_NOTADB,
+}
+# Each function, and the position of the argument that means "now" when it is left out.
+TIME_FUNCTIONS = {"date": 0, "time": 0, "datetime": 0, "julianday": 0, "strftime": 1}
+if sqlite3.sqlite_version_info >= (3, 38):
+    TIME_FUNCTIONS["unixepoch"] = 0
+if sqlite3.sqlite_version_info >= (3, 43):
+    TIME_FUNCTIONS["timediff"] = 0
+TIME_KEYWORDS = {"current_date": "date", "current_time": "time", "current_timestamp": "datetime"}
+
+Value = int | float | str | bytes | None
+Outcome = tuple[str, tuple[str, ...] | str, list[bytes]]  # kind, column names or a message, chunks of rows
+
+
+class Sandbox:
+    def __init__(self, memory_mb: int) -> None:
+        self.memory_mb = memory_mb
+        self.now = ""
+        self.reads_clock = False
+        self.chance = random.Random()
+        self.calendar = sqlite3.connect(":memory:")
+        self.calendar.execute(f"PRAGMA hard_heap_limit = {memory_mb << 20}")
+        self.time_value = functools.lru_cache(maxsize=1 << 14, typed=True)(self._time_value)
+        self.connection = functools.lru_cache(maxsize=8)(self._connect)
+
+    def _time_value(self, function: str, *arguments: Value) -> Value:
+        """SQLite's own answer, with the pinned time in place of 'now'."""
+        position = TIME_FUNCTIONS[function]
+        values = [*arguments, "now"] if len(arguments) == position else list(arguments)
+        for index, value in enumerate(values[position:], position):
+            if isinstance(value, str) and value.lower() == "now":
+                self.reads_clock = True
+                values[index] = self.now
+        result: Value = self.calendar.execute(f"SELECT {function}({','.join('?' * len(values))})", values).fetchone()[0]
+        return result
+
+    def _connect(self, uri: str, digest: str) -> sqlite3.Connection:
+        """The digest is in the cache key, so that a replaced file is opened afresh."""
+        connection = sqlite3.connect(uri, uri=True, isolation_level=None, cached_statements=0)
+        connection.text_factory = functools.partial(str, encoding="utf-8", errors="surrogateescape")
+        # Sorts stay in memory, where they are bounded, and cannot fill the disk.
+        connection.executescript("PRAGMA temp_store = MEMORY; PRAGMA cache_size = -16384")
+        # Virtual tables declare themselves on first use, which the authorizer would refuse.
+        virtual = connection.execute("SELECT name FROM sqlite_master WHERE type = 'table' AND rootpage = 0")
+        quoted = ['"' + name.replace('"', '""') + '"' for (name,) in virtual]
+        for source in ("json_each('1')", "json_tree('1')", *quoted):
+            with contextlib.suppress(sqlite3.OperationalError):
+                connection.execute(f"SELECT * FROM {source} LIMIT 1").fetchall()
+        for name in (*TIME_FUNCTIONS, *TIME_KEYWORDS):
+            pinned = functools.partial(self.time_value, TIME_KEYWORDS.get(name, name))
+            connection.create_function(name, -1, pinned, deterministic=True)
+        connection.create_function("random", 0, lambda: self.chance.getrandbits(64) - (1 << 63))
+        connection.set_authorizer(_authorize)
+        return connection
+
+    def run(self, uri: str, digest: str, sql: str, now: str, seconds: float, rows: int, steps: int) -> Outcome:
+        self.now, self.reads_clock = now, False
+        self.time_value.cache_clear()
+        self.chance.seed(0)
+        try:
+            connection = self.connection(uri, digest)
+        except sqlite3.Error as error:
+            return "unavailable", str(error), []
+        connection.set_progress_handler(_stopper(seconds, steps), STEPS_PER_CHECK)
+        try:
+            with contextlib.closing(connection.execute(sql)) as cursor:
+                return self._fetch(cursor, rows)
+        except MemoryError:
+            return "error", f"needs more than the limit of {self.memory_mb:,} MiB of memory", []
+        except (sqlite3.Error, ValueError) as error:
+            code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+            if code == sqlite3.SQLITE_INTERRUPT:
+                return "timeout", "", []
+            if code == sqlite3.SQLITE_AUTH:
+                return "error", "only reading is permitted", []
+            return "unavailable" if code in DATABASE_FAULTS else "error", str(error), []
+
+    def _fetch(self, cursor: sqlite3.Cursor, most_rows: int) -> Outcome:
+        columns = tuple(column[0] for column in cursor.description or ())
+        chunks, count, size = [], 0, 0
+        while rows := cursor.fetchmany(CHUNK_ROWS):
+            chunks.append(marshal.dumps(rows))
+            count += len(rows)
+            size += len(chunks[-1]) + len(rows) * (len(columns) + 1) * BYTES_PER_CELL
+            if count > most_rows:
+                return "error", f"returns more than the limit of {most_rows:,} rows", []
+            if size > self.memory_mb << 20:
+                raise MemoryError
+        return "rows", columns, chunks
+
+
+def _authorize(action: int, first: str | None, second: str | None, *_: str | None) -> int:
+    if action == sqlite3.SQLITE_FUNCTION and second in ("load_extension", "fts3_tokenizer"):
+        return sqlite3.SQLITE_DENY
+    full_text_search = action == sqlite3.SQLITE_PRAGMA and first == "data_version"
+    return sqlite3.SQLITE_OK if action in READING or full_text_search else sqlite3.SQLITE_DENY
+
+
+def _stopper(seconds: float, steps: int) -> Callable[[], bool]:
+    deadline = time.monotonic() + seconds
+    checks = iter(range(steps // STEPS_PER_CHECK))
+    return lambda: time.monotonic() > deadline or (steps > 0 and next(checks, None) is None)
+
+
+def main(memory_mb: int) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides what an interrupt means
+    if sys.platform == "linux":
+        import resource
+
+        hard = resource.getrlimit(resource.RLIMIT_DATA)[1]
+        wanted = (memory_mb + 64) << 20  # the interpreter needs some room of its own
+        resource.setrlimit(resource.RLIMIT_DATA, (wanted if hard < 0 else min(wanted, hard), hard))
+    sandbox = Sandbox(memory_mb)
+    requests, replies = sys.stdin.buffer, sys.stdout.buffer
+    nowhere = os.open(os.devnull, os.O_WRONLY)
+    marshal.dump("ready", replies)
+    replies.flush()
+    while True:  # until the parent closes the pipe
+        uri, digest, sql, now, seconds, rows, steps = marshal.load(requests)
+        # A watchdog in C: it needs no interpreter lock, and works even if the parent is gone.
+        faulthandler.dump_traceback_later(seconds + GRACE_SECONDS, exit=True, file=nowhere)
+        kind, detail, chunks = sandbox.run(uri, digest, sql, now, seconds, rows, steps)
+        faulthandler.cancel_dump_traceback_later()
+        marshal.dump((kind, detail, sandbox.reads_clock, [len(chunk) for chunk in chunks]), replies)
+        replies.writelines(chunks)
+        replies.flush()
+        chunks.clear()
+
+
+if __name__ == "__main__":
+    main(int(sys.argv[1]))

@@ -1,0 +1,100 @@
+"""What the Prover and the Refuter are told about a case. Untrusted text never starts a line."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Self
+
+from rose.cases import Case
+from rose.evidence.examination import Examination, sorts
+from rose.evidence.preview import one_line, shorten, show_rows, show_table
+from rose.evidence.side import Side
+from rose.judging.schema_view import show_schema
+
+_MOST_GOLDS = 4
+_MOST_FACTS = 3
+_DOCUMENT_CHARACTERS = 12_000
+
+
+@dataclass(frozen=True, slots=True)
+class Briefs:
+    """Only text, so that a case that waits for a model holds no rows in memory."""
+
+    prover: str | None  # None if the results match
+    refuter: str | None  # None if no gold ran
+
+    @classmethod
+    def of(cls, examination: Examination) -> Self:
+        case, prediction = examination.case, examination.prediction
+        return cls(
+            None if examination.match else _for_prover(case, prediction, examination.now),
+            _for_refuter(examination) if examination.golds else None,
+        )
+
+    def refuter_after(self, prover_reason: str | None) -> str:
+        assert self.refuter
+        if prover_reason is None:
+            return self.refuter
+        return f"{self.refuter}\nProver accepted: {one_line(shorten(prover_reason, 400))}"
+
+
+def _for_prover(case: Case, prediction: Side, now: datetime) -> str:
+    # The golds are not among the arguments, and `_setting` reads none from the case.
+    return "\n".join([*_setting(case, [prediction], now, spare=900), *_shown("Prediction", prediction)])
+
+
+def _for_refuter(examination: Examination) -> str:
+    prediction, golds = examination.prediction, examination.golds[:_MOST_GOLDS]
+    lines = _setting(examination.case, [prediction, *golds], examination.now, spare=400)
+    lines += _shown("Prediction", prediction)
+    for number, gold in enumerate(golds, 1):
+        same = number == 1 and examination.match is not None
+        lines += _shown("Gold" if len(golds) == 1 else f"Gold {number}", gold, result=not same)
+    lines.append(f"Comparison: {_comparison(examination)}")
+    return "\n".join(lines)
+
+
+def _setting(case: Case, sides: list[Side], now: datetime, *, spare: int) -> list[str]:
+    database = sides[0].database
+    schema = show_schema(database.schema, sides, f"{case.question} {case.evidence}", spare_characters=spare)
+    lines = [f"Schema ({database.dialect}):", schema]
+    lines += [f"Document: {one_line(shorten(text, _DOCUMENT_CHARACTERS))}" for text in case.context.documents]
+    lines += [f"Earlier turn, {one_line(f'{speaker}: {text}')}" for speaker, text in case.context.dialogue]
+    lines.append(f"Question: {one_line(case.question)}")
+    if case.evidence:
+        lines.append(f"Hint: {one_line(case.evidence)}")
+    if any(side.execution.reads_clock for side in sides):
+        lines.append(f"Now: {now.isoformat(' ')}")
+    return lines
+
+
+def _shown(label: str, side: Side, *, result: bool = True) -> list[str]:
+    if side.canonical is None:
+        lines = [f"{label}: a table with no SQL, headed {show_rows([side.table.columns])}"]
+    else:
+        lines = [f"{label}: {one_line(side.canonical)}"]
+    if result:
+        lines.append(f"{label} result: {show_table(side.table)}")
+    facts = [finding for finding in side.findings if finding.worth_telling]
+    return lines + [f"{label} fact: {one_line(finding.text)}" for finding in facts[:_MOST_FACTS]]
+
+
+def _comparison(examination: Examination) -> str:
+    prediction, gold = examination.prediction, examination.golds[0]
+    if match := examination.match:
+        if match.same_order:
+            return "the same rows"
+        return "the same rows in another order" + (", and the gold sorts them" if sorts(gold) else "")
+    ours, theirs = set(prediction.table.rows), set(gold.table.rows)
+    if not ours and not theirs:
+        return "both are empty, which proves nothing"
+    if ours == theirs:
+        return "the same rows but for duplicates"
+    if ours & theirs:
+        only_ours = [row for row in dict.fromkeys(prediction.table.rows) if row not in theirs]
+        only_theirs = [row for row in dict.fromkeys(gold.table.rows) if row not in ours]
+        parts = [f"{len(ours & theirs):,} distinct rows in common"]
+        for name, rows in (("prediction", only_ours), ("gold", only_theirs)):
+            if rows:
+                parts.append(f"{len(rows):,} only in the {name}: {show_rows(rows, most=3, characters=120)}")
+        return "; ".join(parts)
+    return "the results differ"

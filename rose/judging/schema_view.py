@@ -1,0 +1,82 @@
+"""The part of a schema that a judge needs, in few tokens."""
+
+import re
+from collections.abc import Iterable
+
+from rose.evidence.preview import one_line, shorten
+from rose.evidence.side import Side
+from rose.execution.schema import Column, Relation, Schema, fold
+from rose.sql.canonical import quote
+
+_NOTE_CHARACTERS = 160
+_NAME_LIST_CHARACTERS = 400
+_COMMON_WORDS = """the and for are was what which who how many much all any with that have has their from
+    list give show find each refer number"""
+
+
+def words(text: str) -> set[str]:
+    """Crude stems of the words in a question, or in a snake_case or camelCase name."""
+    found = (word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", text))
+    return {re.sub(r"(ies|es|s|e|y)$", "", word) for word in found if len(word) > 2} - _COMMON_STEMS
+
+
+_COMMON_STEMS = {re.sub(r"(ies|es|s|e|y)$", "", word) for word in _COMMON_WORDS.split()}
+
+
+def show_schema(schema: Schema, sides: list[Side], asked: str, *, spare_characters: int) -> str:
+    """The tables that the queries read, then as many others as fit, the likeliest first."""
+    asked_words = words(asked)
+    named = {fold(token.name) for side in sides if side.query for token in side.query.tokens}
+    used = list(dict.fromkeys(relation for side in sides for relation in side.relations))
+    near = {other.name for relation in used for other in schema.neighbours(relation)}
+
+    def relevance(relation: Relation) -> float:
+        by_column = asked_words & words(" ".join(column.name for column in relation.columns))
+        return 2 * len(asked_words & words(relation.name)) + len(by_column) + 1.5 * (relation.name in near)
+
+    lines = [_show_relation(relation, named) for relation in used]
+    shown, left_out = list(used), []
+    for relation in sorted((r for r in schema.relations.values() if r not in used), key=relevance, reverse=True):
+        line = _show_relation(relation, set())
+        if len(line) <= spare_characters:
+            spare_characters -= len(line)
+            lines.append(line)
+            shown.append(relation)
+        else:
+            left_out.append(quote(relation.name))
+    if left_out:
+        lines.append(shorten(f"Other tables: {', '.join(left_out)}", _NAME_LIST_CHARACTERS))
+    lines += _notes(shown, used, named, asked_words)
+    return "\n".join(map(one_line, lines))
+
+
+def _show_relation(relation: Relation, named: set[str]) -> str:
+    return f"{quote(relation.name)}({', '.join(_show_column(column, named) for column in relation.columns)})"
+
+
+def _show_column(column: Column, named: set[str]) -> str:
+    text = quote(column.name)
+    if column.type and fold(column.name) in named and not column.references:
+        text += " " + column.type.partition("(")[0].lower()
+    if column.primary:
+        text += " PK"
+    if column.references:
+        text += " -> " + ".".join(quote(name) for name in column.references if name)
+    return text
+
+
+def _notes(shown: list[Relation], used: list[Relation], named: set[str], asked: set[str]) -> Iterable[str]:
+    """Descriptions of the columns that the queries name, then of those that the question seems to."""
+    ranked = []
+    for relation in shown:
+        for column in relation.columns:
+            news = words(column.description) - words(f"{relation.name} {column.name} unique identifier identifying")
+            if news or re.search(r"\d", column.description):
+                in_query = relation in used and fold(column.name) in named and not column.references
+                overlap = len(asked & (words(column.name) | words(column.description[:60])) - words(relation.name))
+                if in_query or overlap:
+                    note = shorten(column.description, _NOTE_CHARACTERS)
+                    ranked.append((in_query, overlap, f"- {relation.name}.{column.name}: {note}"))
+    ranked.sort(key=lambda entry: entry[:2], reverse=True)
+    most = min(12, sum(in_query for in_query, _, _ in ranked) + 3)
+    return [line for _, _, line in ranked[:most]]

@@ -1,0 +1,56 @@
+"""What a run would cost, found by taking it through the cascade with no call."""
+
+import json
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TypeVar
+
+from rose.providers.prices import Price, estimate_tokens
+from rose.providers.requests import Reply, ReplyStore, Request, Tokens
+
+T = TypeVar("T")
+
+OUTPUT_TOKENS_A_CALL = 600  # a short reply and some reasoning; models vary widely
+_ASSUMED_REASON = "assumed to pass, and to give a reason of about this length; " * 3
+
+
+@dataclass(frozen=True, slots=True)
+class Estimate:
+    """The least is if the Prover fails every case that it sees, and the most if it passes them all."""
+
+    least_calls: int = 0
+    most_calls: int = 0
+    input_tokens: int = 0  # of the most calls
+    output_tokens: int = 0
+    least_usd: float | None = 0.0
+    most_usd: float | None = 0.0
+
+
+class Estimator:
+    """Stands in for the caller. Stored replies are free; every other request is assumed to pass."""
+
+    def __init__(self, store: ReplyStore, price: Price | None, *, batch: bool) -> None:
+        self._store, self._price, self._batch = store, price, batch
+        self._certain: dict[str, int] = {}
+        self._possible: dict[str, int] = {}
+
+    async def ask(self, request: Request, parse: Callable[[str], T]) -> tuple[T, Reply]:
+        reply = self._store.get(request.key)
+        if reply is None:
+            follows_assumption = _ASSUMED_REASON in request.content
+            (self._possible if follows_assumption else self._certain)[request.key] = estimate_tokens(request)
+            passing = request.schema["properties"]["verdict"]["enum"][0]
+            reply = Reply(json.dumps({"reason": _ASSUMED_REASON, "verdict": passing}), request.model.name)
+        return parse(reply.text), reply
+
+    def estimate(self) -> Estimate:
+        least = list(self._certain.values())
+        most = least + list(self._possible.values())
+        output = OUTPUT_TOKENS_A_CALL * len(most)
+        return Estimate(len(least), len(most), sum(most), output, self._cost(least), self._cost(most))
+
+    def _cost(self, calls: list[int]) -> float | None:
+        if self._price is None:
+            return None if calls else 0.0
+        each = (Tokens(input=tokens, output=OUTPUT_TOKENS_A_CALL) for tokens in calls)
+        return sum(self._price.cost(tokens, batch=self._batch) for tokens in each)

@@ -1,0 +1,48 @@
+"""A finished run."""
+
+from dataclasses import asdict, dataclass
+from datetime import datetime
+from typing import Any
+
+from rose.providers.usage import Usage
+from rose.runs.estimate import Estimate
+from rose.runs.result import Result
+from rose.runs.summary import Summary
+
+
+@dataclass(frozen=True, repr=False, kw_only=True)
+class Report:
+    judge: str
+    validated: bool  # whether this judge has been measured against labels in this store
+    signature: str
+    now: datetime
+    summary: Summary
+    usage: Usage
+    results: list[Result]
+    warnings: list[str]
+    exported: int = 0  # requests written to the batch file
+    estimate: Estimate | None = None  # only in a dry run
+
+    @property
+    def disagreements(self) -> list[Result]:
+        """The scored cases on which ROSE and EX differ."""
+        return [r for r in self.results if r.score is not None and r.ex is not None and r.score != r.ex]
+
+    def to_dict(self) -> dict[str, Any]:
+        """What ``rose score --json`` prints."""
+        return {
+            "judge": self.judge,
+            "validated": self.validated,
+            "signature": self.signature,
+            "now": self.now.isoformat(),
+            "summary": asdict(self.summary),
+            "usage": asdict(self.usage),
+            "exported": self.exported,
+            "estimate": self.estimate and asdict(self.estimate),
+            "warnings": self.warnings,
+            "results": [result.to_dict() for result in self.results],
+        }
+
+    def __repr__(self) -> str:
+        s = self.summary
+        return f"<Report ROSE {s.rose}, EX {s.ex}, {s.scored} of {s.cases} cases scored by {self.judge}>"

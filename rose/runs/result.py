@@ -1,0 +1,113 @@
+"""What a user is told about one case."""
+
+import math
+from dataclasses import dataclass, fields, replace
+from typing import Any, Literal, Self
+
+from rose.cases import Case, Cell, QuestionId, Table
+from rose.judging.verdict import Stage, Step
+
+Status = Literal[
+    "ok",
+    "prediction-missing",
+    "prediction-error",
+    "prediction-timeout",
+    "no-gold",
+    "gold-error",
+    "gold-timeout",
+    "database-missing",
+    "judge-error",
+    "budget-spent",
+    "waiting",
+]
+_PREVIEW_ROWS, _PREVIEW_COLUMNS, _PREVIEW_CHARACTERS = 5, 20, 120
+
+
+@dataclass(frozen=True, slots=True)
+class Preview:
+    """The start of a result, fit for JSON."""
+
+    columns: list[str]
+    rows: list[list[int | float | str | None]]
+    row_count: int
+
+    @classmethod
+    def of(cls, table: Table) -> Self:
+        rows = [[_printable(cell) for cell in row[:_PREVIEW_COLUMNS]] for row in table.rows[:_PREVIEW_ROWS]]
+        return cls([str(_printable(name)) for name in table.columns[:_PREVIEW_COLUMNS]], rows, len(table.rows))
+
+
+def _printable(cell: Cell) -> int | float | str | None:
+    if isinstance(cell, bytes):
+        return f"x'{cell[: _PREVIEW_CHARACTERS // 2].hex()}'"
+    if isinstance(cell, str):
+        return cell[:_PREVIEW_CHARACTERS].encode(errors="replace").decode()
+    return str(cell) if isinstance(cell, float) and not math.isfinite(cell) else cell
+
+
+@dataclass(frozen=True, slots=True)
+class Note:
+    """A mechanical fact about the prediction or a gold, such as a tie that LIMIT cuts."""
+
+    side: Literal["prediction", "gold"]
+    kind: str
+    text: str
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Result:
+    """A score of None means unscored: the failure was ours, not the submitter's."""
+
+    question_id: QuestionId
+    db_id: str
+    difficulty: str | None = None
+    score: int | None = None
+    ex: int | None = None
+    status: Status
+    stage: Stage | None = None
+    tags: tuple[str, ...] = ()
+    reason: str
+    probability: float | None = None
+    confusable: tuple[str, ...] = ()
+    notes: tuple[Note, ...] = ()
+    steps: tuple[Step, ...] = ()
+    predicted_result: Preview | None = None
+    gold_result: Preview | None = None
+    query_digest: str | None = None  # the same for equivalent spellings of the prediction
+
+    @classmethod
+    def unscored(cls, case: Case, status: Status, reason: str) -> Self:
+        return cls(question_id=case.question_id, db_id=case.db_id, status=status, reason=reason).about(case)
+
+    def about(self, case: Case) -> Self:
+        """The same outcome, for a case that differs only in its labels."""
+        return replace(self, question_id=case.question_id, difficulty=case.difficulty)
+
+    def has_note(self, kind: str, side: str | None = None) -> bool:
+        return any(note.kind == kind and side in (None, note.side) for note in self.notes)
+
+    def to_dict(self) -> dict[str, Any]:
+        return _plain(self) | {
+            "tags": list(self.tags),
+            "confusable": list(self.confusable),
+            "notes": [_plain(note) for note in self.notes],
+            "steps": [_plain(step) for step in self.steps],
+            "predicted_result": self.predicted_result and _plain(self.predicted_result),
+            "gold_result": self.gold_result and _plain(self.gold_result),
+        }
+
+    @classmethod
+    def from_dict(cls, data: dict[str, Any]) -> Self:
+        nested: dict[str, Any] = {
+            "tags": tuple(data["tags"]),
+            "confusable": tuple(data["confusable"]),
+            "notes": tuple(Note(**note) for note in data["notes"]),
+            "steps": tuple(Step(**step) for step in data["steps"]),
+            **{name: data[name] and Preview(**data[name]) for name in ("predicted_result", "gold_result")},
+        }
+        return cls(**data | nested)
+
+
+def _plain(value: Result | Note | Step | Preview) -> dict[str, Any]:
+    """One level of `dataclasses.asdict`, which is ten times slower for copying every cell."""
+    return {field.name: getattr(value, field.name) for field in fields(value)}

@@ -1,0 +1,139 @@
+"""Owns what a local run needs: the store, the databases, the judge and its provider."""
+
+import asyncio
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import AsyncExitStack
+from dataclasses import replace
+from pathlib import Path
+from typing import Self
+
+from rose.cases import Case, dataset_digest
+from rose.errors import InputError
+from rose.execution.engine import Database, Databases, DatabaseUnavailable
+from rose.execution.folder import DatabaseFolder
+from rose.judging.judge import ModelJudge
+from rose.judging.registry import Registry
+from rose.providers.usage import Usage
+from rose.runs.asking import Asking
+from rose.runs.report import Report
+from rose.runs.result import Result
+from rose.runs.scorer import Scorer
+from rose.runs.settings import Settings
+from rose.runs.signature import sign
+from rose.runs.summary import summarize
+from rose.store.results import first_seen
+from rose.store.store import Store
+
+Progress = Callable[[int, int], None]  # cases done, cases in all
+
+
+class Runner:
+    def __init__(self, databases: Path, settings: Settings, progress: Progress | None = None) -> None:
+        self.settings = settings
+        self.warnings: list[str] = []
+        self.progress = progress or (lambda done, total: None)
+        self._exits = AsyncExitStack()
+        self.folder = self._exits.enter_context(DatabaseFolder(databases, settings.limits))
+        self.store = self._exits.enter_context(Store())
+        self.registry = Registry(self.store)
+        self.judge = self.registry.resolve(settings.judge, settings.parameters)
+        self.asking = None
+        if isinstance(self.judge, ModelJudge):
+            self.asking = Asking(self.judge.model, settings, self.store)
+            self._exits.push_async_callback(self.asking.close)
+        elif settings.batch or settings.base_url or settings.parameters:
+            mend = "Choose a model judge, such as --judge openai/MODEL or --judge compatible/MODEL."
+            raise InputError("the offline judge calls no model, so it takes no model options", mend=mend)
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self._exits.aclose()
+
+    async def prepare(self, cases: Sequence[Case]) -> Scorer:
+        """Refuses what cannot be scored, opens the databases and pins the clock."""
+        check_cases(cases, self.settings.limits.run_cases)
+        databases = await asyncio.to_thread(open_databases, self.folder, {case.db_id for case in cases})
+        if all(isinstance(database, DatabaseUnavailable) for database in databases.values()):
+            problem = f"holds none of the databases that the cases need. {next(iter(databases.values()))}"
+            raise InputError(problem.rstrip("."), source=self.folder.folder, mend="Check --databases.")
+        self.warnings += database_warnings(databases, cases)
+        now = self.settings.now or first_seen(self.store, dataset_digest(cases))
+        return Scorer(self.judge, databases, self.store, self.settings.limits, now)
+
+    async def score(self, scorer: Scorer, cases: Sequence[Case]) -> list[Result]:
+        results: dict[int, Result] = {}
+
+        def on_result(position: int, result: Result) -> None:
+            results[position] = result
+            self.progress(len(results), len(cases))
+
+        if tasks := scorer.recall(cases, on_result):
+            asker = self.asking.asker() if self.asking else None
+            concurrency = self.settings.concurrency if self.asking else 1
+            assumed = bool(self.asking and self.asking.estimator)
+            await scorer.work(cases, tasks, on_result, asker, concurrency=concurrency, keep=not assumed)
+            if assumed:
+                for position in (position for task in tasks for position in task.positions):
+                    results[position] = _not_judged(results[position], cases[position])
+        if self.asking:
+            self.asking.export()
+        return [results[position] for position in range(len(cases))]
+
+    def report(self, scorer: Scorer, cases: Sequence[Case], results: list[Result]) -> Report:
+        asking = self.asking
+        warnings = self.warnings + (asking.warnings() if asking else [])
+        warnings += self.registry.warnings(self.judge, {step.model for result in results for step in result.steps})
+        return Report(
+            judge=self.judge.name,
+            validated=self.registry.is_validated(self.judge),
+            signature=sign(scorer, dataset_digest(cases), results),
+            now=scorer.now,
+            summary=summarize(results),
+            usage=replace(asking.usage) if asking else Usage(),
+            results=results,
+            warnings=list(dict.fromkeys(warnings)),
+            exported=asking.exported if asking else 0,
+            estimate=asking.estimator.estimate() if asking and asking.estimator else None,
+        )
+
+    async def run(self, cases: Sequence[Case]) -> Report:
+        scorer = await self.prepare(cases)
+        return self.report(scorer, cases, await self.score(scorer, cases))
+
+
+def check_cases(cases: Sequence[Case], most: int) -> None:
+    if not cases:
+        raise InputError("there are no cases to score")
+    if len(cases) > most:
+        raise InputError(f"{len(cases):,} cases are more than the limit of {most:,}", mend="Raise --max-cases.")
+    for case in cases:
+        if case.writes or case.context.setup_sql:
+            problem = "write tasks and set-up SQL are not supported"
+            raise InputError(problem, record=f"question {case.question_id}", mend="Leave this case out.")
+
+
+def open_databases(source: Databases, names: Iterable[str]) -> dict[str, Database | DatabaseUnavailable]:
+    opened: dict[str, Database | DatabaseUnavailable] = {}
+    for name in sorted(names):
+        try:
+            opened[name] = source.open(name)
+        except DatabaseUnavailable as error:
+            opened[name] = error
+    return opened
+
+
+def database_warnings(databases: dict[str, Database | DatabaseUnavailable], cases: Sequence[Case]) -> list[str]:
+    warnings = [text for db in databases.values() if not isinstance(db, DatabaseUnavailable) for text in db.warnings]
+    lacking = Counter(case.db_id for case in cases if isinstance(databases[case.db_id], DatabaseUnavailable))
+    if lacking:
+        listed = ", ".join(f"{name} ({count:,})" for name, count in sorted(lacking.items()))
+        warnings.append(f"Cases on absent or unreadable databases are unscored: {listed}.")
+    return warnings
+
+
+def _not_judged(result: Result, case: Case) -> Result:
+    """A dry run's assumed verdicts must never pass for real ones."""
+    return Result.unscored(case, "waiting", "A dry run calls no model.") if result.steps else result

@@ -1,0 +1,69 @@
+"""How a run is carried out. Mistakes are refused here, before any work."""
+
+import math
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import UTC, date, datetime
+from pathlib import Path
+from typing import Any
+
+from rose.errors import InputError
+from rose.limits import Limits
+
+CONCURRENCY = 32
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    judge: str | None = None  # None is the official judge
+    parameters: Mapping[str, Any] = field(default_factory=dict)
+    base_url: str | None = None
+    concurrency: int = CONCURRENCY
+    max_cost: float | None = None
+    price: tuple[float, float] | None = None
+    batch_in: Path | None = None
+    batch_out: Path | None = None
+    dry_run: bool = False
+    limits: Limits = field(default_factory=Limits)
+    now: datetime | None = None
+
+    def __post_init__(self) -> None:
+        if self.concurrency < 1:
+            raise InputError(f"must be 1 or more, not {self.concurrency}", source="--concurrency")
+        for flag, amounts in (("--max-cost", [self.max_cost or 0]), ("--price", self.price or ())):
+            if not all(0 <= amount < math.inf for amount in amounts):
+                raise InputError("must be in US dollars, 0 or more", source=flag)
+        if self.batch_out:
+            check_writable(self.batch_out, self.batch_in)
+        if self.max_cost is not None and self.batch:
+            raise InputError(
+                "cannot cap a batch, which is paid for elsewhere",
+                source="--max-cost",
+                mend="Use --dry-run to see what it would cost.",
+            )
+
+    @property
+    def batch(self) -> bool:
+        return bool(self.batch_in or self.batch_out)
+
+
+def check_writable(path: Path, *inputs: object) -> None:
+    if path.is_dir():
+        raise InputError("is a folder", source=path, mend="Name a file to write.")
+    if not path.parent.is_dir():
+        raise InputError("its folder does not exist", source=path, mend=f"Create {path.parent} first.")
+    if not os.access(path if path.exists() else path.parent, os.W_OK):
+        raise InputError("cannot be written", source=path, mend="Name a file in a writable folder.")
+    if any(isinstance(other, str | Path) and Path(other).resolve() == path.resolve() for other in inputs):
+        raise InputError("is also an input, and would be overwritten", source=path, mend="Name another file.")
+
+
+def read_now(value: str | date) -> datetime:
+    """A pinned time, in UTC and to the second."""
+    try:
+        moment = datetime.fromisoformat(value if isinstance(value, str) else value.isoformat())
+    except ValueError:
+        mend = "Write it as 2025-06-30 or 2025-06-30T14:00:00."
+        raise InputError(f"{value!r} is not a date", source="--now", mend=mend) from None
+    return (moment.astimezone(UTC) if moment.tzinfo else moment).replace(tzinfo=None, microsecond=0)

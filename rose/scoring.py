@@ -1,0 +1,76 @@
+"""The Python way in."""
+
+from collections.abc import Callable, Iterable, Mapping
+from datetime import date
+from os import PathLike
+from pathlib import Path
+from typing import Any, TypeAlias
+
+from rose.cases import Case
+from rose.formats.submission import Submission, read_submission
+from rose.limits import Limits
+from rose.runs.blocking import run_blocking
+from rose.runs.report import Report
+from rose.runs.runner import Progress, Runner
+from rose.runs.settings import CONCURRENCY, Settings, check_writable, read_now
+
+File: TypeAlias = str | PathLike[str]
+Cases: TypeAlias = Iterable[Case | Mapping[str, Any]]
+
+
+def score(
+    predictions: File | Cases | Iterable[str | None] | Mapping[str, str],
+    databases: File,
+    *,
+    dataset: File | Cases | None = None,
+    gold: File | None = None,
+    judge: str | None = None,
+    parameters: Mapping[str, Any] | None = None,
+    base_url: str | None = None,
+    concurrency: int = CONCURRENCY,
+    max_cost: float | None = None,
+    price: tuple[float, float] | None = None,
+    batch_in: File | None = None,
+    batch_out: File | None = None,
+    dry_run: bool = False,
+    limits: Limits | None = None,
+    now: str | date | None = None,
+    progress: Callable[[int, int], None] | None = None,
+) -> Report:
+    """Score predictions as ``rose score`` does. The arguments mean what its flags mean.
+
+    Args:
+        predictions: A file, or cases in memory. With a dataset, also SQL strings in its order.
+        databases: The folder that holds the SQLite files.
+        progress: Called with the number of cases done and the number in all.
+
+    Raises:
+        InputError: A file or an argument is wrong. No work has been done.
+        StoreError: The store cannot be opened or written.
+    """
+    settings = Settings(
+        judge=judge,
+        parameters=parameters or {},
+        base_url=base_url,
+        concurrency=concurrency,
+        max_cost=max_cost,
+        price=price,
+        batch_in=Path(batch_in) if batch_in else None,
+        batch_out=Path(batch_out) if batch_out else None,
+        dry_run=dry_run,
+        limits=limits or Limits(),
+        now=read_now(now) if now else None,
+    )
+    if settings.batch_out:
+        check_writable(settings.batch_out, predictions, dataset, gold)
+    submission = read_submission(predictions, dataset, gold=Path(gold) if gold else None)
+    return score_submission(submission, Path(databases), settings, progress)
+
+
+def score_submission(submission: Submission, databases: Path, settings: Settings, progress: Progress | None) -> Report:
+    async def run() -> Report:
+        async with Runner(databases, settings, progress) as runner:
+            runner.warnings += submission.warnings
+            return await runner.run(submission.cases)
+
+    return run_blocking(run())

@@ -1,0 +1,1 @@
+"""What ROSE remembers between runs, in SQLite or PostgreSQL."""

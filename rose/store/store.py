@@ -1,0 +1,120 @@
+"""Opens the store, brings its format up to date, and hands out transactions."""
+
+import os
+import sqlite3
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from importlib import import_module
+from pathlib import Path
+from typing import Any, Self
+
+import sqlalchemy as sa
+from sqlalchemy.exc import ArgumentError, DatabaseError, IntegrityError
+
+from rose.errors import StoreError
+
+REVISION = "0001"
+_MIGRATION_LOCK = 0x524F5345
+_BUSY_SECONDS = 60
+
+
+def home() -> Path:
+    return Path(os.environ.get("ROSE_HOME") or "~/.rose").expanduser()
+
+
+class Store:
+    """The store at `url`, else at ROSE_STORE_URL, else the SQLite file in ROSE_HOME."""
+
+    def __init__(self, url: str | None = None) -> None:
+        try:
+            self.engine = _engine(url or os.environ.get("ROSE_STORE_URL"))
+        except ImportError as error:
+            raise StoreError("A PostgreSQL store needs its driver. Install ROSE's `postgres` extra.") from error
+        except ArgumentError as error:
+            raise StoreError("ROSE_STORE_URL is not a URL such as postgresql://user@host/rose.") from error
+        except OSError as error:
+            raise StoreError(f"Cannot create the store: {error}. Set ROSE_HOME to a writable folder.") from error
+        self._migrate()
+
+    @contextmanager
+    def reading(self) -> Iterator[sa.Connection]:
+        try:
+            with self.engine.connect() as connection:
+                yield connection
+        except IntegrityError:
+            raise
+        except DatabaseError as error:
+            place = self.engine.url.render_as_string(hide_password=True).partition("?")[0]
+            raise StoreError(f"The store at {place} cannot be used: {error.orig}") from error
+
+    @contextmanager
+    def writing(self) -> Iterator[sa.Connection]:
+        with self.reading() as connection, connection.begin():
+            if self.engine.name == "sqlite":
+                # Waits for the write lock now; asking for it after a read would fail at once.
+                connection.exec_driver_sql("BEGIN IMMEDIATE")
+            yield connection
+
+    def insert_new(self, connection: sa.Connection, table: sa.Table, rows: Sequence[Mapping[str, Any]]) -> None:
+        """Rows whose key is taken are left as they are, so a write can be repeated."""
+        if rows:
+            insert = import_module(f"sqlalchemy.dialects.{self.engine.name}").insert
+            connection.execute(insert(table).on_conflict_do_nothing(), rows)
+
+    def _migrate(self) -> None:
+        with self.reading() as connection:
+            versioned = sa.inspect(connection).has_table("alembic_version")
+            found = connection.scalar(sa.text("SELECT version_num FROM alembic_version")) if versioned else None
+        if found == REVISION:
+            return
+        if found and found > REVISION:
+            raise StoreError(f"The store has format {found}, from a newer ROSE. Upgrade ROSE to open it.")
+        from alembic import command, config  # slow to import, and seldom needed
+
+        settings = config.Config()
+        settings.set_main_option("script_location", "rose.store:migrations")
+        with self.writing() as connection:
+            if self.engine.name == "postgresql":
+                connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_MIGRATION_LOCK)))
+            settings.attributes["connection"] = connection
+            command.upgrade(settings, REVISION)
+
+    def close(self) -> None:
+        self.engine.dispose()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+def _engine(url: str | None) -> sa.Engine:
+    if url:
+        address = sa.make_url(url)
+    else:
+        home().mkdir(parents=True, exist_ok=True)
+        address = sa.URL.create("sqlite", database=str(home() / "store.sqlite"))
+    if address.get_backend_name() in ("postgres", "postgresql"):
+        address = address.set(drivername="postgresql+psycopg")
+        return sa.create_engine(address, pool_pre_ping=True, hide_parameters=True)
+    if address.get_backend_name() != "sqlite":
+        raise StoreError("ROSE_STORE_URL must name a PostgreSQL or SQLite database.")
+    options = {"timeout": _BUSY_SECONDS, "isolation_level": None}
+    engine = sa.create_engine(address, connect_args=options, hide_parameters=True, max_overflow=-1)
+    sa.event.listen(engine, "connect", _prepare_sqlite)
+    return engine
+
+
+def _prepare_sqlite(connection: sqlite3.Connection, _: object) -> None:
+    # When two processes create the file at once, this pragma fails without waiting.
+    deadline = time.monotonic() + _BUSY_SECONDS
+    while True:
+        try:
+            connection.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA foreign_keys = ON")
+            return
+        except sqlite3.OperationalError as error:
+            if error.sqlite_errorcode & 0xFF != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
+                raise
+            time.sleep(0.02)
