@@ -1,0 +1,114 @@
+"""Why an attempt failed and what to do about it, in the same terms for every provider."""
+
+import re
+from collections.abc import Mapping
+from enum import Enum, auto
+from typing import Any
+
+from rose.errors import RoseError
+from rose.providers.bodies import list_at, text_at, value_at
+from rose.providers.retries import requested_wait
+
+_LONGEST_PROBLEM = 400
+_QUOTA_CODES = {"insufficient_quota", "billing_hard_limit_reached", "billing_not_active"}
+_KEY_CODES = {"invalid_api_key", "API_KEY_INVALID", "API_KEY_EXPIRED"}
+_PARAMETER_CODES = {"unsupported_parameter", "unsupported_value", "unknown_parameter"}
+_BLOCKED_CODES = {"invalid_prompt", "content_filter", "content_policy_violation"}
+_OVERFLOW_CODES = {"context_length_exceeded", "exceed_context_size_error"}
+# Gemini, vLLM and DeepSeek give an overflow no code of its own.
+_OVERFLOW_WORDS = re.compile(r"context (length|size|window)|input token count", re.IGNORECASE)
+
+
+class Remedy(Enum):
+    WAIT = auto()  # the server or the network is in trouble: try again later
+    ASK_AGAIN = auto()  # the model slipped: try again now
+    SKIP = auto()  # the model cannot take this one request
+    GIVE_UP = auto()  # rejected for a reason that may or may not hold for other requests
+    STOP = auto()  # every request would fail in the same way
+
+
+class Failure(RoseError):
+    """One attempt gave no usable reply.
+
+    Args:
+        wait: The seconds that the server asked us to wait.
+        maybe_billed: The model may have done the work although we never saw its reply.
+    """
+
+    def __init__(
+        self,
+        remedy: Remedy,
+        problem: str,
+        *,
+        mend: str = "",
+        wait: float | None = None,
+        maybe_billed: bool = False,
+    ) -> None:
+        super().__init__(problem)
+        self.remedy = remedy
+        self.problem = problem
+        self.mend = mend
+        self.wait = wait
+        self.maybe_billed = maybe_billed
+
+    def describe(self, key: str = "") -> str:
+        """One short line, without the key, which some servers echo."""
+        problem = self.problem
+        if key:
+            # A placeholder such as "x" is also a part of ordinary words.
+            problem = re.sub(re.escape(key) if len(key) >= 8 else rf"\b{re.escape(key)}\b", "[key]", problem)
+        problem = "".join(filter(str.isprintable, " ".join(problem.split())))
+        if len(problem) > _LONGEST_PROBLEM:
+            problem = problem[:_LONGEST_PROBLEM] + "…"
+        return f"{problem.rstrip('.')}. {self.mend}" if self.mend else problem
+
+
+def http_failure(status: int, headers: Mapping[str, str], body: Any) -> Failure:
+    """Classifies an error response, given its decoded body."""
+    error = value_at(body, "error") or value_at(body, 0, "error") or body
+    details = list_at(error, "details")
+    codes = {text_at(error, "code"), text_at(error, "type"), *(text_at(item, "reason") for item in details)}
+    message = text_at(error, "message") or text_at(error, "detail") or text_at(error)
+    said = f"HTTP {status}: {message}" if message else f"HTTP {status}"
+
+    if status == 401 or codes & _KEY_CODES:
+        # The server's own message quotes a part of the key.
+        return Failure(Remedy.STOP, f"the API key was rejected (HTTP {status})", mend="Set a valid key.")
+    if status == 402 or codes & _QUOTA_CODES or _is_daily_quota(details):
+        mend = "Run again when there is quota; the replies so far are kept."
+        return Failure(Remedy.STOP, f"the quota is exhausted ({said})", mend=mend)
+    if codes & _BLOCKED_CODES:
+        return Failure(Remedy.SKIP, f"the prompt was blocked ({said})")
+    if status == 413 or codes & _OVERFLOW_CODES or (status == 400 and _OVERFLOW_WORDS.search(message)):
+        return Failure(Remedy.SKIP, f"the prompt does not fit the model's context ({said})")
+    if status in (404, 405) or "model_not_found" in codes:
+        mend = "Check the model's name and --base-url."
+        return Failure(Remedy.STOP, f"the model was not found ({said})", mend=mend)
+    if status == 403:
+        return Failure(Remedy.STOP, f"access was denied ({said})", mend="Check what the API key may use.")
+    if codes & _PARAMETER_CODES:
+        return Failure(Remedy.STOP, f"a parameter was rejected ({said})", mend="Change or drop that --param.")
+    if status in (408, 409, 429) or status >= 500:
+        return Failure(Remedy.WAIT, said, wait=requested_wait(headers, details))
+    return Failure(Remedy.GIVE_UP, f"the request was rejected ({said})")
+
+
+def connection_failure(error: BaseException, *, sent: bool) -> Failure:
+    problem = "the connection broke" if sent else "the server cannot be reached"
+    return Failure(Remedy.WAIT, f"{problem} ({str(error) or type(error).__name__})", maybe_billed=sent)
+
+
+def unexpected_body(body: Any) -> Failure:
+    """A success status without a completion, as from a proxy's login page or a gateway's own error."""
+    if error := value_at(body, "error"):
+        code = value_at(error, "code")
+        return http_failure(code if type(code) is int and code >= 400 else 502, {}, body)
+    return Failure(
+        Remedy.ASK_AGAIN, "the response is not a model's reply", mend="Check --base-url.", maybe_billed=True
+    )
+
+
+def _is_daily_quota(details: list[Any]) -> bool:
+    """Google answers 429 both for a minute's limit and for a day's."""
+    violations = (violation for item in details for violation in list_at(item, "violations"))
+    return any("PerDay" in text_at(violation, "quotaId") for violation in violations)

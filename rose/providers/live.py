@@ -1,0 +1,171 @@
+"""Calls a provider: the one retry loop, with its limits on concurrency, spending and patience."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from dataclasses import replace
+
+from rose.errors import InputError
+from rose.providers.bodies import encodable
+from rose.providers.budget import Budget
+from rose.providers.completions import Completion, Provider
+from rose.providers.endpoints import find_endpoint
+from rose.providers.failures import Failure, Remedy
+from rose.providers.prices import Price, most_tokens
+from rose.providers.requests import Model, Reply, Request, Unanswered
+from rose.providers.retries import Retries
+from rose.providers.usage import Usage, is_metered
+
+__all__ = ["LiveSource", "Retries"]
+
+
+class LiveSource:
+    """Replies from a provider's API. One instance serves one event loop.
+
+    Args:
+        concurrency: The most requests in progress at once.
+        throttle: Awaited before each attempt, so that processes can share a rate limit.
+
+    Attributes:
+        stopped: Why no more calls will be made, once that is so.
+
+    Raises:
+        InputError: A key, the URL or a price that the budget needs is missing or malformed.
+    """
+
+    def __init__(
+        self,
+        model: Model,
+        *,
+        base_url: str | None,
+        concurrency: int,
+        price: Price | None,
+        budget: Budget | None = None,
+        throttle: Callable[[], Awaitable[None]] | None = None,
+        retries: Retries = Retries(),  # noqa: B008 (frozen)
+    ) -> None:
+        self._endpoint = find_endpoint(model.provider, base_url)
+        if concurrency < 1:
+            raise InputError("at least one call must be allowed", source="--concurrency")
+        if budget is not None and price is None:
+            raise InputError(
+                f"no price is known for {model.name}, so its cost cannot be capped",
+                source="--max-cost",
+                mend="Give --price IN,OUT in US dollars per million tokens.",
+            )
+        self.price = price
+        self.stopped: str | None = None
+        self._budget = budget
+        self._throttle = throttle
+        self._retries = retries
+        self._slots = asyncio.Semaphore(concurrency)
+        self._waits: set[asyncio.Future[None]] = set()
+        self._failures_in_a_row = 0
+        self._provider: Provider | None = None  # made on first use: a run from the store needs no SDK
+
+    async def answer(self, request: Request, parse: Callable[[str], object], usage: Usage) -> Reply:
+        request = replace(request, content=encodable(request.content))
+        # The slot is kept between attempts, so a server in trouble is not sent fresh requests instead.
+        async with self._slots:
+            try:
+                reply = await self._persist(request, parse, usage)
+            except Failure as failure:
+                raise self._give_up(failure) from None
+        self._failures_in_a_row = 0
+        return reply
+
+    def skip(self, request: Request) -> None:
+        """A stored reply says nothing of the provider's health."""
+
+    async def aclose(self) -> None:
+        provider, self._provider = self._provider, None
+        if provider is not None:
+            await provider.aclose()
+
+    async def _persist(self, request: Request, parse: Callable[[str], object], usage: Usage) -> Reply:
+        """Tries until a reply is usable, or raises the last `Failure`."""
+        retries = self._retries
+        attempts = malformed = 0
+        while True:
+            attempts += 1
+            try:
+                return (await self._attempt(request, usage)).accept(parse)
+            except Failure as failure:
+                malformed += failure.remedy is Remedy.ASK_AGAIN
+                if failure.remedy not in (Remedy.WAIT, Remedy.ASK_AGAIN):
+                    raise
+                if attempts >= retries.attempts or malformed > retries.malformed_retries:
+                    failure.problem = f"after {attempts} attempts, {failure.problem}"
+                    raise
+                if failure.wait is not None and failure.wait > retries.longest_wait_seconds:
+                    failure.problem = f"asked to wait {failure.wait:.0f} s, too long ({failure.problem})"
+                    raise
+                if failure.remedy is Remedy.WAIT:
+                    await self._wait(asyncio.sleep(retries.wait(attempts, failure.wait)))
+
+    async def _attempt(self, request: Request, usage: Usage) -> Completion:
+        """Makes one call and accounts for it."""
+        self._check_running()
+        worst = self.price.cost(most_tokens(request)) if self.price and self._budget else 0.0
+        if self._budget:
+            await self._budget.reserve(worst)
+        spent = 0.0
+        try:
+            self._check_running()
+            if self._throttle:
+                await self._wait(self._throttle())
+            spent = worst  # stands unless the provider tells us better
+            completion = await self._call(request)
+            usage.calls += 1
+            usage.charge(request, completion.reply, self.price)
+            if self.price and is_metered(completion.reply):
+                spent = self.price.cost(completion.reply.tokens)
+            return completion
+        except Failure as failure:
+            spent = worst if failure.maybe_billed else 0.0
+            if failure.remedy is Remedy.STOP:  # before settling, which lets a waiting request go ahead
+                self._stop(failure.describe(self._endpoint.key))
+            raise
+        finally:
+            if self._budget:
+                await asyncio.shield(self._budget.settle(worst, spent))
+
+    async def _call(self, request: Request) -> Completion:
+        if self._provider is None:
+            self._provider = self._endpoint.connect()
+        seconds = self._retries.timeout_seconds
+        try:
+            async with asyncio.timeout(seconds):
+                return await self._provider.complete(request)
+        except TimeoutError:
+            raise Failure(Remedy.WAIT, f"no reply came within {seconds:g} s", maybe_billed=True) from None
+
+    def _give_up(self, failure: Failure) -> Unanswered:
+        reason = failure.describe(self._endpoint.key)
+        if failure.remedy is not Remedy.SKIP:
+            self._failures_in_a_row += 1
+            if self._failures_in_a_row >= self._retries.failures_to_stop:
+                self._stop(f"{self._failures_in_a_row} requests in a row failed; the last: {reason}")
+        return Unanswered("judge-error", reason)
+
+    def _stop(self, reason: str) -> None:
+        """Calls in flight are left to finish, since they will be billed."""
+        self.stopped = self.stopped or reason
+        for wait in self._waits:
+            wait.cancel()
+
+    def _check_running(self) -> None:
+        if self.stopped is not None:
+            raise Unanswered("judge-error", self.stopped)
+
+    async def _wait(self, pause: Awaitable[None]) -> None:
+        """Awaits the pause, unless the source stops first."""
+        wait = asyncio.ensure_future(pause)
+        self._waits.add(wait)
+        try:
+            if self.stopped is None:
+                await asyncio.wait([wait])
+            self._check_running()
+            wait.result()
+        finally:
+            self._waits.discard(wait)
+            wait.cancel()
