@@ -35,9 +35,7 @@ def find_header(text: str) -> Header:
     """The early line that names most case fields or, if none names any, has most cells of plain words."""
     lines = text.split("\n", _TITLE_LINES)[:_TITLE_LINES]
     candidates = [
-        Header(
-            above, delimiter, next(csv.reader([line[:10_000]], delimiter=delimiter, skipinitialspace=True))
-        )
+        Header(above, delimiter, next(csv.reader([line[:10_000]], delimiter=delimiter, skipinitialspace=True)))
         for above, line in enumerate(lines)
         for delimiter in _DELIMITERS
     ]

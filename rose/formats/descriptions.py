@@ -12,6 +12,8 @@ _NAME = "originalcolumnname"
 # BIRD sometimes puts a value description one cell too far, under no heading.
 _NOTE_HEADINGS = ("columnname", "columndescription", "valuedescription", "")
 _BOILERPLATE = re.compile(r"common\s*sense\s+(?:evidence|reasoning)\s*[:\uff1a]?", re.IGNORECASE)
+# BIRD's bullets were decoded as Latin-1 at some point, which left control characters.
+_CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 _FILLER = frozenset({"the", "of"})
 
 
@@ -82,12 +84,12 @@ def _match(name: str, real_names: Iterable[str]) -> str | None:
 
 
 def _note(column: str, cells: Sequence[str]) -> str:
-    parts = [" ".join(_BOILERPLATE.sub(" ", cell).split()).strip(";, ") for cell in cells]
+    parts = [" ".join(_BOILERPLATE.sub(" ", _CONTROLS.sub(" ", cell)).split()).strip(";, ") for cell in cells]
     kept: list[str] = []
     for part in parts:
         if part and not _restates(part, column) and not any(_contains(other, part) for other in kept):
             kept = [*(other for other in kept if not _contains(part, other)), part]
-    return "; ".join(kept)
+    return "; ".join([*(part.removesuffix(".") for part in kept[:-1]), *kept[-1:]])
 
 
 def _restates(part: str, column: str) -> bool:

@@ -48,8 +48,7 @@ def find_repeats(entries: Sequence[Record], cases: Sequence[Case]) -> dict[int, 
             continue
         if replace(case, question_id=cases[earlier].question_id) != cases[earlier]:
             raise entries[position].refusal(
-                f"question_id {shown(case.question_id)} is also at {entries[earlier].place}, "
-                "with different content",
+                f"question_id {shown(case.question_id)} is also at {entries[earlier].place}, with different content",
                 "Remove one of the two, or give each its own question_id.",
             )
         repeats[position] = case.question_id

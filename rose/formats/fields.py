@@ -58,6 +58,8 @@ def case_fields(record: Record) -> Fields:
 def question_id_from(fields: Fields, record: Record) -> QuestionId | None:
     """The id as given, if there is one."""
     value = fields.get("question_id")
+    if type(value) is int:
+        return value
     if value is None or isinstance(value, str):
         return text_from(value, "question_id", record) or None
     # Data frames turn whole numbers into floats, or into integers of their own.

@@ -66,6 +66,8 @@ def _syntax_error(error: json.JSONDecodeError, source: str) -> InputError:
         mend = "The text ends too soon: check that the file was written in full."
     elif rest[0] in "]}" and error.doc[: error.pos].rstrip().endswith(","):
         mend = "Remove the comma before the closing bracket."
+    elif rest.startswith("```"):
+        mend = "Remove the Markdown fence around the JSON."
     elif rest[0] in "/#":
         mend = "Remove the comment: JSON has none."
     elif rest[0] in "'\u201c\u201d":

@@ -91,7 +91,5 @@ def _answers_by_id(
             )
         repeats.append(question.question_id)
     if repeats:
-        warnings.append(
-            f"{records[0].source}: identical duplicates count once: question_id {listed(repeats)}"
-        )
+        warnings.append(f"{records[0].source}: identical duplicates count once: question_id {listed(repeats)}")
     return {question_id: answers[position] for question_id, position in first.items()}

@@ -13,20 +13,20 @@ from rose.formats.records import Items, Keyed, Lines
 
 _BIRD_SEPARATOR = "----- bird -----"
 _POSITION = re.compile(r"[0-9]{1,18}")
-_DATABASE_TAG = re.compile(r"\t *([\w.-]+)\s*$")
+_DATABASE_TAG = re.compile(r"\t *[\w.-]+\s*$")
 
 
 def queries_by_line(content: Lines, questions: Sequence[Case], warnings: list[str]) -> list[str | None]:
     """One query, or None, for each question, from lines of SQL or of SQL, a tab and a database."""
     lines = _fitted_lines(content, len(questions), warnings)
-    tags = [_DATABASE_TAG.search(line) for _, line in lines]
     # SQL may hold tabs too, so the whole file decides whether a last word names a database.
-    is_tagged = 2 * sum(tag is not None for tag in tags) > sum(bool(line.strip()) for _, line in lines)
+    tags = sum(bool(_DATABASE_TAG.search(line)) for _, line in lines)
+    is_tagged = 2 * tags > sum(bool(line.strip()) for _, line in lines)
     queries = []
-    for (number, line), tag, question in zip(lines, tags, questions, strict=True):
-        if is_tagged and tag:
-            check_database(tag[1], question, content.source, f"line {number}")
-            line = line[: tag.start()]
+    for (number, line), question in zip(lines, questions, strict=True):
+        if is_tagged and "\t" in line.rstrip() and _BIRD_SEPARATOR not in line:
+            line, _, db_id = line.rstrip().rpartition("\t")
+            check_database(db_id.strip(), question, content.source, f"line {number}")
         queries.append(_query(line.strip(), question, content.source, f"line {number}"))
     return queries
 
@@ -53,9 +53,7 @@ def queries_by_key(content: Keyed, questions: Sequence[Case], warnings: list[str
         place, digits = f"key {shown(key)}", str(key).strip()
         if not _POSITION.fullmatch(digits) or int(digits) >= len(questions):
             problem = f"the key is not a position in the dataset (0 to {len(questions) - 1})"
-            mend = (
-                "Check --dataset. To pair by id, give a list of records with question_id and predicted_sql."
-            )
+            mend = "Check --dataset. To pair by id, give a list of records with question_id and predicted_sql."
             raise InputError(problem, source=source, record=place, mend=mend)
         position = int(digits)
         query = _query(value, questions[position], source, place)

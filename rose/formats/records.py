@@ -82,11 +82,7 @@ def content_of(value: object, source: str) -> Content:
         refuse_conflicting_keys(value, source, None)
         value = value[holder]
     # A data frame is iterable too, but over its column names.
-    if (
-        not isinstance(value, Iterable)
-        or isinstance(value, str | bytes | Mapping)
-        or hasattr(value, "columns")
-    ):
+    if not isinstance(value, Iterable) or isinstance(value, str | bytes | Mapping) or hasattr(value, "columns"):
         problem = f"expected a list of records, not {shown(value)}"
         raise InputError(problem, source=source, mend="Give a list with one object for each case.")
     return Items(source, [(f"record {number}", item) for number, item in enumerate(value, 1)])

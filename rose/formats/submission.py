@@ -64,14 +64,12 @@ def read_dataset(source: DatasetSource, *, gold: Path | None = None) -> Submissi
     warnings: list[str] = []
     entries = entries_of(content)
     cases = [
-        case if case.prediction is None else replace(case, prediction=None)
-        for case in _cases(entries, gold, warnings)
+        case if case.prediction is None else replace(case, prediction=None) for case in _cases(entries, gold, warnings)
     ]
     # Repeats stay: the benchmark counts them, and positional files leave room for them.
     if repeats := find_repeats(entries, cases):
         warnings.append(
-            f"{content.source}: identical duplicates each count as a case: "
-            f"question_id {listed(repeats.values())}"
+            f"{content.source}: identical duplicates each count as a case: question_id {listed(repeats.values())}"
         )
     return Submission(cases, warnings)
 
@@ -99,9 +97,7 @@ def _whole_cases(content: Content, gold: Path | None) -> Submission:
     entries = _prediction_entries(content)
     cases = _cases(entries, gold, warnings)
     if repeats := find_repeats(entries, cases):
-        warnings.append(
-            f"{content.source}: identical duplicates count once: question_id {listed(repeats.values())}"
-        )
+        warnings.append(f"{content.source}: identical duplicates count once: question_id {listed(repeats.values())}")
     return Submission([case for position, case in enumerate(cases) if position not in repeats], warnings)
 
 

@@ -30,6 +30,8 @@ def is_text(value: object) -> bool:
 
 def text_from(value: object, name: str, record: Record) -> str:
     """Text without its padding; empty if absent."""
+    if isinstance(value, str) and value.isascii():  # nearly every value, so worth a short cut
+        return value.strip()
     if is_absent(value):
         return ""
     if not isinstance(value, str):
@@ -42,8 +44,9 @@ def text_from(value: object, name: str, record: Record) -> str:
 def list_from(value: object) -> list[Any]:
     """The values of a field that may hold none, one or several."""
     value = _unpacked(value)
-    values = value if isinstance(value, list | tuple) else [value]
-    return [item for item in values if not is_absent(item)]
+    if isinstance(value, (list, tuple)):
+        return [item for item in value if not is_absent(item)]
+    return [] if is_absent(value) else [value]
 
 
 def table_from(value: object, name: str, record: Record) -> Table:

@@ -22,20 +22,19 @@ def test_mixed_encodings_and_stray_names(tmp_path):
         ("plant_id,plant id,the id of the plant,integer,", []),
         ("height ,stature,Stature in cm,integer,stature in cm.", ["Stature in cm"]),
         ('height,,size,,"Commonsense evidence:\n\ntall:  > 50"', ["size; tall: > 50"]),
+        ("height,,Size.,,\x95 tall \x95 short", ["Size; tall short"]),
         ("height,,> 5,,< 5", ["> 5; < 5"]),
         ("Bed_Name,,,text,,north or south", ["north or south"]),
     ],
 )
 def test_notes_say_each_thing_once(tmp_path, row, notes):
-    (tmp_path / "Plant.csv").write_text(HEADER + row)
+    (tmp_path / "Plant.csv").write_text(HEADER + row, encoding="utf-8")
     found, warnings = read_descriptions(tmp_path, COLUMNS)
     assert (list(found.values()), warnings) == (notes, [])
 
 
 def test_a_file_saved_by_a_spreadsheet(tmp_path):
-    (tmp_path / "PLANT.CSV").write_bytes(
-        b"Notes\r\nOriginal Column Name;Column Description\r\n;\r\nheight;cm"
-    )
+    (tmp_path / "PLANT.CSV").write_bytes(b"Notes\r\nOriginal Column Name;Column Description\r\n;\r\nheight;cm")
     assert read_descriptions(tmp_path, COLUMNS) == ({("Plant", "Height"): "cm"}, [])
 
 

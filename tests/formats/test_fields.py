@@ -18,9 +18,7 @@ def case(**fields):
 
 def test_a_case_takes_its_own_fields_and_no_others():
     fenced = "```sql\nSELECT 2\n```\n"
-    found = case(
-        questionId=4, Evidence="hint", SQL="SELECT 1", predicted_sql=fenced, difficulty="hard", label=1
-    )
+    found = case(questionId=4, Evidence="hint", SQL="SELECT 1", predicted_sql=fenced, difficulty="hard", label=1)
     assert found == Case(
         question_id=4,
         db_id="garden",
@@ -100,8 +98,7 @@ NAMES = "question_id db_id question evidence SQL difficulty predicted_result gol
 VALUES = st.recursive(
     st.none() | st.booleans() | st.integers() | st.floats() | st.text(max_size=3),
     lambda inner: (
-        st.lists(inner, max_size=2)
-        | st.dictionaries(st.sampled_from(["columns", "rows", "role", "content"]), inner)
+        st.lists(inner, max_size=2) | st.dictionaries(st.sampled_from(["columns", "rows", "role", "content"]), inner)
     ),
     max_leaves=5,
 )

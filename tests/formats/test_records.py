@@ -61,6 +61,7 @@ def test_records_know_their_place(tmp_path, name, content, places):
         ("a.json", "[]", "no records"),
         ("a.json", "{}", "no records"),
         ("a.csv", "question_id,question\n", "no records"),
+        ("a.json", "```json\n[]\n```", "Markdown fence"),
         ("a.json", "7", "expected a list"),
         ("a.json", '{"data": []}', "'data'.*\"cases\""),
         ("a.json", "[{}, 3]", "record 2: expected an object"),

@@ -53,6 +53,7 @@ def test_the_dataset_supplies_all_but_the_prediction():
         ("A\n\nB\n\nC\n", ["A", "B", "C"]),
         ("A\tgarden\n\tgarden\nC\tshop \n", ["A", None, "C"]),
         ("A\u2028a\nB\nFROM\tshop\n", ["A\u2028a", "B", "FROM\tshop"]),
+        (f"A{BIRD}garden\nB{BIRD}garden\nC{BIRD}shop", ["A", "B", "C"]),
         ('["A", null, "C"]', ["A", None, "C"]),
         (json.dumps({"2": f"C\nc{BIRD}shop", "0": "A", "1": 0}), ["A", None, "C\nc"]),
         ('{"1": "B"}', [None, "B", None]),
@@ -69,6 +70,7 @@ def test_predictions_by_position(file, text, expected):
     [
         ("SELECT name\nFROM plant\nB\nC\n", "lines is 4, but of questions 3.*line break"),
         ("A\nB\n", "lines is 2"),
+        ("A\tgarden old\nB\tgarden\nC\tshop", "line 1: the database is 'garden old'"),
         ("A\tgarden\nB\tshop\nC\tshop", "line 2: the database is 'shop'"),
         (json.dumps({"2": f"C{BIRD}garden"}), "key '2': the database is 'garden'"),
         ('{"7": "A"}', "key '7': .*not a position"),
@@ -105,9 +107,7 @@ def test_what_was_assumed_is_said(file, text, warning):
     assert found.endswith(warning)
 
 
-@pytest.mark.parametrize(
-    "text", ["A\nB", '{"0": "A"}', '["A"]', '[{"question_id": 7, "predicted_sql": "A"}]']
-)
+@pytest.mark.parametrize("text", ["A\nB", '{"0": "A"}', '["A"]', '[{"question_id": 7, "predicted_sql": "A"}]'])
 def test_predictions_alone_need_a_dataset(file, text):
     with pytest.raises(InputError, match="--dataset"):
         read_submission(file(text))
