@@ -91,9 +91,7 @@ class BatchSource:
         shown = self._unusable.most_common(_REASONS_SHOWN)
         if others := self._unusable.total() - sum(count for _, count in shown):
             shown.append(("other reasons", others))
-        notes = [
-            f"{_replies(count)} could not be used and will be asked again: {why}" for why, count in shown
-        ]
+        notes = [f"{_replies(count)} could not be used and will be asked again: {why}" for why, count in shown]
         if strays := sum(map(len, self._unclaimed.values())):
             notes.append(
                 f"{_replies(strays)} matched no request of this run. "
@@ -122,9 +120,7 @@ def _read_replies(path: Path) -> dict[str, list[dict[str, Any]]]:
         raise InputError(f"cannot be read ({error.strerror})", source=path) from error
     except UnicodeDecodeError as error:
         number = error.object.count(b"\n", 0, error.start) + 1
-        raise InputError(
-            "this is not UTF-8 text", source=path, record=f"line {number}", mend=_MEND
-        ) from error
+        raise InputError("this is not UTF-8 text", source=path, record=f"line {number}", mend=_MEND) from error
     replies = defaultdict(list)
     # Not splitlines(), which also splits at characters that a JSON string may hold.
     for number, raw in enumerate(text.split("\n"), 1):

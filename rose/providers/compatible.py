@@ -23,9 +23,7 @@ class CompatibleProvider:
         self._key = key
         client = http_client()
         client.event_hooks["request"].append(self._set_credentials)
-        self._client = openai.AsyncOpenAI(
-            api_key="unused", base_url=base_url, max_retries=0, http_client=client
-        )
+        self._client = openai.AsyncOpenAI(api_key="unused", base_url=base_url, max_retries=0, http_client=client)
 
     async def complete(self, request: Request) -> Completion:
         body = chat_body(request)
@@ -36,11 +34,7 @@ class CompatibleProvider:
                 )
         except Failure as failure:
             rejected = failure.remedy in (Remedy.GIVE_UP, Remedy.STOP)
-            if (
-                rejected
-                and "json_schema" in body["response_format"]
-                and _SCHEMA_WORDS.search(failure.problem)
-            ):
+            if rejected and "json_schema" in body["response_format"] and _SCHEMA_WORDS.search(failure.problem):
                 mend = "If the server lacks json_schema, add --param structured_output=json_object."
                 raise Failure(Remedy.STOP, failure.problem, mend=mend) from None
             raise

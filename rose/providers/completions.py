@@ -22,9 +22,7 @@ class Completion:
             raise Failure(Remedy.SKIP, f"the model refused: {self.refusal}")
         # Even if it parses: the object in a cut-off reply may be a draft from the thinking.
         if self.truncated:
-            raise Failure(
-                Remedy.ASK_AGAIN, "the reply was cut short", mend="Raise --param max_output_tokens=N."
-            )
+            raise Failure(Remedy.ASK_AGAIN, "the reply was cut short", mend="Raise --param max_output_tokens=N.")
         if not self.reply.text.strip():
             raise Failure(Remedy.ASK_AGAIN, "the reply was empty")
         try:

@@ -103,9 +103,7 @@ def unexpected_body(body: Any) -> Failure:
     if error := value_at(body, "error"):
         code = value_at(error, "code")
         return http_failure(code if type(code) is int and code >= 400 else 502, {}, body)
-    return Failure(
-        Remedy.ASK_AGAIN, "the response is not a model's reply", mend="Check --base-url.", maybe_billed=True
-    )
+    return Failure(Remedy.ASK_AGAIN, "the response is not a model's reply", mend="Check --base-url.", maybe_billed=True)
 
 
 def _is_daily_quota(details: list[Any]) -> bool:

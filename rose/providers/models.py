@@ -18,7 +18,7 @@ _OUTPUT_LIMITS = {"openai": 8192, "google": 8192, "compatible": 4096}
 # Overriding these would void the spending cap or the record of what was asked.
 _OWN_FIELDS = frozenset(
     {"model", "messages", "input", "instructions", "contents", "stream", "n"}
-    | {"max_tokens", "max_completion_tokens", "max_output_tokens"}
+    | {"max_tokens", "max_completion_tokens", "max_output_tokens", "maxOutputTokens", "candidateCount"}
 )
 
 _Rule = tuple[str, Callable[[Any], bool]]
@@ -74,7 +74,13 @@ def _check(provider: str, parameter: str, value: Any) -> None:
     expected, accepts = _RULES[parameter]
     if not accepts(value):
         raise InputError(f"{parameter} must be {expected}, not {value!r}", source="--param")
-    if parameter == "extra_body" and (clashes := sorted(_OWN_FIELDS & value.keys())):
+    if parameter == "extra_body":
+        _check_extra_body(value)
+
+
+def _check_extra_body(body: dict[str, Any]) -> None:
+    nested = body.get("generationConfig")  # where Gemini keeps its limits
+    if clashes := sorted(_OWN_FIELDS & {*body, *(nested if isinstance(nested, dict) else ())}):
         raise InputError(
             f"extra_body may not set {', '.join(clashes)}",
             source="--param",

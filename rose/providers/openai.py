@@ -17,9 +17,7 @@ from rose.providers.transport import http_client, transport_failure
 
 class OpenAIProvider:
     def __init__(self, key: str, base_url: str | None) -> None:
-        self._client = openai.AsyncOpenAI(
-            api_key=key, base_url=base_url, max_retries=0, http_client=http_client()
-        )
+        self._client = openai.AsyncOpenAI(api_key=key, base_url=base_url, max_retries=0, http_client=http_client())
 
     async def complete(self, request: Request) -> Completion:
         with sdk_failures():

@@ -207,9 +207,7 @@ def _chat_body(answer: Answer, text: str, model: str, prompt: int, cached: int, 
     return {
         "object": "chat.completion",
         "model": model,
-        "choices": [
-            {"index": 0, "message": message, "finish_reason": "length" if answer.truncated else "stop"}
-        ],
+        "choices": [{"index": 0, "message": message, "finish_reason": "length" if answer.truncated else "stop"}],
         "usage": {
             "prompt_tokens": prompt,
             "prompt_tokens_details": {"cached_tokens": cached},
