@@ -4,6 +4,11 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from rose_api.cli import main
+from support.scenes import PLANTS, Run, Scene
+from support.servers import PostgresServer
+
+_NO_SKIPS = os.environ.get("ROSE_TEST_NO_SKIPS")
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
 settings.load_profile("seeded")
 
@@ -25,3 +30,38 @@ def home(tmp_path, monkeypatch):
             monkeypatch.delenv(name)
     monkeypatch.setenv("ROSE_HOME", str(tmp_path / "home"))
     return tmp_path / "home"
+
+
+@pytest.fixture
+def garden(tmp_path):
+    return Scene(tmp_path, PLANTS)
+
+
+@pytest.fixture
+def cli(capsys):
+    """Runs the command in this process."""
+
+    def run(*arguments):
+        capsys.readouterr()
+        try:
+            code = main([str(argument) for argument in arguments])
+        except SystemExit as stop:
+            code = stop.code
+        return Run(code, *capsys.readouterr())
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    with PostgresServer() as server:
+        yield server
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    """CI has the data and the servers, so there a skipped test is a broken one."""
+    report = yield
+    if report.skipped and _NO_SKIPS:
+        report.outcome = "failed"
+    return report

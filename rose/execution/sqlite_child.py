@@ -102,6 +102,7 @@ class Sandbox:
             if code == sqlite3.SQLITE_INTERRUPT:
                 return "timeout", "", []
             if code == sqlite3.SQLITE_AUTH:
+                self.connection.cache_clear()  # a refused statement can disconnect the virtual tables
                 return "error", "only reading is permitted", []
             return "unavailable" if code in DATABASE_FAULTS else "error", str(error), []
 

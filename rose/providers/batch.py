@@ -61,10 +61,10 @@ class BatchSource:
         self._waiting[request.key] = request
         raise Unanswered("waiting", "waiting for a batch reply")
 
-    def skip(self, request: Request) -> None:
+    def skip(self, key: str) -> None:
         """Giving the same file twice is no mistake, so its replies must not be reported as strays."""
-        self._unclaimed.pop(request.key, None)
-        self._waiting.pop(request.key, None)
+        self._unclaimed.pop(key, None)
+        self._waiting.pop(key, None)
 
     async def aclose(self) -> None:
         """Nothing is held open."""

@@ -19,7 +19,7 @@ class Source(Protocol):
     async def answer(self, request: Request, parse: Callable[[str], object], usage: Usage) -> Reply:
         """Returns a reply that `parse` accepts or raises `Unanswered`, adding what it paid to `usage`."""
 
-    def skip(self, request: Request) -> None:
+    def skip(self, key: str) -> None:
         """Hears of a request that the store answered."""
 
     async def aclose(self) -> None: ...
@@ -70,7 +70,7 @@ class Caller:
             stored = await asyncio.to_thread(self._store.get, request.key)
             if stored is not None:
                 self.usage.reused += 1
-                self._source.skip(request)
+                self._source.skip(request.key)
                 return stored
             reply = await self._source.answer(request, parse, self.usage)
             # An executor's future is no task: shielded, the write happens even if the run is interrupted.

@@ -73,7 +73,7 @@ class LiveSource:
         self._failures_in_a_row = 0
         return reply
 
-    def skip(self, request: Request) -> None:
+    def skip(self, key: str) -> None:
         """A stored reply says nothing of the provider's health."""
 
     async def aclose(self) -> None:

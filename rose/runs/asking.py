@@ -1,5 +1,7 @@
 """Where a run's model replies come from: a live provider, batch files, or nowhere in a dry run."""
 
+from collections.abc import Iterable
+
 from rose.providers.batch import BatchSource
 from rose.providers.budget import SpendingCap
 from rose.providers.caller import Caller
@@ -47,14 +49,19 @@ class Asking:
     def usage(self) -> Usage:
         return self._caller.usage if self._caller else Usage()
 
-    def export(self) -> None:
-        if self._batch and self._settings.batch_out and not self.estimator:
+    def export(self, answered: Iterable[str]) -> None:
+        """Writes the waiting requests. Replies to the `answered` ones may be given again, and are no strays."""
+        if not self._batch or self.estimator:
+            return
+        for key in answered:
+            self._batch.skip(key)
+        if self._settings.batch_out:
             self.exported = self._batch.write(self._settings.batch_out)
 
     def warnings(self) -> list[str]:
         if self._live and self._live.stopped:
             return [f"The run stopped early: {self._live.stopped}"]
-        return self._batch.warnings() if self._batch and self._caller else []
+        return self._batch.warnings() if self._batch and not self.estimator else []
 
     async def close(self) -> None:
         if self._caller:

@@ -79,7 +79,7 @@ class Runner:
                 for position in (position for task in tasks for position in task.positions):
                     results[position] = _not_judged(results[position], cases[position])
         if self.asking:
-            self.asking.export()
+            self.asking.export(step.request for result in results.values() for step in result.steps)
         return [results[position] for position in range(len(cases))]
 
     def report(self, scorer: Scorer, cases: Sequence[Case], results: list[Result]) -> Report:

@@ -8,7 +8,8 @@ _STARTS_AS_SQL = re.compile(r"\s*(?:(?:select|with|values)\b|--|/\*)", re.IGNORE
 
 def unfence(text: str) -> str | None:
     """The content of the text's one fenced block, or None if that is not what the text is."""
-    parts = re.split(r"`{3,}", text)
+    opening = re.search(r"`{3,}", text)
+    parts = re.split(f"{opening[0]}(?!`)", text) if opening else []
     # In text that starts as SQL, backticks belong to a literal or a name.
     if len(parts) not in (2, 3) or _STARTS_AS_SQL.match(parts[0]):
         return None

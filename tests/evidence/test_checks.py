@@ -1,0 +1,40 @@
+import pytest
+
+from support.scenes import Scene
+
+SCRIPT = """
+CREATE TABLE bed(id INTEGER PRIMARY KEY, name TEXT, area INT, code TEXT);
+INSERT INTO bed VALUES (1,'North',10,'9'), (2,'South',10,'12'), (3,'East',NULL,'100');
+CREATE TABLE plant(id INTEGER PRIMARY KEY, bed_id INT REFERENCES bed, height INT);
+INSERT INTO plant VALUES (1,1,30), (2,1,2), (3,2,90);
+"""
+JOINED = "FROM bed b JOIN plant p ON p.bed_id = b.id"
+
+
+@pytest.mark.parametrize(
+    ("sql", "kind"),
+    [
+        ("SELECT name, area a FROM bed ORDER BY a DESC LIMIT 1", "tie-at-limit"),
+        ("SELECT 1 FROM plant WHERE bed_id = (SELECT id FROM bed ORDER BY area DESC LIMIT 1)", "tie-at-limit"),
+        ("SELECT area FROM bed ORDER BY 1 DESC LIMIT 1", None),
+        ("SELECT name FROM bed ORDER BY area DESC LIMIT 2", None),
+        ("SELECT name FROM bed ORDER BY area, id LIMIT 1", "null-first"),
+        ("SELECT name FROM bed ORDER BY area, id", None),
+        ("SELECT name FROM bed WHERE code > 50", "text-numbers"),
+        ("SELECT max(name) FROM bed", None),
+        ("SELECT count(height > 5) FROM plant", "counts-everything"),
+        ("SELECT count(iif(height > 5, 1, 0)) FROM plant", "counts-everything"),
+        ("SELECT count(CASE WHEN height > 5 THEN 1 END) FROM plant", None),
+        (f"SELECT count(b.id) {JOINED}", "multiplied-rows"),
+        (f"SELECT sum(area) {JOINED}", "multiplied-rows"),
+        (f"SELECT count(DISTINCT b.id), sum(height) {JOINED}", None),
+        ("SELECT id FROM bed WHERE name = 'north'", "absent-literal"),
+        ("SELECT id FROM bed WHERE name IN ('North', \"West\")", "absent-literal"),
+        ("SELECT id FROM bed WHERE name = 'North'", None),
+        ('SELECT "nmae" FROM bed', "quoted-text"),
+        ('SELECT "n" FROM (SELECT "name" AS n FROM bed)', None),
+    ],
+)
+def test_a_pattern_is_noted_only_where_it_matters(tmp_path, sql, kind):
+    notes = Scene(tmp_path, SCRIPT).offline(sql, "SELECT 1").notes
+    assert [note.kind for note in notes] == ([kind] if kind else [])

@@ -1,0 +1,22 @@
+"""The built package holds all that it needs. Its dependencies are borrowed, so that no index is asked."""
+
+import json
+import os
+import subprocess
+import sys
+import sysconfig
+import zipfile
+from pathlib import Path
+
+from hatchling.builders.wheel import WheelBuilder
+
+
+def test_the_wheel_runs_the_example_outside_the_checkout(tmp_path):
+    (wheel,) = WheelBuilder(str(Path(__file__).parent.parent)).build(directory=str(tmp_path), versions=["standard"])
+    with zipfile.ZipFile(wheel) as archive:
+        archive.extractall(tmp_path / "site")
+    # -S leaves out the path files through which an editable install would reach the checkout.
+    path = os.pathsep.join([str(tmp_path / "site"), sysconfig.get_path("purelib")])
+    command = [sys.executable, "-S", "-m", "rose_api", "demo", "--json"]
+    run = subprocess.run(command, cwd=tmp_path, env=os.environ | {"PYTHONPATH": path}, capture_output=True, check=True)
+    assert json.loads(run.stdout)["summary"]["scored"] == 12
