@@ -52,9 +52,12 @@ class Items:
 Content: TypeAlias = Lines | Keyed | Items
 
 
-def read_records(path: Path) -> list[Record]:
-    """The records of a JSON, JSON Lines, CSV or TSV file. There is at least one."""
-    return records_of(read_content(path))
+def read_records(path: Path, holder: str | None = None) -> list[Record]:
+    """The records of a JSON, JSON Lines, CSV or TSV file, or those under a JSON object's `holder`. Never none."""
+    content = read_content(path)
+    if isinstance(content, Keyed) and holder in content.values:
+        content = content_of(content.values[holder], content.source)
+    return records_of(content)
 
 
 def read_content(path: Path) -> Content:

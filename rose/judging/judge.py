@@ -29,6 +29,7 @@ class ModelJudge:
     model: Model
     prompts: Prompts
     cascade: int = CASCADE_VERSION
+    base_url: str | None = None  # where the model is served, which is no part of what the judge is
 
     @property
     def fingerprint(self) -> str:

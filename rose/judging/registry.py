@@ -1,25 +1,152 @@
-"""Finds a judge by its name."""
+"""Immutable judges by name, and which of them is official."""
 
+import re
 from collections.abc import Mapping
-from typing import Any
+from dataclasses import asdict, dataclass
+from datetime import datetime
+from itertools import count
+from typing import Any, Literal
 
-from rose.judging.judge import Judge, ModelJudge, Prompts
+import sqlalchemy as sa
+from sqlalchemy.exc import IntegrityError
+
+from rose.errors import InputError
+from rose.judging.judge import CASCADE_VERSION, Judge, ModelJudge, Prompts
 from rose.judging.offline import OfflineJudge
+from rose.providers.endpoints import check_base_url
 from rose.providers.models import parse_model
-from rose.store.store import Store
+from rose.providers.requests import Model
+from rose.store.store import Store, utc_now
+from rose.store.tables import judges, promotions, validations
+
+AUTHORS_JUDGE = "ROSE-o3-2504"  # the paper's instance, held as recorded verdicts only
+_SNAPSHOT_DATE = re.compile(r"[-@]20(\d\d)-?(0[1-9]|1[0-2])-?\d\d$")
+
+
+@dataclass(frozen=True, slots=True)
+class Promotion:
+    action: Literal["promote", "rollback"]
+    judge: str
+    previous: str
+    details: dict[str, Any]  # the gates, and the reason if they were overridden
+    created: datetime
 
 
 class Registry:
     def __init__(self, store: Store) -> None:
         self._store = store
 
-    def resolve(self, name: str | None, parameters: Mapping[str, Any]) -> Judge:
-        if name is None or name == OfflineJudge.name:
+    def resolve(self, name: str | None, parameters: Mapping[str, Any] | None = None) -> Judge:
+        """The official judge, `offline`, a registered name or provider/MODEL."""
+        name = name or self.official()
+        if "/" in name:
+            return ModelJudge(name, parse_model(name, parameters or {}), Prompts.bundled())
+        if name == OfflineJudge.name:
             return OfflineJudge()
-        return ModelJudge(name, parse_model(name, parameters), Prompts.bundled())
+        known = {judge.name: judge for judge in self.registered()}
+        if name not in known:
+            problem = "is held as recorded verdicts only, and cannot score" if name == AUTHORS_JUDGE else "is no judge"
+            choices = ", ".join([OfflineJudge.name, *known, "openai/MODEL", "google/MODEL", "compatible/MODEL"])
+            raise InputError(f"{name!r} {problem}", mend=f"Choose from {choices}.")
+        if parameters:
+            raise InputError(f"{name} is immutable", source="--param", mend="Add a revision with `rose judges add`.")
+        if known[name].cascade > CASCADE_VERSION:
+            raise InputError(f"{name} was made by a newer ROSE", mend="Upgrade ROSE to use it.")
+        return known[name]
+
+    def registered(self) -> list[ModelJudge]:
+        with self._store.reading() as connection:
+            rows = connection.execute(judges.select().order_by(judges.c.created, judges.c.name)).all()
+        return [_judge(row.name, row.definition, row.base_url) for row in rows]
+
+    def add(
+        self, model: Model, prompts: Prompts, *, month: str | None = None, base_url: str | None = None
+    ) -> ModelJudge:
+        """Registers a judge under the next free name. The same judge again keeps its name, and takes a new URL."""
+        if base_url:
+            check_base_url(base_url)
+        definition = {"model": asdict(model), "prompts": asdict(prompts), "cascade": CASCADE_VERSION}
+        fingerprint, stem = ModelJudge("", model, prompts).fingerprint, _stem(model, month)
+        same = judges.c.fingerprint == fingerprint
+        with self._store.writing() as connection:
+            names = (stem if revision == 1 else f"{stem}-r{revision}" for revision in count(1))
+            while (row := connection.execute(judges.select().where(same)).first()) is None:
+                if (name := next(names)) != AUTHORS_JUDGE:
+                    new = {"name": name, "fingerprint": fingerprint, "definition": definition, "created": utc_now()}
+                    self._store.insert_new(connection, judges, [new])
+            if base_url:
+                connection.execute(judges.update().where(same).values(base_url=base_url))
+        return _judge(row.name, definition, base_url or row.base_url)
+
+    def history(self) -> list[Promotion]:
+        with self._store.reading() as connection:
+            rows = connection.execute(promotions.select().order_by(promotions.c.id)).all()
+        return [Promotion(row.action, row.judge, row.previous, row.details, row.created) for row in rows]
+
+    def official(self) -> str:
+        return _line_of_succession(self.history())[-1]
+
+    def promote(self, name: str, replacing: str, details: dict[str, Any]) -> Promotion:
+        """Records a decision that the gate has made against `replacing`."""
+        history = self.history()
+        if (official := _line_of_succession(history)[-1]) != replacing:
+            raise InputError(f"{official} became official in the meantime", mend="Try again.")
+        return self._append(history, Promotion("promote", name, replacing, details, utc_now()))
+
+    def roll_back(self, details: dict[str, Any]) -> Promotion:
+        history = self.history()
+        *earlier, official = _line_of_succession(history)
+        if not earlier:
+            raise InputError("there is no promotion to roll back")
+        return self._append(history, Promotion("rollback", earlier[-1], official, details, utc_now()))
+
+    def _append(self, history: list[Promotion], promotion: Promotion) -> Promotion:
+        try:
+            with self._store.writing() as connection:
+                # Numbered from what was read, so that of two rival changes one fails.
+                connection.execute(promotions.insert().values(id=len(history) + 1, **asdict(promotion)))
+        except IntegrityError:
+            raise InputError("the official judge changed in the meantime", mend="Try again.") from None
+        return promotion
 
     def is_validated(self, judge: Judge) -> bool:
-        return False
+        return self._validated_models(judge) is not None
 
     def warnings(self, judge: Judge, models: set[str]) -> list[str]:
-        return []
+        """Providers reroute retired names, so a judge can change with no change of ours."""
+        validated = self._validated_models(judge)
+        if not validated or models <= validated:
+            return []
+        return [
+            f"{judge.name} was validated on replies from {', '.join(sorted(validated))}, but the provider answered "
+            f"with {', '.join(sorted(models - validated))}. Its validation may no longer hold."
+        ]
+
+    def _validated_models(self, judge: Judge) -> set[str] | None:
+        column = validations.c
+        query = sa.select(column.models).where(column.fingerprint == judge.fingerprint, column.complete)
+        with self._store.reading() as connection:
+            lists = connection.scalars(query).all()
+        return {model for models in lists for model in models} if lists else None
+
+
+def _judge(name: str, definition: dict[str, Any], base_url: str | None) -> ModelJudge:
+    model, prompts = Model(**definition["model"]), Prompts(**definition["prompts"])
+    return ModelJudge(name, model, prompts, definition["cascade"], base_url)
+
+
+def _stem(model: Model, month: str | None) -> str:
+    """ROSE-<model>-<yymm>, with the snapshot's month if the model's name has one, or else this month."""
+    name = model.name.rpartition("/")[2]
+    if month and not re.fullmatch(r"[0-9]{2}(0[1-9]|1[0-2])", month):
+        raise InputError(f"{month!r} is not a month", source="--month", mend="Write YYMM, such as 2504.")
+    if dated := _SNAPSHOT_DATE.search(name):
+        name, month = name[: dated.start()], month or dated[1] + dated[2]
+    return f"ROSE-{re.sub(r'[^A-Za-z0-9.]+', '-', name).strip('-')[:150]}-{month or utc_now().strftime('%y%m')}"
+
+
+def _line_of_succession(history: list[Promotion]) -> list[str]:
+    line = [OfflineJudge.name]
+    for promotion in history:
+        line = [*line, promotion.judge] if promotion.action == "promote" else line[:-1]
+    return line

@@ -39,7 +39,7 @@ class Endpoint:
 
 def find_endpoint(provider: str, base_url: str | None) -> Endpoint:
     if base_url is not None:
-        _check_url(base_url)
+        check_base_url(base_url)
     elif provider == "compatible":
         raise InputError("a compatible model needs its server's URL", source="--base-url", mend=_URL_MEND)
     variables = _KEY_VARIABLES[provider]
@@ -53,7 +53,7 @@ def find_endpoint(provider: str, base_url: str | None) -> Endpoint:
     raise InputError(f"the {provider} provider needs an API key", mend=f"Set {' or '.join(variables)}.")
 
 
-def _check_url(url: str) -> None:
+def check_base_url(url: str) -> None:
     """Messages leave the URL out, since it may hold a secret."""
     try:
         parts = urlsplit(url)

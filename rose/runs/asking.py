@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable
 
+from rose.judging.judge import ModelJudge
 from rose.providers.batch import BatchSource
 from rose.providers.budget import SpendingCap
 from rose.providers.caller import Caller
 from rose.providers.live import LiveSource
 from rose.providers.prices import find_price
-from rose.providers.requests import Model
 from rose.providers.usage import Usage
 from rose.runs.estimate import Estimator
 from rose.runs.settings import Settings
@@ -16,10 +16,10 @@ from rose.store.store import Store
 
 
 class Asking:
-    def __init__(self, model: Model, settings: Settings, store: Store) -> None:
-        self._model, self._settings = model, settings
+    def __init__(self, judge: ModelJudge, settings: Settings, store: Store) -> None:
+        self._judge, self._settings = judge, settings
         self._replies = StoredReplies(store)
-        self._price = find_price(model, settings.price)
+        self._price = find_price(judge.model, settings.price)
         self._batch = BatchSource(settings.batch_in, self._price) if settings.batch else None
         self._live: LiveSource | None = None
         self._caller: Caller | None = None
@@ -37,8 +37,8 @@ class Asking:
     def _connect(self) -> LiveSource:
         settings = self._settings
         self._live = LiveSource(
-            self._model,
-            base_url=settings.base_url,
+            self._judge.model,
+            base_url=settings.base_url or self._judge.base_url,
             concurrency=settings.concurrency,
             price=self._price,
             budget=None if settings.max_cost is None else SpendingCap(settings.max_cost),

@@ -40,7 +40,7 @@ class Runner:
         self.judge = self.registry.resolve(settings.judge, settings.parameters)
         self.asking = None
         if isinstance(self.judge, ModelJudge):
-            self.asking = Asking(self.judge.model, settings, self.store)
+            self.asking = Asking(self.judge, settings, self.store)
             self._exits.push_async_callback(self.asking.close)
         elif settings.batch or settings.base_url or settings.parameters:
             mend = "Choose a model judge, such as --judge openai/MODEL or --judge compatible/MODEL."

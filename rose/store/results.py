@@ -1,13 +1,13 @@
 """Finished results by all that decides them, so that a run can be resumed or repeated for free."""
 
 from collections.abc import Mapping, Sequence
-from datetime import UTC, datetime
+from datetime import datetime
 from typing import Any
 
 import sqlalchemy as sa
 
 from rose.store import tables
-from rose.store.store import Store
+from rose.store.store import Store, utc_now
 
 _KEYS_PER_QUERY = 900
 
@@ -29,7 +29,7 @@ def keep_results(store: Store, rows: Sequence[Mapping[str, Any]]) -> None:
 
 def first_seen(store: Store, dataset: str) -> datetime:
     """The start of the day, in UTC, on which this store first met the dataset."""
-    today = datetime.now(UTC).replace(hour=0, minute=0, second=0, microsecond=0, tzinfo=None)
+    today = utc_now().replace(hour=0, minute=0, second=0, microsecond=0)
     with store.writing() as connection:
         store.insert_new(connection, tables.clocks, [{"dataset": dataset, "now": today}])
         query = sa.select(tables.clocks.c.now).where(tables.clocks.c.dataset == dataset)

@@ -5,6 +5,7 @@ import sqlite3
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from datetime import UTC, datetime
 from importlib import import_module
 from pathlib import Path
 from typing import Any, Self
@@ -14,9 +15,14 @@ from sqlalchemy.exc import ArgumentError, DatabaseError, IntegrityError
 
 from rose.errors import StoreError
 
-REVISION = "0001"
+REVISION = "0002"
 _MIGRATION_LOCK = 0x524F5345
 _BUSY_SECONDS = 60
+
+
+def utc_now() -> datetime:
+    """As the store keeps times: in UTC, with no zone."""
+    return datetime.now(UTC).replace(tzinfo=None)
 
 
 def home() -> Path:

@@ -1,6 +1,6 @@
 """The store's current format. A change here needs a migration."""
 
-from sqlalchemy import JSON, Column, DateTime, MetaData, String, Table
+from sqlalchemy import JSON, Boolean, Column, DateTime, Integer, MetaData, String, Table, Text
 
 metadata = MetaData()
 
@@ -33,4 +33,37 @@ clocks = Table(
     metadata,
     Column("dataset", String(64), primary_key=True),
     Column("now", DateTime, nullable=False),
+)
+
+judges = Table(
+    "judges",
+    metadata,
+    Column("name", String(200), primary_key=True),
+    Column("fingerprint", String(64), nullable=False, unique=True),
+    Column("definition", JSON, nullable=False),
+    Column("base_url", Text),
+    Column("created", DateTime, nullable=False),
+)
+
+validations = Table(
+    "validations",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("judge", String(200), nullable=False),
+    Column("fingerprint", String(64), nullable=False, index=True),
+    Column("complete", Boolean, nullable=False),
+    Column("models", JSON, nullable=False),
+    Column("validation", JSON, nullable=False),
+    Column("created", DateTime, nullable=False),
+)
+
+promotions = Table(
+    "promotions",
+    metadata,
+    Column("id", Integer, primary_key=True, autoincrement=False),
+    Column("action", String(20), nullable=False),
+    Column("judge", String(200), nullable=False),
+    Column("previous", String(200), nullable=False),
+    Column("details", JSON, nullable=False),
+    Column("created", DateTime, nullable=False),
 )

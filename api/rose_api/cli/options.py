@@ -16,8 +16,12 @@ _LIMIT_FLAGS = {
 }
 
 
-def add_json(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--json", action="store_true", help="print one JSON object on standard output")
+def add_json(parser: argparse.ArgumentParser, default: object = False) -> None:
+    parser.add_argument("--json", action="store_true", default=default, help="print one JSON object on standard output")
+
+
+def add_show(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--show", type=_count, default=10, metavar="N", help="cases to list a section (default: 10)")
 
 
 def add_parameters(parser: argparse._ActionsContainer) -> None:
@@ -97,6 +101,12 @@ def percent(text: str) -> float:
     if 0 < value < 1 and not text.endswith("%"):  # a gate that nearly nothing could fail
         raise argparse.ArgumentTypeError(f"scores run from 0 to 100; write {100 * value:g}, or {text}% if meant")
     return value
+
+
+def _count(text: str) -> int:
+    if not text.isdecimal():
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number")
+    return int(text)
 
 
 def _parameter(text: str) -> tuple[str, object]:

@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 
 from rose import __version__
-from rose_api.cli.options import add_json, add_run_options, percent
+from rose_api.cli.options import add_json, add_parameters, add_run_options, add_show, percent
 
 _EXIT_CODES = "exit codes: 0 done, 1 a threshold or gate failed, 2 bad input, 3 some cases unscored"
 
@@ -35,12 +35,60 @@ def _score(parser: argparse.ArgumentParser) -> None:
     add("--dataset", type=Path, metavar="FILE", help="the questions and golds, such as dev.json")
     add("--gold", type=Path, metavar="FILE", help="a file of SQL<tab>db_id lines that replaces the dataset's golds")
     add("--fail-under", type=percent, metavar="PERCENT", help="exit with 1 if ROSE is below this, from 0 to 100")
-    add("--show", type=int, default=10, metavar="N", help="cases to list in each section (default: 10)")
+    add_show(parser)
     add_json(parser)
     add_run_options(parser)
+
+
+def _validate(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("labelled", type=Path, help="cases with a label of 1 or 0, or rose-vec once it is fetched")
+    source = parser.add_mutually_exclusive_group(required=True).add_argument
+    source("--databases", type=Path, metavar="DIR", help="run the judge on these databases")
+    source("--verdicts", type=Path, metavar="FILE", help="measure recorded verdicts: a question_id and a score each")
+    add("--against", metavar="JUDGE|FILE", help="gate on a validated judge or recorded verdicts; exit with 1 if worse")
+    add("--repeats", type=int, default=1, metavar="N", help="judge N times over, and report how often verdicts flip")
+    add_show(parser)
+    add_json(parser)
+    add_run_options(parser)
+
+
+def _judges(parser: argparse.ArgumentParser) -> None:
+    actions = parser.add_subparsers(dest="action", metavar="ACTION")
+    new = actions.add_parser("add", help="register a judge, and print its name")
+    new.add_argument("model", help="openai/MODEL, google/MODEL or compatible/MODEL")
+    add_parameters(new)
+    new.add_argument("--base-url", metavar="URL", help="where the model is served")
+    new.add_argument("--month", metavar="YYMM", help="for the name (default: the snapshot's month, or this one)")
+    for stage in ("prover", "refuter"):
+        new.add_argument(f"--{stage}-prompt", type=Path, metavar="FILE", help="use this text, not the bundled one")
+    actions.add_parser("list", help="list the judges and the history of promotions")
+    show = actions.add_parser("show", help="show a judge's definition and validations")
+    show.add_argument("name", nargs="?", help="default: the official judge")
+    promote = actions.add_parser("promote", help="make a validated judge official, if it passes the gate")
+    promote.add_argument("name")
+    promote.add_argument("--against", metavar="JUDGE", help="an incumbent, such as the recorded ROSE-o3-2504")
+    promote.add_argument("--force", metavar="REASON", help="promote whatever the gate says, and record why")
+    rollback = actions.add_parser("rollback", help="undo the last promotion")
+    rollback.add_argument("--reason", help="recorded in the history")
+    add_json(parser)
+    for action in actions.choices.values():
+        add_json(action, default=argparse.SUPPRESS)
+
+
+def _data(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("action", choices=["fetch"])
+    add("name", choices=["rose-vec"], help="the paper's expert labels, with the verdicts of ROSE-o3-2504")
+    add("--from", dest="origin", metavar="DIR|URL", help="a clone or a mirror of the authors' repository")
+    add("--to", type=Path, metavar="DIR", help="where to write (default: data in ROSE_HOME)")
+    add_json(parser)
 
 
 _COMMANDS = {
     "demo": ("score a bundled example, with no key and no server", _demo),
     "score": ("score predictions, with EX beside", _score),
+    "validate": ("measure a judge against labelled cases", _validate),
+    "judges": ("add, list, show, promote and roll back judges", _judges),
+    "data": ("fetch the expert set", _data),
 }

@@ -22,7 +22,7 @@ def run(arguments: Namespace) -> Exit:
     elif report.estimate:
         print_estimate(report.estimate, report.judge)
     else:
-        print_report(report, submission.cases, max(arguments.show, 0))
+        print_report(report, submission.cases, arguments.show)
     if report.estimate:
         return Exit.DONE
     print_next_steps(report.summary.statuses, report.exported, settings)

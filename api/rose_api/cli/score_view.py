@@ -8,6 +8,7 @@ from rose.evidence.preview import counted, shorten
 from rose.providers.usage import Usage
 from rose.runs.estimate import OUTPUT_TOKENS_A_CALL, Estimate
 from rose.runs.report import Report
+from rose.runs.result import Result
 from rose.runs.settings import Settings
 from rose_api.cli.terminal import figure, print_table, say
 
@@ -32,13 +33,17 @@ def print_report(report: Report, cases: Sequence[Case], most: int) -> None:
         if (notes := [n.text for n in r.notes if n.side == "gold" and n.kind in _FOR_THE_CURATOR]) or r.tags
     ]
     print_table(f"Golds and questions to look at ({len(golds):,})", ["id", "tags", "why"], golds, most)
-    unscored = Counter((r.status, shorten(r.reason, 300)) for r in report.results if r.score is None)
-    rows = [(count, *cause) for cause, count in unscored.most_common()]
-    print_table("Unscored, and left out of the averages", [">cases", "status", "why"], rows, most)
+    print_unscored(report.results, most)
     for heading, groups in (("difficulty", report.summary.by_difficulty), ("database", report.summary.by_database)):
         table = [(name, t.scored, t.rose, t.interval, t.ex) for name, t in groups.items() if t.scored]
         print_table("", [heading, ">scored", ">ROSE", ">95% interval", ">EX"], table if len(table) > 1 else [])
     print_headline(report)
+
+
+def print_unscored(results: Sequence[Result], most: int) -> None:
+    unscored = Counter((r.status, shorten(r.reason, 300)) for r in results if r.score is None)
+    rows = [(count, *cause) for cause, count in unscored.most_common()]
+    print_table("Unscored, and left out of the averages", [">cases", "status", "why"], rows, most)
 
 
 def print_headline(report: Report) -> None:
@@ -58,6 +63,10 @@ def print_judge(judge: str, validated: bool, usage: Usage) -> None:
         say("For the full cascade add --judge openai/MODEL, google/MODEL or compatible/MODEL.", "yellow")
         return
     say(f"Judge: {judge}" + ("" if validated else " (not validated; see `rose validate`)"))
+    print_usage(usage)
+
+
+def print_usage(usage: Usage) -> None:
     cost = "price unknown, see --price" if usage.cost_usd is None else f"about {_dollars(usage.cost_usd)}"
     tokens = f"{usage.input_tokens:,} tokens in ({usage.cached_tokens:,} cached), {usage.output_tokens:,} out"
     imported = f", {usage.imported:,} replies imported" if usage.imported else ""

@@ -1,0 +1,105 @@
+"""``rose validate``."""
+
+from argparse import Namespace
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import asdict, replace
+from pathlib import Path
+
+from rose.cases import Case
+from rose.errors import InputError
+from rose.providers.usage import Usage
+from rose.runs.blocking import run_blocking
+from rose.runs.report import Report
+from rose.runs.result import Result
+from rose.runs.runner import Progress, Runner
+from rose.runs.settings import Settings
+from rose.store.store import Store
+from rose_api.cli.exits import Exit
+from rose_api.cli.options import settings_from
+from rose_api.cli.score_view import print_estimate, print_next_steps, print_unscored, print_usage
+from rose_api.cli.terminal import print_json, progress_bar, warn
+from rose_api.cli.validate_view import print_gate, print_measurement
+from rose_validation.catalogue import validations_of
+from rose_validation.gate import gate
+from rose_validation.labels import LabelledSet, read_labelled, read_verdicts
+from rose_validation.measuring import Measurement, measure_judge, measure_recorded
+from rose_validation.rose_vec import labelled_path
+from rose_validation.validations import Validation, keep_validation
+
+
+def run(arguments: Namespace) -> Exit:
+    settings = settings_from(arguments)
+    if arguments.repeats < 1 or (arguments.verdicts and (arguments.repeats > 1 or settings.batch)):
+        raise InputError("--repeats must be 1 or more, and recorded verdicts can be neither repeated nor batched")
+    labelled = read_labelled(labelled_path(arguments.labelled))
+    warn(labelled.warnings)
+    report, statuses = None, Counter[str]()
+    with Store() as store:
+        incumbent = _incumbent(store, arguments.against, labelled) if arguments.against else None
+        if arguments.verdicts:
+            measurement = _recorded(store, arguments.verdicts, labelled, arguments.judge)
+        else:
+            with progress_bar("Judging") as progress:
+                measurement, report = run_blocking(_judged(arguments, labelled, settings, statuses, progress))
+            warn(report.warnings)
+            if not report.estimate:
+                keep_validation(store, measurement.validation)
+    estimate = report and report.estimate
+    # A gate on a run that only waits for its batch would fail for no fault of the judge's.
+    decision = gate(measurement.validation, incumbent) if incumbent and "waiting" not in statuses else None
+    if arguments.json:
+        run = {key: value for key, value in (report.to_dict() if report else {}).items() if key in _RUN_FIELDS}
+        print_json({"usage": asdict(Usage())} | run | measurement.to_dict() | {"gate": decision and asdict(decision)})
+    elif estimate:
+        print_estimate(estimate, measurement.validation.judge)
+    else:
+        print_unscored(report.results if report else [], arguments.show)
+        print_measurement(measurement, arguments.show)
+        if report:
+            print_usage(report.usage)
+        if decision:
+            print_gate(decision)
+    if estimate:
+        return Exit.DONE
+    print_next_steps(statuses, report.exported if report else 0, settings)
+    if decision and not decision.passed:
+        return Exit.GATE_FAILED
+    return Exit.UNSCORED if statuses or measurement.validation.unscored else Exit.DONE
+
+
+_RUN_FIELDS = ("signature", "usage", "exported", "estimate", "warnings")
+
+
+async def _judged(
+    arguments: Namespace, labelled: LabelledSet, settings: Settings, unscored: Counter[str], progress: Progress
+) -> tuple[Measurement, Report]:
+    async with Runner(arguments.databases, settings, progress) as runner:
+        scorer = await runner.prepare(labelled.cases)
+        runs: list[list[Result]] = []
+
+        async def score(cases: Sequence[Case], repeat: int) -> list[Result]:
+            runs.append(await runner.score(replace(scorer, repeat=repeat), cases))
+            unscored.update(result.status for result in runs[-1] if result.score is None)
+            return runs[-1]
+
+        measurement = await measure_judge(labelled, runner.judge, score, arguments.repeats)
+        return measurement, runner.report(scorer, labelled.cases, runs[0])
+
+
+def _recorded(store: Store, path: Path, labelled: LabelledSet, name: str | None = None) -> Measurement:
+    scores, warnings = read_verdicts(path, labelled.cases)
+    warn(warnings)
+    measurement = measure_recorded(labelled, scores, name or path.stem)
+    keep_validation(store, measurement.validation)
+    return measurement
+
+
+def _incumbent(store: Store, against: str, labelled: LabelledSet) -> Validation:
+    if Path(against).is_file() or against.endswith((".json", ".jsonl", ".csv")):
+        return _recorded(store, Path(against), labelled).validation
+    for validation in validations_of(store, against):
+        if validation.set_digest == labelled.digest:
+            return validation
+    problem = f"{against} has not been validated on these cases"
+    raise InputError(problem, source="--against", mend="Validate it first, or give a file of its verdicts.")

@@ -1,0 +1,79 @@
+"""Reads labelled cases and recorded verdicts. Labels stay here: a judge is given only the cases."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from rose.cases import Case, question_digest
+from rose.digests import digest
+from rose.formats.fields import case_fields, question_id_from
+from rose.formats.names import listed, shown
+from rose.formats.records import Record, read_records
+from rose.formats.submission import read_submission
+from rose.formats.values import is_absent
+
+_WORDS = {
+    **dict.fromkeys(("1", "1.0", "true", "yes", "correct", "pass"), 1),
+    **dict.fromkeys(("0", "0.0", "false", "no", "incorrect", "fail"), 0),
+}
+
+
+@dataclass(frozen=True)
+class LabelledSet:
+    name: str
+    cases: list[Case]
+    labels: list[int]
+    warnings: list[str]
+
+    @property
+    def keys(self) -> list[str]:
+        """Name each case and its label by content, so that two files can be seen to hold the same set."""
+        pairs = zip(self.cases, self.labels, strict=True)
+        return [digest(question_digest(case), case.prediction, label) for case, label in pairs]
+
+    @property
+    def digest(self) -> str:
+        return digest(sorted(self.keys))
+
+
+def read_labelled(path: Path) -> LabelledSet:
+    submission = read_submission(path)
+    return labelled_set(path.name, submission.cases, read_records(path), submission.warnings)
+
+
+def labelled_set(name: str, cases: list[Case], records: list[Record], warnings: list[str]) -> LabelledSet:
+    marks = _marks(records, "label", required=True)
+    labels = [int(marks[str(case.question_id)] or 0) for case in cases]
+    if len(set(labels)) == 1:
+        warnings = [*warnings, f"{name}: every label is the same, so κ and MCC say nothing."]
+    return LabelledSet(name, cases, labels, warnings)
+
+
+def read_verdicts(path: Path, cases: list[Case]) -> tuple[list[int | None], list[str]]:
+    """A score or None for each case, and warnings. The report of `rose score --json` will do as a file."""
+    records = read_records(path, holder="results")
+    marks = _marks(records, "score", required=False)
+    ids = [str(case.question_id) for case in cases]
+    others = sorted(marks.keys() - set(ids))
+    if len(others) == len(marks):
+        problem = f"no question_id here is one of the cases' ({listed(others, 3)} against {listed(ids, 3)})"
+        raise records[0].refusal(problem, "Give the verdicts that belong to these cases.")
+    warnings = [f"{path}: verdicts for other cases are ignored: question_id {listed(others)}"] if others else []
+    return [marks.get(question_id) for question_id in ids], warnings
+
+
+def _marks(records: list[Record], field: str, *, required: bool) -> dict[str, int | None]:
+    """The 0 or 1 under a field, by the text of each record's id."""
+    marks: dict[str, int | None] = {}
+    for position, record in enumerate(records):
+        values = [value for key, value in record.fields.items() if str(key).strip().lower() == field]
+        if not values or (required and is_absent(values[0])):
+            problem = f"{field} is missing (the fields are {listed(record.fields)})"
+            raise record.refusal(problem, f"Give each record a {field} of 1 or 0.")
+        mark = _WORDS.get(str(values[0]).strip().lower())
+        if mark is None and not is_absent(values[0]):
+            raise record.refusal(f"{field} is {shown(values[0])}", "Write 1 or 0, or true or false.")
+        question_id = question_id_from(case_fields(record), record)
+        key = str(position if question_id is None else question_id)
+        if marks.setdefault(key, mark) != mark:
+            raise record.refusal(f"question_id {shown(key)} has two different {field}s", "Keep one of them.")
+    return marks
