@@ -1,0 +1,68 @@
+"""Agreement of out-of-fold scores with the labels, with bootstrap intervals."""
+
+from collections.abc import Callable, Iterator, Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rose_validation.training.corpus import BUGS, MINIDEV, ROSE_VEC
+from rose_validation.training.examples import Example
+
+Numbers = NDArray[np.float64]
+_RESAMPLES = 2_000
+
+
+def report(examples: Sequence[Example], scores: Sequence[int]) -> Iterator[str]:
+    yield "Each database held out of every source; 95% intervals from resampling questions."
+    for source in (ROSE_VEC, BUGS, MINIDEV):
+        chosen = [(e, score) for e, score in zip(examples, scores, strict=True) if e.labelled.source == source]
+        yield f"{source}: {len(chosen):,} cases"
+        for judge, scored in (("offline", chosen), ("EX", [(example, example.ex) for example, _ in chosen])):
+            counts = _counts(scored)
+            figures = [f"{name} {_estimate(counts, measure, 100, 1)}" for name, measure in _MEASURES.items()]
+            if source == MINIDEV:
+                figures.append(f"Pearson over {counts.shape[1]} systems {_estimate(counts, pearson, 1, 3)}")
+            yield f"  {judge:8}" + ", ".join(figures)
+
+
+def _counts(scored: Sequence[tuple[Example, int]]) -> Numbers:
+    """How many cases there are by question, system, label and score."""
+    keys = [((e.labelled.case.db_id, e.labelled.case.question), e.labelled.system) for e, _ in scored]
+    questions, systems = ({key: at for at, key in enumerate(dict.fromkeys(part))} for part in zip(*keys, strict=True))
+    counts = np.zeros((len(questions), len(systems), 2, 2))
+    for (question, system), (example, score) in zip(keys, scored, strict=True):
+        counts[questions[question], systems[system], example.labelled.label, score] += 1
+    return counts
+
+
+def _estimate(counts: Numbers, measure: Callable[[Numbers], float], scale: int, places: int) -> str:
+    draws = np.random.default_rng(0).multinomial(len(counts), [1 / len(counts)] * len(counts), _RESAMPLES)
+    with np.errstate(invalid="ignore", divide="ignore"):  # a resample of a tiny set may hold one label only
+        low, high = np.nanpercentile([measure(sample) for sample in np.tensordot(draws, counts, 1)], (2.5, 97.5))
+    return f"{scale * measure(counts.sum(0)):.{places}f} [{scale * low:.{places}f}, {scale * high:.{places}f}]"
+
+
+def kappa(counts: Numbers) -> float:
+    """Of counts by system, label and score, as are the other measures."""
+    shares = counts.sum(0) / counts.sum()
+    chance = shares.sum(0) @ shares.sum(1)
+    return float((shares.trace() - chance) / (1 - chance))
+
+
+def false_passes(counts: Numbers) -> float:
+    """The share of wrong predictions that pass."""
+    return float(counts[:, 0, 1].sum() / counts[:, 0].sum())
+
+
+def false_alarms(counts: Numbers) -> float:
+    """The share of right predictions that fail."""
+    return float(counts[:, 1, 0].sum() / counts[:, 1].sum())
+
+
+def pearson(counts: Numbers) -> float:
+    """Between the systems' mean labels and mean scores."""
+    cases = counts.sum((1, 2))
+    return float(np.corrcoef(counts[:, 1].sum(1) / cases, counts[:, :, 1].sum(1) / cases)[0, 1])
+
+
+_MEASURES = {"kappa": kappa, "false passes": false_passes, "false alarms": false_alarms}
