@@ -1,10 +1,11 @@
 """Aggregates that take in more than they seem to."""
 
+import math
 from collections.abc import Iterator
 
 from sqlglot import exp
 
-from rose.evidence.findings import Finding, Source, Subject
+from rose.evidence.findings import Finding, Source, Subject, projected
 
 
 def check_conditional_counts(subject: Subject) -> Iterator[Finding | None]:
@@ -42,20 +43,34 @@ def check_multiplied_rows(subject: Subject) -> Iterator[Finding | None]:
 
 def _multiplied(subject: Subject, select: exp.Select, aggregate: exp.Expr, source: Source) -> Finding | None:
     row = exp.column("rowid", source.alias)
-    groups = subject.standalone(select)
+    group = select.args.get("group")
+    keys = [projected(select, key) for key in group.expressions] if group else []
+    each_row = subject.standalone(select)
     for clause in ("order", "limit", "offset", "having", "distinct"):
-        groups.set(clause, None)
-    joined, distinct = exp.Count(this=row), exp.Count(this=exp.Distinct(expressions=[row.copy()]))
-    groups.select(joined.as_("joined_rows"), distinct.as_("distinct_rows"), copy=False)
-    sql = f"SELECT sum(joined_rows), sum(distinct_rows) FROM ({subject.sql(groups)})"
+        each_row.set(clause, None)
+    each_row.set("group", exp.Group(expressions=[key.copy() for key in (*keys, row)]))
+    measures = [aggregate.this.copy().as_("rose_value"), exp.Count(this=row.copy()).as_("rose_copies")]
+    each_row.select(*measures, *(key.copy().as_(f"rose_key{n}") for n, key in enumerate(keys)), copy=False)
+    sql = (
+        "SELECT sum(rose_copies) AS joined_rows, count(*) AS distinct_rows, "
+        "total(rose_value * rose_copies) AS joined_sum, total(rose_value) AS distinct_sum "
+        f"FROM ({subject.sql(each_row)}) WHERE rose_value IS NOT NULL"
+        + "".join(f"{', ' if n else ' GROUP BY '}rose_key{n}" for n in range(len(keys)))
+    )
     counts = subject.probe(sql)
-    if not counts or counts.rows[0][0] == counts.rows[0][1]:
+    groups = [[float(cell or 0) for cell in cells] for cells in counts.rows] if counts else []
+    joined, distinct = (round(sum(cells[index] for cells in groups)) for index in (0, 1))
+    if not counts or joined == distinct:
         return None
-    repeated, unique = map(str, counts.rows[0])
     text = (
         f"the join repeats rows of {source.relation.name}: {aggregate.key.upper()}({source.column.name}) "
-        f"takes in {repeated} joined rows that come from {unique} distinct ones"
+        f"takes in {joined:,} joined rows that come from {distinct:,} distinct ones"
     )
     if isinstance(aggregate, exp.Count):
-        return subject.repair("multiplied-rows", text, aggregate, lambda count: count.replace(distinct.copy()))
-    return Finding("multiplied-rows", text, True, sql, tuple(counts.rows))
+        once = exp.Count(this=exp.Distinct(expressions=[row]))
+        return subject.repair("multiplied-rows", text, aggregate, lambda count: count.replace(once))
+    if isinstance(aggregate, exp.Avg):
+        groups = [[rows, unique, total / rows, once / unique] for rows, unique, total, once in groups]
+    changes = not all(math.isclose(total, once) for _, _, total, once in groups)
+    proof = tuple(cells for cells in counts.rows if cells[0] != cells[1])[:5]
+    return Finding("multiplied-rows", text, changes, sql, proof)

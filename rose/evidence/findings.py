@@ -122,3 +122,14 @@ def sources_of(select: exp.Expr) -> list[exp.Expr]:
     """The tables and subqueries that a SELECT reads, in order."""
     clauses = [select.args.get("from_"), *(select.args.get("joins") or ())]
     return [clause.this for clause in clauses if clause]
+
+
+def projected(select: exp.Select, key: exp.Expr) -> exp.Expr:
+    """The expression that a position or an alias in ORDER BY or GROUP BY stands for."""
+    if key.is_int and 0 < int(key.name or 0) <= len(select.expressions):
+        return select.expressions[int(key.name) - 1].unalias()  # type: ignore[no-any-return]
+    if isinstance(key, exp.Column) and not key.table:
+        for projection in select.expressions:
+            if isinstance(projection, exp.Alias) and fold(projection.alias) == fold(key.name):
+                return projection.unalias()
+    return key

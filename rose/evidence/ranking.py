@@ -5,9 +5,8 @@ from dataclasses import replace
 
 from sqlglot import exp
 
-from rose.evidence.findings import Finding, Subject
+from rose.evidence.findings import Finding, Subject, projected
 from rose.evidence.preview import show_rows
-from rose.execution.schema import fold
 
 _MOST_TIES = 2_000
 
@@ -24,7 +23,7 @@ def _check_cut(subject: Subject, select: exp.Select, start: int, end: int) -> It
     order = select.args["order"].expressions
     keyed = subject.standalone(select).limit(end + _MOST_TIES, copy=False)
     keyed.set("offset", None)
-    keyed.select(*(_sort_key(select, ordered.this).copy() for ordered in order), copy=False)
+    keyed.select(*(projected(select, ordered.this).copy() for ordered in order), copy=False)
     sql = subject.sql(keyed)
     ranked = subject.probe(sql)
     if not ranked or not start < min(end, len(ranked.rows)):
@@ -42,14 +41,3 @@ def _check_cut(subject: Subject, select: exp.Select, start: int, end: int) -> It
         finding = subject.repair("tie-at-limit", text, select, lambda s: s.limit(tied[-1] + 1 - start, copy=False))
         proof = tuple(ranked.rows[index] for index in tied[:5])
         yield finding and replace(finding, changes_answer=len(answers) > 1, proof_sql=sql, proof_rows=proof)
-
-
-def _sort_key(select: exp.Select, key: exp.Expr) -> exp.Expr:
-    """The expression that a position or an alias in ORDER BY stands for."""
-    if key.is_int and 0 < int(key.name or 0) <= len(select.expressions):
-        return select.expressions[int(key.name) - 1].unalias()  # type: ignore[no-any-return]
-    if isinstance(key, exp.Column) and not key.table:
-        for projection in select.expressions:
-            if isinstance(projection, exp.Alias) and fold(projection.alias) == fold(key.name):
-                return projection.unalias()
-    return key

@@ -27,6 +27,8 @@ JOINED = "FROM bed b JOIN plant p ON p.bed_id = b.id"
         ("SELECT count(CASE WHEN height > 5 THEN 1 END) FROM plant", None),
         (f"SELECT count(b.id) {JOINED}", "multiplied-rows"),
         (f"SELECT sum(area) {JOINED}", "multiplied-rows"),
+        (f"SELECT b.name, avg(area) {JOINED} GROUP BY 1", None),
+        (f"SELECT avg(b.id) {JOINED}", "multiplied-rows"),
         (f"SELECT count(DISTINCT b.id), sum(height) {JOINED}", None),
         ("SELECT id FROM bed WHERE name = 'north'", "absent-literal"),
         ("SELECT id FROM bed WHERE name IN ('North', \"West\")", "absent-literal"),
