@@ -8,6 +8,7 @@ from rose.evidence.wording import Wording
 from rose.execution.schema import fold
 
 _NEUTRAL = (0.0, 1.0, "")  # these serve as flags and in idioms such as COUNT(*) > 0
+_MOST_CONDITIONS = 50  # each is held against all the other query's
 _DIRECTIONS = {">": "above", ">=": "above", "<": "below", "<=": "below"}
 
 
@@ -23,7 +24,8 @@ class Departures:
 
     @classmethod
     def of(cls, query: Outline, other: Outline, wording: Wording) -> Self:
-        own, others = (sorted(a.conditions - b.conditions, key=str) for a, b in ((query, other), (other, query)))
+        own = sorted(query.conditions - other.conditions, key=str)[:_MOST_CONDITIONS]
+        others = sorted(other.conditions - query.conditions, key=str)[:_MOST_CONDITIONS]
         tested = {(c.column, c.value) for c in query.conditions}
         tested_by_other = {(c.column, c.value) for c in other.conditions}
         lost = [c for c in others if c.column and (c.column, c.value) not in tested]
@@ -40,7 +42,7 @@ class Departures:
                 if c.column and c.value in lost_values and c.column not in query.keys
                 if (c.column, c.value) not in tested_by_other
             ],
-            turned=[c for c in own if (c.column, c.value) in changed and query.logic["not"] == other.logic["not"]],
+            turned=[c for c in own if (c.column, c.value) in changed and query.parts["not"] == other.parts["not"]],
             unread=sorted(name for name in other.columns - query.columns - other.keys if wording.hints_at(name)),
         )
 
@@ -71,12 +73,12 @@ def _step(operator: str) -> int:
 def is_asked_for(output: Output, query: Outline, wording: Wording) -> bool:
     """Whether the question seems to want this column shown, and not only used to choose rows."""
     if output.aggregate:
-        chooses = bool(query.limit or query.logic["having"]) and not wording.several_requests
+        chooses = bool(query.limit or query.parts["having"]) and wording.requests == 1
         return output.aggregate in wording.cues and not chooses
     used = query.ranks_by | {condition.column for condition in query.conditions}
     for source in output.sources:
         name = source.column.name
-        if fold(name) in used and not wording.several_requests and not output.is_name:
+        if fold(name) in used and wording.requests == 1 and not output.is_name:
             continue
         if wording.names(name, source.relation.name) or (wording.hints_at(name) and fold(name) not in used):
             return True

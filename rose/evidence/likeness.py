@@ -13,7 +13,9 @@ from rose.evidence.memo import per_side
 from rose.evidence.side import Side
 
 MOST_ROWS = 20_000  # for the comparisons that rewrite every cell
+_MOST_COLUMNS = 64
 _MOST_PAIRINGS = 12
+_FORMATTED = re.compile(r"-?(0|[1-9][0-9]{0,14})(\.[0-9]+)?%?")
 _SEPARATORS = re.compile(r"[\s,;]+")
 
 
@@ -28,11 +30,12 @@ class Shared:
 
 def shared_columns(ours: Table, theirs: Table) -> Shared | None:
     """The narrower result is the wider one with some columns left out, or the two are equal."""
-    if len(ours.columns) >= len(theirs.columns):
-        match = find_columns(theirs, ours)
-        return match and Shared(tuple((own, other) for other, own in enumerate(match.columns)), match.same_order)
-    match = find_columns(ours, theirs)
-    return match and Shared(tuple(enumerate(match.columns)), match.same_order)
+    wider = len(ours.columns) >= len(theirs.columns)
+    match = find_columns(theirs, ours) if wider else find_columns(ours, theirs)
+    if match is None:
+        return None
+    pairs = ((wide, narrow) if wider else (narrow, wide) for narrow, wide in enumerate(match.columns))
+    return Shared(tuple(pairs), match.same_order)
 
 
 def shared_but_for_repeats(prediction: Side, gold: Side) -> Shared | None:
@@ -46,7 +49,7 @@ def shared_but_for_repeats(prediction: Side, gold: Side) -> Shared | None:
 
 def surplus_rows(larger: Side, smaller: Side) -> set[Row]:
     """The rows that one result has on top of all those of the other. Empty if it lacks any."""
-    if smaller.table.rows and len(larger.table.columns) == len(smaller.table.columns):
+    if smaller.table.rows and len(larger.table.columns) >= len(smaller.table.columns):
         for pairs in _pairings(larger, smaller, equal=False):
             more, fewer = map(set, paired_rows(larger, smaller, pairs))
             if more > fewer:
@@ -69,6 +72,8 @@ def _column_values(side: Side) -> list[frozenset[Cell]]:
 
 def _pairings(one: Side, other: Side, *, equal: bool) -> Iterator[tuple[tuple[int, int], ...]]:
     """Ways to pair each column of the narrower side with one of equal values, or in which `one` has at least those."""
+    if not all(0 < len(side.table.columns) <= _MOST_COLUMNS for side in (one, other)):
+        return
     ours, theirs = _column_values(one), _column_values(other)
     fits = [(i, j) for i, a in enumerate(ours) for j, b in enumerate(theirs) if (a == b if equal else a >= b)]
     narrow, width = int(len(theirs) <= len(ours)), min(len(ours), len(theirs))
@@ -107,13 +112,26 @@ def is_percentage_of(percent: Table, share: Table) -> bool:
 
 def same_text(ours: Table, theirs: Table) -> bool:
     """Whether the rows read the same once their cells are written out, as with a name in one column or in two."""
-    if not 0 < len(ours.rows) == len(theirs.rows) <= MOST_ROWS or len(ours.columns) == len(theirs.columns):
+    if len(ours.columns) == len(theirs.columns) or not all(0 < len(t.rows) <= MOST_ROWS for t in (ours, theirs)):
         return False
-    return sorted(map(_words, ours.rows)) == sorted(map(_words, theirs.rows))
+    one, other = set(ours.rows), set(theirs.rows)
+    return len(one) == len(other) and sorted(map(_words, one)) == sorted(map(_words, other))
 
 
 def _words(row: Row) -> list[str]:
     return sorted(_SEPARATORS.split(" ".join(map(str, row)).strip()))
+
+
+def with_numbers(table: Table) -> Table:
+    """Reads formatted numbers such as '12.50' and '12.5%' as numbers. Codes such as '007' stay text."""
+    if not 0 < len(table.rows) <= MOST_ROWS or not any(map(_is_formatted, table.rows[0])):
+        return table
+    rows = [tuple(float(str(c).rstrip("%")) if _is_formatted(c) else c for c in row) for row in table.rows]
+    return Table(table.columns, rows)
+
+
+def _is_formatted(cell: Cell) -> bool:
+    return isinstance(cell, str) and _FORMATTED.fullmatch(cell) is not None
 
 
 def _comparable(one: Table, other: Table) -> bool:

@@ -16,16 +16,22 @@ def id_against_name(prediction: Side, gold: Side) -> tuple[list[Output], list[Ou
     if not ours or not theirs or not 0 < len(prediction.table.rows) == len(gold.table.rows) <= MOST_ROWS:
         return None
     own, other = _only_in(ours.outputs, theirs.outputs), _only_in(theirs.outputs, ours.outputs)
+    if len(ours.outputs) - len(own) < len(theirs.outputs) - len(other):
+        return None  # something else is missing too
     for named, names, keyed, keys in ((prediction, own, gold, other), (gold, other, prediction, own)):
-        if len(keys) == 1 and keys[0].is_key and names and all(_is_name_for(name, keys[0]) for name in names):
-            if _shows_too(named, keys, keyed) or _shows_too(keyed, names, named):
-                return own, other
+        fitting = len(keys) == 1 and keys[0].is_key and names and all(_is_name_for(name, keys[0]) for name in names)
+        if fitting and (_shows_too(named, keys, keyed) or _shows_too(keyed, names, named)):
+            return own, other
     return None
 
 
 def _only_in(outputs: tuple[Output, ...], others: tuple[Output, ...]) -> list[Output]:
-    shown = {str(source) for other in others for source in other.sources if other.plain}
-    return [output for output in outputs if output.plain and str(output.sources[0]) not in shown]
+    shown = {_stored(other) for other in others if not other.aggregate}
+    return [output for output in outputs if (output.plain or output.is_name) and _stored(output) not in shown]
+
+
+def _stored(output: Output) -> tuple[str, ...]:
+    return tuple(map(str, output.sources))
 
 
 def _is_name_for(name: Output, key: Output) -> bool:

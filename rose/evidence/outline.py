@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import NamedTuple
 
 from sqlglot import exp
@@ -27,7 +28,7 @@ _OPERATORS: dict[type, str] = {
 _MIRRORED = {">": "<", ">=": "<=", "<": ">", "<=": ">="}
 _NEGATED = {"=": "!=", "!=": "=", ">": "<=", ">=": "<", "<": ">=", "<=": ">"}
 _AGGREGATES = (exp.Count, exp.Sum, exp.Avg, exp.Min, exp.Max)
-_LOGIC = (exp.Or, exp.Not, exp.Except, exp.Intersect, exp.Union, exp.Group, exp.Having, exp.Is, exp.Exists)
+_LAYOUT = (exp.Identifier, exp.Alias, exp.TableAlias, exp.Paren)
 
 
 class Condition(NamedTuple):
@@ -75,13 +76,14 @@ class Outline:
     stray_joins: set[frozenset[str]] = field(default_factory=set)  # against the declared keys
     aggregates: set[str] = field(default_factory=set)
     ranks_by: set[str] = field(default_factory=set)  # columns in ORDER BY, MIN and MAX
-    extremes: set[str] = field(default_factory=set)  # "max" or "min", by either means
-    logic: Counter[str] = field(default_factory=Counter)
+    extreme: str = ""  # "max" or "min": the direction of the outermost of these
+    parts: Counter[str] = field(default_factory=Counter)  # the kinds of node in its tree
     outputs: tuple[Output, ...] = ()  # empty if they cannot be told, as behind a star
     limit: str = ""
     counts_distinct: bool = False
     outer_join: bool = False
     rounds: bool = False
+    other_tests: bool = False  # comparisons that are neither conditions nor joins
 
 
 def is_key(source: Source) -> bool:
@@ -104,7 +106,8 @@ class _Reader:
     def read(self) -> Outline:
         tree = self._subject.tree
         for node in tree.walk():
-            if not isinstance(node, exp.Identifier):
+            if not isinstance(node, _LAYOUT):
+                self._outline.parts[node.key] += 1
                 self._note(node)
         if limit := tree.args.get("limit"):
             self._outline.limit = limit.expression.name if limit.expression else "?"
@@ -140,15 +143,15 @@ class _Reader:
                 self._rank(node, node.key)
         elif isinstance(node, exp.Ordered):
             self._rank(node, "max" if node.args.get("desc") else "min")
-        elif isinstance(node, _LOGIC):
-            outline.logic[node.key] += 1
         elif isinstance(node, exp.Join):
             outline.outer_join |= bool(node.side)
-        elif isinstance(node, exp.Round):
+        elif isinstance(node, exp.Round | exp.Format) or (
+            isinstance(node, exp.Anonymous) and fold(node.name) == "printf"
+        ):
             outline.rounds = True
 
     def _rank(self, node: exp.Expr, extreme: str) -> None:
-        self._outline.extremes.add(extreme)
+        self._outline.extreme = self._outline.extreme or extreme
         self._outline.ranks_by.update(fold(source.column.name) for source in self._sources_in(node))
 
     def _compare(self, test: exp.Expr, left: exp.Expr, operator: str, right: exp.Expr) -> None:
@@ -164,6 +167,8 @@ class _Reader:
             self._outline.joins.add(join)
             if (one.column.references or other.column.references) and _targets(one).isdisjoint(_targets(other)):
                 self._outline.stray_joins.add(join)
+        else:
+            self._outline.other_tests = True
 
     def _output(self, item: exp.Expr) -> Output:
         aggregate = item.find(*_AGGREGATES)
@@ -172,14 +177,20 @@ class _Reader:
     def _value(self, node: exp.Expr) -> Value | None:
         if isinstance(node, exp.Neg):
             node = node.this
-        if isinstance(node, exp.Literal):
-            text: str | None = node.name
-        else:
-            text = self._subject.text_of(node) if isinstance(node, exp.Column) and not self._source(node) else None
-        if text is None:
+        if not isinstance(node, exp.Literal) and not self._is_quoted_text(node):
             return None
-        text = text.strip("% ").lower()
+        text = node.name.strip("% ").lower()
         return float(text) if text.isascii() and text.replace(".", "", 1).isdigit() else text
+
+    def _is_quoted_text(self, node: exp.Expr) -> bool:
+        """As `Subject.text_of`, without a walk of the whole tree for each word."""
+        if not isinstance(node, exp.Column) or node.table or not node.this.args.get("quoted") or self._source(node):
+            return False
+        return fold(node.name) not in self._aliases and fold(node.name) not in self._subject.schema.spellings
+
+    @cached_property
+    def _aliases(self) -> set[str]:
+        return {fold(alias.alias) for alias in self._subject.tree.find_all(exp.Alias)}
 
     def _source(self, node: exp.Expr) -> Source | None:
         if id(node) not in self._sources:

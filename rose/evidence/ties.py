@@ -1,7 +1,7 @@
 """Differences that come only from ties: in which rows a LIMIT keeps, or in their order."""
 
 from collections.abc import Iterable
-from itertools import accumulate
+from itertools import accumulate, product
 
 from sqlglot import exp
 
@@ -10,18 +10,33 @@ from rose.evidence.comparison import find_columns
 from rose.evidence.findings import Finding
 from rose.evidence.likeness import Shared, paired_rows
 from rose.evidence.memo import per_side
+from rose.evidence.outline import outline_of
 from rose.evidence.side import Side
 
 
 def tie_between(prediction: Side, gold: Side) -> Finding | None:
     """The tie that one side or both cut through, if the results agree once every tied row is kept."""
-    for ours in (None, *_cut_ties(prediction)):
-        for theirs in (None, *_cut_ties(gold)):
-            if (ours or theirs) and find_columns(_whole(theirs, gold), _whole(ours, prediction)):
-                # Two different limits can end inside one tie.
-                if not (ours and theirs) or len(prediction.table.rows) == len(gold.table.rows):
-                    return theirs or ours
+    for ours, theirs in product((None, *_cut_ties(prediction)), (None, *_cut_ties(gold))):
+        # Two different limits can end inside one tie.
+        comparable = len(prediction.table.rows) == len(gold.table.rows) if ours and theirs else ours or theirs
+        if comparable and find_columns(_whole(theirs, gold), _whole(ours, prediction)):
+            return theirs or ours
     return None
+
+
+def breaks_tie(one: Side, other: Side) -> bool:
+    """Whether `one` ranks as `other` does, and by a further key picks one of the rows that tie for first place."""
+    ours, theirs = outline_of(one), outline_of(other)
+    if not ours or not theirs or ours.limit != "1" or len(one.table.rows) != 1 or theirs.limit not in ("", "1"):
+        return False
+    if not ours.extreme or ours.extreme != theirs.extreme or ours.conditions != theirs.conditions:
+        return False
+    if ours.tables - theirs.tables and theirs.tables - ours.tables:
+        return False
+    # Without a limit, only a comparison with MIN or MAX keeps a query to first place.
+    if not theirs.ranks_by <= ours.ranks_by or not (theirs.limit or theirs.extreme in theirs.aggregates):
+        return False
+    return one.table.rows[0] in _whole(next(iter(_cut_ties(other)), None), other).rows
 
 
 def _cut_ties(side: Side) -> list[Finding]:

@@ -18,20 +18,24 @@ _CUES = {
     r"|increasing|decreasing|arrange|starting (with|from)|(\w+est|most|least|recent|high|low|a) (to|first|last)\b)",
     "distinct": r"\b(distinct|different|unique|without (duplicat|repe))",
     "decimals": r"\b(decimal|round|nearest)",
+    "english": r"\b(the|of|what|which|who|how|list|show|give|find|return|all|is|are)\b",
     "percent": r"percent|%",
     "count": r"\b(how many|how often|number of|numbers of|count)",
     "sum": r"\b(total|sum|how much)",
     "avg": r"\b(average|mean)\b",
     "max": r"\b(max|highest|largest|greatest|latest)",
     "min": r"\b(min|lowest|smallest|earliest)",
-    "everyone": r"\b(includ|even (if|those)|zero|none)",
 }
 _PATTERNS = {cue: re.compile(pattern) for cue, pattern in _CUES.items()}
 # "and" before a number, a quote or a capital joins two values, not two requests.
 _ANOTHER_REQUEST = re.compile(
     r"\band (?![\d'\"]|[A-Z](?!D))|\b(?:as well as|along with|together with|with (?:its|their|his|her)|each|per)\b"
-    r"|[?.]\s+[A-Z]"
+    r"|[?.]\s+[A-Z]|,(?=(?: [a-z]+){1,3}(?:,| and ))"
 )
+_COUNTED = re.compile(
+    r"\b(?:how many|number of) (?!of\b)((?:[\w-]+ ?){1,4})|^(?:among|for|of) ((?:\w+ ){1,4}).*many of"
+)
+_END_OF_NOUN = re.compile(r"\b(?:ha[sd]|have|do|does|did|is|are|was|were|with|wh\w+|that|in|of|for|by|per|from|on)\b")
 
 
 @lru_cache(maxsize=4096)
@@ -44,8 +48,9 @@ def stems(text: str) -> frozenset[str]:
 class Wording:
     def __init__(self, question: str, hint: str) -> None:
         self.question_words = stems(question)
-        self.several_requests = bool(_ANOTHER_REQUEST.search(question))
+        self.requests = 1 + len(_ANOTHER_REQUEST.findall(question))  # how many things it may ask for
         self.cues = frozenset(cue for cue, pattern in _PATTERNS.items() if pattern.search(question.lower()))
+        self._question = question.lower()
         self._hint = hint.lower()
         self._text = f"{question}\n{hint}".lower()
         self._words = self.question_words | stems(hint)
@@ -64,6 +69,18 @@ class Wording:
     def names(self, column: str, table: str = "") -> bool:
         """Whether the question uses a word of the column's name, other than its table's."""
         return not self.question_words.isdisjoint(stems(column) - stems(table) or stems(column))
+
+    def counts(self, table: str) -> bool:
+        """Whether the question asks how many rows of this table there are."""
+        found = _COUNTED.search(self._question)
+        nouns = _END_OF_NOUN.split(found[1] or found[2])[0].split() if found else []
+        return bool(nouns) and stems(nouns[-1]) <= stems(table) <= stems(" ".join(nouns))
+
+    def wants_order(self, columns: set[str]) -> bool:
+        """Whether rows are to be sorted, perhaps "by" these columns. Assumed, for a question in another language."""
+        if "order" in self.cues or "english" not in self.cues:
+            return True
+        return any(stems(column) & stems(self._question.partition(" by ")[2]) for column in columns)
 
     def hints_at(self, column: str) -> bool:
         return _stands_in(column.lower(), self._hint)

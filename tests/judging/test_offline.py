@@ -129,6 +129,30 @@ RIGHT = {
         "SELECT m.name, count(b.id) FROM maker m LEFT JOIN bike b ON m.id = b.maker_id GROUP BY m.id",
         "outer join",
     ),
+    "a name in one column for an id": (
+        "Which riders are over 30?",
+        "SELECT id FROM rider WHERE age > 30",
+        "SELECT first_name || ' ' || last_name FROM rider WHERE age > 30",
+        "instead of id",
+    ),
+    "a number as text": (
+        "What is the average price, to two decimal places?",
+        "SELECT round(avg(price), 2) FROM bike",
+        "SELECT printf('%.2f', avg(price)) FROM bike",
+        "formatted",
+    ),
+    "a gold without its brackets": (
+        "Which red or blue bikes cost over 300?",
+        f"{RED} OR colour = 'blue' AND price > 300",
+        f"{NAMES} WHERE colour IN ('red', 'blue') AND price > 300",
+        "lacks its brackets",
+    ),
+    "a gold that counts a maker for each bike": (
+        "How many makers have a bike over 200?",
+        f"SELECT count(m.id) {JOINED} WHERE b.price > 200",
+        f"SELECT count(DISTINCT m.id) {JOINED} WHERE b.price > 200",
+        "repeats rows of maker",
+    ),
     "a name for an id": ("Which bikes are red?", RED.replace("name", "id"), RED, "by name instead of id"),
 }
 WRONG = {
@@ -206,6 +230,43 @@ WRONG = {
     ),
     "a fraction": ("What percentage of bikes are red?", SHARE.format(" * 100"), SHARE.format(""), "fraction"),
     "a lucky filter": ("Which bikes are green?", RED.replace("red", "green"), f"{NAMES} WHERE price > 600", "luck"),
+    "a lucky literal": (
+        "How many bikes are red?",
+        "SELECT count(*) FROM bike WHERE colour = 'red'",
+        "SELECT count(*) FROM bike WHERE colour = 'blue'",
+        "luck",
+    ),
+    "a lucky zero": (
+        "How many bikes cost over 1000?",
+        "SELECT count(*) FROM bike WHERE price > 1000",
+        "SELECT count(*) FROM bike WHERE gears > 1000",
+        "proves nothing",
+    ),
+    "a join that is meant to repeat": (
+        "How many bikes does the maker Arrow have?",
+        f"SELECT count(m.id) {JOINED} WHERE m.name = 'Arrow'",
+        f"SELECT count(DISTINCT m.id) {JOINED} WHERE m.name = 'Arrow'",
+        "differs",
+    ),
+    "brackets that the gold does not mean": (
+        "Which bikes are red with 3 gears, or blue with 18?",
+        f"{RED} AND gears = 3 OR colour = 'blue' AND gears = 18",
+        f"{NAMES} WHERE colour IN ('red', 'blue') AND gears = 3",
+        "differs",
+    ),
+    "the third of three columns": (
+        "Give each bike's name, colour and cost.",
+        "SELECT name, colour, price FROM bike",
+        "SELECT name, colour FROM bike",
+        "lacks price",
+    ),
+    "a name without the count": (
+        "How many bikes has each maker?",
+        f"SELECT m.id, count(*) {JOINED} GROUP BY m.id",
+        f"SELECT m.name {JOINED} GROUP BY m.id",
+        "differs",
+    ),
+    "the reverse order in another language": ("Räder, teuerstes zuerst", DEAREST, f"{NAMES} ORDER BY price", "order"),
     "a stated answer": ("How many bikes are there?", "SELECT count(*) FROM bike", "SELECT 6", "reads no table"),
     "empty for another reason": (
         "Which bikes cost over 1000?",

@@ -8,7 +8,7 @@ from rose.judging.offline.pair import Pair
 from rose.judging.offline.relations import relate
 from rose.judging.offline.rules import Ruling
 
-VERSION = 1  # in the judge's fingerprint: a change to any rule, relation or signal needs a new one
+VERSION = 2  # in the judge's fingerprint: a change to any rule, relation or signal needs a new one
 
 # A rule's decision, or the signals that are present with their words.
 Assessment: TypeAlias = Ruling | dict[str, str]

@@ -9,11 +9,12 @@ from typing import Self
 
 from rose.judging.offline.assessment import Assessment
 from rose.judging.offline.rules import Ruling
+from rose.judging.offline.signals import AGAINST, FOR, SIGNS
 from rose.judging.verdict import GOLD_WRONG, Verdict
 
 WEIGHTS = Path(__file__).with_name("weights.json")
 _UNSEEN_RULE = (0.1, 0.9)  # the probability under a rule that no training case met, by its score
-_WORTH_TELLING = 0.3
+_WORTH_TELLING = 1.0  # the weight of a doubt that is mentioned even in a pass
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,13 +46,15 @@ class Model:
             return Verdict(assessment.score, "offline", _sentence(assessment.text), tags, probability=probability)
         passes = probability >= self.threshold
         (kind, relation), *others = assessment.items()
-        pushes = sorted((self.weights.get(name, 0) * (-1 if passes else 1), text) for name, text in others)
-        grounds = [text for push, text in pushes if push <= -_WORTH_TELLING and text != relation][:2]
-        reason = relation
-        if grounds:
-            reason += (", but " if passes != (kind == "agree") else ": ") + "; ".join(grounds)
-        elif kind == "agree" and not passes:
-            reason += ", which is too little to pass it"
+        # Heaviest first. A pass in spite of other results rests on the gold's faults, and all else is a doubt.
+        wanted = FOR if passes and kind == "differ" else AGAINST
+        others.sort(key=lambda signal: -abs(self.weights.get(signal[0], 0)))
+        grounds = [(name, text) for name, text in others if SIGNS[name] == wanted and text != relation]
+        if passes and kind == "agree":
+            link, grounds = ", though ", [g for g in grounds if self.weights.get(g[0], 0) <= -_WORTH_TELLING][:1]
+        else:
+            link = ", but " if passes or kind == "agree" else ": "
+        reason = relation + (link + "; ".join(text for _, text in grounds[:2]) if grounds else "")
         tags = (GOLD_WRONG,) if passes and kind == "differ" else ()
         return Verdict(int(passes), "offline", _sentence(reason), tags, probability=probability)
 

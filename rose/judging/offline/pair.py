@@ -1,14 +1,15 @@
 """A prediction and one gold, with what the question says."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Self
 
 from rose.cases import Case
 from rose.evidence.departures import Departures
+from rose.evidence.examination import sorts
 from rose.evidence.outline import Outline, outline_of
 from rose.evidence.side import Side
 from rose.evidence.wording import Wording, wording_of
+from rose.execution.schema import fold
 
 
 @dataclass(frozen=True, slots=True)
@@ -19,22 +20,28 @@ class Queries:
     their_faults: Departures
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Pair:
     prediction: Side
     gold: Side
     wording: Wording
+    queries: Queries | None  # None unless both sides are SQL that sqlglot can read
 
     @classmethod
     def of(cls, case: Case, prediction: Side, gold: Side) -> Self:
         earlier = (text for _, text in case.context.dialogue)
-        return cls(prediction, gold, wording_of(case.question, "\n".join((case.evidence, *earlier))))
-
-    @cached_property
-    def queries(self) -> Queries | None:
-        """None unless both sides are SQL that sqlglot can read."""
-        ours, theirs = outline_of(self.prediction), outline_of(self.gold)
+        wording = wording_of(case.question, "\n".join((case.evidence, *earlier)))
+        ours, theirs = outline_of(prediction), outline_of(gold)
         if ours is None or theirs is None:
-            return None
-        faults = Departures.of(ours, theirs, self.wording), Departures.of(theirs, ours, self.wording)
-        return Queries(ours, theirs, *faults)
+            return cls(prediction, gold, wording, None)
+        faults = Departures.of(ours, theirs, wording), Departures.of(theirs, ours, wording)
+        return cls(prediction, gold, wording, Queries(ours, theirs, *faults))
+
+    @property
+    def order_matters(self) -> bool:
+        """Whether the gold sorts its rows and the question asks for that."""
+        if len(self.gold.table.rows) < 2 or not self.gold.query:
+            return False
+        if outline := outline_of(self.gold):
+            return sorts(self.gold) and self.wording.wants_order(outline.ranks_by)
+        return any(fold(token.text) == "order" for token in self.gold.query.tokens) and self.wording.wants_order(set())

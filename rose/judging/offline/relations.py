@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
+from rose.evidence.comparison import same_rows
 from rose.evidence.departures import is_asked_for
-from rose.evidence.examination import sorts
 from rose.evidence.likeness import (
     Shared,
     is_percentage_of,
@@ -12,11 +12,13 @@ from rose.evidence.likeness import (
     shared_but_for_repeats,
     shared_columns,
     surplus_rows,
+    with_numbers,
 )
 from rose.evidence.naming import id_against_name
-from rose.evidence.outline import Output, outline_of
+from rose.evidence.outline import Condition, Outline, Output, outline_of
 from rose.evidence.preview import counted
-from rose.evidence.ties import follows_order, tie_between
+from rose.evidence.ties import breaks_tie, follows_order, tie_between
+from rose.execution.schema import fold
 from rose.judging.offline.pair import Pair
 
 
@@ -37,7 +39,8 @@ def relate(pair: Pair) -> Relation | None:
 
 
 def _by_columns(pair: Pair, shared: Shared) -> Relation:
-    if "order" in pair.wording.cues and sorts(pair.gold) and not follows_order(pair.prediction, pair.gold, shared):
+    in_order = _sorted_alike(pair) if shared.repeats_differ else not pair.order_matters
+    if not in_order and not follows_order(pair.prediction, pair.gold, shared):
         return Relation("wrong_order", "the rows are the gold's, but not in the order asked for", breach=True)
     extra = len(pair.prediction.table.columns) - len(pair.gold.table.columns)
     if extra < 0:
@@ -56,20 +59,35 @@ def _narrower(pair: Pair, shared: Shared) -> Relation:
     positions = {theirs for _, theirs in shared.pairs}
     kept = [output for index, output in enumerate(gold.outputs) if index in positions]
     omitted = [output for index, output in enumerate(gold.outputs) if index not in positions]
-    asked = [output for output in omitted if is_asked_for(output, gold, pair.wording)]
-    if not asked and len(kept) == 1 and pair.wording.several_requests:
-        asked = omitted
+    # A column that a filter pins to one value only repeats the question.
+    telling = [
+        output for index, output in enumerate(gold.outputs) if index not in positions and not _pinned(pair, gold, index)
+    ]
+    asked = [output for output in telling if is_asked_for(output, gold, pair.wording)]
+    if not asked and len(kept) < pair.wording.requests:
+        asked = telling
     if not asked and not any(output.is_key or is_asked_for(output, gold, pair.wording) for output in kept):
-        asked = [output for output in omitted if output.is_name or 0 not in positions]
+        asked = [output for output in telling if output.is_name or 0 not in positions]
     if asked:
         return Relation("omits_column", f"the result lacks {_listed(asked)}, which the question asks for", breach=True)
     text = f"the result is the gold's without {_listed(omitted)}, which the question does not seem to ask for"
     return Relation("fewer_columns", text)
 
 
+def _pinned(pair: Pair, gold: Outline, index: int) -> bool:
+    output, rows = gold.outputs[index], pair.gold.table.rows
+    if not output.plain:
+        return False
+    condition = Condition(fold(output.sources[0].column.name), "=", str(rows[0][index]).lower())
+    return condition in gold.conditions and all(row[index] == rows[0][index] for row in rows)
+
+
 def _tied(pair: Pair) -> Relation | None:
-    tie = tie_between(pair.prediction, pair.gold)
-    return tie and Relation("tie", f"the results differ only among tied rows ({tie.text})")
+    if tie := tie_between(pair.prediction, pair.gold):
+        return Relation("tie", f"the results differ only among tied rows ({tie.text})")
+    if breaks_tie(pair.prediction, pair.gold) or breaks_tie(pair.gold, pair.prediction):
+        return Relation("tie", "the results differ only in which of the tied rows they keep")
+    return None
 
 
 def _repeated(pair: Pair) -> Relation | None:
@@ -79,20 +97,24 @@ def _repeated(pair: Pair) -> Relation | None:
         return None
     if not (shared := shared_but_for_repeats(pair.prediction, pair.gold)):
         return None
-    if "distinct" in pair.wording.cues and len(set(pair.prediction.table.rows)) < len(pair.prediction.table.rows):
-        if len(pair.prediction.table.rows) > len(pair.gold.table.rows):
-            return Relation("not_distinct", "the question asks for distinct values, and rows repeat", breach=True)
+    rows = pair.prediction.table.rows
+    if "distinct" in pair.wording.cues and len(rows) > max(len(set(rows)), len(pair.gold.table.rows)):
+        return Relation("not_distinct", "the question asks for distinct values, and rows repeat", breach=True)
     return _by_columns(pair, shared)
 
 
 def _reworded(pair: Pair) -> Relation | None:
-    ours, theirs, cues = pair.prediction.table, pair.gold.table, pair.wording.cues
+    if len(pair.prediction.table.rows) != len(pair.gold.table.rows) and "distinct" in pair.wording.cues:
+        return None
+    ours, theirs, cues = with_numbers(pair.prediction.table), with_numbers(pair.gold.table), pair.wording.cues
     ours_rounded, theirs_rounded = (not (o := outline_of(side)) or o.rounds for side in (pair.prediction, pair.gold))
-    if (theirs_rounded and is_rounded(theirs, ours)) or (ours_rounded and is_rounded(ours, theirs)):
+    if (ours is not pair.prediction.table or theirs is not pair.gold.table) and same_rows(ours, theirs):
+        relation = Relation("reworded", "the result has the gold's numbers, formatted another way")
+    elif (theirs_rounded and is_rounded(theirs, ours)) or (ours_rounded and is_rounded(ours, theirs)):
         if "decimals" in cues and theirs_rounded:
             return Relation("not_rounded", "the result is not rounded as the question asks", breach=True)
         relation = Relation("reworded", "the result is the gold's but for rounding")
-    elif same_text(ours, theirs):
+    elif same_text(pair.prediction.table, pair.gold.table):
         relation = Relation("reworded", "the result is the gold's, with columns joined or split")
     elif "percent" in cues and is_percentage_of(theirs, ours):
         return Relation("not_percent", "the result is a fraction, and the question asks for a percentage", breach=True)
@@ -109,20 +131,17 @@ def _padded(pair: Pair) -> Relation | None:
         return None
     if queries.ours.conditions != queries.theirs.conditions or queries.ours.limit != queries.theirs.limit:
         return None
-    for larger, smaller, outline in (
-        (pair.prediction, pair.gold, queries.ours),
-        (pair.gold, pair.prediction, queries.theirs),
-    ):
+    if queries.theirs.parts["is"]:  # the gold deals with NULL on purpose
+        return None
+    for larger, smaller in ((pair.prediction, pair.gold), (pair.gold, pair.prediction)):
         if not (surplus := surplus_rows(larger, smaller)):
             continue
-        if all(cell is None for row in surplus for cell in row) and not queries.theirs.logic["is"]:
+        if all(cell is None for row in surplus for cell in row):
             return Relation("repeats", "the results differ only in rows that hold nothing but NULL")
-        if larger is pair.prediction and outline.outer_join and not queries.theirs.logic["is"]:
-            if any(all(not cell for cell in column) for column in zip(*surplus, strict=True)):
-                text = (
-                    f"the result is the gold's plus {counted(len(surplus), 'row')} of zero or NULL from an outer join"
-                )
-                return Relation("zero_rows", text)
+        padding = any(not any(column) for column in zip(*surplus, strict=True))
+        if padding and larger is pair.prediction and queries.ours.outer_join:
+            text = f"the result is the gold's plus {counted(len(surplus), 'row')} of zero or NULL from an outer join"
+            return Relation("zero_rows", text)
     return None
 
 
@@ -144,10 +163,10 @@ def _table_words(column: str) -> str:
 
 def _sorted_alike(pair: Pair) -> bool:
     """Where rows cannot be lined up, an order that is asked for is checked on the queries."""
-    if "order" not in pair.wording.cues or not sorts(pair.gold) or len(pair.gold.table.rows) < 2:
+    if not pair.order_matters:
         return True
     q = pair.queries
-    return q is not None and (q.ours.extremes, q.ours.ranks_by) == (q.theirs.extremes, q.theirs.ranks_by)
+    return q is not None and q.ours.extreme == q.theirs.extreme and q.ours.ranks_by >= q.theirs.ranks_by
 
 
 def _listed(outputs: list[Output]) -> str:

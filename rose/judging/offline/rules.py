@@ -1,12 +1,16 @@
 """What is decided before the model: proofs, and the metric's own conventions."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import product
 
+from rose.evidence.brackets import missing_brackets
 from rose.evidence.comparison import find_columns
-from rose.evidence.outline import Outline
+from rose.evidence.findings import Finding
+from rose.evidence.likeness import is_blank
+from rose.evidence.outline import Outline, outline_of
 from rose.judging.offline.pair import Pair
 
-# A join that repeats rows is sometimes meant, so that repair is left to the model.
 _PROVEN_FAULTS = ("null-first", "text-numbers", "counts-everything", "absent-literal")
 
 
@@ -27,16 +31,47 @@ def identical(pair: Pair) -> Ruling | None:
 def both_empty(pair: Pair) -> Ruling | None:
     if pair.prediction.table.rows or pair.gold.table.rows:
         return None
+    if pair.queries and _same_logic(pair.queries.ours, pair.queries.theirs):
+        return Ruling("same_logic", 1, "both results are empty, and the queries make the same tests")
     return Ruling("both_empty", 0, "both results are empty and the queries differ, which proves nothing")
 
 
+def _same_logic(ours: Outline, theirs: Outline) -> bool:
+    """An outline tells the whole of a query only if it is one SELECT whose tests are all joined by AND."""
+    plain = ours.parts["select"] == 1 and not (ours.parts["or"] or ours.parts["not"] or ours.other_tests)
+    shown = [sorted(map(str, outline.outputs)) for outline in (ours, theirs)]
+    return plain and shown[0] == shown[1] and replace(ours, outputs=()) == replace(theirs, outputs=())
+
+
 def mended_gold(pair: Pair) -> Ruling | None:
-    for finding in pair.gold.findings:
-        if finding.kind in _PROVEN_FAULTS and finding.changes_answer and finding.repaired:
-            if find_columns(finding.repaired, pair.prediction.table):
-                text = f"the result is the gold's once the gold is mended: {finding.text}"
-                return Ruling("mended_gold", 1, text, gold_wrong=True)
+    for finding in _gold_faults(pair):
+        if _is_mended(pair, finding):
+            text = f"the result is the gold's once the gold is mended: {finding.text}"
+            return coincidence(pair) or Ruling("mended_gold", 1, text, gold_wrong=True)
     return None
+
+
+def _is_mended(pair: Pair, finding: Finding) -> bool:
+    mended = finding.repaired
+    if not mended or not (finding.changes_answer or (pair.order_matters and mended.rows != pair.gold.table.rows)):
+        return False
+    match = find_columns(mended, pair.prediction.table)
+    return match is not None and (match.same_order or not pair.order_matters)
+
+
+def _gold_faults(pair: Pair) -> Iterator[Finding]:
+    for finding in pair.gold.findings:
+        if finding.kind in _PROVEN_FAULTS or (finding.kind == "multiplied-rows" and _counts_things(pair)):
+            yield finding
+    if (gold := outline_of(pair.gold)) and gold.parts["or"] and (brackets := missing_brackets(pair.gold)):
+        yield brackets
+
+
+def _counts_things(pair: Pair) -> bool:
+    """A join that repeats rows is often meant. It is a fault where the question counts those very rows."""
+    gold = outline_of(pair.gold)
+    sources = [source for output in (gold.outputs if gold else ()) for source in output.sources if output.aggregate]
+    return bool(sources) and all(pair.wording.counts(source.relation.name) for source in sources)
 
 
 def coincidence(pair: Pair) -> Ruling | None:
@@ -46,11 +81,15 @@ def coincidence(pair: Pair) -> Ruling | None:
     ours, faults = queries.ours, queries.our_faults
     if queries.theirs.tables and not ours.tables:
         return Ruling("reads_nothing", 0, "the prediction reads no table: it states its answer instead of finding it")
-    ignored = [condition for condition in faults.dropped if condition.column and condition.column not in ours.columns]
     invented = [condition for condition in faults.invented if _describes(ours, condition.column)]
-    if ignored and invented:
-        text = f"the results agree by luck: the question asks for {ignored[0]}, and the prediction tests {invented[0]}"
-        return Ruling("other_filter", 0, text)
+    for asked, made_up in product(faults.dropped, invented):
+        swapped = asked.column == made_up.column and asked.operator == made_up.operator
+        if swapped or (asked.column and asked.column not in ours.columns):
+            text = f"the results agree by luck: the question asks for {asked}, and the prediction tests {made_up}"
+            return Ruling("other_filter", 0, text)
+    if is_blank(pair.prediction.table) and (odd := faults.dropped + invented + faults.moved + faults.turned):
+        text = f"the result is only zero or NULL, which proves nothing, and the queries differ in {odd[0]}"
+        return Ruling("both_blank", 0, text)
     return None
 
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 
-from rose.evidence.comparison import find_columns
 from rose.evidence.likeness import is_blank, surplus_rows
 from rose.evidence.preview import counted, show_rows
 from rose.evidence.side import Side
@@ -13,16 +12,25 @@ Signal = tuple[str, str]  # a name, and what was seen
 
 FOR, AGAINST, EITHER = 1, -1, 0
 _FAULTS = ("dropped_value", "invented_value", "moved_value", "unread_column", "stray_join", "absent_text", "misranked")
-_CONTRASTS = ("other_operator", "other_tables", "other_aggregate", "other_ranking", "repeats_counted", "own_limit")
+_CONTRASTS = (
+    "ignored_filter",
+    "other_operator",
+    "other_tables",
+    "other_aggregate",
+    "other_ranking",
+    "repeats_counted",
+    "own_limit",
+)
+_GOLD_FAULTS = ("unread_column", "stray_join", "misranked")
 _RELATIONS = ("extra_columns", "fewer_columns", "repeats", "tie", "reworded", "zero_rows", "id_or_name")
 
 # Results that agree start high and can only lose. Results that differ start low, and gain only by a fault of the gold.
 SIGNS: dict[str, int] = {
     "agree": EITHER,
-    **{f"agree.{name}": AGAINST for name in (*_RELATIONS, *_FAULTS, *_CONTRASTS, "blank")},
+    **{f"agree.{name}": AGAINST for name in (*_RELATIONS, *_FAULTS, *_CONTRASTS)},
     "differ": EITHER,
     **{f"differ.{name}": AGAINST for name in (*_FAULTS, *_CONTRASTS, "blank", "other_shape", "more_rows")},
-    **{f"differ.gold_{name}": FOR for name in (*_FAULTS, "blank", "multiplied", "mended_count")},
+    **{f"differ.gold_{name}": FOR for name in _GOLD_FAULTS},
 }
 
 
@@ -30,8 +38,6 @@ def agreeing(pair: Pair, relation: Relation) -> dict[str, str]:
     signals = list(_of_prediction(pair))
     if relation.name in _RELATIONS:
         signals.append((relation.name, relation.text))
-    if is_blank(pair.gold.table) and (q := pair.queries) and q.ours.conditions != q.theirs.conditions:
-        signals.append(("blank", "the result is only zero or NULL, which a wrong filter gives as easily"))
     return {"agree": relation.text} | {f"agree.{name}": text for name, text in signals}
 
 
@@ -56,18 +62,13 @@ def _of_prediction(pair: Pair) -> Iterator[Signal]:
 
 
 def _of_gold(pair: Pair) -> Iterator[Signal]:
-    """Doubts about the gold count only for a prediction that shows no fault of its own."""
-    queries = pair.queries
-    if not queries or queries.our_faults.dropped or queries.our_faults.invented or is_blank(pair.prediction.table):
+    """Doubts about the gold count only for a prediction that keeps all its tests and shows no fault of its own."""
+    if not (queries := pair.queries) or is_blank(pair.prediction.table) or any(_of_prediction(pair)):
         return
-    yield from _faults(pair, pair.gold, pair.prediction, "the gold")
-    values = {condition.value for condition in queries.theirs.conditions}
-    if not pair.gold.table.rows and values <= queries.ours.values and not queries.our_faults.turned:
-        yield "blank", "the gold finds nothing, though the prediction tests the same values"
-    for finding in pair.gold.findings:
-        if finding.kind == "multiplied-rows" and finding.changes_answer:
-            mended = finding.repaired and find_columns(finding.repaired, pair.prediction.table)
-            yield "mended_count" if mended else "multiplied", f"in the gold, {finding.text}"
+    ours, theirs = queries.ours, queries.theirs
+    if not {condition.value for condition in theirs.conditions} <= ours.values or ours.limit != theirs.limit:
+        return
+    yield from (signal for signal in _faults(pair, pair.gold, pair.prediction, "the gold") if signal[0] in _GOLD_FAULTS)
 
 
 def _faults(pair: Pair, side: Side, other: Side, who: str) -> Iterator[Signal]:
@@ -96,6 +97,9 @@ def _faults(pair: Pair, side: Side, other: Side, who: str) -> Iterator[Signal]:
 
 def _contrasts(queries: Queries) -> Iterator[Signal]:
     ours, theirs = queries.ours, queries.theirs
+    ignored = [c for c in queries.our_faults.dropped if c.column and c.column not in ours.columns]
+    if ignored and ours.conditions <= theirs.conditions:
+        yield "ignored_filter", f"nothing in the prediction stands for the filter on {ignored[0].column}"
     if turned := queries.our_faults.turned:
         yield "other_operator", f"the prediction tests {turned[0]}, where the gold compares the same value otherwise"
     if (own := ours.tables - theirs.tables) and (other := theirs.tables - ours.tables):
@@ -105,15 +109,15 @@ def _contrasts(queries: Queries) -> Iterator[Signal]:
         yield "other_aggregate", f"the gold takes a {min(golds).upper()} and the prediction does not"
     elif mine and golds and _family(ours.aggregates).isdisjoint(_family(theirs.aggregates)):
         yield "other_aggregate", f"the prediction takes {min(mine).upper()} where the gold takes {min(golds).upper()}"
-    if ours.extremes and theirs.extremes and (ours.limit or theirs.limit):
+    if ours.extreme and theirs.extreme and (ours.limit or theirs.limit):
         own, other = ours.ranks_by - ours.keys, theirs.ranks_by - theirs.keys
-        if ours.extremes.isdisjoint(theirs.extremes):
+        if ours.extreme != theirs.extreme:
             yield "other_ranking", "the prediction ranks in the opposite direction to the gold"
         elif own and other and own.isdisjoint(other):
             yield "other_ranking", f"the prediction ranks by {min(own)} and the gold by {min(other)}"
     if theirs.counts_distinct and not ours.counts_distinct and "count" in mine:
         yield "repeats_counted", "the gold counts distinct values and the prediction counts rows"
-    if ours.limit and ours.limit != theirs.limit and (theirs.limit or not theirs.extremes):
+    if ours.limit and ours.limit != theirs.limit and (theirs.limit or not theirs.extreme):
         yield "own_limit", f"the prediction has a LIMIT {ours.limit} that the gold does not"
 
 

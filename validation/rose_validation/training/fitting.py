@@ -1,6 +1,6 @@
 """Fits the model, and cross-validates it by database."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -54,11 +54,11 @@ def _weights(examples: Sequence[Example]) -> dict[str, float]:
 
 
 def _rule_rates(examples: Sequence[Example]) -> dict[str, float]:
-    tallies: dict[tuple[str, int], Counter[int]] = defaultdict(Counter)
+    tallies: dict[tuple[str, int], list[float]] = defaultdict(lambda: [0.0, 0.0])
     for example in examples:
         if isinstance(ruling := example.assessment, Ruling) and ruling != NOT_RUN:
-            tallies[ruling.name, ruling.score][example.labelled.label] += 1
+            tallies[ruling.name, ruling.score][example.labelled.label] += SOURCE_WEIGHTS[example.labelled.source]
     return {
-        name: round((tally[1] + _RULE_PRIOR * (0.9 if score else 0.1)) / (tally.total() + _RULE_PRIOR), 3)
+        name: round((tally[1] + _RULE_PRIOR * (0.9 if score else 0.1)) / (sum(tally) + _RULE_PRIOR), 3)
         for (name, score), tally in sorted(tallies.items())
     }

@@ -1,0 +1,39 @@
+"""An OR that lacks its brackets: in `a = 1 OR a = 2 AND b = 3`, the test of b does not bind the first value."""
+
+from sqlglot import exp
+
+from rose.evidence.findings import Finding
+from rose.evidence.memo import per_side
+from rose.evidence.side import Side
+from rose.execution.schema import fold
+
+
+@per_side
+def missing_brackets(side: Side) -> Finding | None:
+    """The first such OR, with the result that the query has once it is bracketed."""
+    subject = side.subject
+    if subject and (either := next(filter(_bracketed, subject.tree.find_all(exp.Or)), None)):
+        text = "an OR between two tests of one column lacks its brackets, so the other conditions bind only one of them"
+        return subject.repair("missing-brackets", text, either, lambda node: node.replace(_bracketed(node)))
+    return None
+
+
+def _bracketed(either: exp.Or) -> exp.Expr | None:
+    if isinstance(either.this, exp.Or) or isinstance(either.parent, exp.Or):
+        return None
+    before, after = _conjuncts(either.this), _conjuncts(either.expression)
+    # With several conditions on both sides, the OR is most likely meant as written.
+    if (len(before) == 1) == (len(after) == 1) or _columns(before[-1]) != _columns(after[0]):
+        return None
+    others = before[:-1] + after[1:]
+    if any(_columns(other) == _columns(after[0]) for other in others):
+        return None
+    return exp.and_(exp.or_(before[-1], after[0]), *others)
+
+
+def _conjuncts(condition: exp.Expr) -> list[exp.Expr]:
+    return list(condition.flatten(unnest=False)) if isinstance(condition, exp.And) else [condition]
+
+
+def _columns(condition: exp.Expr) -> set[str]:
+    return {fold(column.name) for column in condition.find_all(exp.Column)}
