@@ -96,7 +96,7 @@ def test_the_measures(cells):
 
 
 def test_the_shipped_weights_agree_with_the_experts(real_data):
-    """A guard against regressions, on cases that the weights were trained on. The command gives the held-out figures."""
+    """Guards against regressions, on cases that the weights were trained on. The command gives held-out figures."""
     corpus, model = read_corpus(real_data), Model.read()
     for source, target in ((ROSE_VEC, 0.62), (BUGS, 0.85)):
         gathered = gather([labelled for labelled in corpus if labelled.source == source], real_data / "databases")

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from rose_validation.agreement import FIGURES, from_counts
 from rose_validation.training.corpus import BUGS, MINIDEV, ROSE_VEC
 from rose_validation.training.examples import Example
 
@@ -44,9 +45,8 @@ def _estimate(counts: Numbers, measure: Callable[[Numbers], float], scale: int, 
 
 def kappa(counts: Numbers) -> float:
     """Of counts by system, label and score, as are the other measures."""
-    shares = counts.sum(0) / counts.sum()
-    chance = shares.sum(0) @ shares.sum(1)
-    return float((shares.trace() - chance) / (1 - chance))
+    figures = from_counts(counts.sum(0).reshape(4).astype(np.int64))
+    return float(figures[list(FIGURES).index("kappa")] / 100)
 
 
 def false_passes(counts: Numbers) -> float:
