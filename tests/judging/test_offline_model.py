@@ -33,7 +33,7 @@ QUERIES = st.builds(
 @pytest.fixture(scope="module")
 def examine(tmp_path_factory):
     scene = Scene(tmp_path_factory.mktemp("garden"), PLANTS)
-    with DatabaseFolder(scene.databases, Limits()) as folder:
+    with DatabaseFolder(scene.databases) as folder:
         databases = {"garden": folder.open("garden")}
 
         def run(prediction, gold, question="Which plants?", hint=""):

@@ -27,7 +27,7 @@ class Example:
 def gather(corpus: Sequence[Labelled], databases: Path) -> list[Example]:
     """No label reaches the evidence, so it is gathered once for all folds."""
     examples = []
-    with DatabaseFolder(databases, LIMITS) as folder:
+    with DatabaseFolder(databases) as folder:
         opened = {db_id: folder.open(db_id) for db_id in {labelled.case.db_id for labelled in corpus}}
         examiner = Examiner((labelled.case for labelled in corpus), opened, LIMITS, NOW)
         for labelled in corpus:
