@@ -4,6 +4,8 @@
 class RoseError(Exception):
     """Base of everything that ROSE raises on purpose."""
 
+    passing = False  # an outage, after which the same request may work
+
 
 class InputError(RoseError):
     """A mistake in a file, an argument or a setting, found before any work.

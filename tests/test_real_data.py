@@ -83,7 +83,7 @@ def test_canonical_sql_returns_what_the_original_does(real_data):
     limits, now = rose.Limits(timeout_seconds=300), datetime(2025, 1, 1)
     files = ["labelled/rose-vec-dev.json", "minidev/submissions/gpt-5.json", "minidev/submissions/omni-32b.json"]
     compared = 0
-    with DatabaseFolder(real_data / "databases", limits) as folder:
+    with DatabaseFolder(real_data / "databases") as folder:
         for case in (case for file in files for case in read_submission(real_data / file).cases):
             side = Side(case.prediction, folder.open(case.db_id), limits, now)
             if not side.failure:

@@ -24,7 +24,7 @@ class Side:
         self.database = database
         self.query: Query | None = None
         self.fenced = False
-        self._now = now
+        self._now, self._limits = now, limits
         self._lock = threading.RLock()
         self._execution: Execution | None = None
         self._canonical: str | None = None
@@ -51,7 +51,7 @@ class Side:
         with self._lock:
             if self._execution is None:
                 assert self.query
-                self._execution = self.database.run(self.query.statement, self._now)
+                self._execution = self.database.run(self.query.statement, self._now, self._limits)
                 if (failure := self.failure) and failure.kind == "error":
                     failure = Failure("error", f"does not run: {failure.message}")
                     self._execution = replace(self._execution, outcome=failure)
@@ -106,4 +106,4 @@ class Side:
             return self._findings
 
     def probe(self, sql: str) -> Table | None:
-        return self.database.probe(sql, self._now)
+        return self.database.probe(sql, self._now, self._limits)

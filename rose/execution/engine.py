@@ -7,6 +7,7 @@ from typing import Literal, Protocol
 from rose.cases import Table
 from rose.errors import RoseError
 from rose.execution.schema import Schema
+from rose.limits import Limits
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,13 +35,8 @@ class Database(Protocol):
     schema: Schema
     warnings: list[str]
 
-    def run(self, sql: str, now: datetime) -> Execution:
+    def run(self, sql: str, now: datetime, limits: Limits) -> Execution:
         """Run one statement, read-only, under the limits. Blocks; safe to call from many threads."""
 
-    def probe(self, sql: str, now: datetime) -> Table | None:
+    def probe(self, sql: str, now: datetime, limits: Limits) -> Table | None:
         """Run a query of our own, or give None if it fails or takes too much work."""
-
-
-class Databases(Protocol):
-    def open(self, db_id: str) -> Database:
-        """Raises DatabaseUnavailable."""

@@ -7,7 +7,6 @@ from rose.errors import InputError
 from rose.execution.engine import Database, DatabaseUnavailable
 from rose.execution.pool import Pool
 from rose.execution.sqlite import SqliteDatabase
-from rose.limits import Limits
 
 SUFFIXES = (".sqlite", ".sqlite3", ".db")
 
@@ -15,7 +14,7 @@ SUFFIXES = (".sqlite", ".sqlite3", ".db")
 class DatabaseFolder:
     """Holds ``<db>/<db>.sqlite`` with BIRD's descriptions beside it, or flat ``<db>.sqlite``."""
 
-    def __init__(self, folder: Path, limits: Limits) -> None:
+    def __init__(self, folder: Path, pool: Pool | None = None) -> None:
         if not folder.is_dir():
             raise InputError(
                 "is not a folder" if folder.exists() else "no such folder",
@@ -23,7 +22,7 @@ class DatabaseFolder:
                 mend="Give the folder that holds <db>/<db>.sqlite or <db>.sqlite.",
             )
         self.folder = folder
-        self.pool = Pool(limits)
+        self.pool = pool or Pool()
         self._opened: dict[Path, tuple[tuple[int, int], Database]] = {}
 
     def open(self, db_id: str) -> Database:
@@ -35,6 +34,10 @@ class DatabaseFolder:
             database = SqliteDatabase(path, descriptions if descriptions.is_dir() else None, self.pool)
             self._opened[path] = state, database
         return self._opened[path][1]
+
+    def names(self) -> list[str]:
+        files = [path for pattern in ("*", "*/*") for path in self.folder.glob(pattern) if path.suffix in SUFFIXES]
+        return sorted({path.stem for path in files if path.parent in (self.folder, self.folder / path.stem)})
 
     def _find(self, db_id: str) -> Path:
         if Path(db_id).name == db_id and db_id != ".." and db_id.isprintable() and len(db_id.encode()) < 200:

@@ -20,6 +20,7 @@ CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os
 
 class _Child:
     def __init__(self, memory_mb: int) -> None:
+        self.memory_mb = memory_mb
         script = Path(__file__).with_name("sqlite_child.py")
         self.process = subprocess.Popen(
             [sys.executable, "-I", "-S", str(script), str(memory_mb)],
@@ -56,21 +57,20 @@ class _Child:
 class Pool:
     """Starts children as they are needed, up to one a core."""
 
-    def __init__(self, limits: Limits, size: int = CORES) -> None:
-        self.limits = limits
+    def __init__(self, size: int = CORES) -> None:
         self._turns = threading.Semaphore(size)
         self._idle: queue.LifoQueue[_Child] = queue.LifoQueue()
         self._children: set[_Child] = set()
         self._closed = False
 
-    def run(self, uri: str, digest: str, sql: str, now: datetime, steps: int = 0) -> Execution:
-        seconds = self.limits.timeout_seconds
-        request = (uri, digest, sql, now.isoformat(" "), seconds, self.limits.result_rows, steps)
+    def run(self, uri: str, digest: str, sql: str, now: datetime, limits: Limits, steps: int = 0) -> Execution:
+        seconds = limits.timeout_seconds
+        request = (uri, digest, sql, now.isoformat(" "), seconds, limits.result_rows, steps)
         timeout = Failure("timeout", f"ran past the limit of {seconds:g} s")
         with self._turns:
             # A child may die of causes outside the query, so the query gets a second one.
             for _ in range(2):
-                child = self._take()
+                child = self._take(limits.memory_mb)
                 started = time.monotonic()
                 try:
                     return child.exchange(request, timeout)
@@ -84,13 +84,16 @@ class Pool:
                         self._idle.put(child)
         raise DatabaseUnavailable("The process that runs SQL died twice on this query.")
 
-    def _take(self) -> _Child:
+    def _take(self, memory_mb: int) -> _Child:
         if self._closed:
             raise DatabaseUnavailable("The run was interrupted.")
         with contextlib.suppress(queue.Empty):
-            return self._idle.get_nowait()
+            while (child := self._idle.get_nowait()).memory_mb != memory_mb:
+                self._children.discard(child)  # its bound on memory cannot be changed
+                child.end()
+            return child
         try:
-            child = _Child(self.limits.memory_mb)
+            child = _Child(memory_mb)
         except (EOFError, OSError) as error:
             raise DatabaseUnavailable(f"The process that runs SQL did not start: {error}.") from error
         self._children.add(child)

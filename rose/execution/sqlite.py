@@ -12,6 +12,7 @@ from rose.execution.engine import DatabaseUnavailable, Execution
 from rose.execution.pool import Pool
 from rose.execution.schema import Column, Relation, Schema, fold
 from rose.formats.descriptions import read_descriptions
+from rose.limits import Limits
 
 # Probes are bounded by work, not by time, so that they give the same facts on every machine.
 PROBE_STEPS = 30_000_000
@@ -44,11 +45,11 @@ class SqliteDatabase:
         self.schema = Schema(relations)
         self.digest = digest(contents, relations)
 
-    def run(self, sql: str, now: datetime) -> Execution:
-        return self._pool.run(self._uri, self.digest, sql, now)
+    def run(self, sql: str, now: datetime, limits: Limits) -> Execution:
+        return self._pool.run(self._uri, self.digest, sql, now, limits)
 
-    def probe(self, sql: str, now: datetime) -> Table | None:
-        outcome = self._pool.run(self._uri, self.digest, sql, now, PROBE_STEPS).outcome
+    def probe(self, sql: str, now: datetime, limits: Limits) -> Table | None:
+        outcome = self._pool.run(self._uri, self.digest, sql, now, limits, PROBE_STEPS).outcome
         return outcome if isinstance(outcome, Table) else None
 
 

@@ -81,7 +81,7 @@ def dialogue_from(value: object, record: Record) -> tuple[tuple[str, str], ...]:
 def _cell(value: object, name: str, record: Record) -> Cell:
     if isinstance(value, bool):
         return int(value)
-    if isinstance(value, float):
+    if isinstance(value, float) and not math.isinf(value):
         return None if math.isnan(value) else value  # as SQLite stores it
     if value is None or isinstance(value, int | str | bytes):
         return value

@@ -29,7 +29,9 @@ class ModelJudge:
     model: Model
     prompts: Prompts
     cascade: int = CASCADE_VERSION
-    base_url: str | None = None  # where the model is served, which is no part of what the judge is
+    # Where the model is served and what it costs are no part of what the judge is.
+    base_url: str | None = None
+    price: tuple[float, float] | None = None
 
     @property
     def fingerprint(self) -> str:

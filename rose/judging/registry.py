@@ -1,7 +1,7 @@
 """Immutable judges by name, and which of them is official."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Set
 from dataclasses import asdict, dataclass
 from datetime import datetime
 from itertools import count
@@ -15,6 +15,7 @@ from rose.judging.judge import CASCADE_VERSION, Judge, ModelJudge, Prompts
 from rose.judging.offline import OfflineJudge
 from rose.providers.endpoints import check_base_url
 from rose.providers.models import parse_model
+from rose.providers.prices import find_price
 from rose.providers.requests import Model
 from rose.store.store import Store, utc_now
 from rose.store.tables import judges, promotions, validations
@@ -57,14 +58,22 @@ class Registry:
     def registered(self) -> list[ModelJudge]:
         with self._store.reading() as connection:
             rows = connection.execute(judges.select().order_by(judges.c.created, judges.c.name)).all()
-        return [_judge(row.name, row.definition, row.base_url) for row in rows]
+        return list(map(_judge, rows))
 
     def add(
-        self, model: Model, prompts: Prompts, *, month: str | None = None, base_url: str | None = None
+        self,
+        model: Model,
+        prompts: Prompts,
+        *,
+        month: str | None = None,
+        base_url: str | None = None,
+        price: tuple[float, float] | None = None,
     ) -> ModelJudge:
-        """Registers a judge under the next free name. The same judge again keeps its name, and takes a new URL."""
+        """Registers a judge under the next free name. The same one keeps its name, and takes a new URL or price."""
         if base_url:
             check_base_url(base_url)
+        if price:
+            find_price(model, price)  # refuses a bad one
         definition = {"model": asdict(model), "prompts": asdict(prompts), "cascade": CASCADE_VERSION}
         fingerprint, stem = ModelJudge("", model, prompts).fingerprint, _stem(model, month)
         same = judges.c.fingerprint == fingerprint
@@ -74,9 +83,8 @@ class Registry:
                 if (name := next(names)) != AUTHORS_JUDGE:
                     new = {"name": name, "fingerprint": fingerprint, "definition": definition, "created": utc_now()}
                     self._store.insert_new(connection, judges, [new])
-            if base_url:
-                connection.execute(judges.update().where(same).values(base_url=base_url))
-        return _judge(row.name, definition, base_url or row.base_url)
+            serving = judges.update().where(same).values(base_url=base_url or row.base_url, price=price or row.price)
+            return _judge(connection.execute(serving.returning(judges)).one())
 
     def history(self) -> list[Promotion]:
         with self._store.reading() as connection:
@@ -109,30 +117,25 @@ class Registry:
             raise InputError("the official judge changed in the meantime", mend="Try again.") from None
         return promotion
 
-    def is_validated(self, judge: Judge) -> bool:
-        return self._validated_models(judge) is not None
-
-    def warnings(self, judge: Judge, models: set[str]) -> list[str]:
-        """Providers reroute retired names, so a judge can change with no change of ours."""
-        validated = self._validated_models(judge)
-        if not validated or models <= validated:
-            return []
-        return [
-            f"{judge.name} was validated on replies from {', '.join(sorted(validated))}, but the provider answered "
-            f"with {', '.join(sorted(models - validated))}. Its validation may no longer hold."
-        ]
-
-    def _validated_models(self, judge: Judge) -> set[str] | None:
+    def standing(self, judge: Judge, models: Set[str] = frozenset()) -> tuple[bool, list[str]]:
+        """Whether the judge is validated, and a warning if `models`, which answered for it, were not those tested."""
         column = validations.c
         query = sa.select(column.models).where(column.fingerprint == judge.fingerprint, column.complete)
         with self._store.reading() as connection:
             lists = connection.scalars(query).all()
-        return {model for models in lists for model in models} if lists else None
+        tested = {model for each in lists for model in each}
+        if not tested or models <= tested:
+            return bool(lists), []
+        # Providers reroute retired names, so a judge can change with no change of ours.
+        return True, [
+            f"{judge.name} was validated on replies from {', '.join(sorted(tested))}, but the provider answered "
+            f"with {', '.join(sorted(models - tested))}. Its validation may no longer hold."
+        ]
 
 
-def _judge(name: str, definition: dict[str, Any], base_url: str | None) -> ModelJudge:
-    model, prompts = Model(**definition["model"]), Prompts(**definition["prompts"])
-    return ModelJudge(name, model, prompts, definition["cascade"], base_url)
+def _judge(row: Any) -> ModelJudge:
+    model, prompts = Model(**row.definition["model"]), Prompts(**row.definition["prompts"])
+    return ModelJudge(row.name, model, prompts, row.definition["cascade"], row.base_url, row.price and tuple(row.price))
 
 
 def _stem(model: Model, month: str | None) -> str:

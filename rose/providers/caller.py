@@ -34,18 +34,20 @@ class Caller:
         self._source = source
         self._pending: dict[str, asyncio.Task[Reply]] = {}
 
-    async def ask(self, request: Request, parse: Callable[[str], T]) -> tuple[T, Reply]:
+    async def ask(self, request: Request, parse: Callable[[str], T], usage: Usage | None = None) -> tuple[T, Reply]:
         """Returns the parsed reply and the reply itself.
 
         Args:
             parse: Raises `MalformedReply` for a text that is of no use, which is then not stored.
+            usage: The account to charge, where several runs share this caller.
 
         Raises:
             Unanswered: No usable reply is to be had now.
         """
+        usage = usage or self.usage
         shared = request.key in self._pending
         if not shared:
-            task = self._pending[request.key] = asyncio.create_task(self._fetch(request, parse))
+            task = self._pending[request.key] = asyncio.create_task(self._fetch(request, parse, usage))
             task.add_done_callback(_retrieve_error)
         # Shielded, so that one cancelled asker neither fails the others nor loses a paid reply.
         reply = await asyncio.shield(self._pending[request.key])
@@ -53,8 +55,8 @@ class Caller:
             parsed = parse(reply.text)
         except MalformedReply as error:
             raise Unanswered("judge-error", f"the stored reply is malformed: {error}") from error
-        self.usage.reused += shared
-        self.usage.models[reply.model] = self.usage.models.get(reply.model, 0) + 1
+        usage.reused += shared
+        usage.models[reply.model] = usage.models.get(reply.model, 0) + 1
         return parsed, reply
 
     async def aclose(self) -> None:
@@ -65,14 +67,14 @@ class Caller:
         await asyncio.gather(*tasks, return_exceptions=True)
         await self._source.aclose()
 
-    async def _fetch(self, request: Request, parse: Callable[[str], object]) -> Reply:
+    async def _fetch(self, request: Request, parse: Callable[[str], object], usage: Usage) -> Reply:
         try:
             stored = await asyncio.to_thread(self._store.get, request.key)
             if stored is not None:
-                self.usage.reused += 1
+                usage.reused += 1
                 self._source.skip(request.key)
                 return stored
-            reply = await self._source.answer(request, parse, self.usage)
+            reply = await self._source.answer(request, parse, usage)
             # An executor's future is no task: shielded, the write happens even if the run is interrupted.
             put = asyncio.get_running_loop().run_in_executor(None, self._store.put, request, reply)
             return await asyncio.shield(put)

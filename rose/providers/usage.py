@@ -1,6 +1,7 @@
 """What a run asked of models and what that cost."""
 
-from dataclasses import dataclass, field
+from collections import Counter
+from dataclasses import dataclass, field, fields
 
 from rose.providers.prices import Price, estimate_text_tokens, estimate_tokens
 from rose.providers.requests import Reply, Request, Tokens
@@ -19,6 +20,12 @@ class Usage:
     output_tokens: int = 0
     cost_usd: float | None = None  # None when no price is known
     models: dict[str, int] = field(default_factory=dict)  # replies used, by the model that they name
+
+    def __add__(self, other: "Usage") -> "Usage":
+        counts = {f.name: getattr(self, f.name) + getattr(other, f.name) for f in fields(self) if f.type is int}
+        costs = [cost for cost in (self.cost_usd, other.cost_usd) if cost is not None]
+        models = Counter(self.models) + Counter(other.models)
+        return Usage(**counts, cost_usd=sum(costs) if costs else None, models=dict(models))
 
     def charge(self, request: Request, reply: Reply, price: Price | None, *, batch: bool = False) -> None:
         tokens = reply.tokens

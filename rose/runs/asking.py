@@ -19,7 +19,7 @@ class Asking:
     def __init__(self, judge: ModelJudge, settings: Settings, store: Store) -> None:
         self._judge, self._settings = judge, settings
         self._replies = StoredReplies(store)
-        self._price = find_price(judge.model, settings.price)
+        self._price = find_price(judge.model, settings.price or judge.price)
         self._batch = BatchSource(settings.batch_in, self._price) if settings.batch else None
         self._live: LiveSource | None = None
         self._caller: Caller | None = None

@@ -19,6 +19,8 @@ Status = Literal[
     "judge-error",
     "budget-spent",
     "waiting",
+    "cancelled",
+    "worker-error",
 ]
 _PREVIEW_ROWS, _PREVIEW_COLUMNS, _PREVIEW_CHARACTERS = 5, 20, 120
 

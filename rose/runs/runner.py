@@ -10,7 +10,7 @@ from typing import Self
 
 from rose.cases import Case, dataset_digest
 from rose.errors import InputError
-from rose.execution.engine import Database, Databases, DatabaseUnavailable
+from rose.execution.engine import Database, DatabaseUnavailable
 from rose.execution.folder import DatabaseFolder
 from rose.judging.judge import ModelJudge
 from rose.judging.registry import Registry
@@ -20,7 +20,7 @@ from rose.runs.report import Report
 from rose.runs.result import Result
 from rose.runs.scorer import Scorer
 from rose.runs.settings import Settings
-from rose.runs.signature import sign
+from rose.runs.signature import identify, sign
 from rose.runs.summary import summarize
 from rose.store.results import first_seen
 from rose.store.store import Store
@@ -34,7 +34,7 @@ class Runner:
         self.warnings: list[str] = []
         self.progress = progress or (lambda done, total: None)
         self._exits = AsyncExitStack()
-        self.folder = self._exits.enter_context(DatabaseFolder(databases, settings.limits))
+        self.folder = self._exits.enter_context(DatabaseFolder(databases))
         self.store = self._exits.enter_context(Store())
         self.registry = Registry(self.store)
         self.judge = self.registry.resolve(settings.judge, settings.parameters)
@@ -55,7 +55,7 @@ class Runner:
     async def prepare(self, cases: Sequence[Case]) -> Scorer:
         """Refuses what cannot be scored, opens the databases and pins the clock."""
         check_cases(cases, self.settings.limits.run_cases)
-        databases = await asyncio.to_thread(open_databases, self.folder, {case.db_id for case in cases})
+        databases = await asyncio.to_thread(open_databases, self.folder.open, {case.db_id for case in cases})
         if all(isinstance(database, DatabaseUnavailable) for database in databases.values()):
             problem = f"holds none of the databases that the cases need. {next(iter(databases.values()))}"
             raise InputError(problem.rstrip("."), source=self.folder.folder, mend="Check --databases.")
@@ -85,16 +85,18 @@ class Runner:
     def report(self, scorer: Scorer, cases: Sequence[Case], results: list[Result]) -> Report:
         asking = self.asking
         warnings = self.warnings + (asking.warnings() if asking else [])
-        warnings += self.registry.warnings(self.judge, {step.model for result in results for step in result.steps})
+        validated, drift = self.registry.standing(self.judge, {step.model for r in results for step in r.steps})
         return Report(
             judge=self.judge.name,
-            validated=self.registry.is_validated(self.judge),
-            signature=sign(scorer, dataset_digest(cases), results),
+            validated=validated,
+            signature=sign(
+                self.judge, dataset_digest(cases), identify(scorer.databases), scorer.limits, scorer.now, results
+            ),
             now=scorer.now,
             summary=summarize(results),
             usage=replace(asking.usage) if asking else Usage(),
             results=results,
-            warnings=list(dict.fromkeys(warnings)),
+            warnings=list(dict.fromkeys(warnings + drift)),
             exported=asking.exported if asking else 0,
             estimate=asking.estimator.estimate() if asking and asking.estimator else None,
         )
@@ -115,11 +117,13 @@ def check_cases(cases: Sequence[Case], most: int) -> None:
             raise InputError(problem, record=f"question {case.question_id}", mend="Leave this case out.")
 
 
-def open_databases(source: Databases, names: Iterable[str]) -> dict[str, Database | DatabaseUnavailable]:
+def open_databases(
+    open_one: Callable[[str], Database], names: Iterable[str]
+) -> dict[str, Database | DatabaseUnavailable]:
     opened: dict[str, Database | DatabaseUnavailable] = {}
     for name in sorted(names):
         try:
-            opened[name] = source.open(name)
+            opened[name] = open_one(name)
         except DatabaseUnavailable as error:
             opened[name] = error
     return opened

@@ -5,7 +5,7 @@ import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Any
 
@@ -30,6 +30,11 @@ OnResult = Callable[[int, Result], None]  # told each case's position and result
 _SAVE_EVERY_SECONDS = 1.0
 
 
+def examining_threads() -> ThreadPoolExecutor:
+    """More than the cores, since each mostly waits for a child. They end when the executor is let go."""
+    return ThreadPoolExecutor(2 * CORES + 2, "rose-examiner")
+
+
 @dataclass(frozen=True, slots=True)
 class Task:
     """A case that has no stored result, and the positions of all the cases that are the same."""
@@ -47,6 +52,7 @@ class Scorer:
     limits: Limits
     now: datetime
     repeat: int = 0
+    threads: ThreadPoolExecutor = field(default_factory=examining_threads)
 
     def recall(self, cases: Sequence[Case], on_result: OnResult) -> list[Task]:
         """Reports the results that need no work, and returns the work for the others."""
@@ -85,14 +91,13 @@ class Scorer:
         examiner = Examiner((task.case for task in tasks), usable, self.limits, self.now)
         # Neighbours share golds, so their rows can be let go soon.
         queue = iter(sorted(tasks, key=lambda task: (task.case.db_id, task.case.question)))
-        threads = ThreadPoolExecutor(2 * CORES + 2, "rose-examiner")
         unsaved: list[dict[str, Any]] = []
         saved_at = time.monotonic()
 
         async def take_turns(queue: Iterator[Task]) -> None:
             nonlocal unsaved, saved_at
             for task in queue:
-                result = await self._score(task.case, examiner, threads, asker)
+                result = await self._score(task.case, examiner, asker)
                 for position in task.positions:
                     on_result(position, result.about(cases[position]))
                 if keep and result.score is not None:
@@ -110,13 +115,12 @@ class Scorer:
         except ExceptionGroup as failures:
             raise failures.exceptions[0] from None
         finally:
-            threads.shutdown(wait=False, cancel_futures=True)
             if unsaved:
-                keep_results(self.store, unsaved)
+                await asyncio.to_thread(keep_results, self.store, unsaved)
 
-    async def _score(self, case: Case, examiner: Examiner, threads: ThreadPoolExecutor, asker: Asker | None) -> Result:
+    async def _score(self, case: Case, examiner: Examiner, asker: Asker | None) -> Result:
         try:
-            result, briefs = await asyncio.wrap_future(threads.submit(self._examine, case, examiner))
+            result, briefs = await asyncio.wrap_future(self.threads.submit(self._examine, case, examiner))
         except DatabaseUnavailable as error:
             return Result.unscored(case, "database-missing", str(error))
         if briefs is None:

@@ -63,7 +63,7 @@ def read_now(value: str | date) -> datetime:
     """A pinned time, in UTC and to the second."""
     try:
         moment = datetime.fromisoformat(value if isinstance(value, str) else value.isoformat())
-    except ValueError:
+        return (moment.astimezone(UTC) if moment.tzinfo else moment).replace(tzinfo=None, microsecond=0)
+    except (ValueError, OverflowError):
         mend = "Write it as 2025-06-30 or 2025-06-30T14:00:00."
         raise InputError(f"{value!r} is not a date", source="--now", mend=mend) from None
-    return (moment.astimezone(UTC) if moment.tzinfo else moment).replace(tzinfo=None, microsecond=0)

@@ -1,6 +1,20 @@
 """The store's current format. A change here needs a migration."""
 
-from sqlalchemy import JSON, Boolean, Column, DateTime, Integer, MetaData, String, Table, Text
+from sqlalchemy import (
+    JSON,
+    BigInteger,
+    Boolean,
+    Column,
+    DateTime,
+    Float,
+    Index,
+    Integer,
+    LargeBinary,
+    MetaData,
+    String,
+    Table,
+    Text,
+)
 
 metadata = MetaData()
 
@@ -42,6 +56,7 @@ judges = Table(
     Column("fingerprint", String(64), nullable=False, unique=True),
     Column("definition", JSON, nullable=False),
     Column("base_url", Text),
+    Column("price", JSON(none_as_null=True)),
     Column("created", DateTime, nullable=False),
 )
 
@@ -66,4 +81,116 @@ promotions = Table(
     Column("previous", String(200), nullable=False),
     Column("details", JSON, nullable=False),
     Column("created", DateTime, nullable=False),
+)
+
+# The service's tables.
+
+keys = Table(
+    "keys",
+    metadata,
+    Column("id", String(32), primary_key=True),
+    Column("hash", String(64), nullable=False, unique=True),
+    Column("name", Text, nullable=False),
+    Column("role", String(20), nullable=False),
+    Column("requests_per_minute", Integer),
+    Column("cap_usd", Float),
+    Column("spent_usd", Float, nullable=False),
+    Column("revoked", Boolean, nullable=False),
+    Column("created", DateTime, nullable=False),
+)
+
+reservations = Table(
+    "reservations",
+    metadata,
+    Column("id", String(32), primary_key=True),
+    Column("key_id", String(32), nullable=False, index=True),
+    Column("usd", Float, nullable=False),
+    Column("expires", DateTime, nullable=False),
+)
+
+responses = Table(
+    "responses",
+    metadata,
+    Column("key", String(64), primary_key=True),
+    Column("request", String(64), nullable=False),
+    Column("status", Integer, nullable=False),
+    Column("body", LargeBinary, nullable=False),
+)
+
+blobs = Table(
+    "blobs",
+    metadata,
+    Column("digest", String(64), primary_key=True),
+    Column("part", Integer, primary_key=True, autoincrement=False),
+    Column("content", LargeBinary, nullable=False),
+)
+
+uploads = Table(
+    "uploads",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("db_id", String(200), nullable=False, index=True),
+    Column("digest", String(64), nullable=False),
+    Column("files", JSON, nullable=False),
+    Column("size", BigInteger, nullable=False),
+    Column("created", DateTime, nullable=False),
+)
+
+datasets = Table(
+    "datasets",
+    metadata,
+    Column("name", String(100), primary_key=True),
+    Column("hidden", Boolean, nullable=False),
+)
+
+dataset_versions = Table(
+    "dataset_versions",
+    metadata,
+    Column("name", String(100), primary_key=True),
+    Column("version", Integer, primary_key=True, autoincrement=False),
+    Column("digest", String(64), nullable=False),
+    Column("size", Integer, nullable=False),
+    Column("cases", JSON, nullable=False),
+    Column("author", Text, nullable=False),
+    Column("created", DateTime, nullable=False),
+)
+
+runs = Table(
+    "runs",
+    metadata,
+    Column("id", String(32), primary_key=True),
+    Column("key_id", String(32), nullable=False, index=True),
+    Column("name", Text, nullable=False),
+    Column("state", String(20), nullable=False, index=True),
+    Column("round", Integer, nullable=False),  # goes up when the unscored cases are retried
+    Column("judge", String(200), nullable=False),
+    Column("dataset", String(100)),
+    Column("dataset_version", Integer),
+    Column("plan", JSON, nullable=False),
+    Column("cases", Integer, nullable=False),
+    Column("finished_cases", Integer, nullable=False),
+    Column("usage", JSON, nullable=False),
+    Column("warnings", JSON, nullable=False),
+    Column("summary", JSON(none_as_null=True)),
+    Column("signature", Text),
+    Column("created", DateTime, nullable=False),
+    Column("finished", DateTime),
+)
+
+run_cases = Table(
+    "run_cases",
+    metadata,
+    Column("run_id", String(32), primary_key=True),
+    Column("position", Integer, primary_key=True, autoincrement=False),
+    Column("chunk", Integer, nullable=False),
+    Column("attempts", Integer, nullable=False),
+    Column("case", JSON, nullable=False),
+    Column("label", Integer),
+    Column("db_id", Text, nullable=False),
+    Column("status", String(30), nullable=False),
+    Column("score", Integer),
+    Column("ex", Integer),
+    Column("tags", Text, nullable=False),
+    Column("result", JSON(none_as_null=True)),
+    Index("ix_run_cases_waiting", "run_id", "status", "chunk"),
 )

@@ -12,6 +12,7 @@ from rose.execution.folder import DatabaseFolder
 from support.scenes import PLANTS, Scene
 
 NOW = datetime(2021, 3, 20, 14, 30)
+LIMITS = Limits(memory_mb=64, result_rows=50_000)
 ROWS = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i+1 FROM n LIMIT {}) SELECT {} FROM n"
 
 
@@ -19,12 +20,12 @@ ROWS = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i+1 FROM n LIMIT {}) S
 def database(tmp_path_factory):
     script = PLANTS + "CREATE VIRTUAL TABLE memo USING fts5(body); INSERT INTO memo VALUES ('water the fern');"
     scene = Scene(tmp_path_factory.mktemp("sandbox"), script + "CREATE VIEW today AS SELECT date('now') AS day;")
-    with DatabaseFolder(scene.databases, Limits(memory_mb=64, result_rows=50_000)) as folder:
+    with DatabaseFolder(scene.databases) as folder:
         yield folder.open("garden")
 
 
 def value(database, sql):
-    return database.run(sql, NOW).outcome.rows[0][0]
+    return database.run(sql, NOW, LIMITS).outcome.rows[0][0]
 
 
 @pytest.mark.parametrize(
@@ -42,7 +43,7 @@ def value(database, sql):
     ],
 )
 def test_the_engine_itself_permits_only_reading(database, tmp_path, sql):
-    assert isinstance(database.run(sql.format(tmp_path / "made"), NOW).outcome, Failure)
+    assert isinstance(database.run(sql.format(tmp_path / "made"), NOW, LIMITS).outcome, Failure)
     assert not (tmp_path / "made").exists()
 
 
@@ -60,13 +61,13 @@ def test_table_valued_functions_and_full_text_search_work(database):
     ],
 )
 def test_memory_is_bounded(database, sql):
-    assert "64 MiB" in database.run(sql, NOW).outcome.message
+    assert "64 MiB" in database.run(sql, NOW, LIMITS).outcome.message
     assert value(database, "SELECT 1") == 1
 
 
 def test_rows_are_bounded(database):
-    assert len(database.run(ROWS.format(50_000, "i"), NOW).outcome.rows) == 50_000
-    assert "50,000 rows" in database.run(ROWS.format(50_001, "i"), NOW).outcome.message
+    assert len(database.run(ROWS.format(50_000, "i"), NOW, LIMITS).outcome.rows) == 50_000
+    assert "50,000 rows" in database.run(ROWS.format(50_001, "i"), NOW, LIMITS).outcome.message
 
 
 def test_sql_length_is_bounded(garden):
@@ -77,14 +78,14 @@ def test_sql_length_is_bounded(garden):
 
 def test_a_function_that_cannot_be_interrupted_is_killed(garden):
     stuck = "SELECT instr(printf('%.9000000c', 'a'), printf('%.4000000c', 'a') || 'b')"
-    with DatabaseFolder(garden.databases, Limits(timeout_seconds=0.3)) as folder:
+    with DatabaseFolder(garden.databases) as folder:
         database = folder.open("garden")
-        assert database.run(stuck, NOW).outcome.kind == "timeout"
+        assert database.run(stuck, NOW, Limits(timeout_seconds=0.3)).outcome.kind == "timeout"
         assert value(database, "SELECT 1") == 1
 
 
 def test_a_child_killed_from_outside_is_not_the_querys_fault(garden):
-    with DatabaseFolder(garden.databases, Limits()) as folder:
+    with DatabaseFolder(garden.databases) as folder:
         database = folder.open("garden")
         value(database, "SELECT 1")
         for child in folder.pool._children:
@@ -108,7 +109,7 @@ def test_a_child_killed_from_outside_is_not_the_querys_fault(garden):
     ],
 )
 def test_the_clock_is_pinned(database, sql, expected):
-    execution = database.run(f"SELECT {sql}", NOW)
+    execution = database.run(f"SELECT {sql}", NOW, LIMITS)
     assert (execution.outcome.rows, execution.reads_clock) == ([(expected,)], True)
 
 
@@ -121,26 +122,26 @@ def test_other_dates_are_as_sqlite_computes_them(database, function, moment, mod
     sql = f"SELECT {function}{moment}{modifier})"
     with closing(sqlite3.connect(":memory:")) as plain:
         expected = plain.execute(sql).fetchall()
-    execution = database.run(sql, NOW)
+    execution = database.run(sql, NOW, LIMITS)
     assert (execution.outcome.rows, execution.reads_clock) == (expected, False)
 
 
 def test_random_repeats(database):
-    first, second = (database.run("SELECT random() FROM plant", NOW).outcome for _ in range(2))
+    first, second = (database.run("SELECT random() FROM plant", NOW, LIMITS).outcome for _ in range(2))
     assert first == second
     assert len(set(first.rows)) == 3
 
 
 def test_a_probe_is_bounded_by_work(database):
-    assert database.probe(ROWS.format(10**9, "count(*)"), NOW) is None
-    assert database.probe("SELECT 1", NOW) == Table(("1",), [(1,)])
+    assert database.probe(ROWS.format(10**9, "count(*)"), NOW, LIMITS) is None
+    assert database.probe("SELECT 1", NOW, LIMITS) == Table(("1",), [(1,)])
 
 
 def test_a_flat_folder_and_awkward_names(garden, tmp_path):
     flat = tmp_path / "100% flat? #1"
     flat.mkdir()
     garden.path.rename(flat / "garden.sqlite")
-    with DatabaseFolder(flat, Limits()) as folder:
+    with DatabaseFolder(flat) as folder:
         assert value(folder.open("garden"), "SELECT count(*) FROM plant") == 3
         with pytest.raises(DatabaseUnavailable):
             folder.open(f"../{flat.name}/garden")
@@ -149,7 +150,7 @@ def test_a_flat_folder_and_awkward_names(garden, tmp_path):
 @pytest.mark.parametrize("content", [b"", b"version https://git-lfs\n" * 9])
 def test_a_file_that_is_no_database_is_unavailable(garden, content):
     garden.path.write_bytes(content)
-    with DatabaseFolder(garden.databases, Limits()) as folder, pytest.raises(DatabaseUnavailable):
+    with DatabaseFolder(garden.databases) as folder, pytest.raises(DatabaseUnavailable):
         folder.open("garden")
 
 

@@ -88,7 +88,7 @@ def test_untrusted_text_cannot_start_a_line(garden):
 
 def test_each_distinct_query_runs_once(garden, monkeypatch):
     ran, run = [], SqliteDatabase.run
-    monkeypatch.setattr(SqliteDatabase, "run", lambda self, sql, now: ran.append(sql) or run(self, sql, now))
+    monkeypatch.setattr(SqliteDatabase, "run", lambda self, sql, *rest: ran.append(sql) or run(self, sql, *rest))
     garden.score([record([NAMES, f"{TALL};"][n % 2], TALL, f"Question {n}?", n) for n in range(40)])
     assert sorted(ran) == [NAMES, TALL]
 

@@ -31,7 +31,7 @@ def describe_judge(store: Store, name: str) -> dict[str, Any]:
         about |= {"kind": "offline", "fingerprint": judge.fingerprint}
         if isinstance(judge, ModelJudge):
             about |= {"kind": "model", "model": f"{judge.model.provider}/{judge.model.name}"}
-            about |= {"parameters": judge.model.parameters, "base_url": judge.base_url}
+            about |= {"parameters": judge.model.parameters, "base_url": judge.base_url, "price": judge.price}
             about |= {"cascade": judge.cascade, "prompts": asdict(judge.prompts)}
     complete = any(not validation.unscored for validation in validations)
     return about | {"validated": complete, "validations": [validation.summary() for validation in validations]}

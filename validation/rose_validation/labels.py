@@ -50,15 +50,18 @@ def labelled_set(name: str, cases: list[Case], records: list[Record], warnings: 
 
 def read_verdicts(path: Path, cases: list[Case]) -> tuple[list[int | None], list[str]]:
     """A score or None for each case, and warnings. The report of `rose score --json` will do as a file."""
-    records = read_records(path, holder="results")
+    return verdicts_from(read_records(path, holder="results"), cases)
+
+
+def verdicts_from(records: list[Record], cases: list[Case]) -> tuple[list[int | None], list[str]]:
     marks = _marks(records, "score", required=False)
     ids = [str(case.question_id) for case in cases]
     others = sorted(marks.keys() - set(ids))
     if len(others) == len(marks):
         problem = f"no question_id here is one of the cases' ({listed(others, 3)} against {listed(ids, 3)})"
         raise records[0].refusal(problem, "Give the verdicts that belong to these cases.")
-    warnings = [f"{path}: verdicts for other cases are ignored: question_id {listed(others)}"] if others else []
-    return [marks.get(question_id) for question_id in ids], warnings
+    warning = f"{records[0].source}: verdicts for other cases are ignored: question_id {listed(others)}"
+    return [marks.get(question_id) for question_id in ids], [warning] if others else []
 
 
 def _marks(records: list[Record], field: str, *, required: bool) -> dict[str, int | None]:

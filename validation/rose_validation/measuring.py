@@ -92,7 +92,7 @@ def _repeats(scores: list[list[int | None]], agreements: list[Agreement]) -> Rep
     measured = [agreement.figures for agreement in agreements if agreement.figures]
     mean = {name: fmean(run[name] for run in measured) for name in FIGURES} if measured else {}
     flip_rate = round(100 * fmean(flips), 2) if flips else None
-    return Repeats([rounded(agreement.figures) for agreement in agreements], rounded(mean), flip_rate)
+    return Repeats([{"scored": each.scored, **rounded(each.figures)} for each in agreements], rounded(mean), flip_rate)
 
 
 def _disagreements(labelled: LabelledSet, scores: list[int | None], reasons: list[str]) -> list[dict[str, Any]]:

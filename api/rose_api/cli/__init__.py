@@ -18,7 +18,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         sys.stdout.flush()
     except RoseError as error:
         print(f"rose: {error}", file=sys.stderr)
-        return Exit.BAD_INPUT
+        return Exit.UNSCORED if error.passing else Exit.BAD_INPUT
     except KeyboardInterrupt:
         print("\nrose: interrupted. Give the same command again to resume.", file=sys.stderr)
         return Exit.INTERRUPTED

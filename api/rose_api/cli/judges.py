@@ -27,7 +27,9 @@ def _add(store: Store, arguments: Namespace) -> None:
     files = {"prover": arguments.prover_prompt, "refuter": arguments.refuter_prompt}
     prompts = replace(Prompts.bundled(), **{stage: read_text(file).strip() for stage, file in files.items() if file})
     model = parse_model(arguments.model, dict(arguments.param))
-    judge = Registry(store).add(model, prompts, month=arguments.month, base_url=arguments.base_url)
+    judge = Registry(store).add(
+        model, prompts, month=arguments.month, base_url=arguments.base_url, price=arguments.price
+    )
     if arguments.json:
         print_json(describe_judge(store, judge.name))
     else:
@@ -55,7 +57,7 @@ def _show(store: Store, arguments: Namespace) -> None:
         print_json(judge)
         return
     say(f"{judge['name']}: {_kind(judge)}" + (", official" if judge["official"] else ""), "bold")
-    for key in ("parameters", "base_url", "cascade", "fingerprint"):
+    for key in ("parameters", "base_url", "price", "cascade", "fingerprint"):
         if judge.get(key):
             say(f"{key}: {judge[key]}")
     for stage, text in judge.get("prompts", {}).items():

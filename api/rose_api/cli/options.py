@@ -2,6 +2,9 @@
 
 import argparse
 import json
+import math
+import os
+from collections.abc import Callable
 from pathlib import Path
 
 from rose.limits import Limits
@@ -24,7 +27,7 @@ def add_show(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--show", type=_count, default=10, metavar="N", help="cases to list a section (default: 10)")
 
 
-def add_parameters(parser: argparse._ActionsContainer) -> None:
+def add_model_options(parser: argparse._ActionsContainer) -> None:
     parser.add_argument(
         "--param",
         type=_parameter,
@@ -33,9 +36,11 @@ def add_parameters(parser: argparse._ActionsContainer) -> None:
         metavar="NAME=VALUE",
         help="a model parameter, such as reasoning_effort=high; may be repeated",
     )
+    parser.add_argument("--base-url", metavar="URL", help="the provider's address; compatible/MODEL needs it")
+    parser.add_argument("--price", type=_price, metavar="IN,OUT", help="US dollars a million input and output tokens")
 
 
-def add_run_options(parser: argparse.ArgumentParser) -> None:
+def _add_judge(parser: argparse.ArgumentParser) -> argparse._ArgumentGroup:
     judge = parser.add_argument_group("judge")
     add = judge.add_argument
     add(
@@ -44,12 +49,52 @@ def add_run_options(parser: argparse.ArgumentParser) -> None:
         help="offline, a registered name, openai/MODEL, google/MODEL or compatible/MODEL "
         "(default: the official judge, which is offline on a new install)",
     )
-    add_parameters(judge)
-    add("--base-url", metavar="URL", help="the provider's address; compatible/MODEL needs it")
-    add("--concurrency", type=int, default=CONCURRENCY, metavar="N", help="calls in flight (default: %(default)s)")
+    add_model_options(judge)
+    add(
+        "--concurrency",
+        type=_positive(int),
+        default=CONCURRENCY,
+        metavar="N",
+        help="calls in flight (default: %(default)s)",
+    )
+    return judge
+
+
+def add_daemon_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--databases", type=Path, metavar="DIR", help="databases to offer beside the uploaded ones")
+    add("--host", default="127.0.0.1", help="the address to listen on (default: %(default)s)")
+    add("--max-request", type=_positive(float), default=256, metavar="MB", help="a body's size (default: %(default)s)")
+    add("--max-unpacked", type=_positive(float), default=8000, metavar="MB", help="an archive's (default: %(default)s)")
+    add(
+        "--lease",
+        type=_positive(float),
+        default=30,
+        metavar="SECONDS",
+        help="until a dead worker's cases are taken over (default: %(default)s)",
+    )
+    add(
+        "--grace",
+        type=_positive(float),
+        default=20,
+        metavar="SECONDS",
+        help="for work in hand at shutdown (default: %(default)s)",
+    )
+    _add_judge(parser).add_argument(
+        "--calls-per-minute", type=_positive(int), metavar="N", help="to each provider, by all workers together"
+    )
+    add_limits(parser)
+    parser.epilog = "Each option but --param can also be set in the environment: --max-request is ROSE_MAX_REQUEST."
+    for action in parser._actions:
+        variable = "ROSE" + action.option_strings[-1][1:].replace("-", "_").upper()
+        if os.environ.get(variable) and action.dest not in ("help", "param"):
+            action.default = os.environ[variable]  # argparse converts and checks a default that is text
+
+
+def add_run_options(parser: argparse.ArgumentParser) -> None:
+    add = _add_judge(parser).add_argument
     add("--dry-run", action="store_true", help="estimate calls and cost, and call no model")
     add("--max-cost", type=float, metavar="USD", help="never spend more than this")
-    add("--price", type=_price, metavar="IN,OUT", help="US dollars a million input and output tokens")
     add("--batch-out", type=Path, metavar="FILE", help="write the waiting requests as an OpenAI batch file")
     add("--batch-in", type=Path, metavar="FILE", help="read the replies to a batch file")
     add_limits(parser).add_argument(
@@ -101,6 +146,15 @@ def percent(text: str) -> float:
     if 0 < value < 1 and not text.endswith("%"):  # a gate that nearly nothing could fail
         raise argparse.ArgumentTypeError(f"scores run from 0 to 100; write {100 * value:g}, or {text}% if meant")
     return value
+
+
+def _positive(kind: Callable[[str], float]) -> Callable[[str], float]:
+    def number(text: str) -> float:
+        if not 0 < kind(text) < math.inf:
+            raise argparse.ArgumentTypeError(f"{text} is not above 0")
+        return kind(text)
+
+    return number
 
 
 def _count(text: str) -> int:

@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 
 from rose import __version__
-from rose_api.cli.options import add_json, add_parameters, add_run_options, add_show, percent
+from rose_api.cli.options import add_daemon_options, add_json, add_model_options, add_run_options, add_show, percent
 
 _EXIT_CODES = "exit codes: 0 done, 1 a threshold or gate failed, 2 bad input, 3 some cases unscored"
 
@@ -31,8 +31,11 @@ def _demo(parser: argparse.ArgumentParser) -> None:
 def _score(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("predictions", type=Path, help="cases as JSON, JSON Lines or CSV, or a BIRD or Spider prediction file")
-    add("--databases", type=Path, required=True, metavar="DIR", help="holds <db>/<db>.sqlite or <db>.sqlite")
-    add("--dataset", type=Path, metavar="FILE", help="the questions and golds, such as dev.json")
+    add("--databases", type=Path, metavar="DIR", help="holds <db>/<db>.sqlite or <db>.sqlite")
+    add("--server", metavar="URL", help="score on a service instead, with the key in ROSE_API_KEY")
+    add(
+        "--dataset", type=Path, metavar="FILE", help="the questions and golds, such as dev.json; or a service's dataset"
+    )
     add("--gold", type=Path, metavar="FILE", help="a file of SQL<tab>db_id lines that replaces the dataset's golds")
     add("--fail-under", type=percent, metavar="PERCENT", help="exit with 1 if ROSE is below this, from 0 to 100")
     add_show(parser)
@@ -57,8 +60,7 @@ def _judges(parser: argparse.ArgumentParser) -> None:
     actions = parser.add_subparsers(dest="action", metavar="ACTION")
     new = actions.add_parser("add", help="register a judge, and print its name")
     new.add_argument("model", help="openai/MODEL, google/MODEL or compatible/MODEL")
-    add_parameters(new)
-    new.add_argument("--base-url", metavar="URL", help="where the model is served")
+    add_model_options(new)
     new.add_argument("--month", metavar="YYMM", help="for the name (default: the snapshot's month, or this one)")
     for stage in ("prover", "refuter"):
         new.add_argument(f"--{stage}-prompt", type=Path, metavar="FILE", help="use this text, not the bundled one")
@@ -85,10 +87,22 @@ def _data(parser: argparse.ArgumentParser) -> None:
     add_json(parser)
 
 
+def _serve(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--port", type=int, default=8000, metavar="N", help="default: %(default)s")
+    add_daemon_options(parser)
+
+
+def _worker(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--metrics-port", type=int, metavar="N", help="serve Prometheus metrics here, with no key")
+    add_daemon_options(parser)
+
+
 _COMMANDS = {
     "demo": ("score a bundled example, with no key and no server", _demo),
     "score": ("score predictions, with EX beside", _score),
     "validate": ("measure a judge against labelled cases", _validate),
     "judges": ("add, list, show, promote and roll back judges", _judges),
     "data": ("fetch the expert set", _data),
+    "serve": ("run the HTTP service", _serve),
+    "worker": ("score the runs of a service that has PostgreSQL and Redis", _worker),
 }

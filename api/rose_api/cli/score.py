@@ -2,6 +2,7 @@
 
 from argparse import Namespace
 
+from rose.errors import InputError
 from rose.formats.submission import read_submission
 from rose.runs.summary import Summary
 from rose.scoring import score_submission
@@ -13,16 +14,23 @@ from rose_api.cli.terminal import print_json, progress_bar, say, warn
 
 def run(arguments: Namespace) -> Exit:
     settings = settings_from(arguments)
-    submission = read_submission(arguments.predictions, arguments.dataset, gold=arguments.gold)
     with progress_bar("Scoring") as progress:
-        report = score_submission(submission, arguments.databases, settings, progress)
+        if arguments.server:
+            from rose_api.cli.remote import score_remotely
+
+            report, cases = score_remotely(arguments, settings, progress)
+        elif arguments.databases:
+            submission = read_submission(arguments.predictions, arguments.dataset, gold=arguments.gold)
+            report, cases = score_submission(submission, arguments.databases, settings, progress), submission.cases
+        else:
+            raise InputError("--databases DIR is required", mend="Or score on a service, with --server URL.")
     warn(report.warnings)
     if arguments.json:
         print_json(report.to_dict())
     elif report.estimate:
         print_estimate(report.estimate, report.judge)
     else:
-        print_report(report, submission.cases, arguments.show)
+        print_report(report, cases, arguments.show)
     if report.estimate:
         return Exit.DONE
     print_next_steps(report.summary.statuses, report.exported, settings)

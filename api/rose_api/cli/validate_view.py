@@ -33,7 +33,7 @@ def print_measurement(measurement: Measurement, most: int) -> None:
     if agreement.intervals:
         rows.append(("  95% interval", "", *agreement.intervals.values()))
     if repeats := measurement.repeats:
-        rows += [(f"  run {number}", "", *run.values()) for number, run in enumerate(repeats.runs[1:], 2)]
+        rows += [(f"  run {number}", *run.values()) for number, run in enumerate(repeats.runs[1:], 2)]
         rows.append(("  mean of the runs", "", *repeats.mean.values()))
     rows += [(_BASELINES[name], b.scored, *rounded(b.figures).values()) for name, b in measurement.baselines.items()]
     print_table("", ["", ">scored", *FIGURE_HEADERS], rows)

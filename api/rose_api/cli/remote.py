@@ -1,0 +1,48 @@
+"""``rose score --server``: the same report as a local run, from a service."""
+
+from argparse import Namespace
+from dataclasses import fields
+
+from rose.cases import Case
+from rose.errors import InputError
+from rose.formats.submission import read_submission
+from rose.formats.writing import case_of
+from rose.limits import Limits
+from rose.providers.usage import Usage
+from rose.runs.report import Report
+from rose.runs.result import Result
+from rose.runs.runner import Progress
+from rose.runs.settings import Settings
+from rose.runs.summary import Summary
+from rose_api.cli.terminal import say
+from rose_api.client import Client
+
+
+def score_remotely(arguments: Namespace, settings: Settings, progress: Progress) -> tuple[Report, list[Case]]:
+    timeout = settings.limits.timeout_seconds
+    if settings != Settings(judge=settings.judge, now=settings.now, limits=Limits(timeout_seconds=timeout)):
+        raise InputError("a service takes only --judge, --now and --timeout; the rest is its own", source="--server")
+    choices = {"name": arguments.predictions.name[:200], "judge": settings.judge, "now": settings.now}
+    choices["timeout_seconds"] = None if timeout == Limits().timeout_seconds else timeout
+    warnings = ["--databases is ignored: the service uses its own."] if arguments.databases else []
+    with Client(arguments.server) as client:
+        if arguments.dataset and not arguments.dataset.exists() and not arguments.gold:
+            run = client.submit_file(arguments.predictions, str(arguments.dataset), **choices)
+        else:
+            submission = read_submission(arguments.predictions, arguments.dataset, gold=arguments.gold)
+            run, warnings = client.submit(submission.cases, **choices), warnings + submission.warnings
+        say(f"The service accepted run {run.id}.", "dim", stderr=True)
+        run = client.wait(run.id, progress)
+        entries = [] if run.aggregates_only else list(client.results(run.id))
+    assert run.summary and run.signature
+    report = Report(
+        judge=run.judge,
+        validated=run.validated,
+        signature=run.signature,
+        now=run.now,
+        summary=Summary(**dict(run.summary)),
+        usage=run.usage or Usage(),
+        results=[Result(**{field.name: getattr(entry, field.name) for field in fields(Result)}) for entry in entries],
+        warnings=warnings + run.warnings,
+    )
+    return report, [case_of(entry.case) for entry in entries]

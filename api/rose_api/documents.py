@@ -1,0 +1,259 @@
+"""The JSON that the service takes and gives. The routes and the client share these types."""
+
+from dataclasses import dataclass
+from datetime import date, datetime
+from typing import Annotated, Any, Generic, Literal, TypeVar
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from rose.providers.usage import Usage
+from rose.runs.result import Result
+from rose.runs.summary import Tally
+
+T = TypeVar("T")
+NAME = r"[A-Za-z0-9][A-Za-z0-9._-]{0,99}"
+Label = Annotated[str, Field(max_length=200, pattern=r"^[^\x00-\x1f]*$")]
+DatasetName = Annotated[str, Field(pattern=f"^{NAME}$", examples=["ferries"])]
+DatasetReference = Annotated[
+    str, Field(pattern=f"^{NAME}(@[1-9][0-9]{{0,8}})?$", description="NAME, or NAME@VERSION", examples=["ferries@1"])
+]
+Dollars = Annotated[float, Field(ge=0, le=1e9)]
+PerMinute = Annotated[int, Field(ge=1, le=10**9)]
+Role = Literal["submitter", "curator", "admin"]
+
+EXAMPLE_CASE: dict[str, Any] = {
+    "question_id": 1,
+    "db_id": "ferries",
+    "question": "List each port's name and island.",
+    "gold_sql": "SELECT name, island FROM port",
+    "predicted_sql": "SELECT island, name FROM port",
+}
+
+
+class Strict(BaseModel):
+    """A misspelt option is refused, not ignored."""
+
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
+
+
+class CaseIn(BaseModel):
+    """A case, as in a file. `SQL` and `query` also name the gold; a label and unknown fields reach no judge."""
+
+    model_config = ConfigDict(extra="allow", json_schema_extra={"examples": [EXAMPLE_CASE]})
+
+    question_id: int | str | None = None
+    db_id: str
+    question: str
+    evidence: str | None = None
+    difficulty: str | int | None = None
+    gold_sql: str | list[str] | None = None
+    predicted_sql: Any = Field(None, description="Anything but text is a missing prediction, and scores 0.")
+
+    def record(self) -> dict[str, Any]:
+        return self.model_dump(exclude_unset=True)
+
+
+class Choices(Strict):
+    judge: Label | None = Field(None, description="offline or a registered name. By default the official judge.")
+    now: datetime | date | None = Field(None, description="What date('now') gives.")
+    timeout_seconds: float | None = Field(None, gt=0, description="For one query; at most the service's own limit.")
+
+
+class RunIn(Choices):
+    """Whole `cases`, or `predictions` for a stored `dataset` or for the `questions` given here."""
+
+    model_config = ConfigDict(json_schema_extra={"examples": [{"cases": [EXAMPLE_CASE]}]})
+
+    name: Label = ""
+    cases: list[CaseIn] | None = None
+    dataset: DatasetReference | None = None
+    questions: list[CaseIn] | None = None
+    predictions: list[Any] | dict[str, Any] | None = Field(
+        None, description="Records with question_id and predicted_sql, SQL in the dataset's order, or BIRD's object."
+    )
+
+
+class SummaryOut(BaseModel):
+    """Scores run from 0 to 100. The breakdowns are left out for the submitters of a hidden dataset."""
+
+    cases: int
+    scored: int
+    unscored: int
+    passed: int
+    rose: float | None
+    ex: float | None
+    interval: tuple[float, float] | None
+    by_difficulty: dict[str, Tally] = {}
+    by_database: dict[str, Tally] = {}
+    statuses: dict[str, int] = {}
+    tags: dict[str, int] = {}
+
+
+class RunOut(BaseModel):
+    id: str
+    name: str
+    state: Literal["queued", "running", "done", "cancelled"]
+    judge: str
+    validated: bool
+    dataset: str | None
+    dataset_version: int | None
+    aggregates_only: bool
+    cases: int
+    finished_cases: int
+    now: datetime
+    summary: SummaryOut | None = Field(description="Once the run has ended.")
+    signature: str | None
+    usage: Usage | None
+    warnings: list[str]
+    created: datetime
+    finished: datetime | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class ScoreOut(Result):
+    judge: str
+    validated: bool
+    signature: str
+    usage: Usage
+    warnings: list[str]
+
+
+@dataclass(frozen=True, kw_only=True)
+class ResultOut(Result):
+    position: int
+    case: dict[str, Any]
+
+
+class Exchange(BaseModel):
+    stage: str
+    instructions: str
+    content: str
+    reply: str
+    model: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class ResultDetail(ResultOut):
+    exchanges: list[Exchange]
+
+
+class Items(BaseModel, Generic[T]):
+    items: list[T]
+
+
+class Page(Items[T], Generic[T]):
+    total: int
+    next_offset: int | None
+
+
+class DatabaseOut(BaseModel):
+    db_id: str
+    source: Literal["folder", "upload"]
+    digest: str | None = None
+    size: int | None = None
+    created: datetime | None = None
+
+
+class DatasetOut(BaseModel):
+    name: str
+    version: int
+    digest: str
+    size: int
+    hidden: bool
+    author: str
+    created: datetime
+    warnings: list[str] = []
+
+
+class DatasetChange(Strict):
+    hidden: bool
+
+
+class KeyChange(Strict):
+    requests_per_minute: PerMinute | None = Field(None, description="null is no limit.")
+    cap_usd: Dollars | None = Field(None, description="For all that the key ever spends. null is no limit.")
+
+
+class KeyIn(KeyChange):
+    name: Label = Field(examples=["nightly CI"])
+    role: Role = "submitter"
+
+
+class KeyOut(KeyIn):
+    id: str
+    spent_usd: float
+    revoked: bool
+    created: datetime
+
+
+class NewKey(KeyOut):
+    secret: str | None = Field(description="Shown once. null in a replayed response.")
+
+
+class JudgeIn(Strict):
+    model: Label = Field(examples=["openai/newmodel-2027-03-14"])
+    parameters: dict[str, Any] = {}
+    base_url: Label | None = None
+    price: tuple[Dollars, Dollars] | None = Field(None, description="US dollars a million input and output tokens.")
+    month: Label | None = None
+    prover_prompt: str | None = Field(None, min_length=1)
+    refuter_prompt: str | None = Field(None, min_length=1)
+
+
+class JudgeOut(BaseModel):
+    name: str
+    kind: Literal["offline", "model", "recorded"]
+    official: bool
+    validated: bool
+    validations: list[dict[str, Any]]
+    fingerprint: str | None = None
+    model: str | None = None
+    parameters: dict[str, Any] | None = Field(None, description="For admins only, like base_url.")
+    base_url: str | None = None
+    price: tuple[float, float] | None = None
+    cascade: int | None = None
+    prompts: dict[str, str] | None = None
+
+
+class ValidationIn(Choices):
+    """Cases that each have a `label`. With `verdicts`, these are recorded under `judge` and nothing is run."""
+
+    model_config = ConfigDict(
+        json_schema_extra={"examples": [{"name": "ours", "cases": [EXAMPLE_CASE | {"label": 1}]}]}
+    )
+
+    name: Label = "labelled cases"
+    cases: list[CaseIn]
+    verdicts: list[dict[str, Any]] | None = None
+
+
+class ValidationOut(BaseModel):
+    id: str | None = Field(description="Of the run that judges the cases, if there is one.")
+    state: str
+    measurement: dict[str, Any] | None = Field(description="As `rose validate --json` gives it, once done.")
+
+
+class PromotionIn(Strict):
+    judge: Label
+    against: Label | None = None
+    force: Label | None = Field(None, description="A reason to promote whatever the gate says.")
+
+
+class PromotionOut(BaseModel):
+    judge: str
+    promoted: bool
+    forced: str | None
+    gates: list[dict[str, Any]]
+
+
+class RollbackIn(Strict):
+    reason: Label | None = None
+
+
+class HistoryEntry(BaseModel):
+    model_config = ConfigDict(extra="allow")
+
+    action: Literal["promote", "rollback"]
+    judge: str
+    previous: str
+    created: datetime

@@ -1,0 +1,77 @@
+"""Takes a request's body to disk while checking its size and depth, so that a bad one is never held in memory."""
+
+import re
+import tempfile
+from dataclasses import dataclass
+from itertools import accumulate
+
+from starlette.requests import ClientDisconnect, Request
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from rose.errors import InputError
+from rose_api.service.errors import TooLarge
+
+MOST_DEPTH = 32
+_PIECE_BYTES = 1 << 20
+_STEPS = {ord("["): 1, ord("{"): 1, ord("]"): -1, ord("}"): -1}
+_NOT_BRACKETS = bytes(set(range(256)) - set(_STEPS))
+_ESCAPE = re.compile(rb"\\.", re.DOTALL)
+
+
+class Depth:
+    """Follows the nesting of JSON text that arrives in pieces."""
+
+    def __init__(self) -> None:
+        self.deepest = self._depth = 0
+        self._in_string = False
+        self._half_escape = b""
+
+    def feed(self, piece: bytes) -> None:
+        text = _ESCAPE.sub(b"", self._half_escape + piece)
+        self._half_escape = b"\\" if text.endswith(b"\\") else b""
+        parts = text.split(b'"')
+        brackets = b"".join(parts[self._in_string :: 2]).translate(None, _NOT_BRACKETS)
+        self._in_string ^= len(parts) % 2 == 0
+        depths = list(accumulate(map(_STEPS.__getitem__, brackets), initial=self._depth))
+        self._depth, self.deepest = depths[-1], max(self.deepest, max(depths))
+
+
+@dataclass
+class Spooling:
+    app: ASGIApp
+    most_bytes: int
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http" or scope["method"] not in ("POST", "PUT", "PATCH"):
+            return await self.app(scope, receive, send)
+        request = Request(scope, receive)
+        self._check_size(int(request.headers.get("content-length", 0)))
+        depth = None if request.headers.get("content-type", "").startswith("multipart/") else Depth()
+        with tempfile.SpooledTemporaryFile(_PIECE_BYTES) as body:
+            try:
+                async for piece in request.stream():
+                    self._check_size(body.tell() + len(piece))
+                    body.write(piece)
+                    if depth:
+                        depth.feed(piece)
+                        if depth.deepest > MOST_DEPTH:
+                            raise InputError(f"is nested more than {MOST_DEPTH} levels deep", source="body")
+            except ClientDisconnect:
+                return None
+            size, more = body.tell(), True
+            body.seek(0)
+            request.state.body = body
+
+            async def replay() -> Message:
+                nonlocal more
+                if not more:
+                    return await receive()
+                piece = body.read(_PIECE_BYTES)
+                more = body.tell() < size
+                return {"type": "http.request", "body": piece, "more_body": more}
+
+            return await self.app(scope, replay, send)
+
+    def _check_size(self, size: int) -> None:
+        if size > self.most_bytes:
+            raise TooLarge(f"The body is larger than the limit of {self.most_bytes:,} bytes.")

@@ -1,0 +1,78 @@
+"""Errors as RFC 9457 problem documents."""
+
+import logging
+import re
+from collections.abc import Mapping, Sequence
+from http import HTTPStatus
+
+from fastapi import FastAPI, Request
+from fastapi.exceptions import RequestValidationError
+from pydantic import BaseModel, Field
+from starlette.exceptions import HTTPException
+from starlette.responses import Response
+
+from rose.errors import InputError, RoseError, StoreError
+from rose_api.service.errors import Conflict, Forbidden, NotFound, TooLarge
+
+MEDIA_TYPE = "application/problem+json"
+_STATUSES: dict[type[RoseError], int] = {Forbidden: 403, NotFound: 404, Conflict: 409, TooLarge: 413}
+_MOST_ERRORS = 20
+_log = logging.getLogger("rose.http")
+
+
+class FieldError(BaseModel):
+    field: str = Field(examples=["cases[2].question"])
+    message: str
+
+
+class Problem(BaseModel):
+    type: str = "about:blank"
+    title: str
+    status: int
+    detail: str
+    errors: list[FieldError] = []
+
+
+def problem(
+    status: int, detail: str, errors: Sequence[tuple[str, str]] = (), headers: Mapping[str, str] | None = None
+) -> Response:
+    fields = [FieldError(field=_printable(field), message=_printable(message)) for field, message in errors]
+    document = Problem(title=HTTPStatus(status).phrase, status=status, detail=_printable(detail), errors=fields)
+    return Response(document.model_dump_json(), status, headers, MEDIA_TYPE)
+
+
+def problem_for(error: Exception) -> Response:
+    if isinstance(error, RequestValidationError):
+        # The offending value is left out: it may be huge, or a secret.
+        errors = [(_path(each["loc"]), each["msg"]) for each in error.errors()[:_MOST_ERRORS]]
+        return problem(422, "; ".join(f"{field}: {message}" for field, message in errors), errors)
+    if isinstance(error, InputError):
+        index = re.fullmatch(r"record (\d+)", error.record or "")
+        field = (error.source or "body") + (f"[{int(index[1]) - 1}]" if index else "")
+        return problem(422, str(error), [(field, error.problem)])
+    if isinstance(error, HTTPException):
+        return problem(error.status_code, error.detail, headers=error.headers)
+    if isinstance(error, StoreError):
+        _log.error("the store failed", extra={"error": str(error)})
+        return problem(503, "The store is not available.", headers={"Retry-After": "2"})
+    if isinstance(error, RoseError) and type(error) in _STATUSES:
+        return problem(_STATUSES[type(error)], str(error))
+    _log.error("a request failed", exc_info=error)
+    return problem(500, "The service failed. Its log has the cause, under this response's X-Request-ID.")
+
+
+def handle_errors(app: FastAPI) -> None:
+    async def handler(_: Request, error: Exception) -> Response:
+        return problem_for(error)
+
+    for kind in (RequestValidationError, HTTPException, RoseError):
+        app.add_exception_handler(kind, handler)
+
+
+def _path(location: Sequence[int | str]) -> str:
+    steps = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in location[1:])
+    return steps[1:] if steps.startswith(".") else str(location[0])
+
+
+def _printable(text: str) -> str:
+    return text[:2000].encode(errors="replace").decode()

@@ -1,0 +1,176 @@
+"""Runs: many cases, scored in the background."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from dataclasses import replace
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Form, Query, Request, UploadFile
+from starlette.responses import StreamingResponse
+
+from rose.errors import InputError
+from rose.formats.submission import PredictionSource, Submission, read_submission
+from rose.formats.writing import record_of
+from rose.runs.result import Status
+from rose.store.replies import StoredReplies
+from rose_api.documents import Choices, DatasetReference, Exchange, Label, Page, ResultDetail, ResultOut, RunIn, RunOut
+from rose_api.http.access import Submitter, TheService
+from rose_api.http.files import saving
+from rose_api.http.idempotency import RunId
+from rose_api.http.shared import Id, Limit, Offset, page, result_fields, whole_cases, wishes
+from rose_api.service.datasets import DatasetVersion
+from rose_api.service.errors import NotFound
+from rose_api.service.keys import Key
+from rose_api.service.runs import Entry, Run, State
+from rose_api.service.service import Service, is_veiled
+
+router = APIRouter(prefix="/runs", tags=["runs"])
+_AGGREGATES = ("cases", "scored", "unscored", "passed", "rose", "ex", "interval")
+_EVENT_SECONDS, _QUIET_SECONDS = 0.25, 10
+
+
+class RunUpload(Choices):
+    file: UploadFile
+    dataset: DatasetReference | None = None
+    name: Label = ""
+
+
+@router.post("", status_code=202)
+def create_run(body: RunIn, key: Submitter, service: TheService, run_id: RunId) -> RunOut:
+    """Start a run. Once accepted, it is finished even if the service is killed."""
+    given = {name for name in ("cases", "dataset", "questions", "predictions") if getattr(body, name) is not None}
+    if given not in ({"cases"}, {"dataset", "predictions"}, {"questions", "predictions"}):
+        raise InputError("give cases, or predictions with either a dataset or questions", source="cases")
+    dataset = None
+    if body.dataset:
+        dataset, submission = _paired(service, key, body.predictions or [], body.dataset, "predictions")
+    elif body.questions is not None:
+        submission = read_submission(body.predictions or [], [case.record() for case in body.questions])
+    else:
+        submission = whole_cases(body.cases or [])
+    return shown(service, key, service.submit(key, submission, wishes(body, body.name), dataset=dataset, run_id=run_id))
+
+
+@router.post("/upload", status_code=202)
+def upload_run(
+    form: Annotated[RunUpload, Form(media_type="multipart/form-data")],
+    key: Submitter,
+    service: TheService,
+    run_id: RunId,
+) -> RunOut:
+    """Start a run from a file in any format that `rose score` reads: predictions for a dataset, or whole cases."""
+    with saving() as saved:
+        path = saved.path("file", form.file)
+        dataset, read = (
+            _paired(service, key, path, form.dataset, "file") if form.dataset else (None, read_submission(path))
+        )
+        submission = replace(read, warnings=saved.reworded(read.warnings))
+    return shown(service, key, service.submit(key, submission, wishes(form, form.name), dataset=dataset, run_id=run_id))
+
+
+def _paired(
+    service: Service, key: Key, predictions: PredictionSource, reference: str, field: str
+) -> tuple[DatasetVersion, Submission]:
+    dataset = service.datasets.named(reference)
+    try:
+        return dataset, read_submission(predictions, service.datasets.cases(dataset))
+    except InputError as error:
+        if not is_veiled(dataset, key):
+            raise
+        problem = f"the predictions are unreadable, or do not fit the dataset's {dataset.size:,} questions"
+        raise InputError(problem, source=field, record=error.record, mend="The dataset is hidden.") from None
+
+
+@router.get("")
+def list_runs(
+    key: Submitter, service: TheService, state: State | None = None, offset: Offset = 0, limit: Limit = 50
+) -> Page[RunOut]:
+    """The newest first. A submitter sees only its own."""
+    runs, total = service.runs.page(offset, limit, state=state, key_id=None if key.acts_as("curator") else key.id)
+    return page([shown(service, key, run) for run in runs], offset, total)
+
+
+@router.get("/{id}")
+def get_run(id: Id, key: Submitter, service: TheService) -> RunOut:
+    return shown(service, key, service.run_for(key, id))
+
+
+@router.get("/{id}/events", response_class=StreamingResponse, responses={200: {"content": {"text/event-stream": {}}}})
+async def follow_run(id: Id, key: Submitter, service: TheService, request: Request) -> StreamingResponse:
+    """Server-sent events, each holding the run: `progress` when it changes, and `end` at last."""
+    await asyncio.to_thread(service.run_for, key, id)
+
+    async def events() -> AsyncIterator[str]:
+        last, quiet = None, 0.0
+        while not request.app.state.stopping.is_set():
+            run = await asyncio.to_thread(get_run, id, key, service)
+            if run != last or quiet > _QUIET_SECONDS:  # proxies drop a silent stream
+                yield f"event: {'end' if run.summary else 'progress'}\ndata: {run.model_dump_json()}\n\n"
+                last, quiet = run, 0.0
+            if run.summary:
+                return
+            await asyncio.sleep(_EVENT_SECONDS)
+            quiet += _EVENT_SECONDS
+
+    headers = {"Cache-Control": "no-cache", "X-Accel-Buffering": "no"}
+    return StreamingResponse(events(), media_type="text/event-stream", headers=headers)
+
+
+@router.post("/{id}/cancel")
+def cancel_run(id: Id, key: Submitter, service: TheService) -> RunOut:
+    """Stop a run. Its finished cases keep their results, and the others are unscored."""
+    return shown(service, key, service.cancel(service.run_for(key, id, to_change=True)))
+
+
+@router.post("/{id}/retry", status_code=202)
+def retry_run(id: Id, key: Submitter, service: TheService) -> RunOut:
+    """Score the unscored cases of a run that has ended."""
+    return shown(service, key, service.retry(service.run_for(key, id, to_change=True)))
+
+
+@router.get("/{id}/results")
+def list_results(
+    id: Id,
+    key: Submitter,
+    service: TheService,
+    score: Annotated[int | None, Query(ge=0, le=1)] = None,
+    scored: bool | None = None,
+    disagree: Annotated[bool | None, Query(description="Whether ROSE and EX differ.")] = None,
+    status: Status | None = None,
+    tag: Label | None = None,
+    db_id: Label | None = None,
+    offset: Offset = 0,
+    limit: Limit = 100,
+) -> Page[ResultOut]:
+    """In the order of the cases."""
+    run = service.run_for(key, id, in_detail=True)
+    entries, total = service.runs.entries(
+        run, offset, limit, score=score, scored=scored, disagree=disagree, status=status, tag=tag, db_id=db_id
+    )
+    return page([ResultOut(**_entry_fields(entry)) for entry in entries], offset, total)
+
+
+@router.get("/{id}/results/{position}")
+def get_result(id: Id, position: int, key: Submitter, service: TheService) -> ResultDetail:
+    """One result, with all that was sent to the judge and all that it answered."""
+    run = service.run_for(key, id, in_detail=True)
+    if not 0 <= position < run.cases:
+        raise NotFound(f"The run's positions go from 0 to {run.cases - 1}.")
+    (entry,), _ = service.runs.entries(run, position=position)
+    exchanges = [StoredReplies(service.store).exchange(step.request) for step in entry.result.steps]
+    return ResultDetail(**_entry_fields(entry), exchanges=[Exchange(**exchange) for exchange in exchanges])
+
+
+def _entry_fields(entry: Entry) -> dict[str, Any]:
+    return result_fields(entry.result) | {"position": entry.position, "case": record_of(entry.case)}
+
+
+def shown(service: Service, key: Key, run: Run) -> RunOut:
+    veiled = is_veiled(run, key)
+    validated = service.registry.standing(service.registry.resolve(run.judge))[0]
+    fields = vars(run) | {"aggregates_only": veiled, "validated": validated, "now": run.plan.now}
+    if veiled:
+        # Even a warning tells: it names the cases whose submitted gold is not the dataset's.
+        summary = run.summary and {name: run.summary[name] for name in _AGGREGATES}
+        fields |= {"summary": summary, "warnings": [], "usage": None}
+    return RunOut.model_validate(fields)

@@ -1,0 +1,45 @@
+"""Parameters and conversions that several routes use."""
+
+from collections.abc import Sequence
+from dataclasses import fields
+from typing import Annotated, Any, TypeVar
+
+from fastapi import Path, Query
+
+from rose.errors import InputError
+from rose.formats.records import Items, Record, records_of
+from rose.formats.submission import Submission, read_submission
+from rose.runs.result import Result
+from rose.runs.settings import read_now
+from rose_api.documents import CaseIn, Choices, Page
+from rose_api.service.service import Wishes
+
+T = TypeVar("T")
+Offset = Annotated[int, Query(ge=0, le=10**9)]
+Limit = Annotated[int, Query(ge=1, le=1000)]
+Id = Annotated[str, Path(pattern=r"^[a-z0-9]{1,32}$")]
+
+
+def page(items: list[T], offset: int, total: int) -> Page[T]:
+    end = offset + len(items)
+    return Page(items=items, total=total, next_offset=end if end < total else None)
+
+
+def wishes(choices: Choices, name: str = "") -> Wishes:
+    now = read_now(choices.now) if choices.now else None
+    return Wishes(name=name, judge=choices.judge, now=now, timeout_seconds=choices.timeout_seconds)
+
+
+def whole_cases(cases: Sequence[CaseIn], field: str = "cases") -> Submission:
+    try:
+        return read_submission([case.record() for case in cases])
+    except InputError as error:
+        raise InputError(error.problem, source=field, record=error.record, mend=error.mend) from None
+
+
+def as_records(items: Sequence[object], field: str) -> list[Record]:
+    return records_of(Items(field, [(f"record {number}", item) for number, item in enumerate(items, 1)]))
+
+
+def result_fields(result: Result) -> dict[str, Any]:
+    return {field.name: getattr(result, field.name) for field in fields(result)}

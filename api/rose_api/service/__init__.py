@@ -1,0 +1,1 @@
+"""What the service keeps and does, apart from HTTP."""

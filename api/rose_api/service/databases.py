@@ -1,0 +1,131 @@
+"""The service's databases: uploaded ones, which any process gets from the store by digest, and a folder."""
+
+import tempfile
+import threading
+from collections.abc import Iterable
+from functools import partial
+from pathlib import Path
+from typing import IO, Any
+
+import sqlalchemy as sa
+
+from rose.digests import digest, file_digest
+from rose.errors import InputError
+from rose.execution.engine import Database, DatabaseUnavailable
+from rose.execution.folder import DatabaseFolder
+from rose.execution.pool import Pool
+from rose.runs.runner import open_databases
+from rose.runs.signature import Identities, identify
+from rose.store.store import Store, home, utc_now
+from rose.store.tables import blobs, uploads
+from rose_api.service.uploads import unpack
+
+_PART_BYTES = 4 << 20
+Opened = dict[str, Database | DatabaseUnavailable]
+
+
+class Catalogue:
+    """An upload hides a database of the same id in the folder. A run keeps the ones it started with."""
+
+    def __init__(self, store: Store, folder: Path | None) -> None:
+        self._store, self._pool = store, Pool()
+        self._folder = DatabaseFolder(folder, self._pool) if folder else None
+        self._unpacked: dict[str, DatabaseFolder] = {}
+        self._unpacking = threading.Lock()
+
+    def add(self, file: IO[bytes], name: str, db_id: str | None, most_bytes: int) -> list[dict[str, Any]]:
+        with tempfile.TemporaryDirectory(prefix="rose-upload-") as scratch:
+            folder = DatabaseFolder(Path(scratch), self._pool)
+            try:
+                checked = {each: folder.open(each) for each in unpack(file, name, db_id, folder.folder, most_bytes)}
+            except DatabaseUnavailable as error:
+                raise InputError(str(error).rstrip("."), source="file", mend="Upload SQLite or ZIP.") from error
+            for each in checked:
+                self._keep(each, folder.folder / each)
+        return [entry for entry in self.listing() if entry["db_id"] in checked]
+
+    def _keep(self, db_id: str, folder: Path) -> None:
+        paths = {path.relative_to(folder).as_posix(): path for path in folder.rglob("*") if path.is_file()}
+        files = {name: file_digest(path) for name, path in paths.items()}
+        for name, path in paths.items():
+            with path.open("rb") as file:
+                for part, content in enumerate(iter(partial(file.read, _PART_BYTES), b"")):
+                    with self._store.writing() as connection:  # short ones, so that runs go on meanwhile
+                        row = {"digest": files[name], "part": part, "content": content}
+                        self._store.insert_new(connection, blobs, [row])
+        if self._latest(db_id) != digest(files):
+            size = sum(path.stat().st_size for path in paths.values())
+            with self._store.writing() as connection:
+                values = {"db_id": db_id, "digest": digest(files), "files": files, "size": size, "created": utc_now()}
+                connection.execute(uploads.insert().values(values))
+
+    def listing(self) -> list[dict[str, Any]]:
+        entries = {name: {"db_id": name, "source": "folder"} for name in (self._folder.names() if self._folder else ())}
+        query = sa.select(uploads.c.db_id, uploads.c.digest, uploads.c.size, uploads.c.created).order_by(uploads.c.id)
+        with self._store.reading() as connection:
+            entries |= {row.db_id: {"source": "upload", **row._mapping} for row in connection.execute(query)}
+        return [entries[name] for name in sorted(entries)]
+
+    def pin(self, names: Iterable[str]) -> tuple[Opened, Identities]:
+        """The newest databases, and what another process needs to find the very same ones."""
+        latest = {db_id: self._latest(db_id) for db_id in names}
+        opened = open_databases(lambda db_id: self._open(db_id, latest[db_id]), latest)
+        return opened, {db_id: pin | {"upload": latest[db_id]} for db_id, pin in identify(opened).items()}
+
+    def open_pinned(self, db_id: str, pins: Identities) -> Database | DatabaseUnavailable:
+        if db_id not in pins:
+            return _absent(db_id)
+        try:
+            database = self._open(db_id, pins[db_id]["upload"])
+        except DatabaseUnavailable as error:
+            return error
+        if (database.digest, database.engine) != (pins[db_id]["digest"], pins[db_id]["engine"]):
+            return DatabaseUnavailable(f"A worker's copy of {db_id}, or its engine, is not the one the run began with.")
+        return database
+
+    def _open(self, db_id: str, upload: str) -> Database:
+        if upload:
+            return (self._unpacked.get(upload) or self._fetch(db_id, upload)).open(db_id)
+        if self._folder is None:
+            raise _absent(db_id)
+        return self._folder.open(db_id)
+
+    def _latest(self, db_id: str) -> str:
+        """The digest of the newest upload, or empty text."""
+        query = sa.select(uploads.c.digest).where(uploads.c.db_id == db_id).order_by(uploads.c.id.desc()).limit(1)
+        with self._store.reading() as connection:
+            return connection.scalar(query) or ""
+
+    def _fetch(self, db_id: str, upload: str) -> DatabaseFolder:
+        cache = home() / "databases"
+        with self._unpacking:
+            if not (cache / upload).exists():
+                try:
+                    cache.mkdir(parents=True, exist_ok=True)
+                    with tempfile.TemporaryDirectory(dir=cache) as scratch:
+                        self._download(upload, Path(scratch, upload, db_id))
+                        Path(scratch, upload).rename(cache / upload)
+                except OSError as error:
+                    if not (cache / upload).exists():  # or another process got there first
+                        raise DatabaseUnavailable(f"{db_id} cannot be unpacked: {error.strerror}.") from error
+            return self._unpacked.setdefault(upload, DatabaseFolder(cache / upload, self._pool))
+
+    def _download(self, upload: str, folder: Path) -> None:
+        with self._store.reading() as connection:
+            files = connection.scalars(sa.select(uploads.c.files).where(uploads.c.digest == upload)).first() or {}
+            for name, expected in files.items():
+                (folder / name).parent.mkdir(parents=True, exist_ok=True)
+                parts = connection.scalars(sa.select(blobs.c.part).where(blobs.c.digest == expected)).all()
+                with (folder / name).open("wb") as file:
+                    for part in sorted(parts):
+                        query = sa.select(blobs.c.content).where(blobs.c.digest == expected, blobs.c.part == part)
+                        file.write(connection.execute(query).scalar_one())
+                if file_digest(folder / name) != expected:
+                    raise DatabaseUnavailable(f"The stored copy of {name} is damaged.")
+
+    def close(self) -> None:
+        self._pool.close()
+
+
+def _absent(db_id: str) -> DatabaseUnavailable:
+    return DatabaseUnavailable(f"The service has no database {db_id}.")

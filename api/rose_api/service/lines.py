@@ -1,0 +1,97 @@
+"""One connection to each judge's provider, shared by all the runs in a process."""
+
+from collections import Counter
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+from functools import partial
+from typing import TypeVar
+
+from rose.errors import InputError
+from rose.judging.judge import Judge, ModelJudge
+from rose.providers.caller import Caller
+from rose.providers.live import LiveSource
+from rose.providers.prices import find_price
+from rose.providers.requests import Reply, Request, Unanswered
+from rose.providers.usage import Usage
+from rose.store.replies import StoredReplies
+from rose.store.store import Store
+from rose_api.service.rates import Rates
+from rose_api.service.settings import ServiceSettings
+from rose_api.service.spending import KeyBudget, payer
+
+T = TypeVar("T")
+
+
+@dataclass(eq=False, frozen=True)
+class _Line:
+    source: LiveSource
+    caller: Caller
+
+
+@dataclass
+class Account:
+    """Asks on behalf of one piece of work, and counts what that work used."""
+
+    usage: Usage
+    line: _Line | None = None
+    refusal: str = ""
+
+    async def ask(self, request: Request, parse: Callable[[str], T]) -> tuple[T, Reply]:
+        if self.line is None:
+            raise Unanswered("judge-error", self.refusal)
+        return await self.line.caller.ask(request, parse, self.usage)
+
+
+class Lines:
+    def __init__(self, store: Store, settings: ServiceSettings, rates: Rates) -> None:
+        self._replies, self._settings, self._rates = StoredReplies(store), settings, rates
+        self.budget = KeyBudget(store, settings.lease_seconds)
+        self._current: dict[object, _Line] = {}
+        self._users: Counter[_Line] = Counter()
+        self._stopped: dict[str, str] = {}
+
+    @asynccontextmanager
+    async def account(self, judge: Judge, key_id: str, work: str | None = None) -> AsyncIterator[Account]:
+        """A bad key or an outage stops the `work` that meets it. Later work gets a fresh line."""
+        account = Account(Usage(), refusal=self._stopped.get(work or "", ""))
+        if isinstance(judge, ModelJudge) and not account.refusal:
+            try:
+                account.line = self._line(judge)
+            except InputError as error:  # such as a worker that lacks the provider's key
+                account.refusal = str(error)
+        if (line := account.line) is None:
+            yield account
+            return
+        paying = payer.set(key_id)
+        self._users[line] += 1
+        try:
+            yield account
+        finally:
+            payer.reset(paying)
+            self._users[line] -= 1
+            if line.source.stopped and work:
+                self._stopped[work] = line.source.stopped
+            if line.source.stopped and not self._users[line]:
+                del self._users[line]
+                await line.caller.aclose()
+
+    def _line(self, judge: ModelJudge) -> _Line:
+        key = judge.fingerprint, judge.base_url, judge.price
+        if key not in self._current or self._current[key].source.stopped:
+            price, per_minute = find_price(judge.model, judge.price), self._settings.calls_per_minute
+            provider = f"{judge.model.provider}:{judge.base_url or ''}"
+            source = LiveSource(
+                judge.model,
+                base_url=judge.base_url,
+                concurrency=self._settings.concurrency,
+                price=price,
+                budget=self.budget if price else None,
+                throttle=partial(self._rates.wait, provider, per_minute) if per_minute else None,
+            )
+            self._current[key] = _Line(source, Caller(self._replies, source))
+        return self._current[key]
+
+    async def close(self) -> None:
+        for line in self._current.values():
+            await line.caller.aclose()

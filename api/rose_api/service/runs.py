@@ -1,0 +1,202 @@
+"""Runs as the store holds them, which is the truth about them: creating, reading, cancelling, retrying."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, dataclass, replace
+from datetime import datetime
+from itertools import groupby
+from typing import Any, Literal, Self
+
+import sqlalchemy as sa
+
+from rose.cases import Case
+from rose.formats.writing import case_of, record_of
+from rose.limits import Limits
+from rose.providers.usage import Usage
+from rose.runs.result import Result
+from rose.runs.signature import Identities
+from rose.store.store import Store, utc_now
+from rose.store.tables import datasets, run_cases, runs
+from rose_api.service.datasets import DatasetVersion
+from rose_api.service.errors import Conflict, NotFound
+
+State = Literal["queued", "running", "done", "cancelled"]
+ACTIVE = ("queued", "running")
+CHUNK_CASES = 8  # a worker takes this many at a time, and more to keep a question's cases together
+_LARGEST_CHUNK = 64
+_RUNS = sa.select(runs, sa.func.coalesce(datasets.c.hidden, False).label("hidden")).outerjoin(
+    datasets, datasets.c.name == runs.c.dataset
+)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Plan:
+    """What was fixed when the run was accepted, so that every worker scores alike."""
+
+    fingerprint: str  # of the judge
+    dataset_digest: str
+    databases: Identities
+    limits: Limits
+    now: datetime
+    validates: bool = False  # the cases have labels, and the run measures its judge
+
+    def to_dict(self) -> dict[str, Any]:
+        return asdict(self) | {"now": self.now.isoformat()}
+
+    @classmethod
+    def from_dict(cls, data: dict[str, Any]) -> Self:
+        return replace(cls(**data), limits=Limits(**data["limits"]), now=datetime.fromisoformat(data["now"]))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Run:
+    id: str
+    key_id: str
+    name: str
+    state: State
+    round: int
+    judge: str
+    dataset: str | None
+    dataset_version: int | None
+    hidden: bool
+    plan: Plan
+    cases: int
+    finished_cases: int
+    usage: dict[str, Any]
+    warnings: list[str]
+    summary: dict[str, Any] | None
+    signature: str | None
+    created: datetime
+    finished: datetime | None
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    position: int
+    case: Case
+    result: Result
+    label: int | None
+
+
+class Runs:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+
+    def create(
+        self,
+        run_id: str,
+        cases: Sequence[Case],
+        plan: Plan,
+        *,
+        dataset: DatasetVersion | None = None,
+        labels: Sequence[int] | None = None,
+        **fields: Any,
+    ) -> Run:
+        """All or nothing. An id that exists gives that run, which makes a retried request safe."""
+        row = fields | {"id": run_id, "state": "queued", "round": 0, "plan": plan.to_dict(), "created": utc_now()}
+        row |= {"cases": len(cases), "finished_cases": 0, "usage": asdict(Usage())}
+        row |= {"dataset": dataset and dataset.name, "dataset_version": dataset and dataset.version}
+        rows = [
+            {"run_id": run_id, "position": position, "chunk": chunk, "attempts": 0, "status": "waiting", "tags": ""}
+            | {"case": record_of(cases[position]), "db_id": cases[position].db_id, "label": labels and labels[position]}
+            for chunk, position in _chunked(cases)
+        ]
+        with self._store.writing() as connection:
+            self._store.insert_new(connection, runs, [row])
+            self._store.insert_new(connection, run_cases, rows)
+        return self.get(run_id)
+
+    def get(self, run_id: str) -> Run:
+        found = self._select(_RUNS.where(runs.c.id == run_id))
+        if not found:
+            raise NotFound("There is no such run.")
+        return found[0]
+
+    def active(self) -> list[Run]:
+        return self._select(_RUNS.where(runs.c.state.in_(ACTIVE)).order_by(runs.c.created))
+
+    def page(self, offset: int, limit: int, **equal: object) -> tuple[list[Run], int]:
+        """The newest first, and how many there are. A filter of None is left out."""
+        filters = [runs.c[name] == value for name, value in equal.items() if value is not None]
+        query = _RUNS.where(*filters).order_by(runs.c.created.desc(), runs.c.id).offset(offset).limit(limit)
+        return self._select(query), self._count(runs, filters)
+
+    def entries(
+        self,
+        run: Run,
+        offset: int = 0,
+        limit: int | None = None,
+        *,
+        tag: str | None = None,
+        disagree: bool | None = None,
+        scored: bool | None = None,
+        **equal: object,
+    ) -> tuple[list[Entry], int]:
+        column = run_cases.c
+        filters = [column.run_id == run.id, *(column[name] == v for name, v in equal.items() if v is not None)]
+        if tag is not None:
+            filters.append(column.tags.contains(tag, autoescape=True))
+        if disagree is not None:
+            filters.append(column.score != column.ex if disagree else column.score == column.ex)
+        if scored is not None:
+            filters.append(column.score.is_not(None) if scored else column.score.is_(None))
+        query = run_cases.select().where(*filters).order_by(column.position).offset(offset).limit(limit)
+        with self._store.reading() as connection:
+            entries = list(map(entry_of, connection.execute(query)))
+        return entries, self._count(run_cases, filters)
+
+    def cancel(self, run: Run) -> None:
+        with self._store.writing() as connection:
+            # The next round makes results that are still on their way arrive too late.
+            ending = runs.update().where(runs.c.id == run.id, runs.c.state.in_(ACTIVE))
+            if connection.execute(ending.values(state="cancelled", round=runs.c.round + 1)).rowcount:
+                waiting = run_cases.update().where(run_cases.c.run_id == run.id, run_cases.c.status == "waiting")
+                connection.execute(waiting.values(status="cancelled"))
+
+    def retry(self, run: Run, databases: Identities) -> None:
+        """Sets the unscored cases waiting again. `databases` may add some that were absent."""
+        plan = replace(run.plan, databases=databases | run.plan.databases)
+        unscored = run_cases.update().where(run_cases.c.run_id == run.id, run_cases.c.score.is_(None))
+        this = runs.update().where(runs.c.id == run.id)
+        with self._store.writing() as connection:
+            if not connection.execute(this.where(runs.c.state.not_in(ACTIVE)).values(round=runs.c.round + 1)).rowcount:
+                raise Conflict("The run is still in progress.")
+            again = connection.execute(unscored.values(status="waiting", attempts=0, result=None, ex=None, tags=""))
+            if again.rowcount:
+                restart = {"state": "queued", "summary": None, "signature": None, "finished": None}
+                done = runs.c.cases - again.rowcount
+                connection.execute(this.values(**restart, plan=plan.to_dict(), finished_cases=done))
+
+    def db_ids(self, run: Run) -> list[str]:
+        with self._store.reading() as connection:
+            return list(connection.scalars(sa.select(run_cases.c.db_id).where(run_cases.c.run_id == run.id).distinct()))
+
+    def _select(self, query: sa.Select[Any]) -> list[Run]:
+        with self._store.reading() as connection:
+            rows = connection.execute(query).mappings().all()
+        return [replace(Run(**row), plan=Plan.from_dict(row["plan"]), hidden=bool(row["hidden"])) for row in rows]
+
+    def _count(self, table: sa.Table, filters: list[Any]) -> int:
+        with self._store.reading() as connection:
+            return connection.execute(sa.select(sa.func.count()).select_from(table).where(*filters)).scalar_one()
+
+
+def entry_of(row: Any) -> Entry:
+    case = case_of(row.case)
+    reason = "The run was cancelled." if row.status == "cancelled" else "The case has not been judged yet."
+    result = Result.from_dict(row.result) if row.result else Result.unscored(case, row.status, reason)
+    return Entry(row.position, case, result, row.label)
+
+
+def _chunked(cases: Sequence[Case]) -> Iterator[tuple[int, int]]:
+    """Chunk and position of each case. One question's cases share executions and calls, so they share a worker."""
+
+    def question(position: int) -> tuple[str, str]:
+        return cases[position].db_id, cases[position].question
+
+    chunk = size = 0
+    for _, positions in groupby(sorted(range(len(cases)), key=question), question):
+        for index, position in enumerate(positions):
+            if size >= (_LARGEST_CHUNK if index else CHUNK_CASES):
+                chunk, size = chunk + 1, 0
+            size += 1
+            yield chunk, position
