@@ -1,0 +1,1 @@
+"""Finds wrong golds and ambiguous questions, proves them, and applies a curator's decisions."""
