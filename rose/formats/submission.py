@@ -9,6 +9,7 @@ from typing import Any, TypeAlias
 from rose.cases import Answer, Case
 from rose.errors import InputError
 from rose.formats.entries import case_of, entries_of, find_repeats
+from rose.formats.fields import case_fields, question_id_from
 from rose.formats.names import PREDICTION_FIELDS, case_field, listed
 from rose.formats.pairing import predictions_by_record
 from rose.formats.positions import queries_by_key, queries_by_line, queries_by_order, with_gold_file
@@ -27,7 +28,11 @@ class Submission:
 
 
 def read_submission(
-    predictions: PredictionSource, dataset: DatasetSource | None = None, *, gold: Path | None = None
+    predictions: PredictionSource,
+    dataset: DatasetSource | None = None,
+    *,
+    gold: Path | None = None,
+    subset: bool = False,
 ) -> Submission:
     """Reads whole cases or, given a dataset, one case for each of its questions, in its order.
 
@@ -36,6 +41,7 @@ def read_submission(
             mapping from positions to SQL.
         dataset: A path, records or cases, which supply all but the predictions.
         gold: A file of SQL, tab and database lines, which supplies the golds by position.
+        subset: The dataset is part of a larger one, so predictions with other ids are passed over.
 
     Raises:
         InputError: Something cannot be read or paired.
@@ -45,7 +51,7 @@ def read_submission(
         return _whole_cases(content, gold)
     questions = read_dataset(dataset, gold=gold)
     warnings = questions.warnings
-    answers = _answers(content, questions.cases, warnings)
+    answers = _answers(content, questions.cases, warnings, subset)
     cases = [replace(case, prediction=answer) for case, answer in zip(questions.cases, answers, strict=True)]
     if missing := [case.question_id for case in cases if case.prediction is None]:
         warnings.append(
@@ -101,9 +107,14 @@ def _whole_cases(content: Content, gold: Path | None) -> Submission:
     return Submission([case for position, case in enumerate(cases) if position not in repeats], warnings)
 
 
-def _answers(content: Content, questions: Sequence[Case], warnings: list[str]) -> Sequence[Answer | None]:
+def _answers(content: Content, questions: Sequence[Case], warnings: list[str], subset: bool) -> Sequence[Answer | None]:
     if not _is_bare_sql(content):
-        return predictions_by_record(_prediction_entries(content), questions, warnings)
+        entries = _prediction_entries(content)
+        if subset:
+            ids = {str(question.question_id) for question in questions}
+            # A file with none of these ids is kept whole, to be refused or paired by position.
+            entries = [e for e in entries if str(question_id_from(case_fields(e), e)) in ids] or entries
+        return predictions_by_record(entries, questions, warnings)
     if isinstance(content, Lines):
         return queries_by_line(content, questions, warnings)
     if isinstance(content, Keyed):

@@ -1,10 +1,16 @@
 """Cases as records, which the readers turn back into the same cases."""
 
-from typing import Any
+import json
+import re
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import Any, Literal
 
 from rose.cases import Answer, Case, Table
+from rose.errors import InputError
 from rose.formats.fields import case_from_record
 from rose.formats.records import Record
+from rose.sql.tokens import tokenize
 
 
 def record_of(case: Case) -> dict[str, Any]:
@@ -31,3 +37,37 @@ def case_of(record: dict[str, Any]) -> Case:
 
 def _table(table: Table) -> dict[str, Any]:
     return {"columns": list(table.columns), "rows": list(map(list, table.rows))}
+
+
+def dataset_json(cases: Sequence[Case], layout: Literal["bird", "spider"]) -> str:
+    """A dev.json. Both layouts have room for one gold, so where there are more, `gold_sql` lists them all."""
+    records = []
+    for case in cases:
+        record = record_of(case)
+        del record["predicted_sql"]
+        queries = _queries(case)
+        if len(queries) < 2:
+            record.pop("gold_sql", None)
+        first = queries[0] if queries else ""
+        records.append(record | ({"evidence": case.evidence, "SQL": first} if layout == "bird" else {"query": first}))
+    return json.dumps(records, indent=2, ensure_ascii=False) + "\n"
+
+
+def gold_lines(cases: Sequence[Case]) -> str:
+    """The SQL, tab and database lines that BIRD's and Spider's own scripts read."""
+    lines = []
+    for case in cases:
+        sql = next(iter(_queries(case)), "")
+        if re.search(r"[\t\r\n]", sql):
+            # A comment would swallow the rest of the line, so the tokens are joined without them.
+            tokens = tokenize(sql)
+            gaps = [" " * (after.start > one.start + len(one.text)) for one, after in pairwise(tokens)]
+            sql = "".join(token.text + gap for token, gap in zip(tokens, [*gaps, ""], strict=False))
+        if not sql or re.search(r"[\t\r\n]", sql):
+            raise InputError("the gold cannot be written as one line of SQL", record=f"question {case.question_id}")
+        lines.append(f"{sql}\t{case.db_id}\n")
+    return "".join(lines)
+
+
+def _queries(case: Case) -> list[str]:
+    return [gold for gold in case.golds if isinstance(gold, str)]

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 from rose.providers.prices import Price, estimate_tokens
-from rose.providers.requests import Reply, ReplyStore, Request, Tokens
+from rose.providers.requests import Reply, ReplyStore, Request, Tokens, Unanswered
 
 T = TypeVar("T")
 
@@ -39,13 +39,16 @@ class Estimator:
         if reply is None:
             follows_assumption = _ASSUMED_REASON in request.content
             (self._possible if follows_assumption else self._certain)[request.key] = estimate_tokens(request)
+            if request.stage not in ("prover", "refuter"):  # no reply can be assumed for an exploration
+                raise Unanswered("waiting", "A dry run calls no model.")
             passing = request.schema["properties"]["verdict"]["enum"][0]
             reply = Reply(json.dumps({"reason": _ASSUMED_REASON, "verdict": passing}), request.model.name)
         return parse(reply.text), reply
 
-    def estimate(self) -> Estimate:
-        least = list(self._certain.values())
-        most = least + list(self._possible.values())
+    def estimate(self, least_rounds: int = 1, most_rounds: int = 1) -> Estimate:
+        """Rounds are for work that goes on after its first request, with requests of about that size."""
+        least = list(self._certain.values()) * least_rounds
+        most = list(self._certain.values()) * most_rounds + list(self._possible.values())
         output = OUTPUT_TOKENS_A_CALL * len(most)
         return Estimate(len(least), len(most), sum(most), output, self._cost(least), self._cost(most))
 

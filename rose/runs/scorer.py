@@ -23,6 +23,7 @@ from rose.providers.requests import Unanswered
 from rose.runs.examiner import Examiner
 from rose.runs.outcome import before_judging, judged
 from rose.runs.result import Result
+from rose.runs.together import together
 from rose.store.results import keep_results, recall_results
 from rose.store.store import Store
 
@@ -109,11 +110,7 @@ class Scorer:
 
         try:
             # Twice the calls in flight, because some cases only wait for a twin's reply.
-            async with asyncio.TaskGroup() as group:
-                for _ in range(min(len(tasks), 2 * concurrency + 4 * CORES)):
-                    group.create_task(take_turns(queue))
-        except ExceptionGroup as failures:
-            raise failures.exceptions[0] from None
+            await together(take_turns(queue) for _ in range(min(len(tasks), 2 * concurrency + 4 * CORES)))
         finally:
             if unsaved:
                 await asyncio.to_thread(keep_results, self.store, unsaved)

@@ -15,9 +15,10 @@ from sqlalchemy.exc import ArgumentError, DatabaseError, IntegrityError
 
 from rose.errors import StoreError
 
-REVISION = "0003"
+REVISION = "0004"
 _MIGRATION_LOCK = 0x524F5345
 _BUSY_SECONDS = 60
+_KEYS_PER_QUERY = 900
 
 
 def utc_now() -> datetime:
@@ -67,6 +68,13 @@ class Store:
         if rows:
             insert = import_module(f"sqlalchemy.dialects.{self.engine.name}").insert
             connection.execute(insert(table).on_conflict_do_nothing(), rows)
+
+    def rows_among(self, query: sa.Select[Any], column: sa.Column[Any], keys: Sequence[object]) -> Iterator[Any]:
+        """The query's rows whose column is one of the keys, however many keys there are."""
+        distinct = list(dict.fromkeys(keys))
+        with self.reading() as connection:
+            for start in range(0, len(distinct), _KEYS_PER_QUERY):
+                yield from connection.execute(query.where(column.in_(distinct[start : start + _KEYS_PER_QUERY])))
 
     def _migrate(self) -> None:
         with self.reading() as connection:

@@ -194,3 +194,22 @@ run_cases = Table(
     Column("result", JSON(none_as_null=True)),
     Index("ix_run_cases_waiting", "run_id", "status", "chunk"),
 )
+
+# The audit's tables. Both are keyed by a question's content, so they outlast any one audit or file.
+
+findings = Table(
+    "findings",
+    metadata,
+    Column("audit", String(64), primary_key=True),
+    Column("question", String(64), primary_key=True, index=True),
+    Column("finding", JSON, nullable=False),
+    Column("created", DateTime, nullable=False),
+)
+
+decisions = Table(
+    "decisions",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("question", String(64), nullable=False, index=True),
+    Column("decision", JSON, nullable=False),
+)

@@ -148,6 +148,12 @@ def percent(text: str) -> float:
     return value
 
 
+def probability(text: str) -> float:
+    if not 0 <= float(text) <= 1:
+        raise argparse.ArgumentTypeError(f"{text} is not between 0 and 1")
+    return float(text)
+
+
 def _positive(kind: Callable[[str], float]) -> Callable[[str], float]:
     def number(text: str) -> float:
         if not 0 < kind(text) < math.inf:

@@ -4,7 +4,15 @@ import argparse
 from pathlib import Path
 
 from rose import __version__
-from rose_api.cli.options import add_daemon_options, add_json, add_model_options, add_run_options, add_show, percent
+from rose_api.cli.options import (
+    add_daemon_options,
+    add_json,
+    add_model_options,
+    add_run_options,
+    add_show,
+    percent,
+    probability,
+)
 
 _EXIT_CODES = "exit codes: 0 done, 1 a threshold or gate failed, 2 bad input, 3 some cases unscored"
 
@@ -87,6 +95,52 @@ def _data(parser: argparse.ArgumentParser) -> None:
     add_json(parser)
 
 
+def _dataset(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("dataset", type=Path, help="the questions and golds, such as dev.json")
+    parser.add_argument(
+        "--gold", type=Path, metavar="FILE", help="SQL<tab>db_id lines that replace the dataset's golds"
+    )
+    add_json(parser)
+
+
+def _audit(parser: argparse.ArgumentParser) -> None:
+    _dataset(parser)
+    add = parser.add_argument
+    add("--databases", type=Path, required=True, metavar="DIR", help="holds <db>/<db>.sqlite or <db>.sqlite")
+    add("--submissions", type=Path, metavar="DIR", help="a prediction file for each system, to pool as evidence")
+    add("--threshold", type=probability, metavar="P", help="tag GoldX from this probability, between 0 and 1")
+    add("--csv", type=Path, metavar="FILE", help="write every question as CSV")
+    add("--markdown", type=Path, metavar="FILE", help="write the findings, with their proofs, as Markdown")
+    add_show(parser)
+    add_run_options(parser)
+
+
+def _review(parser: argparse.ArgumentParser) -> None:
+    _dataset(parser)
+    add = parser.add_argument
+    add("id", help="the question's id")
+    add(
+        "action",
+        nargs="?",
+        choices=["accept", "edit", "dismiss", "add-gold", "rewrite"],
+        help="with none, show the finding",
+    )
+    add("--databases", type=Path, metavar="DIR", help="where a new gold is tried out")
+    add("--sql", help="the new gold, for edit and add-gold")
+    add("--question", help="the new wording, for rewrite")
+    add("--hint", help="the new hint, for rewrite")
+    add("--note", default="", help="kept with the decision")
+    add("--author", help="default: your login name")
+
+
+def _publish(parser: argparse.ArgumentParser) -> None:
+    _dataset(parser)
+    add = parser.add_argument
+    add("--out", type=Path, required=True, metavar="FILE", help="where to write the new edition")
+    add("--format", choices=["bird", "spider"], default="bird", help="its layout (default: %(default)s)")
+    add("--gold-out", type=Path, metavar="FILE", help="also write its golds as SQL<tab>db_id lines")
+
+
 def _serve(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--port", type=int, default=8000, metavar="N", help="default: %(default)s")
     add_daemon_options(parser)
@@ -103,6 +157,9 @@ _COMMANDS = {
     "validate": ("measure a judge against labelled cases", _validate),
     "judges": ("add, list, show, promote and roll back judges", _judges),
     "data": ("fetch the expert set", _data),
+    "audit": ("find wrong golds and ambiguous questions, with proof", _audit),
+    "review": ("show one finding, or decide on it", _review),
+    "publish": ("write the dataset with the decisions applied", _publish),
     "serve": ("run the HTTP service", _serve),
     "worker": ("score the runs of a service that has PostgreSQL and Redis", _worker),
 }

@@ -33,17 +33,21 @@ def print_report(report: Report, cases: Sequence[Case], most: int) -> None:
         if (notes := [n.text for n in r.notes if n.side == "gold" and n.kind in _FOR_THE_CURATOR]) or r.tags
     ]
     print_table(f"Golds and questions to look at ({len(golds):,})", ["id", "tags", "why"], golds, most)
-    print_unscored(report.results, most)
+    print_unscored(causes(report.results), most)
     for heading, groups in (("difficulty", report.summary.by_difficulty), ("database", report.summary.by_database)):
         table = [(name, t.scored, t.rose, t.interval, t.ex) for name, t in groups.items() if t.scored]
         print_table("", [heading, ">scored", ">ROSE", ">95% interval", ">EX"], table if len(table) > 1 else [])
     print_headline(report)
 
 
-def print_unscored(results: Sequence[Result], most: int) -> None:
-    unscored = Counter((r.status, shorten(r.reason, 300)) for r in results if r.score is None)
+def causes(results: Sequence[Result]) -> list[tuple[str, str]]:
+    return [(result.status, result.reason) for result in results if result.score is None]
+
+
+def print_unscored(reasons: Sequence[tuple[str, str]], most: int) -> None:
+    unscored = Counter((status, shorten(reason, 300)) for status, reason in reasons)
     rows = [(count, *cause) for cause, count in unscored.most_common()]
-    print_table("Unscored, and left out of the averages", [">cases", "status", "why"], rows, most)
+    print_table("Unscored, and left out of the figures", [">cases", "status", "why"], rows, most)
 
 
 def print_headline(report: Report) -> None:

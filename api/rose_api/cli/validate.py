@@ -17,7 +17,7 @@ from rose.runs.settings import Settings
 from rose.store.store import Store
 from rose_api.cli.exits import Exit
 from rose_api.cli.options import settings_from
-from rose_api.cli.score_view import print_estimate, print_next_steps, print_unscored, print_usage
+from rose_api.cli.score_view import causes, print_estimate, print_next_steps, print_unscored, print_usage
 from rose_api.cli.terminal import print_json, progress_bar, warn
 from rose_api.cli.validate_view import print_gate, print_measurement
 from rose_validation.catalogue import validations_of
@@ -54,7 +54,7 @@ def run(arguments: Namespace) -> Exit:
     elif estimate:
         print_estimate(estimate, measurement.validation.judge)
     else:
-        print_unscored(report.results if report else [], arguments.show)
+        print_unscored(causes(report.results) if report else [], arguments.show)
         print_measurement(measurement, arguments.show)
         if report:
             print_usage(report.usage)

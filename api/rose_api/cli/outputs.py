@@ -1,0 +1,28 @@
+"""Files that a command writes. Their paths are checked before any work."""
+
+from argparse import Namespace
+from collections.abc import Callable
+from pathlib import Path
+
+from rose.errors import InputError
+from rose_api.cli.options import check_output
+
+_OUTPUTS = ("csv", "markdown", "html", "junit", "out", "gold_out")
+
+
+def check_outputs(arguments: Namespace) -> None:
+    for name in _OUTPUTS:
+        if getattr(arguments, name, None):
+            check_output(arguments, name)
+
+
+def write_outputs(arguments: Namespace, **renderers: Callable[[], str]) -> None:
+    """Renders all before writing any, so that a refusal leaves no file half done."""
+    texts: dict[Path, str] = {
+        path: render() for name, render in renderers.items() if (path := getattr(arguments, name))
+    }
+    for path, text in texts.items():
+        try:
+            path.write_bytes(text.encode(errors="replace"))
+        except OSError as error:
+            raise InputError(f"cannot be written ({error.strerror})", source=path) from error

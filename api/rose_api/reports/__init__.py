@@ -1,0 +1,1 @@
+"""Reports as files. Users' text stays text in every format."""

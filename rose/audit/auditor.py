@@ -1,0 +1,126 @@
+"""Takes a dataset's questions through the audit's three layers."""
+
+import asyncio
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from rose.audit import exploring
+from rose.audit.checks import check_gold
+from rose.audit.finding import GoldFinding
+from rose.audit.inquiry import Evidence, Inquiry
+from rose.audit.logic import other_logic
+from rose.audit.pooling import pool_evidence
+from rose.audit.probability import THRESHOLD, p_ambiguous, p_gold_wrong
+from rose.cases import Answer, Case, question_digest
+from rose.evidence.side import Side
+from rose.execution.engine import Database, DatabaseUnavailable
+from rose.execution.pool import CORES
+from rose.judging.cascade import Asker
+from rose.judging.judge import Judge, ModelJudge
+from rose.judging.verdict import AMBIGUOUS, GOLD_WRONG
+from rose.providers.requests import Unanswered
+from rose.runs.result import Preview, Result
+from rose.runs.scorer import Scorer
+from rose.runs.together import together
+from rose.store.results import results_about
+
+MODEL_THRESHOLD = 0.5  # docs/audit.md says how it was chosen
+AMBIGUITY_THRESHOLD = 0.5
+Submissions = Mapping[str, Sequence[Answer | None]]  # each system's predictions, in the order of the cases
+
+
+def default_threshold(judge: Judge) -> float:
+    return MODEL_THRESHOLD if isinstance(judge, ModelJudge) else THRESHOLD
+
+
+@dataclass(frozen=True)
+class Auditor:
+    scorer: Scorer  # lends its judge's model, databases, store, limits, clock and threads
+    threshold: float
+    asker: Asker | None = None
+
+    async def audit(
+        self,
+        cases: Sequence[Case],
+        submissions: Submissions,
+        concurrency: int = 1,
+        progress: Callable[[int, int], None] | None = None,
+    ) -> list[GoldFinding]:
+        found: dict[int, GoldFinding] = {}
+
+        async def take_turns(queue: Iterator[tuple[int, Case]]) -> None:
+            for position, case in queue:
+                predictions = {name: answers[position] for name, answers in submissions.items()}
+                try:
+                    found[position] = await self._audit(case, predictions)
+                except DatabaseUnavailable as error:
+                    found[position] = replace(GoldFinding.blank(case), status="database-missing", reason=str(error))
+                if progress:
+                    progress(len(found), len(cases))
+
+        queue = enumerate(cases)
+        await together([take_turns(queue) for _ in range(concurrency + 2 * CORES)])
+        return [found[position] for position in range(len(cases))]
+
+    async def _audit(self, case: Case, predictions: Mapping[str, Answer | None]) -> GoldFinding:
+        database, judge, threads = self.scorer.databases[case.db_id], self.scorer.judge, self.scorer.threads
+        if isinstance(database, DatabaseUnavailable):
+            return replace(GoldFinding.blank(case), status="database-missing", reason=str(database))
+        if not case.golds:
+            return replace(GoldFinding.blank(case), status="no-gold", reason="The question has no gold to audit.")
+        inquiry, finding = await asyncio.wrap_future(threads.submit(self._without_model, case, database, predictions))
+        if isinstance(judge, ModelJudge):
+            assert self.asker
+            try:
+                opinion = await exploring.examine(inquiry, finding.evidence, judge.model, self.asker, threads)
+            except Unanswered as error:
+                return replace(finding, status=error.status, reason=error.reason, p_gold_wrong=None, fix=None)
+            failure = inquiry.gold.failure
+            finding = replace(
+                finding,
+                p_gold_wrong=1.0 if failure and failure.kind != "timeout" else opinion.p_gold_wrong,
+                p_ambiguous=opinion.p_ambiguous,
+                kind=None if opinion.kind == "none" else opinion.kind,
+                reason=opinion.reason,
+                fix=opinion.fix,
+                evidence=(*opinion.evidence, *finding.evidence),
+                steps=opinion.steps,
+            )
+        return await asyncio.wrap_future(threads.submit(self._concluded, inquiry, finding))
+
+    def _without_model(
+        self, case: Case, database: Database, predictions: Mapping[str, Answer | None]
+    ) -> tuple[Inquiry, GoldFinding]:
+        sides: dict[str, Side] = {}
+
+        def side(answer: Answer | None) -> Side:
+            fresh = Side(answer, database, self.scorer.limits, self.scorer.now)
+            return sides.setdefault(answer.strip(), fresh) if isinstance(answer, str) else fresh
+
+        # The offline judge's verdicts are left out: it knows nothing that the checks do not.
+        stored = map(Result.from_dict, results_about(self.scorer.store, question_digest(case)))
+        submitted = {name: side(answer) for name, answer in predictions.items() if answer is not None}
+        inquiry = Inquiry(case, side(case.golds[0]), side, submitted, [result for result in stored if result.steps])
+        evidence = [*check_gold(inquiry), *pool_evidence(inquiry), *other_logic(inquiry)]
+        evidence.sort(key=lambda each: (each.suggests != GOLD_WRONG, each.suggests is None, -each.strength))
+        telling: list[Evidence] = [each for each in evidence if each.suggests]
+        return inquiry, replace(
+            GoldFinding.blank(case),
+            p_gold_wrong=round(p_gold_wrong(evidence), 3),
+            p_ambiguous=round(p_ambiguous(evidence), 3),
+            kind=telling[0].kind if telling else None,
+            reason=telling[0].text if telling else "Nothing was found against the gold, which does not prove it right.",
+            gold_result=None if inquiry.gold.failure else Preview.of(inquiry.gold.table),
+            fix=next((each.fix for each in telling if each.fix and each.suggests == GOLD_WRONG), None),
+            evidence=tuple(evidence),
+        )
+
+    def _concluded(self, inquiry: Inquiry, finding: GoldFinding) -> GoldFinding:
+        marks = {
+            GOLD_WRONG: (finding.p_gold_wrong or 0) >= self.threshold,
+            AMBIGUOUS: (finding.p_ambiguous or 0) >= AMBIGUITY_THRESHOLD,
+        }
+        fixed = inquiry.run(finding.fix) if finding.fix else None
+        result = Preview.of(fixed.table) if fixed and not fixed.failure else None
+        tags = tuple(tag for tag, marked in marks.items() if marked)
+        return replace(finding, tags=tags, fix=finding.fix if result else None, fix_result=result)
