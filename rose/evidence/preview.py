@@ -24,6 +24,14 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
+def figure(value: object) -> str:
+    if value is None:
+        return "-"
+    if isinstance(value, tuple):
+        return " to ".join(map(figure, value))
+    return f"{value:.2f}" if isinstance(value, float) else str(value)
+
+
 def show_cell(cell: Cell) -> str:
     if cell is None:
         return "NULL"

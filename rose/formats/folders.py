@@ -12,6 +12,10 @@ _SUFFIXES = (".json", ".jsonl", ".ndjson", ".csv", ".tsv", ".txt", ".sql")
 
 def read_submissions(folder: Path, questions: Sequence[Case], *, subset: bool = False) -> dict[str, Submission]:
     """By the files' names. With `subset`, predictions for other questions are passed over."""
+    return {name: read_submission(path, questions, subset=subset) for name, path in system_files(folder).items()}
+
+
+def system_files(folder: Path) -> dict[str, Path]:
     if not folder.is_dir():
         problem = "is not a folder" if folder.exists() else "no such folder"
         raise InputError(problem, source=folder, mend="Give a folder with one prediction file for each system.")
@@ -22,4 +26,4 @@ def read_submissions(folder: Path, questions: Sequence[Case], *, subset: bool = 
             raise InputError(f"names the same system as {files[path.stem].name}", source=path, mend="Rename one.")
     if not files:
         raise InputError("holds no prediction files", source=folder, mend=f"They end in {', '.join(_SUFFIXES)}.")
-    return {name: read_submission(path, questions, subset=subset) for name, path in files.items()}
+    return files

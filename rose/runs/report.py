@@ -1,9 +1,11 @@
 """A finished run."""
 
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from datetime import datetime
 from typing import Any
 
+from rose.cases import Answer, Case
 from rose.providers.usage import Usage
 from rose.runs.estimate import Estimate
 from rose.runs.result import Result
@@ -18,6 +20,7 @@ class Report:
     now: datetime
     summary: Summary
     usage: Usage
+    cases: Sequence[Case]
     results: list[Result]
     warnings: list[str]
     exported: int = 0  # requests written to the batch file
@@ -30,6 +33,13 @@ class Report:
 
     def to_dict(self) -> dict[str, Any]:
         """What ``rose score --json`` prints."""
+        results = [
+            result.to_dict() | {"question": case.question, "predicted_sql": _sql(case.prediction)}
+            for case, result in zip(self.cases, self.results, strict=True)
+        ]
+        return self.head() | {"results": results}
+
+    def head(self) -> dict[str, Any]:
         return {
             "judge": self.judge,
             "validated": self.validated,
@@ -40,9 +50,12 @@ class Report:
             "exported": self.exported,
             "estimate": self.estimate and asdict(self.estimate),
             "warnings": self.warnings,
-            "results": [result.to_dict() for result in self.results],
         }
 
     def __repr__(self) -> str:
         s = self.summary
         return f"<Report ROSE {s.rose}, EX {s.ex}, {s.scored} of {s.cases} cases scored by {self.judge}>"
+
+
+def _sql(answer: Answer | None) -> str | None:
+    return answer if isinstance(answer, str) else None

@@ -95,6 +95,7 @@ class Runner:
             now=scorer.now,
             summary=summarize(results),
             usage=replace(asking.usage) if asking else Usage(),
+            cases=cases,
             results=results,
             warnings=list(dict.fromkeys(warnings + drift)),
             exported=asking.exported if asking else 0,

@@ -7,7 +7,7 @@ from dataclasses import asdict, dataclass
 
 from rose.runs.result import Result
 
-_Z = 1.959964
+Z_95 = 1.959964
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,8 +48,8 @@ def tally(results: Sequence[Result]) -> Tally:
 
 
 def wilson(passed: int, trials: int) -> tuple[float, float]:
-    centre = (passed + _Z**2 / 2) / (trials + _Z**2)
-    reach = _Z * math.sqrt(passed * (trials - passed) / trials + _Z**2 / 4) / (trials + _Z**2)
+    centre = (passed + Z_95**2 / 2) / (trials + Z_95**2)
+    reach = Z_95 * math.sqrt(passed * (trials - passed) / trials + Z_95**2 / 4) / (trials + Z_95**2)
     return abs(round(100 * (centre - reach), 2)), round(100 * (centre + reach), 2)
 
 

@@ -5,16 +5,10 @@ from pathlib import Path
 
 from rose.cases import Case, question_digest
 from rose.digests import digest
-from rose.formats.fields import case_fields, question_id_from
-from rose.formats.names import listed, shown
+from rose.formats.marks import marks_of
+from rose.formats.names import listed
 from rose.formats.records import Record, read_records
 from rose.formats.submission import read_submission
-from rose.formats.values import is_absent
-
-_WORDS = {
-    **dict.fromkeys(("1", "1.0", "true", "yes", "correct", "pass"), 1),
-    **dict.fromkeys(("0", "0.0", "false", "no", "incorrect", "fail"), 0),
-}
 
 
 @dataclass(frozen=True)
@@ -41,7 +35,7 @@ def read_labelled(path: Path) -> LabelledSet:
 
 
 def labelled_set(name: str, cases: list[Case], records: list[Record], warnings: list[str]) -> LabelledSet:
-    marks = _marks(records, "label", required=True)
+    marks = marks_of(records, "label", required=True)
     labels = [int(marks[str(case.question_id)] or 0) for case in cases]
     if len(set(labels)) == 1:
         warnings = [*warnings, f"{name}: every label is the same, so κ and MCC say nothing."]
@@ -54,7 +48,7 @@ def read_verdicts(path: Path, cases: list[Case]) -> tuple[list[int | None], list
 
 
 def verdicts_from(records: list[Record], cases: list[Case]) -> tuple[list[int | None], list[str]]:
-    marks = _marks(records, "score", required=False)
+    marks = marks_of(records, "score", required=False)
     ids = [str(case.question_id) for case in cases]
     others = sorted(marks.keys() - set(ids))
     if len(others) == len(marks):
@@ -62,21 +56,3 @@ def verdicts_from(records: list[Record], cases: list[Case]) -> tuple[list[int | 
         raise records[0].refusal(problem, "Give the verdicts that belong to these cases.")
     warning = f"{records[0].source}: verdicts for other cases are ignored: question_id {listed(others)}"
     return [marks.get(question_id) for question_id in ids], [warning] if others else []
-
-
-def _marks(records: list[Record], field: str, *, required: bool) -> dict[str, int | None]:
-    """The 0 or 1 under a field, by the text of each record's id."""
-    marks: dict[str, int | None] = {}
-    for position, record in enumerate(records):
-        values = [value for key, value in record.fields.items() if str(key).strip().lower() == field]
-        if not values or (required and is_absent(values[0])):
-            problem = f"{field} is missing (the fields are {listed(record.fields)})"
-            raise record.refusal(problem, f"Give each record a {field} of 1 or 0.")
-        mark = _WORDS.get(str(values[0]).strip().lower())
-        if mark is None and not is_absent(values[0]):
-            raise record.refusal(f"{field} is {shown(values[0])}", "Write 1 or 0, or true or false.")
-        question_id = question_id_from(case_fields(record), record)
-        key = str(position if question_id is None else question_id)
-        if marks.setdefault(key, mark) != mark:
-            raise record.refusal(f"question_id {shown(key)} has two different {field}s", "Keep one of them.")
-    return marks

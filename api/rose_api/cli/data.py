@@ -2,10 +2,11 @@
 
 from argparse import Namespace
 
+from rose.evidence.preview import figure
 from rose.judging.registry import AUTHORS_JUDGE
 from rose.store.store import Store
 from rose_api.cli.exits import Exit
-from rose_api.cli.terminal import figure, print_json, say
+from rose_api.cli.terminal import print_json, say
 from rose_validation import rose_vec
 from rose_validation.labels import read_labelled, read_verdicts
 from rose_validation.measuring import measure_recorded

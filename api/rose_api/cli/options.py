@@ -23,8 +23,14 @@ def add_json(parser: argparse.ArgumentParser, default: object = False) -> None:
     parser.add_argument("--json", action="store_true", default=default, help="print one JSON object on standard output")
 
 
+def add_outputs(parser: argparse.ArgumentParser, *formats: str) -> None:
+    names = {"csv": "CSV", "markdown": "Markdown", "junit": "JUnit XML", "html": "one self-contained page"}
+    for name in formats:
+        parser.add_argument(f"--{name}", type=Path, metavar="FILE", help=f"also write the report as {names[name]}")
+
+
 def add_show(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--show", type=_count, default=10, metavar="N", help="cases to list a section (default: 10)")
+    parser.add_argument("--show", type=count, default=10, metavar="N", help="cases to list a section (default: 10)")
 
 
 def add_model_options(parser: argparse._ActionsContainer) -> None:
@@ -163,7 +169,7 @@ def _positive(kind: Callable[[str], float]) -> Callable[[str], float]:
     return number
 
 
-def _count(text: str) -> int:
+def count(text: str) -> int:
     if not text.isdecimal():
         raise argparse.ArgumentTypeError(f"{text!r} is not a whole number")
     return int(text)

@@ -8,8 +8,10 @@ from rose_api.cli.options import (
     add_daemon_options,
     add_json,
     add_model_options,
+    add_outputs,
     add_run_options,
     add_show,
+    count,
     percent,
     probability,
 )
@@ -46,6 +48,7 @@ def _score(parser: argparse.ArgumentParser) -> None:
     )
     add("--gold", type=Path, metavar="FILE", help="a file of SQL<tab>db_id lines that replaces the dataset's golds")
     add("--fail-under", type=percent, metavar="PERCENT", help="exit with 1 if ROSE is below this, from 0 to 100")
+    add_outputs(parser, "junit", "markdown")
     add_show(parser)
     add_json(parser)
     add_run_options(parser)
@@ -109,8 +112,7 @@ def _audit(parser: argparse.ArgumentParser) -> None:
     add("--databases", type=Path, required=True, metavar="DIR", help="holds <db>/<db>.sqlite or <db>.sqlite")
     add("--submissions", type=Path, metavar="DIR", help="a prediction file for each system, to pool as evidence")
     add("--threshold", type=probability, metavar="P", help="tag GoldX from this probability, between 0 and 1")
-    add("--csv", type=Path, metavar="FILE", help="write every question as CSV")
-    add("--markdown", type=Path, metavar="FILE", help="write the findings, with their proofs, as Markdown")
+    add_outputs(parser, "csv", "markdown")
     add_show(parser)
     add_run_options(parser)
 
@@ -141,6 +143,33 @@ def _publish(parser: argparse.ArgumentParser) -> None:
     add("--gold-out", type=Path, metavar="FILE", help="also write its golds as SQL<tab>db_id lines")
 
 
+def _leaderboard(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("submissions", type=Path, help="a folder with one prediction file for each system")
+    add("--dataset", type=Path, required=True, metavar="FILE", help="the questions and golds, such as dev.json")
+    add("--databases", type=Path, metavar="DIR", help="holds <db>/<db>.sqlite or <db>.sqlite")
+    add("--gold", type=Path, metavar="FILE", help="SQL<tab>db_id lines that replace the dataset's golds")
+    add(
+        "--verdicts", type=Path, metavar="DIR", help="import recorded verdicts, a file for each system, and run nothing"
+    )
+    add("--baseline", metavar="ID|FILE", help="re-score: show the cost first, then who moved since this board")
+    add("--yes", action="store_true", help="do not ask before paying for a re-score")
+    add_outputs(parser, "csv", "markdown")
+    add_show(parser)
+    add_json(parser)
+    add_run_options(parser)
+
+
+def _compare(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("run", type=Path, help="the output of rose score --json")
+    add("--baseline", type=Path, required=True, metavar="FILE", help="the same, for the run to compare it with")
+    add("--max-regressions", type=count, metavar="N", help="exit with 1 if more cases than this are newly broken")
+    add_outputs(parser, "junit", "markdown")
+    add_show(parser)
+    add_json(parser)
+
+
 def _serve(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--port", type=int, default=8000, metavar="N", help="default: %(default)s")
     add_daemon_options(parser)
@@ -154,6 +183,8 @@ def _worker(parser: argparse.ArgumentParser) -> None:
 _COMMANDS = {
     "demo": ("score a bundled example, with no key and no server", _demo),
     "score": ("score predictions, with EX beside", _score),
+    "compare": ("set a run against a baseline, for CI", _compare),
+    "leaderboard": ("rank many systems, or re-score them", _leaderboard),
     "validate": ("measure a judge against labelled cases", _validate),
     "judges": ("add, list, show, promote and roll back judges", _judges),
     "data": ("fetch the expert set", _data),

@@ -3,7 +3,6 @@
 from argparse import Namespace
 from dataclasses import fields
 
-from rose.cases import Case
 from rose.errors import InputError
 from rose.formats.submission import read_submission
 from rose.formats.writing import case_of
@@ -18,7 +17,7 @@ from rose_api.cli.terminal import say
 from rose_api.client import Client
 
 
-def score_remotely(arguments: Namespace, settings: Settings, progress: Progress) -> tuple[Report, list[Case]]:
+def score_remotely(arguments: Namespace, settings: Settings, progress: Progress) -> Report:
     timeout = settings.limits.timeout_seconds
     if settings != Settings(judge=settings.judge, now=settings.now, limits=Limits(timeout_seconds=timeout)):
         raise InputError("a service takes only --judge, --now and --timeout; the rest is its own", source="--server")
@@ -35,14 +34,14 @@ def score_remotely(arguments: Namespace, settings: Settings, progress: Progress)
         run = client.wait(run.id, progress)
         entries = [] if run.aggregates_only else list(client.results(run.id))
     assert run.summary and run.signature
-    report = Report(
+    return Report(
         judge=run.judge,
         validated=run.validated,
         signature=run.signature,
         now=run.now,
         summary=Summary(**dict(run.summary)),
         usage=run.usage or Usage(),
+        cases=[case_of(entry.case) for entry in entries],
         results=[Result(**{field.name: getattr(entry, field.name) for field in fields(Result)}) for entry in entries],
         warnings=warnings + run.warnings,
     )
-    return report, [case_of(entry.case) for entry in entries]

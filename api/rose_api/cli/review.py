@@ -7,13 +7,14 @@ from dataclasses import asdict
 from rose.audit.finding import GoldFinding, stored_findings
 from rose.audit.review import Decision, decide, decisions_on
 from rose.errors import InputError
+from rose.evidence.preview import figure
 from rose.execution.folder import DatabaseFolder
 from rose.formats.submission import read_dataset
 from rose.limits import Limits
 from rose.runs.result import Preview
 from rose.store.store import Store
 from rose_api.cli.exits import Exit
-from rose_api.cli.terminal import figure, print_json, print_table, say
+from rose_api.cli.terminal import print_json, print_table, say
 
 
 def run(arguments: Namespace) -> Exit:

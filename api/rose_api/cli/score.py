@@ -8,20 +8,23 @@ from rose.runs.summary import Summary
 from rose.scoring import score_submission
 from rose_api.cli.exits import Exit
 from rose_api.cli.options import settings_from
+from rose_api.cli.outputs import check_outputs, write_outputs
 from rose_api.cli.score_view import print_estimate, print_next_steps, print_report
 from rose_api.cli.terminal import print_json, progress_bar, say, warn
+from rose_api.reports.ci import run_junit, run_markdown
 
 
 def run(arguments: Namespace) -> Exit:
     settings = settings_from(arguments)
+    check_outputs(arguments)
     with progress_bar("Scoring") as progress:
         if arguments.server:
             from rose_api.cli.remote import score_remotely
 
-            report, cases = score_remotely(arguments, settings, progress)
+            report = score_remotely(arguments, settings, progress)
         elif arguments.databases:
             submission = read_submission(arguments.predictions, arguments.dataset, gold=arguments.gold)
-            report, cases = score_submission(submission, arguments.databases, settings, progress), submission.cases
+            report = score_submission(submission, arguments.databases, settings, progress)
         else:
             raise InputError("--databases DIR is required", mend="Or score on a service, with --server URL.")
     warn(report.warnings)
@@ -30,9 +33,10 @@ def run(arguments: Namespace) -> Exit:
     elif report.estimate:
         print_estimate(report.estimate, report.judge)
     else:
-        print_report(report, cases, arguments.show)
+        print_report(report, arguments.show)
     if report.estimate:
         return Exit.DONE
+    write_outputs(arguments, junit=lambda: run_junit(report), markdown=lambda: run_markdown(report))
     print_next_steps(report.summary.statuses, report.exported, settings)
     return gate(report.summary, arguments.fail_under)
 

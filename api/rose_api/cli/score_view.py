@@ -3,21 +3,20 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
-from rose.cases import Case
-from rose.evidence.preview import counted, shorten
+from rose.evidence.preview import counted, figure, shorten
 from rose.providers.usage import Usage
 from rose.runs.estimate import OUTPUT_TOKENS_A_CALL, Estimate
 from rose.runs.report import Report
 from rose.runs.result import Result
 from rose.runs.settings import Settings
-from rose_api.cli.terminal import figure, print_table, say
+from rose_api.cli.terminal import print_table, say
 
 _FOR_THE_CURATOR = ("error", "timeout", "empty", "clock")
 
 
-def print_report(report: Report, cases: Sequence[Case], most: int) -> None:
+def print_report(report: Report, most: int) -> None:
     """Details first and the score last, where the eye lands."""
-    questions = {case.question_id: shorten(case.question, 140) for case in cases}
+    questions = {case.question_id: shorten(case.question, 140) for case in report.cases}
     print_table(
         f"Where ROSE and EX disagree ({len(report.disagreements):,})",
         ["id", ">ROSE", ">EX", "question", "why"],
@@ -78,14 +77,17 @@ def print_usage(usage: Usage) -> None:
     say(f"Usage: {counted(usage.calls, 'call')}{imported}{spent}.")
 
 
-def print_estimate(estimate: Estimate, judge: str) -> None:
-    say(f"Dry run with {judge}: {estimate.least_calls:,} to {estimate.most_calls:,} calls.", "bold")
-    say(f"At most about {estimate.input_tokens:,} tokens in and {estimate.output_tokens:,} out.")
-    if estimate.least_usd is None or estimate.most_usd is None:
-        say("This model's price is unknown. Give it with --price IN,OUT.")
-    else:
-        say(f"Estimated cost: {_dollars(estimate.least_usd)} to {_dollars(estimate.most_usd)}.", "bold")
-    say(f"This assumes {OUTPUT_TOKENS_A_CALL} output tokens a call. Stored replies are free.", "dim")
+def print_estimate(estimate: Estimate, judge: str, *, stderr: bool = False) -> None:
+    cost = "This model's price is unknown. Give it with --price IN,OUT."
+    if estimate.least_usd is not None and estimate.most_usd is not None:
+        cost = f"Estimated cost: {_dollars(estimate.least_usd)} to {_dollars(estimate.most_usd)}."
+    for line, style in (
+        (f"Dry run with {judge}: {estimate.least_calls:,} to {estimate.most_calls:,} calls.", "bold"),
+        (f"At most about {estimate.input_tokens:,} tokens in and {estimate.output_tokens:,} out.", None),
+        (cost, "bold"),
+        (f"This assumes {OUTPUT_TOKENS_A_CALL} output tokens a call. Stored replies are free.", "dim"),
+    ):
+        say(line, style, stderr=stderr)
 
 
 def print_next_steps(statuses: Mapping[str, int], exported: int, settings: Settings) -> None:

@@ -11,7 +11,7 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, T
 from rich.table import Table
 from rich.text import Text
 
-from rose.evidence.preview import one_line
+from rose.evidence.preview import figure, one_line
 
 _LOG_WIDTH = 120
 
@@ -55,14 +55,6 @@ def print_table(title: str, headers: Sequence[str], rows: Sequence[Sequence[obje
     console.print(table)
     if most is not None and len(rows) > most:
         say(f"... and {len(rows) - most:,} more. Use --show N or --json.", "dim")
-
-
-def figure(value: object) -> str:
-    if value is None:
-        return "-"
-    if isinstance(value, tuple):
-        return " to ".join(map(figure, value))
-    return f"{value:.2f}" if isinstance(value, float) else str(value)
 
 
 def _writable(text: str, console: Console) -> str:

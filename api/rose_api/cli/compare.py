@@ -1,0 +1,30 @@
+"""``rose compare``."""
+
+from argparse import Namespace
+
+from rose.boards.comparison import compare, read_saved
+from rose.evidence.preview import figure, shorten
+from rose_api.cli.exits import Exit
+from rose_api.cli.outputs import check_outputs, write_outputs
+from rose_api.cli.terminal import print_json, print_table, say
+from rose_api.reports.ci import comparison_junit, comparison_markdown, comparison_sentences
+
+
+def run(arguments: Namespace) -> Exit:
+    check_outputs(arguments)
+    reports = (read_saved(path, "score", "results", "summary") for path in (arguments.run, arguments.baseline))
+    comparison = compare(next(reports), next(reports), arguments.max_regressions)
+    write_outputs(
+        arguments, junit=lambda: comparison_junit(comparison), markdown=lambda: comparison_markdown(comparison)
+    )
+    if arguments.json:
+        print_json(comparison.to_dict())
+    else:
+        for title, changes in (("Newly broken", comparison.broken), ("Newly fixed", comparison.fixed)):
+            rows = [(c.question_id, shorten(c.question, 140), shorten(c.reason, 300)) for c in changes]
+            print_table(f"{title} ({len(rows):,})", ["id", "question", "why"], rows, arguments.show)
+        say()
+        say(f"ROSE {figure(comparison.rose)}, against {figure(comparison.baseline_rose)} in the baseline.", "bold")
+        for sentence in comparison_sentences(comparison):
+            say(sentence)
+    return Exit.GATE_FAILED if comparison.failed else Exit.UNSCORED if comparison.unscored else Exit.DONE

@@ -1,0 +1,107 @@
+"""A run or a comparison as JUnit XML, and as Markdown fit for a pull request."""
+
+from collections.abc import Iterable, Sequence
+from xml.etree import ElementTree
+
+from rose.boards.comparison import Change, Comparison
+from rose.evidence.preview import counted, figure, one_line, shorten
+from rose.runs.report import Report
+from rose_api.reports.escaping import markdown_code, markdown_table, markdown_text
+
+_MOST_ROWS = 20  # a comment on a pull request holds 65,536 characters
+Test = tuple[str, str, str | None, str, str | None]  # id, question, JUnit's word for the outcome, message, SQL
+
+
+def run_junit(report: Report) -> str:
+    """A wrong prediction is a failure. An unscored case is an error, since the fault is not the submitter's."""
+    words = {1: None, 0: "failure", None: "error"}
+    tests = (
+        (str(r["question_id"]), r["question"], words[r["score"]], r["reason"], r["predicted_sql"])
+        for r in report.to_dict()["results"]
+    )
+    return _junit(report.signature, tests)
+
+
+def comparison_junit(comparison: Comparison) -> str:
+    """Only a newly broken case is a failure. One that was wrong already is skipped."""
+
+    def word(change: Change) -> str | None:
+        return "failure" if change.is_broken else {1: None, 0: "skipped", None: "error"}[change.after]
+
+    tests = ((str(c.question_id), c.question, word(c), c.reason, c.sql_after) for c in comparison.cases)
+    return _junit(comparison.signature, tests)
+
+
+def _junit(signature: str, tests: Iterable[Test]) -> str:
+    root = ElementTree.Element("testsuites")
+    suite = ElementTree.SubElement(root, "testsuite", name="ROSE")
+    ElementTree.SubElement(ElementTree.SubElement(suite, "properties"), "property", name="signature", value=signature)
+    for question_id, question, word, message, sql in tests:
+        # `one_line` also escapes the control characters that XML cannot hold.
+        name = one_line(f"{question_id}: {shorten(question, 200)}")
+        case = ElementTree.SubElement(suite, "testcase", classname="rose", name=name)
+        if word:
+            outcome = ElementTree.SubElement(case, word, message=one_line(message))
+            outcome.text = "\n".join(map(one_line, (sql or "").splitlines()))
+    for total, path in (
+        ("tests", "testcase"),
+        ("failures", "*/failure"),
+        ("errors", "*/error"),
+        ("skipped", "*/skipped"),
+    ):
+        suite.set(total, str(len(suite.findall(path))))
+    ElementTree.indent(root)
+    return ElementTree.tostring(root, encoding="utf-8", xml_declaration=True).decode() + "\n"
+
+
+def run_markdown(report: Report) -> str:
+    summary = report.summary
+    wrong = [
+        (result.question_id, case.question, result.reason)
+        for case, result in zip(report.cases, report.results, strict=True)
+        if result.score == 0
+    ]
+    standing = " (an estimate)" if report.judge == "offline" else "" if report.validated else " (not validated)"
+    blocks = [
+        f"### ROSE {figure(summary.rose)}",
+        f"95% interval {figure(summary.interval)}. EX {figure(summary.ex)}. {summary.scored:,} of "
+        f"{counted(summary.cases, 'case')} scored by {markdown_text(report.judge)}{standing}.",
+        *_listing("Wrong", wrong),
+    ]
+    return "\n\n".join([*blocks, markdown_code(report.signature, "text")]) + "\n"
+
+
+def comparison_sentences(comparison: Comparison) -> list[str]:
+    test, limit = comparison.test, comparison.max_regressions
+    noise = "within noise" if test.within_noise else "more than noise"
+    sentences = [
+        f"{test.lost:,} newly broken, {test.gained:,} newly fixed.",
+        f"The change of {test.difference:+.2f} points is {noise} (paired 95% interval {figure(test.interval)}).",
+    ]
+    if comparison.unscored:
+        sentences.append(f"{counted(comparison.unscored, 'case')} unscored in either run could not be compared.")
+    if comparison.failed or (limit is not None and not comparison.unscored):
+        sentences.append(
+            f"{'Failed' if comparison.failed else 'Passed'}: the limit is {counted(limit or 0, 'regression')}."
+        )
+    return sentences
+
+
+def comparison_markdown(comparison: Comparison) -> str:
+    blocks = [
+        f"### ROSE {figure(comparison.rose)} (baseline {figure(comparison.baseline_rose)})",
+        " ".join(comparison_sentences(comparison)),
+    ]
+    for title, changes in (("Newly broken", comparison.broken), ("Newly fixed", comparison.fixed)):
+        blocks += _listing(title, [(change.question_id, change.question, change.reason) for change in changes])
+    return "\n\n".join([*blocks, markdown_code(comparison.signature, "text")]) + "\n"
+
+
+def _listing(title: str, rows: Sequence[Sequence[object]]) -> list[str]:
+    if not rows:
+        return []
+    table = markdown_table(
+        ["id", "question", "why"], ([shorten(str(c), 250) for c in row] for row in rows[:_MOST_ROWS])
+    )
+    more = [f"And {len(rows) - _MOST_ROWS:,} more."] if len(rows) > _MOST_ROWS else []
+    return [f"**{title} ({len(rows):,})**", table, *more]

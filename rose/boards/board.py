@@ -1,0 +1,135 @@
+"""Systems ranked on one dataset by one judge."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, replace
+from itertools import pairwise
+from typing import Any, Self
+
+from rose.boards.paired import paired
+from rose.cases import QuestionId
+from rose.judging.verdict import AMBIGUOUS, GOLD_WRONG
+from rose.runs.result import Result
+from rose.runs.summary import summarize
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Entry:
+    name: str
+    rank: int | None  # None while any case is unscored
+    rose: float | None
+    ex: float | None
+    gap: float | None
+    interval: tuple[float, float] | None
+    scored: int
+    by_difficulty: dict[str, float | None]
+    p_next: float | None = None  # of the paired test against the next entry
+    tied_with_next: bool = False  # that test cannot separate them
+    scores: str  # a character for each case: 1, 0, or - for unscored
+
+    @property
+    def marks(self) -> list[int | None]:
+        return [None if mark == "-" else int(mark) for mark in self.scores]
+
+
+@dataclass(frozen=True, slots=True)
+class GapShare:
+    """Where ROSE and EX part, over all systems, on the questions that any system's result tagged so."""
+
+    questions: int
+    disagreement_rate: float | None  # percent of these questions' predictions
+    share: float | None  # percent of all disagreements
+    points: float  # what these questions add to the mean of ROSE minus EX
+
+
+@dataclass(frozen=True, kw_only=True)
+class Board:
+    judge: str
+    signature: str
+    now: str | None  # None for recorded verdicts
+    question_ids: list[QuestionId]
+    entries: list[Entry]
+    gap: dict[str, GapShare]
+    warnings: list[str]
+
+    def to_dict(self, *, aggregates_only: bool = False) -> dict[str, Any]:
+        data = {"cases": len(self.question_ids)} | asdict(self)
+        if aggregates_only:
+            del data["question_ids"]
+            data |= {
+                "warnings": [],
+                "entries": [{k: v for k, v in e.items() if k != "scores"} for e in data["entries"]],
+            }
+        return data
+
+    @classmethod
+    def from_dict(cls, data: Mapping[str, Any]) -> Self:
+        return cls(
+            **{name: data[name] for name in ("judge", "signature", "now", "question_ids", "warnings")},
+            entries=[
+                Entry(**entry | {"interval": entry["interval"] and tuple(entry["interval"])})
+                for entry in data["entries"]
+            ],
+            gap={name: GapShare(**share) for name, share in data["gap"].items()},
+        )
+
+
+def build_board(
+    systems: Mapping[str, Sequence[Result]], *, judge: str, signature: str, now: str | None, warnings: list[str]
+) -> Board:
+    """Each system has one result for each of the dataset's questions, in its order."""
+    entries = [_entry(name, results) for name, results in systems.items()]
+    entries.sort(key=lambda e: ("-" in e.scores, -e.scores.count("1") / (e.scored or 1), e.name))
+    complete = [entry for entry in entries if "-" not in entry.scores]
+    passed = [entry.scores.count("1") for entry in complete]
+    for place, entry in enumerate(complete):
+        entries[place] = replace(entry, rank=passed.index(passed[place]) + 1)
+    for place, (entry, following) in enumerate(pairwise(complete)):
+        test = paired(entry.marks, following.marks)
+        entries[place] = replace(entries[place], p_next=test.p_value, tied_with_next=test.within_noise)
+    return Board(
+        judge=judge,
+        signature=signature,
+        now=now,
+        question_ids=[result.question_id for result in next(iter(systems.values()))],
+        entries=entries,
+        gap=_gap_shares(list(zip(*systems.values(), strict=True))),
+        warnings=warnings,
+    )
+
+
+def _entry(name: str, results: Sequence[Result]) -> Entry:
+    summary = summarize(results)
+    return Entry(
+        name=name,
+        rank=None,
+        rose=summary.rose,
+        ex=summary.ex,
+        gap=None if summary.rose is None or summary.ex is None else round(summary.rose - summary.ex, 2),
+        interval=summary.interval,
+        scored=summary.scored,
+        by_difficulty={level: tally.rose for level, tally in summary.by_difficulty.items()},
+        scores="".join("-" if result.score is None else str(result.score) for result in results),
+    )
+
+
+def _gap_shares(questions: list[tuple[Result, ...]]) -> dict[str, GapShare]:
+    tags = [{tag for result in results for tag in result.tags} for results in questions]
+    gaps = [[r.score - r.ex for r in results if r.score is not None and r.ex is not None] for results in questions]
+    everything = [gap for each in gaps for gap in each]
+    groups = {
+        GOLD_WRONG: [GOLD_WRONG in each for each in tags],
+        AMBIGUOUS: [AMBIGUOUS in each for each in tags],
+        "either": [bool(each) for each in tags],
+        "neither": [not each for each in tags],
+    }
+    shares = {}
+    for name, members in groups.items():
+        own = [gap for each, member in zip(gaps, members, strict=True) if member for gap in each]
+        differing = sum(map(abs, own))
+        rates = _percent(differing, len(own)), _percent(differing, sum(map(abs, everything)))
+        shares[name] = GapShare(sum(members), *rates, _percent(sum(own), len(everything)) or 0.0)
+    return shares
+
+
+def _percent(part: int, whole: int) -> float | None:
+    return round(100 * part / whole, 2) if whole else None

@@ -1,0 +1,49 @@
+"""Scores a folder's systems as one run, so that a query that several of them wrote runs and is judged once."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, replace
+
+import sqlalchemy as sa
+
+from rose.boards.board import Board, build_board
+from rose.digests import digest
+from rose.errors import InputError
+from rose.formats.submission import Submission
+from rose.runs.report import Report
+from rose.runs.runner import Runner, check_cases
+from rose.store.store import Store, utc_now
+from rose.store.tables import boards
+
+
+async def score_board(runner: Runner, systems: Mapping[str, Submission]) -> tuple[Board, Report]:
+    """The report covers all systems' results together, under the signature that each would get alone."""
+    questions = next(iter(systems.values())).cases
+    cases = [case for submission in systems.values() for case in submission.cases]
+    check_cases(cases, runner.settings.limits.run_cases)
+    scorer = await runner.prepare(questions)
+    runner.warnings += [warning for submission in systems.values() for warning in submission.warnings]
+    results = await runner.score(scorer, cases)
+    report = replace(runner.report(scorer, questions, results), cases=cases)
+    by_system = {name: results[n * len(questions) : (n + 1) * len(questions)] for n, name in enumerate(systems)}
+    now = scorer.now.isoformat()
+    return build_board(
+        by_system, judge=report.judge, signature=report.signature, now=now, warnings=report.warnings
+    ), report
+
+
+def keep_board(store: Store, board: Board, name: str) -> str:
+    """Returns its id, which the same board always gets."""
+    board_id = digest(board.signature, board.now, board.question_ids, board.entries)[:12]
+    row = {"id": board_id, "name": name, "public": False, "board": asdict(board), "created": utc_now()}
+    with store.writing() as connection:
+        store.insert_new(connection, boards, [row])
+    return board_id
+
+
+def kept_board(store: Store, board_id: str) -> Board:
+    with store.reading() as connection:
+        data = connection.scalar(sa.select(boards.c.board).where(boards.c.id == board_id))
+    if not data:
+        mend = "Give the id that `rose leaderboard` printed, or a file of its --json."
+        raise InputError(f"there is no file or stored board {board_id!r}", source="--baseline", mend=mend)
+    return Board.from_dict(data)
