@@ -51,15 +51,8 @@ class Board:
     gap: dict[str, GapShare]
     warnings: list[str]
 
-    def to_dict(self, *, aggregates_only: bool = False) -> dict[str, Any]:
-        data = {"cases": len(self.question_ids)} | asdict(self)
-        if aggregates_only:
-            del data["question_ids"]
-            data |= {
-                "warnings": [],
-                "entries": [{k: v for k, v in e.items() if k != "scores"} for e in data["entries"]],
-            }
-        return data
+    def to_dict(self) -> dict[str, Any]:
+        return {"cases": len(self.question_ids), **asdict(self)}
 
     @classmethod
     def from_dict(cls, data: Mapping[str, Any]) -> Self:

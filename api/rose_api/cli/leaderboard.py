@@ -127,8 +127,13 @@ def _print(board: Board, moved: list[Move] | None, report: Report | None, most: 
     headers = ["questions tagged", ">questions", ">% where they disagree", ">% of all disagreements", ">points of gap"]
     print_table("Where ROSE and EX part", headers, shares)
     changes = [
-        (m.name, *(f"{figure(a)} → {figure(b)}" for a, b in ((m.rank_before, m.rank), (m.rose_before, m.rose))))
-        + (listed(m.gained, most), listed(m.lost, most))
+        (
+            m.name,
+            f"{figure(m.rank_before)} → {figure(m.rank)}",
+            f"{figure(m.rose_before)} → {figure(m.rose)}",
+            listed(m.gained, most),
+            listed(m.lost, most),
+        )
         for m in moved or ()
         if m.gained or m.lost or (m.rank, m.rose) != (m.rank_before, m.rose_before)
     ]

@@ -51,7 +51,7 @@ def _junit(signature: str, tests: Iterable[Test]) -> str:
     ):
         suite.set(total, str(len(suite.findall(path))))
     ElementTree.indent(root)
-    return ElementTree.tostring(root, encoding="utf-8", xml_declaration=True).decode() + "\n"
+    return f'<?xml version="1.0" encoding="utf-8"?>\n{ElementTree.tostring(root, encoding="unicode")}\n'
 
 
 def run_markdown(report: Report) -> str:
