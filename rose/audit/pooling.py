@@ -1,11 +1,167 @@
 """Layer 2 of the audit: what many submissions and their verdicts say about one gold."""
 
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
 from rose.audit.inquiry import Evidence, Inquiry
+from rose.audit.probability import CONFIRMED
+from rose.evidence.likeness import (
+    is_blank,
+    is_rounded,
+    same_text,
+    shared_but_for_repeats,
+    shared_columns,
+    with_numbers,
+)
+from rose.evidence.naming import id_against_name
+from rose.evidence.preview import counted, show_table
+from rose.evidence.side import Side
+from rose.evidence.ties import tie_between
+from rose.judging.verdict import AMBIGUOUS, GOLD_WRONG
+from rose.runs.result import Preview, Result
+
+_FEWEST_RIVALS = 2
+_DOUBT = 2  # imagined further voters who take no side, so that a vote among few proves little
+_MOST_CAMPS = 32  # each result is held against each camp
+
+
+@dataclass(slots=True)
+class Camp:
+    """The systems that give one answer."""
+
+    answer: Side
+    members: dict[str, Side]
 
 
 def pool_evidence(inquiry: Inquiry) -> list[Evidence]:
-    tagged = {result.query_digest: result for result in inquiry.judged if "GoldX" in result.tags}
-    return [
-        Evidence(layer="pool", kind="tagged-wrong", text=r.reason, suggests="GoldX", strength=0.4)
-        for r in tagged.values()
-    ]
+    return [*_of_votes(inquiry), *_of_verdicts(inquiry)]
+
+
+def same_answer(one: Side, other: Side) -> bool:
+    """Whether two results say the same, apart from extra columns, order, repeats, rounding and ties."""
+    ours, theirs = one.table, other.table
+    if not ours.rows or not theirs.rows:
+        return not ours.rows and not theirs.rows
+    if one is other or shared_columns(ours, theirs) or shared_but_for_repeats(one, other) or same_text(ours, theirs):
+        return True
+    ours, theirs = with_numbers(ours), with_numbers(theirs)
+    if (ours is not one.table or theirs is not other.table) and shared_columns(ours, theirs):
+        return True
+    if is_rounded(ours, theirs) or is_rounded(theirs, ours):
+        return True
+    return bool(_cuts(one, other) and tie_between(one, other)) or id_against_name(one, other) is not None
+
+
+def _cuts(*sides: Side) -> bool:
+    """Looking for a tie costs queries, which only a LIMIT can repay."""
+    return any(token.text.lower() == "limit" for side in sides if side.query for token in side.query.tokens)
+
+
+def _camps(inquiry: Inquiry) -> tuple[list[str], list[Camp]]:
+    """The systems that give the gold's answer, and the others by answer, the largest camp first."""
+    gold = Camp(inquiry.gold, {})
+    camps: list[Camp] = []
+    joined: dict[Side, Camp] = {}
+    for name, side in sorted(inquiry.submissions.items()):
+        if side.failure:
+            continue
+        if side not in joined:
+            known = ([] if inquiry.gold.failure else [gold]) + camps[:_MOST_CAMPS]
+            camp = next((camp for camp in known if same_answer(side, camp.answer)), None)
+            if camp is None:
+                camps.append(camp := Camp(side, {}))
+            joined[side] = camp
+        joined[side].members[name] = side
+    return list(gold.members), sorted(camps, key=lambda camp: -len(camp.members))
+
+
+def _of_votes(inquiry: Inquiry) -> Iterator[Evidence]:
+    allies, camps = _camps(inquiry)
+    # Broken queries agree on nothing, zero and NULL, so such answers do not vote against the gold.
+    camps = [camp for camp in camps if not is_blank(camp.answer.table)]
+    voters = len(allies) + sum(len(camp.members) for camp in camps)
+    if allies:
+        text = f"The gold's answer is given by {len(allies)} of {counted(voters, 'system')} with an answer."
+        yield Evidence(layer="pool", kind=CONFIRMED, text=text, suggests=None, strength=len(allies) / (voters + _DOUBT))
+    elif voters > _DOUBT and not inquiry.gold.failure:
+        text = f"None of {voters} systems with an answer gives the gold's."
+        yield Evidence(layer="pool", kind="unconfirmed", text=text, suggests=None, strength=_by_count(voters))
+    if camps and (rivals := len(camps[0].members)) >= _FEWEST_RIVALS:
+        side = _spokesman(camps[0])
+        sql = side.query.statement if side.query else None
+        text = f"{rivals} of {voters} systems agree on another answer, against {len(allies)} for the gold's: "
+        yield Evidence(
+            layer="pool",
+            kind="outvoted" if rivals > len(allies) else "rival-answer",
+            text=f"{text}{show_table(side.table)}.",
+            suggests="GoldX" if rivals > len(allies) else None,
+            sql=sql,
+            rows=Preview.of(side.table),
+            fix=sql if rivals > len(allies) else None,
+            strength=rivals / (rivals + len(allies) + _DOUBT),
+        )
+
+
+def _spokesman(camp: Camp) -> Side:
+    """The shortest query among those that return the camp's most usual result."""
+    forms: dict[tuple[int, int], list[Side]] = {}
+    for side in camp.members.values():
+        forms.setdefault((len(side.table.columns), len(side.table.rows)), []).append(side)
+    return min(
+        max(forms.values(), key=len), key=lambda side: (not side.query, len(side.query.text if side.query else ""))
+    )
+
+
+def _of_verdicts(inquiry: Inquiry) -> Iterator[Evidence]:
+    verdicts: dict[str, list[Result]] = {}
+    for result in inquiry.judged:
+        if result.query_digest and result.score is not None:
+            verdicts.setdefault(result.query_digest, []).append(result)
+    queries = [verdicts[digest] for digest in sorted(verdicts)]
+    for tag, kind, claim in (
+        (GOLD_WRONG, "tagged-wrong", "the gold wrong"),
+        (AMBIGUOUS, "tagged-ambiguous", "the question ambiguous"),
+    ):
+        tagged = [found for results in queries if (found := next((r for r in results if tag in r.tags), None))]
+        if tagged:
+            text = f"Judges called {claim} for {len(tagged)} of {_distinct(len(queries))}: {tagged[0].reason}"
+            evidence = Evidence(layer="pool", kind=kind, text=text, suggests="AmbQ", strength=_by_count(len(tagged)))
+            yield replace(evidence, suggests="GoldX") if tag == GOLD_WRONG else evidence
+    if len(answers := _accepted_answers(queries)) > 1:
+        text = f"Judges accepted {len(answers)} answers that differ, with no fault found in the gold."
+        strength = _by_count(len(answers) - 1)
+        yield Evidence(
+            layer="pool", kind="accepted-differ", text=text, suggests="AmbQ", rows=answers[-1], strength=strength
+        )
+
+
+def _distinct(queries: int) -> str:
+    return f"{queries} distinct {'query' if queries == 1 else 'queries'}"
+
+
+def _by_count(queries: int) -> float:
+    """One judge's word stays under the threshold, and a second takes it over."""
+    return queries / (queries + _DOUBT)
+
+
+def _accepted_answers(queries: list[list[Result]]) -> list[Preview]:
+    answers: list[Preview] = []
+    for results in queries:
+        if all(result.score == 1 and GOLD_WRONG not in result.tags for result in results):
+            shown = results[0].predicted_result
+            if shown and shown.rows and all(_surely_differ(shown, other) for other in answers[:_MOST_CAMPS]):
+                answers.append(shown)
+    return answers
+
+
+def _surely_differ(one: Preview, other: Preview) -> bool:
+    """A verdict keeps only the first rows of a result, so only whole results can be told apart."""
+    if any(len(preview.rows) < preview.row_count for preview in (one, other)):
+        return False
+    ours, theirs = ([{_coarse(cell) for cell in column} for column in zip(*p.rows, strict=True)] for p in (one, other))
+    # One column within another may be a tie, or the same things with more said about them.
+    return not any(a <= b or b <= a for a in ours for b in theirs)
+
+
+def _coarse(cell: float | str | None) -> str:
+    return f"{cell:.3g}" if isinstance(cell, float) and not cell.is_integer() else str(cell).removesuffix(".0")

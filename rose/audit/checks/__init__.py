@@ -1,17 +1,120 @@
 """Layer 1 of the audit: what the gold, its question and its data show with no model."""
 
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+
+from rose.audit.checks import conditions, joins, pitfalls, shape
+from rose.audit.checks.reading import Reading
+from rose.audit.checks.selects import by_distinct_rows
 from rose.audit.inquiry import Evidence, Inquiry
+from rose.cases import Table
+from rose.evidence.brackets import missing_brackets
+from rose.evidence.checks import inspect
+from rose.evidence.findings import Check, Finding, Subject
+from rose.evidence.side import Side
+from rose.runs.result import Preview
+
+# A check yields None for a suspect that it has cleared, so that `inspect` can bound the number of probes.
+WordedCheck = Callable[[Subject, Reading], Iterator[Finding | None]]
+
+_CHECKS: tuple[WordedCheck, ...] = (
+    joins.check_counted_twice,
+    joins.check_weighted_by_join,
+    joins.check_idle_joins,
+    joins.check_negations,
+    pitfalls.check_integer_division,
+    pitfalls.check_bare_columns,
+    pitfalls.check_null_tests,
+    pitfalls.check_last_days,
+    pitfalls.check_missing_as_zero,
+    conditions.check_boundaries,
+    conditions.check_other_texts,
+    conditions.check_other_numbers,
+    conditions.check_ignored_hints,
+    shape.check_count_per_group,
+    shape.check_repeated_rows,
+    shape.check_unanswered_choice,
+    shape.check_echoed_columns,
+    shape.check_number_form,
+)
+# A fault that changes the answer is sure where no reading of the question excuses it, and otherwise likely.
+_SURE, _LIKELY, _WARNING = 0.8, 0.5, 0.1
+_SURE_KINDS = frozenset(
+    {
+        "absent-literal",
+        "count-per-group",
+        "counted-twice",
+        "counts-everything",
+        "integer-division",
+        "last-day-lost",
+        "missing-brackets",
+        "null-first",
+        "null-test",
+        "some-for-none",
+        "text-numbers",
+    }
+)
+# These are often meant. Where the wording shows that they are not, a check above reports another kind.
+_HARMLESS_KINDS = frozenset({"multiplied-rows", "repeated-rows"})
 
 
 def check_gold(inquiry: Inquiry) -> list[Evidence]:
-    if failure := inquiry.gold.failure:
-        return [
-            Evidence(layer="check", kind="fails", text=f"The gold {failure.message}.", suggests="GoldX", strength=1)
-        ]
-    return [
-        Evidence(
-            layer="check", kind=f.kind, text=f.text, suggests="GoldX", sql=f.proof_sql, fix=f.repaired_sql, strength=0.6
+    """The strongest evidence first."""
+    gold = inquiry.gold
+    evidence = list(_of_execution(gold))
+    if subject := gold.subject:
+        reading = Reading(inquiry.case.question, inquiry.case.evidence)
+        # A tie in a subquery need not reach the answer.
+        findings = [by_distinct_rows(f, subject) if f.kind == "tie-at-limit" else f for f in gold.findings]
+        findings += inspect(subject, (lambda _: iter([missing_brackets(gold)]),))
+        for check in _CHECKS:  # one at a time, so that SQL which defeats one does not silence the rest
+            findings += inspect(subject, (_given(reading, check),))
+        if any(f.kind in ("counted-twice", "weighted-by-join") and f.changes_answer for f in findings):
+            findings = [finding for finding in findings if finding.kind != "multiplied-rows"]
+        evidence += [_of_finding(finding, gold) for finding in findings]
+    return sorted(evidence, key=lambda item: -item.strength)
+
+
+def _given(reading: Reading, check: WordedCheck) -> Check:
+    return lambda subject: check(subject, reading)
+
+
+def _of_execution(gold: Side) -> Iterator[Evidence]:
+    warning = Evidence(layer="check", kind="", text="", suggests=None, sql=gold.query and gold.query.text)
+    if failure := gold.failure:
+        failed = replace(warning, text=f"The gold {failure.message}.")
+        if failure.kind == "timeout":  # it may be right, and finish on another machine
+            yield replace(failed, kind="gold-timeout", strength=0.3)
+        else:
+            yield replace(failed, kind="gold-fails", suggests="GoldX", strength=1.0)
+        return
+    warning = replace(warning, rows=Preview.of(gold.table))
+    if all(cell is None for row in gold.table.rows for cell in row):
+        text = f"The gold returns {'only NULL' if gold.table.rows else 'no rows'}, as many wrong queries would."
+        yield replace(warning, kind="gold-empty", text=text, strength=0.3)
+    if gold.execution.reads_clock:
+        yield replace(
+            warning, kind="reads-clock", text="The gold reads the clock, so its answer may change with the date."
         )
-        for f in inquiry.gold.findings
-        if f.changes_answer
-    ]
+
+
+def _of_finding(finding: Finding, gold: Side) -> Evidence:
+    proven = finding.changes_answer and finding.kind not in _HARMLESS_KINDS
+    sql = finding.proof_sql or (gold.query.statement if gold.query else "")
+    shown = finding.repaired if sql == finding.repaired_sql else gold.probe(sql)
+    rows = Preview.of(shown) if shown else None
+    if shown and rows and finding.proof_rows:  # the rows that matter need not be the first
+        rows = replace(rows, rows=Preview.of(Table(shown.columns, finding.proof_rows)).rows)
+    harmless = "" if finding.changes_answer or not finding.repaired else "; on this data the answer is the same"
+    # A sentence that starts with a column's name keeps its spelling.
+    first, space, rest = finding.text.partition(" ")
+    return Evidence(
+        layer="check",
+        kind=finding.kind,
+        text=f"{first.capitalize() if first.isalpha() and first.islower() else first}{space}{rest}{harmless}.",
+        suggests="GoldX" if proven else None,
+        sql=sql,
+        rows=rows,
+        fix=finding.repaired_sql if proven else None,
+        strength=(_SURE if finding.kind in _SURE_KINDS else _LIKELY) if proven else _WARNING,
+    )

@@ -1,0 +1,124 @@
+"""Conditions that contradict the question or its hint."""
+
+import re
+from collections.abc import Iterator
+
+from sqlglot import exp
+
+from rose.audit.checks.reading import Reading
+from rose.audit.checks.selects import sources_in, stored_tables, swap
+from rose.evidence.findings import Finding, Source, Subject
+from rose.evidence.literals import compared_texts
+from rose.evidence.outline import is_key
+from rose.evidence.preview import show_cell
+from rose.execution.schema import fold
+from rose.sql.canonical import quote
+
+_TESTS: dict[str, type[exp.Binary]] = {">": exp.GT, ">=": exp.GTE, "<": exp.LT, "<=": exp.LTE}
+_OPERATORS = {kind: operator for operator, kind in _TESTS.items()}
+_MOST_HINTS = 24
+_OTHER_EDGE = {">": ">=", ">=": ">", "<": "<=", "<=": "<"}
+
+
+def _number(node: exp.Expr) -> float | None:
+    return _numeric(node.name) if isinstance(node, exp.Literal) else None
+
+
+def _numeric(text: str) -> float | None:
+    return float(text) if re.fullmatch(r"[0-9]+(\.[0-9]+)?", text) else None
+
+
+def _literals(subject: Subject) -> set[str]:
+    texts = map(subject.text_of, subject.tree.find_all(exp.Literal, exp.Column))
+    return {text.strip("% ").lower() for text in texts if text}
+
+
+def check_boundaries(subject: Subject, reading: Reading) -> Iterator[Finding | None]:
+    """> where >= is asked for, and the like. A gold that follows either the question or the hint is left alone."""
+    for test in subject.tree.find_all(*_OPERATORS):
+        operator, number = _OPERATORS[type(test)], _number(test.expression)
+        if number is None:
+            continue
+        hinted = {hint.operator for hint in reading.hinted if _numeric(hint.value) == number}
+        asked, meant = reading.bounds(number) | hinted, _OTHER_EDGE[operator]
+        if meant in asked and operator not in asked:
+            where = "hint" if meant in hinted else "question"
+            text = f"the {where} says {meant} {number:.12g}, and the query tests {operator} {number:.12g}"
+            mended = _TESTS[meant](this=test.this.copy(), expression=test.expression.copy())
+            yield subject.repair("wrong-boundary", text, test, swap(mended))
+
+
+def check_other_texts(subject: Subject, reading: Reading) -> Iterator[Finding | None]:
+    """A text that the question does not state, where it states another value of the same column."""
+    used, said = _literals(subject), subject.sql(exp.Literal.string(f"{reading.question}\n{reading.hint}"))
+    for source, value, node in compared_texts(subject):
+        if reading.wording.states(value):
+            continue
+        column = quote(source.column.name)
+        stored = subject.probe(
+            f"SELECT DISTINCT {column} FROM {quote(source.relation.name)} "
+            f"WHERE length({column}) > 2 AND instr({said}, lower({column})) ORDER BY length({column}) DESC, 1 LIMIT 20"
+        )
+        texts = [cell for (cell,) in (stored.rows if stored else ()) if isinstance(cell, str)]
+        if meant := next((t for t in texts if reading.wording.states(t) and not _within(t, used)), None):
+            text = f"the question names {show_cell(meant)}, and the query tests {source} for {show_cell(value)}"
+            yield subject.repair("other-literal", text, node, swap(exp.Literal.string(meant)))
+        else:
+            yield None
+
+
+def _within(text: str, literals: set[str]) -> bool:
+    """Whether the query has the text in some form, such as a part of it under LIKE."""
+    text = text.lower()
+    return any(
+        text == other or (min(len(text), len(other)) > 2 and (text in other or other in text)) for other in literals
+    )
+
+
+def check_other_numbers(subject: Subject, reading: Reading) -> Iterator[Finding | None]:
+    """One number that only the query has, against one that only the question has."""
+    unused = reading.numbers - {_number(literal) for literal in subject.tree.find_all(exp.Literal)}
+    unstated = [
+        (test.expression, number)
+        for test in subject.tree.find_all(exp.EQ, *_OPERATORS)
+        if (number := _number(test.expression)) is not None and number > 1 and not reading.wording.states(number)
+    ]
+    if len(unused) != 1 or len(unstated) != 1:
+        return
+    (meant,), ((node, number),) = unused, unstated
+    # >= 3 may stand for "more than 2", and 5000000 for "5 million".
+    if (isinstance(node.parent, exp.EQ) or abs(meant - number) != 1) and 0.01 < meant / number < 100:
+        text = f"the question says {meant:.12g}, and the query tests for {number:.12g}"
+        literal = exp.Literal(this=f"{meant:.12g}", is_string=node.is_string)
+        yield subject.repair("other-literal", text, node, swap(literal))
+
+
+def check_ignored_hints(subject: Subject, reading: Reading) -> Iterator[Finding | None]:
+    """The hint spells out a filter on a value that the data holds, and the query has no trace of it."""
+    select, used = subject.tree, _literals(subject)
+    if not isinstance(select, exp.Select):
+        return
+    read = {fold(s.column.name) for s in sources_in(subject, select) if not is_key(s)}
+    for hint in reading.hinted[:_MOST_HINTS]:
+        if hint.operator != "=" or _numeric(hint.value) is not None or hint.value.lower() in used:
+            continue
+        # A hint often explains every value of a column, of which the question needs one.
+        if hint.column in read and hint.value.lower() not in reading.question:
+            continue
+        for alias, table in stored_tables(subject, select).items():
+            if (column := table.column(hint.column)) and _holds(subject, Source(table, column, alias), hint.value):
+                test = exp.column(column.name, alias).eq(exp.Literal.string(hint.value))
+                text = f"the hint asks for {table.name}.{column.name} = {show_cell(hint.value)}, which the query never tests"
+                if (filtered := subject.probe(sql := subject.sql(select.where(test)))) is not None:
+                    # Proof that the filter matters; where it belongs in the query is for the curator.
+                    changes = subject.differs(filtered)
+                    yield Finding("ignored-hint", text, changes, sql, tuple(filtered.rows[:5]))
+                break
+
+
+def _holds(subject: Subject, source: Source, value: str) -> bool:
+    literal = subject.sql(exp.Literal.string(value))
+    found = subject.probe(
+        f"SELECT 1 FROM {quote(source.relation.name)} WHERE {quote(source.column.name)} = {literal} LIMIT 1"
+    )
+    return bool(found and found.rows)

@@ -1,0 +1,155 @@
+"""Joins that repeat the rows which are counted or averaged, drop rows for nothing, or hide a negation."""
+
+from collections.abc import Iterator
+from functools import partial
+
+from sqlglot import exp
+
+from rose.audit.checks.reading import Reading
+from rose.audit.checks.selects import (
+    aggregates,
+    by_distinct_rows,
+    is_from,
+    own,
+    row_key,
+    sources_in,
+    stored_tables,
+    swap,
+)
+from rose.evidence.findings import Finding, Source, Subject, sources_of
+from rose.evidence.outline import is_key
+from rose.execution.schema import Relation, fold
+
+
+def _joining(subject: Subject) -> Iterator[exp.Select]:
+    return (select for select in subject.tree.find_all(exp.Select) if select.args.get("joins"))
+
+
+def check_counted_twice(subject: Subject, reading: Reading) -> Iterator[Finding | None]:
+    """The question counts the rows of one table, and the query counts joined rows."""
+    for select in _joining(subject):
+        counted = [(a, table) for a, table in stored_tables(subject, select).items() if reading.counts(table.name)]
+        if len(counted) == 1 and _tallies(select):
+            alias, table = counted[0]
+            key, group = row_key(alias, table), select.args.get("group")
+            if group and any(is_from(source, alias) and is_key(source) for source in sources_in(subject, group)):
+                continue  # something else is counted, for each of these rows
+            text = f"the question counts rows of {table.name}, and the query counts one as often as the join repeats it"
+            finding = subject.repair("counted-twice", text, select, partial(_count_once, key))
+            yield finding if finding and (finding.changes_answer or _may_repeat(subject, select, table)) else None
+
+
+def _may_repeat(subject: Subject, select: exp.Select, table: Relation) -> bool:
+    columns = (column for other in stored_tables(subject, select).values() for column in other.columns)
+    return any(c.references and fold(c.references[0]) == fold(table.name) for c in columns)
+
+
+def _tallies(select: exp.Select) -> list[tuple[exp.Expr, exp.Expr | None]]:
+    """Each aggregate that counts rows, outside HAVING, and the condition on which it counts one."""
+    found: list[tuple[exp.Expr, exp.Expr | None]] = []
+    for call in aggregates(select):
+        counted = call.this.unnest() if call.this else exp.Star()
+        if isinstance(call.find_ancestor(exp.Having, exp.Select), exp.Having) or isinstance(counted, exp.Distinct):
+            continue
+        if isinstance(call, exp.Count):
+            plain = isinstance(counted, exp.Star | exp.Literal)
+            found.append((call, None if plain else exp.not_(counted.is_(exp.null()))))
+        elif isinstance(call, exp.Sum) and _is_flag(counted):
+            found.append((call, counted))
+    return found
+
+
+def _is_flag(node: exp.Expr) -> bool:
+    if isinstance(node, exp.Case | exp.If):
+        branches = node.args["ifs"] if isinstance(node, exp.Case) else [node]
+        values = [branch.args["true"] for branch in branches] + [node.args.get("default") or node.args.get("false")]
+        return all(not v or isinstance(v, exp.Null) or (v.is_number and v.to_py() in (0, 1)) for v in values)
+    return isinstance(node, exp.Predicate | exp.Connector)
+
+
+def _count_once(key: exp.Column, select: exp.Select) -> None:
+    for call, condition in _tallies(select):
+        plain = condition is None or call.this == key
+        counted = key.copy() if plain or not condition else exp.case().when(condition, key)
+        call.replace(exp.Count(this=exp.Distinct(expressions=[counted])))
+
+
+def check_weighted_by_join(subject: Subject, reading: Reading) -> Iterator[Finding | None]:
+    """A sum or a mean of one table's values, where the other tables only choose its rows."""
+    for select in _joining(subject):
+        sums = [call for call in aggregates(select) if isinstance(call, exp.Sum | exp.Avg)]
+        if not any(not isinstance(c.this, exp.Distinct) and not _is_flag(c.this.unnest()) for c in sums):
+            continue
+        clauses = [*select.expressions, *filter(None, map(select.args.get, ("group", "having", "order")))]
+        sources = [source for clause in clauses for source in sources_in(subject, clause)]
+        if len({fold(source.alias) for source in sources}) == 1 and reading.mentions(sources[0].relation.name):
+            text = f"the join repeats rows of {sources[0].relation.name}, so some weigh more in the sum or the mean"
+            finding = subject.repair("weighted-by-join", text, select, partial(_choose_rows, sources[0]))
+            yield finding if finding and finding.changes_answer else None
+
+
+def _choose_rows(source: Source, select: exp.Select) -> None:
+    key = row_key(source.alias, source.relation)
+    table = next(table for table in sources_of(select) if is_from(source, table.alias_or_name)).copy()
+    chosen = exp.select(key.copy())
+    for clause in ("from_", "joins", "where"):
+        chosen.set(clause, select.args.pop(clause, None))
+    select.from_(table, copy=False).where(key.isin(query=chosen), copy=False)
+
+
+def check_idle_joins(subject: Subject, reading: Reading) -> Iterator[Finding | None]:
+    """A table that nothing reads and the question does not name, but whose join changes the answer."""
+    for select in _joining(subject):
+        if own(select, exp.Star):
+            continue  # a star shows or counts the rows of every table
+        for position, table in enumerate(sources_of(select)):
+            join = select.args["joins"][max(position - 1, 0)]
+            link = join.args.get("on")
+            if not isinstance(table, exp.Table) or join.side or not isinstance(link, exp.EQ):
+                continue
+            uses = [c for c in select.find_all(exp.Column) if is_from(subject.source(c), table.alias_or_name)]
+            if len(uses) == 1 and uses[0].parent is link and not reading.mentions(table.name):
+                text = f"nothing is read from {table.name} and the question does not name it, yet its join drops rows"
+                finding = subject.repair("idle-join", text, select, partial(_drop_table, position))
+                yield finding if finding and _gains(finding, subject, bool(aggregates(select))) else None
+
+
+def _gains(finding: Finding, subject: Subject, folded: bool) -> bool:
+    """Whether the join lost rows. One that only repeats them is a matter for other checks."""
+    assert finding.repaired
+    if folded and len(finding.repaired.rows) == len(subject.result.rows) == 1:
+        pairs = zip(finding.repaired.rows[0], subject.result.rows[0], strict=True)
+        return any(
+            new != old and not (isinstance(new, int) and isinstance(old, int) and new < old) for new, old in pairs
+        )
+    return finding.changes_answer and not set(finding.repaired.rows) <= set(subject.result.rows)
+
+
+def _drop_table(position: int, select: exp.Select) -> None:
+    join = select.args["joins"][max(position - 1, 0)].pop()
+    if position == 0:
+        select.from_(join.this, copy=False)
+
+
+def check_negations(subject: Subject, reading: Reading) -> Iterator[Finding | None]:
+    """`part.kind != 'x'` finds the wholes that have some other part, and not those that have no such part."""
+    if "lacking" not in reading.cues:
+        return
+    for test in subject.tree.find_all(exp.NEQ):
+        part, select = subject.source(test.this), test.parent_select
+        if not part or not select or not isinstance(test.expression, exp.Literal):
+            continue
+        shown = [source for item in select.expressions for source in sources_in(subject, item) if source != part]
+        for alias, whole in stored_tables(subject, select).items():
+            links = [c for c in part.relation.columns if c.references and fold(c.references[0]) == fold(whole.name)]
+            if len(links) == 1 and links[0].references and shown and all(is_from(source, alias) for source in shown):
+                link = exp.column(links[0].name)
+                having = exp.select(link).from_(exp.table_(part.relation.name))
+                having = having.where(exp.column(part.column.name).eq(test.expression), link.is_(exp.null()).not_())
+                lacks = exp.column(links[0].references[1], alias).isin(query=having).not_()
+                text = (
+                    f"the question asks for {whole.name} with no such {part.relation.name}, "
+                    f"and the test of {part} passes any that also has another"
+                )
+                finding = subject.repair("some-for-none", text, test, swap(lacks))
+                yield finding and by_distinct_rows(finding, subject)

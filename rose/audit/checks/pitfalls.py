@@ -1,0 +1,85 @@
+"""SQL that runs and does not mean what it seems to."""
+
+import re
+from collections.abc import Iterator
+
+from sqlglot import exp
+
+from rose.audit.checks.reading import Reading
+from rose.audit.checks.selects import aggregates, own, swap
+from rose.evidence.findings import Finding, Subject, projected
+
+_DAY = re.compile(r"\d{4}-\d\d-\d\d")
+_ZERO_IS_MISSING = re.compile(r"\b(0|zero)\b[^.;]{0,60}\b(missing|unknown|not (known|recorded))", re.IGNORECASE)
+
+
+def check_integer_division(subject: Subject, reading: Reading) -> Iterator[Finding | None]:
+    for division in subject.tree.find_all(exp.Div):
+        # Elsewhere the fraction is often dropped on purpose, as for a decade.
+        if "fraction" in reading.cues or division.find(exp.AggFunc):
+            text = "both sides of a division are whole numbers, so the fraction is dropped"
+            real = swap(exp.cast(division.this, "REAL"))
+            finding = subject.repair("integer-division", text, division.this, real)
+            yield finding if finding and finding.changes_answer else None
+
+
+def check_bare_columns(subject: Subject, _: Reading) -> Iterator[Finding | None]:
+    """A column that is neither grouped nor aggregated, where a group that is kept holds several values of it."""
+    for select in subject.tree.find_all(exp.Select):
+        calls, group = aggregates(select), select.args.get("group")
+        # Beside one MIN or MAX, SQLite takes a bare column from the row that holds it.
+        if not (group or calls) or len({call for call in calls if isinstance(call, exp.Min | exp.Max)}) == 1:
+            continue
+        keys = [projected(select, key) for key in group.expressions] if group else []
+        order = select.args["order"].expressions if select.args.get("order") and select.args.get("limit") else []
+        for item in dict.fromkeys(
+            [*(e.unalias() for e in select.expressions), *(projected(select, o.this) for o in order)]
+        ):
+            if (
+                item not in keys
+                and item.find(exp.Column)
+                and not item.find(exp.AggFunc, exp.Select, exp.Star, exp.Window)
+            ):
+                values = exp.Count(this=exp.Distinct(expressions=[item.copy()])).as_("values_in_group")
+                sql = subject.sql(subject.standalone(select).select(values, copy=False))
+                groups = subject.probe(sql)
+                if groups and (mixed := [row for row in groups.rows if row[-1] not in (0, 1)]):
+                    text = (
+                        f"{subject.source(item) or 'a computed column'} is neither grouped nor aggregated, "
+                        f"so SQLite picks one of the {mixed[0][-1]} values in a group"
+                    )
+                    yield Finding("bare-column", text, True, sql, tuple(mixed[:5]))
+                else:
+                    yield None
+
+
+def check_null_tests(subject: Subject, _: Reading) -> Iterator[Finding | None]:
+    for test in subject.tree.find_all(exp.EQ, exp.NEQ):
+        if isinstance(test.expression, exp.Null):
+            meant = test.this.is_(exp.null())
+            text = "a comparison with NULL is never true; it needs IS"
+            yield subject.repair("null-test", text, test, swap(meant if isinstance(test, exp.EQ) else meant.not_()))
+    for among in subject.tree.find_all(exp.In):
+        inner = among.args["query"].unnest() if among.args.get("query") else None
+        if isinstance(among.parent, exp.Not) and isinstance(inner, exp.Select) and not own(inner, exp.AggFunc):
+            known = inner.where(inner.expressions[0].unalias().is_(exp.null()).not_())
+            text = "the subquery of NOT IN returns a NULL, so no row passes"
+            finding = subject.repair("null-test", text, inner, swap(known))
+            yield finding if finding and finding.changes_answer else None
+
+
+def check_last_days(subject: Subject, _: Reading) -> Iterator[Finding | None]:
+    for test in subject.tree.find_all(exp.Between, exp.LTE):
+        last = test.args.get("high") or test.expression
+        if (source := subject.source(test.this)) and _DAY.fullmatch(subject.text_of(last) or ""):
+            text = f"{source} holds times of day, so a range that ends at {last.name} leaves that day out"
+            finding = subject.repair("last-day-lost", text, test.this, swap(exp.Date(this=test.this.copy())))
+            yield finding if finding and finding.changes_answer else None
+
+
+def check_missing_as_zero(subject: Subject, _: Reading) -> Iterator[Finding | None]:
+    for call in subject.tree.find_all(exp.Avg, exp.Min):
+        if (source := subject.source(call.this)) and _ZERO_IS_MISSING.search(source.column.description):
+            text = f"the description of {source} says that 0 is a missing value, and {call.key.upper()} takes it in"
+            known = exp.Nullif(this=call.this.copy(), expression=exp.Literal.number(0))
+            yield subject.repair("missing-as-zero", text, call.this, swap(known))

@@ -1,0 +1,52 @@
+"""What the checks share: the parts of one SELECT, without those of its subqueries, and small repairs."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from sqlglot import exp
+
+from rose.evidence.findings import Finding, Node, Source, Subject, sources_of
+from rose.execution.schema import Relation, fold
+
+
+def own(select: exp.Select, *kinds: type[Node]) -> list[Node]:
+    return [node for node in select.find_all(*kinds) if node.parent_select is select]
+
+
+def aggregates(select: exp.Select) -> list[exp.AggFunc]:
+    """Those that fold rows together: no window function, and no MIN or MAX of several arguments."""
+    return [
+        call
+        for call in own(select, exp.AggFunc)
+        if not isinstance(call.parent, exp.Window) and not (isinstance(call, exp.Min | exp.Max) and call.expressions)
+    ]
+
+
+def stored_tables(subject: Subject, select: exp.Select) -> dict[str, Relation]:
+    """By alias."""
+    tables = [table for table in sources_of(select) if isinstance(table, exp.Table)]
+    return {table.alias_or_name: found for table in tables if (found := subject.schema.relation(table.name))}
+
+
+def sources_in(subject: Subject, node: exp.Expr) -> list[Source]:
+    return [source for source in map(subject.source, node.find_all(exp.Column)) if source]
+
+
+def row_key(alias: str, relation: Relation) -> exp.Column:
+    keys = [column.name for column in relation.columns if column.primary]
+    return exp.column(exp.to_identifier(keys[0] if len(keys) == 1 else "rowid"), exp.to_identifier(alias))
+
+
+def is_from(source: Source | None, alias: str) -> bool:
+    return source is not None and fold(source.alias) == fold(alias)
+
+
+def swap(new: exp.Expr) -> Callable[[exp.Expr], object]:
+    """The repair that puts this in a node's place."""
+    return lambda node: node.replace(new)
+
+
+def by_distinct_rows(finding: Finding, subject: Subject) -> Finding:
+    """For a repair that changes the answer only if it adds or removes a distinct row."""
+    same = finding.repaired is not None and set(finding.repaired.rows) == set(subject.result.rows)
+    return replace(finding, changes_answer=False) if same else finding
