@@ -10,7 +10,8 @@ from typing import Any
 from rose.boards.paired import Paired, paired
 from rose.cases import QuestionId
 from rose.errors import InputError
-from rose.formats.records import Keyed, read_content
+from rose.formats.json_text import parse_json_values
+from rose.formats.text import read_text
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,11 +62,11 @@ class Comparison:
 
 def read_saved(path: Path, command: str, *fields: str) -> Mapping[str, Any]:
     """What a command printed with --json."""
-    content = read_content(path)
-    if not isinstance(content, Keyed) or not all(name in content.values for name in ("signature", *fields)):
+    (_, saved), *_ = parse_json_values(read_text(path), str(path))
+    if not isinstance(saved, Mapping) or not all(name in saved for name in ("signature", *fields)):
         mend = f"Save one with `rose {command} ... --json > FILE`."
         raise InputError(f"this is not the report of `rose {command}`", source=path, mend=mend)
-    return content.values
+    return saved
 
 
 def compare(run: Mapping[str, Any], baseline: Mapping[str, Any], max_regressions: int | None = None) -> Comparison:
