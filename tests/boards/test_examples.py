@@ -43,5 +43,7 @@ def test_the_workflows_commands_catch_a_regression(cli, tmp_path):
         ]
 
     assert job("print(open('eval/dev.json').read())", "Predict", "Score", "Keep as the baseline") == [0, 0, 0]
-    assert job("print('SELECT 0\\n' * 12)", "Predict", "Score", "Compare with main", "Show the summary") == [0, 0, 1, 0]
+    assert job(
+        "import json; print(json.dumps(['SELECT 0'] * 12))", "Predict", "Score", "Compare with main", "Show the summary"
+    ) == [0, 0, 1, 0]
     assert "Newly broken" in (tmp_path / "shown.md").read_text()
