@@ -1,5 +1,6 @@
 """Layer 2 of the audit: what many submissions and their verdicts say about one gold."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
@@ -107,9 +108,8 @@ def _spokesman(camp: Camp) -> Side:
     forms: dict[tuple[int, int], list[Side]] = {}
     for side in camp.members.values():
         forms.setdefault((len(side.table.columns), len(side.table.rows)), []).append(side)
-    return min(
-        max(forms.values(), key=len), key=lambda side: (not side.query, len(side.query.text if side.query else ""))
-    )
+    usual: list[Side] = max(forms.values(), key=len)
+    return min(usual, key=lambda side: len(side.query.text) if side.query else math.inf)
 
 
 def _of_verdicts(inquiry: Inquiry) -> Iterator[Evidence]:

@@ -80,7 +80,7 @@ def _given(reading: Reading, check: WordedCheck) -> Check:
 
 
 def _of_execution(gold: Side) -> Iterator[Evidence]:
-    warning = Evidence(layer="check", kind="", text="", suggests=None, sql=gold.query and gold.query.text)
+    warning = Evidence(layer="check", kind="", text="", suggests=None, sql=gold.query.text if gold.query else None)
     if failure := gold.failure:
         failed = replace(warning, text=f"The gold {failure.message}.")
         if failure.kind == "timeout":  # it may be right, and finish on another machine

@@ -108,7 +108,7 @@ def check_ignored_hints(subject: Subject, reading: Reading) -> Iterator[Finding 
         for alias, table in stored_tables(subject, select).items():
             if (column := table.column(hint.column)) and _holds(subject, Source(table, column, alias), hint.value):
                 test = exp.column(column.name, alias).eq(exp.Literal.string(hint.value))
-                text = f"the hint asks for {table.name}.{column.name} = {show_cell(hint.value)}, which the query never tests"
+                text = f"the hint's {table.name}.{column.name} = {show_cell(hint.value)} is never tested"
                 if (filtered := subject.probe(sql := subject.sql(select.where(test)))) is not None:
                     # Proof that the filter matters; where it belongs in the query is for the curator.
                     changes = subject.differs(filtered)

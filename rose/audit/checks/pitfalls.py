@@ -8,6 +8,7 @@ from sqlglot import exp
 from rose.audit.checks.reading import Reading
 from rose.audit.checks.selects import aggregates, own, swap
 from rose.evidence.findings import Finding, Subject, projected
+from rose.evidence.preview import show_cell
 
 _DAY = re.compile(r"\d{4}-\d\d-\d\d")
 _ZERO_IS_MISSING = re.compile(r"\b(0|zero)\b[^.;]{0,60}\b(missing|unknown|not (known|recorded))", re.IGNORECASE)
@@ -46,7 +47,7 @@ def check_bare_columns(subject: Subject, _: Reading) -> Iterator[Finding | None]
                 if groups and (mixed := [row for row in groups.rows if row[-1] not in (0, 1)]):
                     text = (
                         f"{subject.source(item) or 'a computed column'} is neither grouped nor aggregated, "
-                        f"so SQLite picks one of the {mixed[0][-1]} values in a group"
+                        f"so SQLite picks one of the {show_cell(mixed[0][-1])} values in a group"
                     )
                     yield Finding("bare-column", text, True, sql, tuple(mixed[:5]))
                 else:

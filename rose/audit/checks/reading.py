@@ -13,7 +13,8 @@ _CUES = {
     "fraction": r"percent|%|\b(ratio|rate|proportion|average|mean|share|fraction|times)\b",
     "lacking": r"(\b(do|does|did) not|n't) (have|contain|own|include|use|offer|take)\b|\b(without|never|ha(ve|s) no)\b",
     "no-repeats": r"\b(distinct|unique|without (duplicat|repe))",
-    "choice": r"^(which|who|is|are|was|were|do|does|did)\b[^?]*\bor\b[^?]*\?\s*\w|^(is|are|was|were|do|does|did)\b.*\?\s*\w",
+    "choice": r"^(which|who|is|are|was|were|do|does|did)\b[^?]*\bor\b[^?]*\?\s*\w"
+    r"|^(is|are|was|were|do|does|did)\b.*\?\s*\w",
 }
 _NOUNS = r"((?:[\w'-]+ ?){1,6})"
 _COUNTED = re.compile(
@@ -111,6 +112,6 @@ class Reading:
 
 
 def _alike(word: str, name: str) -> bool:
-    """As "heroes" and "superhero" are."""
-    word, name = word.removesuffix("e"), name.removesuffix("e")
+    """As "heroes" and "superhero" are, or "liked" and "likes"."""
+    word, name = (re.sub(r"(?<=...)(e|ed|ing)$", "", text) for text in (word, name))
     return word == name or (len(word) > 3 and name.endswith(word))

@@ -14,7 +14,9 @@ from rose.evidence.preview import counted, show_cell
 def _rewritten(subject: Subject, kind: str, text: str, tree: exp.Expr) -> Finding | None:
     sql = subject.sql(tree)
     table = subject.probe(sql)
-    return table and Finding(kind, text, subject.differs(table), sql, tuple(table.rows[:5]), sql, table)
+    if table is None:
+        return None
+    return Finding(kind, text, subject.differs(table), sql, tuple(table.rows[:5]), sql, table)
 
 
 def _is_computed(item: exp.Expr) -> bool:
