@@ -11,7 +11,7 @@ from rose.runs.blocking import run_blocking
 from rose.runs.runner import Progress, Runner
 from rose_api.cli.exits import Exit
 from rose_api.cli.options import settings_from
-from rose_api.cli.outputs import check_outputs, write_outputs
+from rose_api.cli.outputs import check_outputs, pages, write_outputs
 from rose_api.cli.score_view import print_estimate, print_next_steps, print_unscored, print_usage
 from rose_api.cli.terminal import print_json, print_table, progress_bar, say, warn
 from rose_api.reports.audit import CAVEAT, audit_csv, audit_headline, audit_markdown
@@ -40,7 +40,12 @@ def run(arguments: Namespace) -> Exit:
         _print(report, arguments.show)
     if report.estimate:
         return Exit.DONE
-    write_outputs(arguments, csv=lambda: audit_csv(report), markdown=lambda: audit_markdown(report))
+    write_outputs(
+        arguments,
+        html=lambda: pages().audit_html(report),
+        csv=lambda: audit_csv(report),
+        markdown=lambda: audit_markdown(report),
+    )
     unfinished = Counter[str](finding.status for finding, _ in report.results if finding.status != "ok")
     print_next_steps(unfinished, report.exported, settings)
     return Exit.UNSCORED if unfinished else Exit.DONE

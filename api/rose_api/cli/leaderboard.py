@@ -29,7 +29,7 @@ from rose.runs.settings import Settings, read_now
 from rose.store.store import Store
 from rose_api.cli.exits import Exit
 from rose_api.cli.options import settings_from
-from rose_api.cli.outputs import check_outputs, write_outputs
+from rose_api.cli.outputs import check_outputs, pages, write_outputs
 from rose_api.cli.score_view import causes, print_estimate, print_judge, print_next_steps, print_unscored
 from rose_api.cli.terminal import print_json, print_table, progress_bar, say, warn
 from rose_api.reports.board import TIE_NOTE, board_csv, board_markdown, board_rows
@@ -81,7 +81,12 @@ def run(arguments: Namespace) -> Exit:
         )
     if estimate:
         return Exit.DONE
-    write_outputs(arguments, csv=lambda: board_csv(board), markdown=lambda: board_markdown(board))
+    write_outputs(
+        arguments,
+        html=lambda: pages().board_html(board, moved),
+        csv=lambda: board_csv(board),
+        markdown=lambda: board_markdown(board),
+    )
     if report:
         print_next_steps(report.summary.statuses, report.exported, settings)
     return Exit.DONE if all(entry.rank for entry in board.entries) else Exit.UNSCORED

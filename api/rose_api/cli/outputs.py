@@ -3,6 +3,7 @@
 from argparse import Namespace
 from collections.abc import Callable
 from pathlib import Path
+from types import ModuleType
 
 from rose.errors import InputError
 from rose_api.cli.options import check_output
@@ -14,6 +15,13 @@ def check_outputs(arguments: Namespace) -> None:
     for name in _OUTPUTS:
         if getattr(arguments, name, None):
             check_output(arguments, name)
+
+
+def pages() -> ModuleType:
+    """The templates are loaded only when a page is asked for."""
+    from rose_api.pages import files
+
+    return files
 
 
 def write_outputs(arguments: Namespace, **renderers: Callable[[], str]) -> None:

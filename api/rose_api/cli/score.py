@@ -8,7 +8,7 @@ from rose.runs.summary import Summary
 from rose.scoring import score_submission
 from rose_api.cli.exits import Exit
 from rose_api.cli.options import settings_from
-from rose_api.cli.outputs import check_outputs, write_outputs
+from rose_api.cli.outputs import check_outputs, pages, write_outputs
 from rose_api.cli.score_view import print_estimate, print_next_steps, print_report
 from rose_api.cli.terminal import print_json, progress_bar, say, warn
 from rose_api.reports.ci import run_junit, run_markdown
@@ -36,7 +36,12 @@ def run(arguments: Namespace) -> Exit:
         print_report(report, arguments.show)
     if report.estimate:
         return Exit.DONE
-    write_outputs(arguments, junit=lambda: run_junit(report), markdown=lambda: run_markdown(report))
+    write_outputs(
+        arguments,
+        html=lambda: pages().run_html(report),
+        junit=lambda: run_junit(report),
+        markdown=lambda: run_markdown(report),
+    )
     print_next_steps(report.summary.statuses, report.exported, settings)
     return gate(report.summary, arguments.fail_under)
 
