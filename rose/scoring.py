@@ -35,6 +35,7 @@ def score(
     dry_run: bool = False,
     limits: Limits | None = None,
     now: str | date | None = None,
+    also: Iterable[str] = (),
     progress: Callable[[int, int], None] | None = None,
 ) -> Report:
     """Score predictions as ``rose score`` does. The arguments mean what its flags mean.
@@ -59,6 +60,7 @@ def score(
         batch_out=Path(batch_out) if batch_out else None,
         dry_run=dry_run,
         limits=limits or Limits(),
+        also=tuple(also),
         now=read_now(now) if now else None,
     )
     if settings.batch_out:

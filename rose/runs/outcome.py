@@ -6,6 +6,7 @@ from typing import Literal
 
 from rose.digests import digest
 from rose.evidence.examination import Examination
+from rose.evidence.metrics import METRICS
 from rose.evidence.side import Side
 from rose.execution.engine import Failure
 from rose.judging.verdict import GOLD_WRONG, Verdict
@@ -18,7 +19,7 @@ _PREDICTION_STATUS: dict[str, Status] = {
 }
 
 
-def before_judging(examination: Examination) -> Result:
+def before_judging(examination: Examination, metrics: tuple[str, ...] = ()) -> Result:
     """Final if the prediction did not run. Otherwise unscored, with the reason for any lack of a gold."""
     case, prediction = examination.case, examination.prediction
     gold_failures = [gold.failure for gold in examination.failed_golds if gold.failure]
@@ -32,6 +33,7 @@ def before_judging(examination: Examination) -> Result:
         db_id=case.db_id,
         difficulty=case.difficulty,
         ex=examination.ex,
+        metrics={name: METRICS[name](examination) for name in metrics} if case.golds else {},
         status=status,
         reason=reason,
         # A slow gold may well be right, so it is listed but not tagged.

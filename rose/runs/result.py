@@ -1,7 +1,7 @@
 """What a user is told about one case."""
 
 import math
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, field, fields, replace
 from typing import Any, Literal, Self
 
 from rose.cases import Case, Cell, QuestionId, Table
@@ -65,6 +65,7 @@ class Result:
     difficulty: str | None = None
     score: int | None = None
     ex: int | None = None
+    metrics: dict[str, float] = field(default_factory=dict)  # the other comparisons that were asked for
     status: Status
     stage: Stage | None = None
     tags: tuple[str, ...] = ()
@@ -112,4 +113,4 @@ class Result:
 
 def _plain(value: Result | Note | Step | Preview) -> dict[str, Any]:
     """One level of `dataclasses.asdict`, which is ten times slower for copying every cell."""
-    return {field.name: getattr(value, field.name) for field in fields(value)}
+    return {each.name: getattr(value, each.name) for each in fields(value)}

@@ -8,8 +8,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Self
 
-from rose.cases import Case, dataset_digest
+from rose.cases import Case, Table, dataset_digest
 from rose.errors import InputError
+from rose.evidence.metrics import METRICS
 from rose.execution.engine import Database, DatabaseUnavailable
 from rose.execution.folder import DatabaseFolder
 from rose.judging.judge import ModelJudge
@@ -61,7 +62,9 @@ class Runner:
             raise InputError(problem.rstrip("."), source=self.folder.folder, mend="Check --databases.")
         self.warnings += database_warnings(databases, cases)
         now = self.settings.now or first_seen(self.store, dataset_digest(cases))
-        return Scorer(self.judge, databases, self.store, self.settings.limits, now)
+        return Scorer(
+            self.judge, databases, self.store, self.settings.limits, now, metrics=metrics_for(cases, self.settings.also)
+        )
 
     async def score(self, scorer: Scorer, cases: Sequence[Case]) -> list[Result]:
         results: dict[int, Result] = {}
@@ -105,6 +108,12 @@ class Runner:
     async def run(self, cases: Sequence[Case]) -> Report:
         scorer = await self.prepare(cases)
         return self.report(scorer, cases, await self.score(scorer, cases))
+
+
+def metrics_for(cases: Iterable[Case], also: Iterable[str] = ()) -> tuple[str, ...]:
+    """Golds that are result tables come from Spider 2.0, whose own comparison is then always shown."""
+    tabular = any(isinstance(gold, Table) for case in cases for gold in case.golds)
+    return tuple(sorted({*also, *["spider2"] * tabular} & METRICS.keys()))
 
 
 def check_cases(cases: Sequence[Case], most: int) -> None:

@@ -53,11 +53,12 @@ class Scorer:
     limits: Limits
     now: datetime
     repeat: int = 0
+    metrics: tuple[str, ...] = ()
     threads: ThreadPoolExecutor = field(default_factory=examining_threads)
 
     def recall(self, cases: Sequence[Case], on_result: OnResult) -> list[Task]:
         """Reports the results that need no work, and returns the work for the others."""
-        setting = digest(self.judge.fingerprint, self.limits.for_queries, RULE, self.repeat, __version__)
+        setting = digest(self.judge.fingerprint, self.limits.for_queries, RULE, self.repeat, self.metrics, __version__)
         positions: dict[str, list[int]] = defaultdict(list)
         for position, case in enumerate(cases):
             database = self.databases[case.db_id]
@@ -131,7 +132,7 @@ class Scorer:
     def _examine(self, case: Case, examiner: Examiner) -> tuple[Result, Briefs | None]:
         """All that needs no model. Briefs come back if a model has to go on from there."""
         examination = examiner.examine(case)
-        result = before_judging(examination)
+        result = before_judging(examination, self.metrics)
         if result.score is not None:
             return result, None
         if isinstance(self.judge, ModelJudge):

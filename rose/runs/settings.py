@@ -12,6 +12,7 @@ from rose.errors import InputError
 from rose.limits import Limits
 
 CONCURRENCY = 32
+OTHER_METRICS = ("soft-f1", "spider", "spider2")  # the keys of rose.evidence.metrics, which is slow to import
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -27,6 +28,7 @@ class Settings:
     dry_run: bool = False
     limits: Limits = field(default_factory=Limits)
     now: datetime | None = None
+    also: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         if self.concurrency < 1:
@@ -34,6 +36,8 @@ class Settings:
         for flag, amounts in (("--max-cost", [self.max_cost or 0]), ("--price", self.price or ())):
             if not all(0 <= amount < math.inf for amount in amounts):
                 raise InputError("must be in US dollars, 0 or more", source=flag)
+        if unknown := set(self.also) - set(OTHER_METRICS):
+            raise InputError(f"{min(unknown)!r} is none of {', '.join(OTHER_METRICS)}", source="--also")
         if self.batch_out:
             check_writable(self.batch_out, self.batch_in)
         if self.max_cost is not None and self.batch:

@@ -3,7 +3,7 @@
 import math
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 
 from rose.runs.result import Result
 
@@ -27,6 +27,7 @@ class Summary(Tally):
     by_database: dict[str, Tally]
     statuses: dict[str, int]
     tags: dict[str, int]
+    metrics: dict[str, float] = field(default_factory=dict)
 
 
 def summarize(results: Sequence[Result]) -> Summary:
@@ -36,7 +37,16 @@ def summarize(results: Sequence[Result]) -> Summary:
         by_database=_grouped(results, lambda result: result.db_id),
         statuses=dict(Counter(result.status for result in results).most_common()),
         tags=dict(Counter(tag for result in results for tag in result.tags).most_common()),
+        metrics=_other_metrics(results),
     )
+
+
+def _other_metrics(results: Sequence[Result]) -> dict[str, float]:
+    values = defaultdict(list)
+    for result in results:
+        for name, value in result.metrics.items() if result.score is not None else ():
+            values[name].append(value)
+    return {name: round(100 * sum(each) / len(each), 2) for name, each in values.items()}
 
 
 def tally(results: Sequence[Result]) -> Tally:

@@ -135,6 +135,7 @@ def settings_from(arguments: argparse.Namespace) -> Settings:
         batch_out=arguments.batch_out,
         dry_run=arguments.dry_run,
         limits=limits_from(arguments),
+        also=tuple(getattr(arguments, "also", ())),
         now=read_now(arguments.now) if arguments.now else None,
     )
 

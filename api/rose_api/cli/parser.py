@@ -4,6 +4,7 @@ import argparse
 from pathlib import Path
 
 from rose import __version__
+from rose.runs.settings import OTHER_METRICS
 from rose_api.cli.options import (
     add_daemon_options,
     add_json,
@@ -48,6 +49,9 @@ def _score(parser: argparse.ArgumentParser) -> None:
     )
     add("--gold", type=Path, metavar="FILE", help="a file of SQL<tab>db_id lines that replaces the dataset's golds")
     add("--fail-under", type=percent, metavar="PERCENT", help="exit with 1 if ROSE is below this, from 0 to 100")
+    add(
+        "--also", action="append", default=[], choices=OTHER_METRICS, help="report this comparison too; may be repeated"
+    )
     add_outputs(parser, "html", "junit", "markdown")
     add_show(parser)
     add_json(parser)
@@ -170,6 +174,27 @@ def _compare(parser: argparse.ArgumentParser) -> None:
     add_json(parser)
 
 
+def _candidates(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("candidates", type=Path, help="a FlexSQL run folder, or records whose `candidates` is a list of SQL")
+    add("--databases", type=Path, required=True, metavar="DIR", help="holds <db>/<db>.sqlite or <db>.sqlite")
+    add("--dataset", type=Path, metavar="FILE", help="the questions and golds")
+    add("-k", type=count, metavar="K", help="take only each question's first K candidates")
+    add_show(parser)
+    add_json(parser)
+    add_run_options(parser)
+
+
+def _rewards(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("trajectories", type=Path, help="a file or folder of rollouts in TRUST-SQL's four-phase protocol")
+    add("--databases", type=Path, metavar="DIR", help="without it, only the format and the proposal are rewarded")
+    add("--dataset", type=Path, metavar="FILE", help="the questions, golds and gold schemas, if the rollouts lack them")
+    add_show(parser)
+    add_json(parser)
+    add_run_options(parser)
+
+
 def _serve(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--port", type=int, default=8000, metavar="N", help="default: %(default)s")
     add_daemon_options(parser)
@@ -185,6 +210,8 @@ _COMMANDS = {
     "score": ("score predictions, with EX beside", _score),
     "compare": ("set a run against a baseline, for CI", _compare),
     "leaderboard": ("rank many systems, or re-score them", _leaderboard),
+    "candidates": ("Pass@k and Majority@k for several candidates a question", _candidates),
+    "rewards": ("reward rollouts, for training", _rewards),
     "validate": ("measure a judge against labelled cases", _validate),
     "judges": ("add, list, show, promote and roll back judges", _judges),
     "data": ("fetch the expert set", _data),

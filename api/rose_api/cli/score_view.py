@@ -54,6 +54,8 @@ def print_headline(report: Report) -> None:
     say()
     if summary.scored:
         say(f"ROSE {figure(summary.rose)}  (95% interval {figure(summary.interval)})   EX {figure(summary.ex)}", "bold")
+    if summary.metrics:
+        say("   ".join(f"{name} {figure(value)}" for name, value in summary.metrics.items()))
     others = ", ".join(f"{count:,} {status}" for status, count in summary.statuses.items() if status != "ok")
     say(f"{summary.scored:,} of {counted(summary.cases, 'case')} scored" + (f" ({others})." if others else "."))
     print_judge(report.judge, report.validated, report.usage)
