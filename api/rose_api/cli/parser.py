@@ -185,6 +185,19 @@ def _candidates(parser: argparse.ArgumentParser) -> None:
     add_run_options(parser)
 
 
+def _episodes(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("run", type=Path, help="the output of BIRD-Interact or LiveSQLBench, or Spider-style multi-turn predictions")
+    add("--databases", required=True, metavar="DIR|URL", help="a folder of database files, or a server's URL")
+    add("--dataset", type=Path, metavar="FILE", help="the tasks, or the conversations' utterances")
+    add("--gold", type=Path, metavar="FILE", help="the golds, where they are kept apart")
+    add("--knowledge", type=Path, metavar="DIR", help="holds each database's <db>_kb.jsonl")
+    add("--cases-out", type=Path, metavar="FILE", help="also write each turn as a case, for rose score or the service")
+    add_show(parser)
+    add_json(parser)
+    add_run_options(parser)
+
+
 def _rewards(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("trajectories", type=Path, help="a file or folder of rollouts in TRUST-SQL's four-phase protocol")
@@ -211,6 +224,7 @@ _COMMANDS = {
     "compare": ("set a run against a baseline, for CI", _compare),
     "leaderboard": ("rank many systems, or re-score them", _leaderboard),
     "candidates": ("Pass@k and Majority@k for several candidates a question", _candidates),
+    "episodes": ("score conversations, turn by turn", _episodes),
     "rewards": ("reward rollouts, for training", _rewards),
     "validate": ("measure a judge against labelled cases", _validate),
     "judges": ("add, list, show, promote and roll back judges", _judges),
