@@ -1,0 +1,57 @@
+"""``rose rewards``."""
+
+from argparse import Namespace
+from dataclasses import asdict
+
+from rose.rewards.groups import Group, read_groups
+from rose.rewards.reward import Reward, Scheme, reward_groups
+from rose.runs.blocking import run_blocking
+from rose.runs.runner import Runner
+from rose_api.cli.exits import Exit
+from rose_api.cli.options import settings_from
+from rose_api.cli.score_view import print_estimate, print_next_steps
+from rose_api.cli.terminal import print_json, print_table, progress_bar, say, warn
+
+_HEADERS = ["id", ">rollout", ">total", ">answer", ">format", ">schema", ">advantage", ">schema adv.", "format fault"]
+
+
+def run(arguments: Namespace) -> Exit:
+    groups = read_groups(arguments.trajectories, arguments.dataset, judged=bool(arguments.databases))
+    if arguments.databases:
+        return run_blocking(_judge(groups, arguments))
+    warn(["Without --databases no answer is judged, and a proposal is rewarded for matching the gold's alone."])
+    return _print(groups, reward_groups(groups, None, {}, Scheme("totalmatch")), arguments)
+
+
+async def _judge(groups: list[Group], arguments: Namespace) -> Exit:
+    settings, cases = settings_from(arguments), [case for group in groups for case in group.cases()]
+    with progress_bar("Rewarding") as progress:
+        async with Runner(arguments.databases, settings, progress) as runner:
+            scorer = await runner.prepare(cases)
+            report = runner.report(scorer, cases, await runner.score(scorer, cases))
+    warn(report.warnings)
+    if report.estimate:
+        if arguments.json:
+            print_json({"estimate": report.to_dict()["estimate"]})
+        else:
+            print_estimate(report.estimate, report.judge)
+        return Exit.DONE
+    print_next_steps(report.summary.statuses, report.exported, settings)
+    return _print(groups, reward_groups(groups, report.results, scorer.databases, Scheme()), arguments)
+
+
+def _print(groups: list[Group], rewarded: list[list[Reward]], arguments: Namespace) -> Exit:
+    named = [(group.case.question_id, rewards) for group, rewards in zip(groups, rewarded, strict=True)]
+    if arguments.json:
+        print_json({"groups": [{"question_id": name, "rewards": list(map(asdict, each))} for name, each in named]})
+        return Exit.DONE
+    rows = [(name, index, *_cells(reward)) for name, rewards in named for index, reward in enumerate(rewards)]
+    print_table("Rewards", _HEADERS, rows, arguments.show)
+    mean = sum(reward.total for rewards in rewarded for reward in rewards) / len(rows)
+    say(f"Mean total {mean:.3f}. Rollouts: {len(rows):,}. Groups: {len(groups):,}.", "bold")
+    return Exit.DONE
+
+
+def _cells(reward: Reward) -> list[str]:
+    figures = reward.total, reward.answer, reward.format, reward.schema, reward.advantage, reward.schema_advantage
+    return [*("-" if figure is None else f"{figure:.2f}" for figure in figures), reward.format_fault or ""]
