@@ -1,0 +1,105 @@
+"""Shows a schema: whole if it is small, with notes on the columns that matter."""
+
+from collections.abc import Callable, Iterable, Iterator
+
+from rose.audit.exploring.record import clip
+from rose.cases import Table
+from rose.evidence.preview import counted, one_line, show_rows
+from rose.evidence.side import Side
+from rose.execution.schema import Column, Relation, Schema, fold
+from rose.judging.schema_view import words
+from rose.sql.canonical import quote
+
+_PRELOAD_CHARACTERS = 7_000
+_SAMPLED_ROWS = 20_000
+_FEW_VALUES = 8  # a column with no more than these shows them all
+Place = tuple[Relation, Column]
+
+
+def show_column(column: Column) -> str:
+    text = quote(column.name)
+    if column.type:
+        text += " " + column.type.partition("(")[0].lower()
+    if column.primary:
+        text += " PK"
+    if column.references:
+        text += " -> " + ".".join(quote(name) for name in column.references if name)
+    return one_line(text)
+
+
+def show_relation(relation: Relation, columns: Iterable[Column]) -> str:
+    return f"Table {one_line(quote(relation.name))}({', '.join(map(show_column, columns))})"
+
+
+def named_by(side: Side) -> list[Place]:
+    """The columns that a query may name, in the tables that it reads."""
+    names = {fold(token.name) for token in side.query.tokens} if side.query else set()
+    return [(r, column) for r in side.relations for column in r.columns if fold(column.name) in names]
+
+
+class Catalog:
+    def __init__(self, schema: Schema, probe: Callable[[str], Table | None], asked: str) -> None:
+        self.schema, self._probe = schema, probe
+        self._asked = words(asked)
+        self._spelled = set("".join(c if c.isalnum() or c in "_-" else " " for c in fold(asked)).split())
+        self._notes: dict[tuple[str, str], str] = {}
+        lines = [show_relation(relation, relation.columns) for relation in schema.relations.values()]
+        self.preloaded = sum(len(line) + 1 for line in lines) <= _PRELOAD_CHARACTERS
+        self.whole = lines if self.preloaded else []
+
+    def likely_tables(self) -> list[Relation]:
+        """Those that share words with the question, the most first."""
+
+        def relevance(relation: Relation) -> int:
+            by_column = self._asked & words(" ".join(column.name for column in relation.columns))
+            return 3 * len(self._asked & words(relation.name)) + len(by_column)
+
+        return sorted(filter(relevance, self.schema.relations.values()), key=relevance, reverse=True)
+
+    def likely_columns(self) -> list[Place]:
+        """Those that the question seems to mean, then the others of the likely tables, but for keys."""
+
+        def relevance(place: Place) -> float:
+            relation, column = place
+            own, table = words(column.name), words(relation.name)
+            is_key = column.primary or column.references is not None
+            return (
+                3 * (fold(column.name) in self._spelled)
+                + 2 * len(self._asked & own) / max(len(own), 1)
+                + min(len(self._asked & words(column.description[:80]) - own - table), 2) / 2
+                + bool(self._asked & table) / 2
+                + (relation.name in likely) / 4
+                - is_key
+            )
+
+        likely = {relation.name for relation in self.likely_tables()[:3]}
+        places = [(relation, column) for relation in self.schema.relations.values() for column in relation.columns]
+        return sorted((place for place in places if relevance(place) > 0), key=relevance, reverse=True)
+
+    def notes(self, places: Iterable[Place]) -> Iterator[str]:
+        for key, place in {(r.name, column.name): (r, column) for r, column in places}.items():
+            if key not in self._notes:
+                self._notes[key] = self._note(*place)
+            yield self._notes[key]
+
+    def _note(self, relation: Relation, column: Column) -> str:
+        news = words(column.description) - words(f"{relation.name} {column.name} unique identifier identifying")
+        told = news or any(character.isdigit() for character in column.description)
+        parts = [clip(column.description, 260) if told else "", self._values(relation, column)]
+        return f"- {clip(f'{relation.name}.{column.name}', 200)}: {' | '.join(filter(None, parts))}"
+
+    def _values(self, relation: Relation, column: Column) -> str:
+        found = self._probe(
+            f"""SELECT v, count(v) OVER (), sum(n) OVER (), sum(CASE WHEN v IS NULL THEN n ELSE 0 END) OVER ()
+                FROM (SELECT v, count(*) AS n FROM
+                      (SELECT {quote(column.name)} AS v FROM {quote(relation.name)} LIMIT {_SAMPLED_ROWS}) GROUP BY v)
+                ORDER BY v IS NULL, n DESC, v LIMIT {_FEW_VALUES}"""
+        )
+        if found is None or not found.rows:
+            return "" if found is None else "no rows"
+        distinct, rows, nulls = (int(str(cell)) for cell in found.rows[0][1:])
+        size = f"{distinct:,} distinct in {'the first ' * (rows == _SAMPLED_ROWS)}{counted(rows, 'row')}"
+        values = [row[:1] for row in found.rows if row[0] is not None]
+        most, characters = (_FEW_VALUES, 120) if distinct <= _FEW_VALUES else (3, 60)
+        shown = clip(show_rows(values, most=most, characters=characters), 200)
+        return size + (f", {nulls:,} NULL" if nulls else "") + (f": {shown}" if shown else "")

@@ -1,0 +1,177 @@
+"""Answers the model's read-only probes, and remembers which names it has been shown."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from rose.audit.exploring.catalog import Place, show_column
+from rose.audit.exploring.record import Room, clip, show_outcome
+from rose.audit.exploring.replies import TOOLS, Probe
+from rose.evidence.preview import counted, one_line, shorten, show_row, show_rows
+from rose.evidence.side import Side
+from rose.execution.schema import Column, Relation, Schema, fold
+from rose.sql.canonical import quote
+
+_PAGE_CHARACTERS = 1_600
+_PAGE_VALUES = 30
+_MOST_ROWS = 20
+_MOST_SEARCHED_COLUMNS = 200
+Name = tuple[str, str | None]  # a table, and perhaps a column
+
+
+@dataclass(frozen=True, slots=True)
+class Observation:
+    text: str
+    names: tuple[Name, ...] = ()
+
+
+class Prober:
+    def __init__(self, schema: Schema, run: Callable[[str], Side]) -> None:
+        self._schema, self._run = schema, run
+        self._observations: dict[Probe, Observation] = {}  # the latest last
+        self._seen: set[Name] = set()
+
+    def answer(self, probes: Iterable[Probe]) -> None:
+        for probe in probes:
+            known = probe in self._observations
+            self._observations[probe] = self._observations.pop(probe) if known else self._observe(probe)
+
+    def introduce(self, likely: Sequence[Relation]) -> None:
+        """Saves the round that would ask for the first table names."""
+        probe = Probe("list_tables")
+        if likely:
+            first = _pages([_entry(relation) for relation in likely])[0]
+            text = f"Tables that share words with the question: {first.text}"
+            self._observations[replace(probe, page=0)] = replace(first, text=text)
+        else:
+            self.answer([probe])
+
+    def show(self, room: Room, most: int) -> list[str]:
+        """The latest results that fit. Only what is shown counts as seen."""
+        latest = list(reversed(self._observations.values()))
+        lines = room.take((observation.text for observation in latest), most)
+        for observation in latest[: len(lines)]:
+            self._seen.update(observation.names)
+        if left_out := len(latest) - len(lines):
+            lines.append(f"Left out for space: {counted(left_out, 'earlier probe result')}.")
+        return lines[::-1]
+
+    def resolve(self, proposal: Mapping[str, Sequence[str]]) -> tuple[dict[Relation, list[Column]], list[str]]:
+        """A proposal's tables and columns, and the names in it that have not been seen."""
+        known: dict[Relation, list[Column]] = {}
+        unseen = []
+        for table, names in proposal.items():
+            relation = self._relation(table)
+            if relation is None or (relation.name, None) not in self._seen:
+                unseen.append(table)
+                continue
+            columns = known.setdefault(relation, [])
+            for name in names:
+                column = _column(relation, name)
+                if column is None or (relation.name, column.name) not in self._seen:
+                    unseen.append(f"{table}.{name}")
+                elif column not in columns:
+                    columns.append(column)
+        return known, unseen
+
+    def _relation(self, name: str) -> Relation | None:
+        return self._schema.relation(name) or self._schema.relation(name.strip('`"[]'))
+
+    def _observe(self, probe: Probe) -> Observation:
+        asked = " ".join(" ".join([probe.tool, probe.table, probe.column, probe.text]).split())
+        found = self._find(probe)
+        return replace(found, text=f"Probe {clip(asked, 500)} => {found.text}")
+
+    def _find(self, probe: Probe) -> Observation:
+        if probe.tool not in TOOLS:
+            return Observation(f"no such tool; there are {', '.join(TOOLS)}")
+        if probe.tool == "run_sql":
+            return self._rows(probe.text)
+        if probe.tool == "list_tables":
+            return _page([_entry(relation) for relation in self._tables(probe.text)], probe.page, "table")
+        if (relation := self._relation(probe.table)) is None:
+            return Observation("no such table")
+        if probe.tool == "list_columns":
+            return _columns(relation, probe)
+        column = _column(relation, probe.column)
+        if column is None and (probe.column or probe.tool == "distinct_values"):
+            return Observation("no such column")
+        if column and probe.tool == "distinct_values":
+            return self._values((relation, column), probe)
+        searched = [column] if column else relation.columns[:_MOST_SEARCHED_COLUMNS]
+        holds = " OR ".join(_holds(each, probe.text) for each in searched)
+        return self._rows(f"SELECT * FROM {quote(relation.name)} WHERE {holds} LIMIT {_MOST_ROWS}")
+
+    def _tables(self, search: str) -> list[Relation]:
+        terms = fold(search).split()
+
+        def relevance(relation: Relation) -> tuple[bool, int, int]:
+            name, columns = fold(relation.name), fold(" ".join(column.name for column in relation.columns))
+            return name == fold(search), sum(term in name for term in terms), sum(term in columns for term in terms)
+
+        relations = [relation for relation in self._schema.relations.values() if not terms or any(relevance(relation))]
+        return sorted(relations, key=relevance, reverse=True)
+
+    def _values(self, place: Place, probe: Probe) -> Observation:
+        relation, column = place
+        name, where = quote(column.name), f"WHERE {_holds(column, probe.text)}" if probe.text else ""
+        side = self._run(
+            f"SELECT {name}, count(*), count(*) OVER () FROM {quote(relation.name)} {where} GROUP BY 1 "
+            f"ORDER BY 2 DESC, 1 LIMIT {_PAGE_VALUES} OFFSET {(probe.page - 1) * _PAGE_VALUES}"
+        )
+        if side.failure or not side.table.rows:
+            return Observation(show_outcome(side))
+        # Each value gets its share of the page, so that paging skips none.
+        values = (f"{shorten(show_row(row[:1]), 50)} x{row[1]!r}" for row in side.table.rows)
+        return Observation(f"{side.table.rows[0][2]!r} distinct, page {probe.page}: {', '.join(values)}")
+
+    def _rows(self, sql: str) -> Observation:
+        side = self._run(sql)
+        if side.failure:
+            return Observation(show_outcome(side))
+        table = side.table
+        rows = shorten(show_rows(table.rows, most=_MOST_ROWS, characters=900), 1_200)
+        return Observation(f"{counted(len(table.rows), 'row')} of ({clip(', '.join(table.columns), 400)}): {rows}")
+
+
+def _column(relation: Relation, name: str) -> Column | None:
+    return relation.column(name) or relation.column(name.strip('`"[]'))
+
+
+def _holds(column: Column, text: str) -> str:
+    literal = text.replace("'", "''")
+    return f"instr(lower({quote(column.name)}), lower('{literal}')) > 0"
+
+
+def _entry(relation: Relation) -> Observation:
+    return Observation(one_line(quote(relation.name)), ((relation.name, None),))
+
+
+def _columns(relation: Relation, probe: Probe) -> Observation:
+    terms = fold(probe.text).split()
+    entries = [
+        Observation(
+            show_column(column) + (f" ({clip(column.description, 200)})" if column.description else ""),
+            ((relation.name, None), (relation.name, column.name)),
+        )
+        for column in relation.columns
+        if not terms or any(term in fold(f"{column.name} {column.description}") for term in terms)
+    ]
+    return _page(entries, probe.page, "column")
+
+
+def _page(entries: Sequence[Observation], number: int, noun: str) -> Observation:
+    pages = _pages(entries)
+    if number > len(pages):
+        return Observation(f"{counted(len(entries), noun)} on {counted(len(pages), 'page')}")
+    page = pages[number - 1]
+    return replace(page, text=f"{counted(len(entries), noun)}, page {number} of {len(pages)}: {page.text}")
+
+
+def _pages(entries: Iterable[Observation]) -> list[Observation]:
+    pages: list[Observation] = []
+    for entry in entries:
+        if pages and len(pages[-1].text) + len(entry.text) < _PAGE_CHARACTERS:
+            pages[-1] = Observation(f"{pages[-1].text}, {entry.text}", pages[-1].names + entry.names)
+        else:
+            pages.append(replace(entry, text=shorten(entry.text, _PAGE_CHARACTERS)))
+    return pages
