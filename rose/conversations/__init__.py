@@ -1,0 +1,1 @@
+"""Scores conversations turn by turn: BIRD-Interact, LiveSQLBench and Spider-style multi-turn files."""

@@ -1,0 +1,125 @@
+"""Scores a run's episodes, and sets ROSE's rewards beside the official ones."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from rose.cases import Case
+from rose.conversations.episode import Episode
+from rose.conversations.knowledge import KnowledgeBase, find_knowledge
+from rose.conversations.reading import read_episodes
+from rose.conversations.rewards import Outcome, Totals, outcome, totals
+from rose.conversations.spider import UNKNOWN_UTTERANCE
+from rose.conversations.turns import cases_of
+from rose.errors import InputError
+from rose.formats.names import listed
+from rose.runs.blocking import run_blocking
+from rose.runs.report import Report
+from rose.runs.result import Result
+from rose.runs.runner import Progress, Runner
+from rose.runs.settings import Settings
+
+
+@dataclass(frozen=True, slots=True)
+class Conversations:
+    episodes: list[Episode]
+    cases: list[Case]  # one for each attempt, in order
+    warnings: list[str]
+
+
+@dataclass(frozen=True, slots=True)
+class ScoredEpisode:
+    episode: Episode
+    results: list[Result]
+    official: Outcome
+    rose: Outcome
+
+
+@dataclass(frozen=True, slots=True)
+class EpisodeReport:
+    turns: Report
+    episodes: list[ScoredEpisode]
+    official: Totals
+    rose: Totals
+
+    def to_dict(self) -> dict[str, Any]:
+        """What ``rose episodes --json`` prints."""
+        episodes = [
+            {
+                "id": each.episode.id,
+                "db_id": each.episode.db_id,
+                "recorded_reward": each.episode.recorded_reward,
+                "official": asdict(each.official),
+                "rose": asdict(each.rose),
+                "attempts": [
+                    {"question_id": r.question_id, "phase": a.phase, "official": a.official, "score": r.score}
+                    for a, r in zip(each.episode.attempts, each.results, strict=True)
+                ],
+            }
+            for each in self.episodes
+        ]
+        figures = {"mode": self.episodes[0].episode.mode, "official": asdict(self.official), "rose": asdict(self.rose)}
+        return self.turns.to_dict() | figures | {"episodes": episodes}
+
+
+def read_conversations(
+    run: Path, dataset: Path | None = None, gold: Path | None = None, knowledge: Path | None = None
+) -> Conversations:
+    warnings: list[str] = []
+    episodes = read_episodes(run, dataset, gold, warnings)
+    bases = _knowledge(knowledge, episodes, warnings)
+    for episode in episodes:
+        recorded, reward = episode.recorded_reward, _official(episode).reward
+        if recorded is not None and reward is not None and abs(recorded - reward) > 1e-6:
+            warnings.append(f"{episode.id}: the run records a reward of {recorded:g}; its verdicts earn {reward:g}.")
+    cases = [case for episode in episodes for case in cases_of(episode, bases.get(episode.db_id) or KnowledgeBase())]
+    return Conversations(episodes, cases, warnings)
+
+
+def score_conversations(
+    conversations: Conversations, databases: Path | str, settings: Settings, progress: Progress | None = None
+) -> EpisodeReport:
+    async def run() -> Report:
+        async with Runner(databases, settings, progress) as runner:
+            runner.warnings += conversations.warnings + _judge_warnings(conversations.cases, bool(runner.asking))
+            return await runner.run(conversations.cases)
+
+    report = run_blocking(run())
+    remaining, scored = iter(report.results), []
+    for episode in conversations.episodes:
+        results = list(islice(remaining, len(episode.attempts)))
+        verdicts = [None if result.score is None else bool(result.score) for result in results]
+        scored.append(ScoredEpisode(episode, results, _official(episode), outcome(episode, verdicts)))
+    return EpisodeReport(report, scored, totals([e.official for e in scored]), totals([e.rose for e in scored]))
+
+
+def _official(episode: Episode) -> Outcome:
+    return outcome(episode, [attempt.official for attempt in episode.attempts])
+
+
+def _judge_warnings(cases: Sequence[Case], has_model: bool) -> list[str]:
+    if any(case.question == UNKNOWN_UTTERANCE for case in cases):
+        if has_model:
+            mend = "Pass them with --dataset, or use --judge offline."
+            raise InputError("a model judge needs the utterances, which line files lack", mend=mend)
+        return ["With no utterances, each turn is judged against its gold alone. Pass them with --dataset."]
+    if not has_model and (lacking := sum(not case.golds for case in cases)):
+        return [f"Submissions with no gold ({lacking:,}) need a model judge, or their golds in --gold."]
+    return []
+
+
+def _knowledge(folder: Path | None, episodes: list[Episode], warnings: list[str]) -> dict[str, KnowledgeBase | None]:
+    if folder is None:
+        if episodes[0].mode != "multi-turn":
+            warnings.append("The judge sees no knowledge base. Pass its folder with --knowledge.")
+        return {}
+    bases = {db_id: find_knowledge(folder, db_id) for db_id in sorted({episode.db_id for episode in episodes})}
+    lacking = [db_id for db_id, base in bases.items() if base is None]
+    if len(lacking) == len(bases):
+        mend = f"Give the folder that holds {lacking[0]}_kb.jsonl or {lacking[0]}/{lacking[0]}_kb.jsonl."
+        raise InputError("there is no knowledge base for the run's databases", source=folder, mend=mend)
+    if lacking:
+        warnings.append(f"{folder}: no knowledge base for {listed(lacking)}")
+    return bases
