@@ -93,7 +93,7 @@ class Study:
 
     def _play(self, move: Move) -> bool:
         """Carries out a move, and says whether the phase is over."""
-        shown = [reading.side.canonical for reading in self.readings]
+        shown = [reading.side.canonical for reading in self.readings if not reading.side.failure]
         self._notes, self._objection = move.notes, ""
         self.prober.answer(move.probes)
         if move.proposal and not self.catalog.preloaded:

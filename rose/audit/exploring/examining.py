@@ -33,8 +33,9 @@ class Examination:
         return ruling
 
     def _settles(self, ruling: Ruling) -> bool:
-        fix = self._inquiry.run(ruling.fix) if ruling.fix else None
-        self.fix = fix if fix and fix.canonical != self._inquiry.gold.canonical else None
+        gold, fix = self._inquiry.gold, self._inquiry.run(ruling.fix) if ruling.fix else None
+        unchanged = fix and not fix.failure and not gold.failure and fix.canonical == gold.canonical
+        self.fix = None if unchanged else fix
         return not (self.fix and self.fix.failure) and not ruling.probes
 
     def _record(self, earlier: Ruling | None, last: bool) -> str:

@@ -10,6 +10,7 @@ from rose.providers.requests import MalformedReply
 
 MOST_PROBES = 6
 MOST_READINGS = 4
+_LAST_PAGE = 1_000_000  # keeps an OFFSET within an integer
 TOOLS = ("list_tables", "list_columns", "distinct_values", "find_rows", "run_sql")
 _ACTIONS = ("explore", "propose", "write", "confirm")
 
@@ -132,7 +133,7 @@ def _probes(reply: dict[str, Any]) -> tuple[Probe, ...]:
             _text(entry, "table"),
             _text(entry, "column"),
             _text(entry, "text"),
-            max(page, 1) if isinstance(page := entry.get("page"), int) else 1,
+            min(max(page, 1), _LAST_PAGE) if isinstance(page := entry.get("page"), int) else 1,
         )
         for entry in _list(reply, "probes", dict)[:MOST_PROBES]
     )
