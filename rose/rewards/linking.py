@@ -60,10 +60,15 @@ def links_used(sql: str, schema: Schema | None, dialect: str = "sqlite") -> Link
     for scope in scopes:
         tables |= {source.name for source in scope.sources.values() if isinstance(source, exp.Table) and source.name}
         for column in scope.columns:
+            if column.find_ancestor(exp.Select) is not scope.expression:
+                continue  # a subquery's, which has its own turn
             if table := _table_of(column, scope):
                 columns.add(f"{table}.{column.name}")
             elif not known and not column.table:
-                return None
+                sources = [scope.sources.get(name) for name, _ in scope.references]
+                if len(sources) != 1:
+                    return None
+                columns |= {f"{source.name}.{column.name}" for source in sources if isinstance(source, exp.Table)}
     return Links(frozenset(tables), frozenset(columns)) if tables else None
 
 
