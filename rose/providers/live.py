@@ -7,6 +7,7 @@ from dataclasses import replace
 from rose.errors import InputError
 from rose.providers.bodies import encodable
 from rose.providers.budget import Budget
+from rose.providers.caller import Flight, current_flight
 from rose.providers.completions import Completion, Provider
 from rose.providers.endpoints import find_endpoint
 from rose.providers.failures import Failure, Remedy
@@ -60,6 +61,7 @@ class LiveSource:
         self._slots = asyncio.Semaphore(concurrency)
         self._waits: set[asyncio.Future[None]] = set()
         self._failures_in_a_row = 0
+        self._connecting = asyncio.Lock()
         self._provider: Provider | None = None  # made on first use: a run from the store needs no SDK
 
     async def answer(self, request: Request, parse: Callable[[str], object], usage: Usage) -> Reply:
@@ -84,14 +86,16 @@ class LiveSource:
     async def _persist(self, request: Request, parse: Callable[[str], object], usage: Usage) -> Reply:
         """Tries until a reply is usable, or raises the last `Failure`."""
         retries = self._retries
+        flight = current_flight.get(Flight(usage, askers=1))
         attempts = malformed = 0
         while True:
             attempts += 1
             try:
-                return (await self._attempt(request, usage)).accept(parse)
+                return (await self._attempt(request, usage, flight)).accept(parse)
             except Failure as failure:
+                flight.sent = False
                 malformed += failure.remedy is Remedy.ASK_AGAIN
-                if failure.remedy not in (Remedy.WAIT, Remedy.ASK_AGAIN):
+                if failure.remedy not in (Remedy.WAIT, Remedy.ASK_AGAIN) or not flight.askers:
                     raise
                 if attempts >= retries.attempts or malformed > retries.malformed_retries:
                     failure.problem = f"after {attempts} attempts, {failure.problem}"
@@ -102,9 +106,10 @@ class LiveSource:
                 if failure.remedy is Remedy.WAIT:
                     await self._wait(asyncio.sleep(retries.wait(attempts, failure.wait)))
 
-    async def _attempt(self, request: Request, usage: Usage) -> Completion:
+    async def _attempt(self, request: Request, usage: Usage, flight: Flight) -> Completion:
         """Makes one call and accounts for it."""
         self._check_running()
+        provider = await self._connected()
         worst = self.price.cost(most_tokens(request)) if self.price and self._budget else 0.0
         if self._budget:
             await self._budget.reserve(worst)
@@ -114,7 +119,8 @@ class LiveSource:
             if self._throttle:
                 await self._wait(self._throttle())
             spent = worst  # stands unless the provider tells us better
-            completion = await self._call(request)
+            flight.sent = True
+            completion = await self._call(provider, request)
             usage.calls += 1
             usage.charge(request, completion.reply, self.price)
             if self.price and is_metered(completion.reply):
@@ -129,13 +135,17 @@ class LiveSource:
             if self._budget:
                 await asyncio.shield(self._budget.settle(worst, spent))
 
-    async def _call(self, request: Request) -> Completion:
-        if self._provider is None:
-            self._provider = self._endpoint.connect()
+    async def _connected(self) -> Provider:
+        async with self._connecting:
+            if self._provider is None:  # in a thread: importing the SDK would stall requests and lease renewals
+                self._provider = await asyncio.to_thread(self._endpoint.connect)
+            return self._provider
+
+    async def _call(self, provider: Provider, request: Request) -> Completion:
         seconds = self._retries.timeout_seconds
         try:
             async with asyncio.timeout(seconds):
-                return await self._provider.complete(request)
+                return await provider.complete(request)
         except TimeoutError:
             raise Failure(Remedy.WAIT, f"no reply came within {seconds:g} s", maybe_billed=True) from None
 

@@ -18,6 +18,8 @@ def service_settings(arguments: Namespace, store: Store) -> ServiceSettings:
     redis_url, admin_key = (os.environ.get(name, "").strip() or None for name in ("ROSE_REDIS_URL", "ROSE_ADMIN_KEY"))
     if redis_url and not redis_url.startswith(("redis://", "rediss://", "unix://")):
         raise InputError("is not a URL such as redis://host:6379/0", source="ROSE_REDIS_URL")
+    if redis_url and not os.environ.get("ROSE_STORE_URL"):  # or each machine would wait on a store of its own
+        raise InputError("needs a store that all processes share", source="ROSE_REDIS_URL", mend="Set ROSE_STORE_URL.")
     if admin_key and not (admin_key.isascii() and admin_key.isprintable()):
         raise InputError("must be printable ASCII, to fit in a header", source="ROSE_ADMIN_KEY")
     return ServiceSettings(

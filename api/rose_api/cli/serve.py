@@ -31,8 +31,6 @@ def run(arguments: Namespace) -> Exit:
             start_logging()
             if secret := service.keys.ensure_first(service.settings.admin_key):
                 print(f"The admin key, shown only this once: {secret}", flush=True)
-            host = f"[{arguments.host}]" if ":" in arguments.host else arguments.host
-            print(f"ROSE is listening on http://{host}:{listener.getsockname()[1]}", flush=True)
             asyncio.run(_serve(service, listener))
     return Exit.DONE
 
@@ -48,6 +46,8 @@ def _listen(host: str, port: int) -> socket.socket:
 
 async def _serve(service: Service, listener: socket.socket) -> None:
     stop = stop_on_signals()
+    host, port = listener.getsockname()[:2]
+    print(f"ROSE is listening on http://{f'[{host}]' if ':' in host else host}:{port}", flush=True)
     config = uvicorn.Config(
         create_app(service, stop),
         log_config=None,

@@ -44,7 +44,8 @@ class Chunks:
     def count_attempt(self, run: Run, positions: Sequence[int], change: int = 1) -> None:
         """Counted before the work, since a worker that dies cannot count afterwards."""
         with self._store.writing() as connection:
-            _lock(connection, run)
+            if _lock(connection, run).round != run.round:
+                return
             these = run_cases.update().where(*_waiting(run), _column.position.in_(positions))
             connection.execute(these.values(attempts=_column.attempts + change))
             connection.execute(

@@ -21,6 +21,7 @@ from rose_api.service.settings import ServiceSettings
 from rose_api.service.spending import KeyBudget, payer
 
 T = TypeVar("T")
+_STORE_PATIENCE_SECONDS = 300
 
 
 @dataclass(eq=False, frozen=True)
@@ -52,9 +53,11 @@ class Lines:
         self._stopped: dict[str, str] = {}
 
     @asynccontextmanager
-    async def account(self, judge: Judge, key_id: str, work: str | None = None) -> AsyncIterator[Account]:
+    async def account(
+        self, judge: Judge, key_id: str, work: str | None = None, usage: Usage | None = None
+    ) -> AsyncIterator[Account]:
         """A bad key or an outage stops the `work` that meets it. Later work gets a fresh line."""
-        account = Account(Usage(), refusal=self._stopped.get(work or "", ""))
+        account = Account(usage or Usage(), refusal=self._stopped.get(work or "", ""))
         if isinstance(judge, ModelJudge) and not account.refusal:
             try:
                 account.line = self._line(judge)
@@ -66,7 +69,11 @@ class Lines:
         paying = payer.set(key_id)
         self._users[line] += 1
         try:
-            yield account
+            try:
+                yield account
+            finally:
+                # Interrupted work is not handed on before its calls are stored, or they would be paid for again.
+                await line.caller.drain(account.usage)
         finally:
             payer.reset(paying)
             self._users[line] -= 1
@@ -89,9 +96,9 @@ class Lines:
                 budget=self.budget if price else None,
                 throttle=partial(self._rates.wait, provider, per_minute) if per_minute else None,
             )
-            self._current[key] = _Line(source, Caller(self._replies, source))
+            self._current[key] = _Line(source, Caller(self._replies, source, _STORE_PATIENCE_SECONDS))
         return self._current[key]
 
     async def close(self) -> None:
-        for line in self._current.values():
+        for line in {*self._current.values(), *self._users}:
             await line.caller.aclose()

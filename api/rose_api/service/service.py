@@ -62,6 +62,8 @@ class Service:
     async def __aexit__(self, *_: object) -> None:
         self._renewing.cancel()
         await self.lines.close()
+        with contextlib.suppress(StoreError):
+            await asyncio.to_thread(self.lines.budget.renew)
         await self.rates.close()
         self.databases.close()
 
@@ -135,22 +137,36 @@ class Service:
         return judge
 
     async def score(
-        self, key_id: str, judge: Judge, opened: Opened, plan: Plan, cases: Sequence[Case], work: str | None = None
+        self,
+        key_id: str,
+        judge: Judge,
+        opened: Opened,
+        plan: Plan,
+        cases: Sequence[Case],
+        work: str | None = None,
+        usage: Usage | None = None,
     ) -> tuple[list[Result], Usage]:
-        """Scores in this process, with the same `Scorer` as the command line."""
+        """Scores in this process, with the same `Scorer` as the command line.
+
+        Args:
+            usage: Counted into, so that the caller knows it even if the work is interrupted.
+        """
         # A single case gets threads of its own, so that it does not queue behind a run's.
         threads = self._run_threads if work else self._threads
         scorer = Scorer(judge, opened, self.store, plan.limits, plan.now, threads=threads)
         results: dict[int, Result] = {}
-        usage = Usage()
-        if tasks := await asyncio.to_thread(scorer.recall, cases, results.__setitem__):
-            async with self.lines.account(judge, key_id, work) as account:
-                await scorer.work(cases, tasks, results.__setitem__, account, concurrency=len(tasks))
-            usage = account.usage
-        self.metrics.count(results.values(), usage)
+        usage = usage or Usage()
+        try:
+            if tasks := await asyncio.to_thread(scorer.recall, cases, results.__setitem__):
+                async with self.lines.account(judge, key_id, work, usage) as account:
+                    await scorer.work(cases, tasks, results.__setitem__, account, concurrency=len(tasks))
+        finally:
+            self.metrics.count(results.values() if len(results) == len(cases) else (), usage)
         return [results[position] for position in range(len(cases))], usage
 
-    async def score_for_run(self, run: Run, cases: Sequence[Case]) -> tuple[list[Result], Usage]:
+    async def score_for_run(
+        self, run: Run, cases: Sequence[Case], usage: Usage | None = None
+    ) -> tuple[list[Result], Usage]:
         def prepare() -> tuple[Judge, Opened]:
             opened = {name: self.databases.open_pinned(name, run.plan.databases) for name in {c.db_id for c in cases}}
             return self.registry.resolve(run.judge), opened
@@ -159,7 +175,7 @@ class Service:
         if judge.fingerprint != run.plan.fingerprint:  # the offline judge's weights change between releases
             reason = "The worker's judge is not the one the run began with. Submit the run again."
             return [Result.unscored(case, "worker-error", reason) for case in cases], Usage()
-        return await self.score(run.key_id, judge, opened, run.plan, cases, f"{run.id}-{run.round}")
+        return await self.score(run.key_id, judge, opened, run.plan, cases, f"{run.id}-{run.round}", usage)
 
     def run_for(self, key: Key, run_id: str, *, to_change: bool = False, in_detail: bool = False) -> Run:
         run = self.runs.get(run_id)

@@ -27,23 +27,31 @@ class KeyBudget:
         self._store = store
         self._lease = timedelta(seconds=lease_seconds)
         self._open: set[str] = set()
+        self._unsettled: dict[str, tuple[str, float]] = {}
         self._turns: dict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
 
     async def reserve(self, usd: float) -> None:
         key_id, reservation = payer.get(), uuid.uuid4().hex
         async with self._turns[key_id]:
-            while not await asyncio.to_thread(self._try_reserve, key_id, reservation, usd):  # noqa: ASYNC110
-                await asyncio.sleep(_POLL_SECONDS)
+            try:
+                while not await asyncio.to_thread(self._try_reserve, key_id, reservation, usd):  # noqa: ASYNC110
+                    await asyncio.sleep(_POLL_SECONDS)
+            except (asyncio.CancelledError, StoreError):
+                self._unsettled[reservation] = key_id, 0.0  # it may have been written all the same
+                raise
         self._open.add(reservation)
         _held.set(reservation)
 
     async def settle(self, reserved_usd: float, spent_usd: float) -> None:
-        self._open.discard(_held.get())
-        # Raising here would lose a reply that is paid for. The reservation will lapse and be charged instead.
-        with contextlib.suppress(StoreError):
-            await asyncio.to_thread(self._settle, payer.get(), _held.get(), spent_usd)
+        key_id, reservation = payer.get(), _held.get()
+        self._open.discard(reservation)
+        self._unsettled[reservation] = key_id, spent_usd
+        with contextlib.suppress(StoreError):  # raising would lose a reply that is paid for; `renew` tries again
+            await asyncio.to_thread(self._settle, key_id, reservation, spent_usd)
 
     def renew(self) -> None:
+        for reservation, (key_id, spent_usd) in self._unsettled.copy().items():
+            self._settle(key_id, reservation, spent_usd)
         if held := list(self._open):
             with self._store.writing() as connection:
                 renewal = reservations.update().where(reservations.c.id.in_(held))
@@ -72,6 +80,7 @@ class KeyBudget:
             connection.execute(sa.select(keys.c.id).where(keys.c.id == key_id).with_for_update())
             if connection.execute(reservations.delete().where(reservations.c.id == reservation)).rowcount:
                 _charge(connection, key_id, spent_usd)
+        self._unsettled.pop(reservation, None)
 
 
 def _charge(connection: sa.Connection, key_id: str, usd: float) -> None:

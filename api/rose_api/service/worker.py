@@ -9,12 +9,13 @@ import contextlib
 import logging
 import math
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from datetime import timedelta
 from urllib.parse import urlencode, urlsplit
 
 import docket
 from redis.exceptions import RedisError
+from sqlalchemy.exc import DataError
 
 from rose.cases import Case
 from rose.errors import StoreError
@@ -23,6 +24,7 @@ from rose.providers.usage import Usage
 from rose.runs.result import Result
 from rose_api.service.chunks import Chunks
 from rose_api.service.finishing import finish
+from rose_api.service.holds import Holds
 from rose_api.service.runs import ACTIVE, CHUNK_CASES, Run
 from rose_api.service.service import Service
 
@@ -30,6 +32,8 @@ from rose_api.service.service import Service
 SHARED_ATTEMPTS, LONE_ATTEMPTS = 2, 2
 _POLL_SECONDS = 0.25
 _OFFER_AGAIN_SECONDS = 2.0
+_FINISH_AGAIN_SECONDS = 30.0
+_Scoring = asyncio.Task[tuple[list[Result], Usage]]
 _log = logging.getLogger("rose.worker")
 
 
@@ -38,7 +42,9 @@ class Worker:
         self._service, self._chunks = service, Chunks(service.store)
         # Enough cases in hand to keep every allowed call in flight, though each chunk waits for its slowest case.
         self._slots = max(2 * CORES, math.ceil(2.5 * service.settings.concurrency / CHUNK_CASES))
-        self._working: dict[tuple[str, int, int], asyncio.Task[None]] = {}
+        self._holds = Holds(service.rates.redis, service.settings.lease_seconds)
+        self._scoring: dict[_Scoring, Run] = {}
+        self._finish_after: dict[str, float] = {}
         self._alone = asyncio.Lock()
         self._wake = asyncio.Event()
         self._offered: set[str] = set()
@@ -47,9 +53,10 @@ class Worker:
         self._stopping = False
 
     async def run(self, stop: asyncio.Event) -> None:
-        """Works until told to stop, then gives the chunks in hand some time to finish."""
+        """Works until told to stop, then starts no further call and gives those in flight some time to end."""
         settings, loop = self._service.settings, asyncio.get_running_loop()
         self._service.on_new_work = lambda: loop.call_soon_threadsafe(self._wake.set)
+        holding = asyncio.create_task(self._holds.keep())
         async with docket.Docket("rose", self._url(), execution_ttl=timedelta(0)) as queue:
             queue.register(self.score_chunk)
             async with docket.Worker(
@@ -66,10 +73,18 @@ class Worker:
                 self._stopping = True
                 for task in tasks:
                     task.cancel()
-                deadline = loop.call_later(settings.grace_seconds, _abandon, self._working.values())
+                _log.info("worker stopping", extra={"chunks": len(self._scoring)})
+                _abandon(self._scoring)
+                deadline = loop.call_later(settings.grace_seconds, self._give_up_calls)
             deadline.cancel()
+            holding.cancel()
             for task in ended:
                 task.result()
+
+    def _give_up_calls(self) -> None:
+        """The first cancellation leaves a chunk waiting for its calls in flight. The second ends that."""
+        for task in self._scoring:
+            task.cancel()
 
     def _url(self) -> str:
         url = self._service.settings.redis_url
@@ -97,15 +112,17 @@ class Worker:
         if time.monotonic() - self._offered_since > _OFFER_AGAIN_SECONDS:
             self._offered, self._offered_since = set(), time.monotonic()
             self._workers = max(1, len(await queue.workers()))
-        started = dict(self._working)
+        started = dict(self._scoring)
         active = await asyncio.to_thread(self._service.runs.active)
         wanted = {(run.id, run.round) for run in active}
-        _abandon(task for key, task in started.items() if key[:2] not in wanted)
+        unwanted = {t: run for t, run in started.items() if (run.id, run.round) not in wanted and not t.cancelling()}
+        _abandon(unwanted)
+        for run_id in {run.id for run in unwanted.values()}:
+            _log.info("run abandoned", extra={"run": run_id})
         for run in active:
             waiting = await asyncio.to_thread(self._chunks.waiting, run, math.ceil(1.5 * self._slots * self._workers))
             if not waiting:
-                await asyncio.to_thread(finish, self._service.store, run)
-                _log.info("run finished", extra={"run": run.id})
+                await self._finish(run)
             fresh = {key: chunk for chunk in waiting if (key := f"{run.id}-{run.round}-{chunk}") not in self._offered}
             # Arguments are pickled into Redis, so they are identifiers only.
             await queue.add_many(
@@ -113,55 +130,93 @@ class Worker:
             )
             self._offered |= fresh.keys()
 
-    async def score_chunk(self, run_id: str, round_: int, chunk: int) -> None:
-        key = run_id, round_, chunk
-        if key in self._working or self._stopping:
+    async def _finish(self, run: Run) -> None:
+        if time.monotonic() < self._finish_after.get(run.id, 0):
             return
-        task = self._working[key] = asyncio.create_task(self._score_chunk(*key))
         try:
-            await asyncio.wait([task])
+            await asyncio.to_thread(finish, self._service.store, run)
+        except Exception as error:
+            if _is_outage(error):
+                raise
+            # Every worker meets this run, so letting it end the process would end them all.
+            self._finish_after[run.id] = time.monotonic() + _FINISH_AGAIN_SECONDS
+            _log.exception("a run cannot be summed up", extra={"run": run.id})
+        else:
+            _log.info("run finished", extra={"run": run.id})
+
+    async def score_chunk(self, run_id: str, round_: int, chunk: int) -> None:
+        key = f"{run_id}-{round_}-{chunk}"
+        while not await self._holds.take(key):
+            if self._stopping:
+                return
+            await asyncio.sleep(_POLL_SECONDS)
+        try:
+            await self._score_chunk(run_id, round_, chunk)
+        except Exception:
+            _log.exception("a chunk failed", extra={"run": run_id, "chunk": chunk})
         finally:
-            task.cancel()
-            del self._working[key]
+            await self._holds.release(key)
             self._wake.set()
-        if not task.cancelled() and task.exception():
-            _log.error("a chunk failed", extra={"run": run_id, "chunk": chunk}, exc_info=task.exception())
 
     async def _score_chunk(self, run_id: str, round_: int, chunk: int) -> None:
         run = await asyncio.to_thread(self._service.runs.get, run_id)
         if run.state not in ACTIVE or run.round != round_:
             return
         waiting = await asyncio.to_thread(self._chunks.read, run, chunk)
-        if trusted := {position: case for position, case, attempts in waiting if attempts < SHARED_ATTEMPTS}:
-            await self._attempt(run, trusted)
+        trusted = {position: case for position, case, attempts in waiting if attempts < SHARED_ATTEMPTS}
+        if trusted and not await self._attempt(run, trusted):
+            return
         for position, case, attempts in waiting:
             if attempts >= SHARED_ATTEMPTS + LONE_ATTEMPTS:
                 result = Result.unscored(case, "worker-error", f"Workers failed on this case {attempts} times.")
                 await asyncio.to_thread(self._chunks.record, run, {position: result}, Usage())
+                self._service.metrics.count([result], Usage())
+                _log.error("a case is given up", extra={"run": run_id, "position": position})
             elif attempts >= SHARED_ATTEMPTS:
                 async with self._alone:
-                    await self._attempt(run, {position: case})
+                    if not await self._attempt(run, {position: case}):
+                        return
 
-    async def _attempt(self, run: Run, cases: dict[int, Case]) -> None:
+    async def _attempt(self, run: Run, cases: dict[int, Case]) -> bool:
+        """False if it was interrupted. Only the scoring is ever cancelled, so the books around it are kept."""
+        if self._stopping:
+            return False
         await asyncio.to_thread(self._chunks.count_attempt, run, list(cases))
+        usage = Usage()
+        scoring = asyncio.create_task(self._service.score_for_run(run, list(cases.values()), usage))
+        self._scoring[scoring] = run
         try:
-            results, usage = await self._service.score_for_run(run, list(cases.values()))
-            await asyncio.to_thread(self._chunks.record, run, dict(zip(cases, results, strict=True)), usage)
-        except (StoreError, asyncio.CancelledError):
-            await self._forgive(run, list(cases))
-            raise
+            if not self._stopping:
+                await asyncio.wait([scoring])
+        finally:
+            scoring.cancel()
+            del self._scoring[scoring]
+        await asyncio.wait([scoring])
+        # Neither an outage, a cancellation nor a shutdown is the cases' fault.
+        if scoring.cancelled() or _is_outage(scoring.exception()):
+            await self._insist(lambda: self._chunks.count_attempt(run, list(cases), -1))
+            await self._insist(lambda: self._chunks.record(run, {}, usage))
+            return False
+        results = {} if scoring.exception() else dict(zip(cases, scoring.result()[0], strict=True))
+        await self._insist(lambda: self._chunks.record(run, results, usage))
+        return bool(scoring.result())
 
-    async def _forgive(self, run: Run, positions: list[int]) -> None:
-        """Neither an outage nor a shutdown is the cases' fault."""
+    async def _insist(self, write: Callable[[], None]) -> None:
         while True:
-            with contextlib.suppress(StoreError):
-                return await asyncio.to_thread(self._chunks.count_attempt, run, positions, -1)
-            if self._stopping:
-                return None
-            await asyncio.sleep(1)
+            try:
+                return await asyncio.to_thread(write)
+            except StoreError as error:
+                if self._stopping or not _is_outage(error):
+                    raise
+            await asyncio.sleep(0.5)
 
 
-def _abandon(tasks: Iterable[asyncio.Task[None]]) -> None:
+def _is_outage(error: BaseException | None) -> bool:
+    """Data that the store refuses would be refused for ever."""
+    return isinstance(error, StoreError) and not isinstance(error.__cause__, DataError)
+
+
+def _abandon(tasks: Iterable[_Scoring]) -> None:
     for task in tasks:
         if not task.cancelling():
             task.cancel()
