@@ -8,12 +8,13 @@ from typing import Any, TypeAlias
 
 from rose.cases import Answer, Case
 from rose.errors import InputError
-from rose.formats.entries import case_of, entries_of, find_repeats
+from rose.formats.entries import GivenCase, case_of, entries_of, find_repeats
 from rose.formats.fields import case_fields, question_id_from
 from rose.formats.names import PREDICTION_FIELDS, case_field, listed
 from rose.formats.pairing import predictions_by_record
 from rose.formats.positions import queries_by_key, queries_by_line, queries_by_order, with_gold_file
 from rose.formats.records import Content, Items, Keyed, Lines, Record, content_of, read_content
+from rose.formats.spider2 import is_task, read_answer_folder, read_tasks
 
 DatasetSource: TypeAlias = str | PathLike[str] | Iterable[Mapping[str, Any] | Case]
 PredictionSource: TypeAlias = DatasetSource | Iterable[str | None] | Mapping[Any, Any]
@@ -38,7 +39,7 @@ def read_submission(
 
     Args:
         predictions: A path, records or cases. With a dataset, also SQL strings in its order, or a
-            mapping from positions to SQL.
+            mapping from positions to SQL, or a folder of <id>.sql or <id>.csv files.
         dataset: A path, records or cases, which supply all but the predictions.
         gold: A file of SQL, tab and database lines, which supplies the golds by position.
         subset: The dataset is part of a larger one, so predictions with other ids are passed over.
@@ -46,16 +47,27 @@ def read_submission(
     Raises:
         InputError: Something cannot be read or paired.
     """
-    content = _content(predictions, "predictions")
+    content: Path | Content
+    if isinstance(predictions, str | PathLike) and Path(predictions).is_dir():
+        content = Path(predictions)
+    else:
+        content = _content(predictions, "predictions")
     if dataset is None:
+        if isinstance(content, Path):
+            mend = "Name a file in it or, for a folder of <id>.sql or <id>.csv, pass the questions with --dataset."
+            raise InputError("this is a folder", source=content, mend=mend)
         return _whole_cases(content, gold)
     questions = read_dataset(dataset, gold=gold)
     warnings = questions.warnings
-    answers = _answers(content, questions.cases, warnings, subset)
+    answers: Sequence[Answer | None]
+    if isinstance(content, Path):
+        source, answers = str(content), read_answer_folder(content, questions.cases, warnings, subset=subset)
+    else:
+        source, answers = content.source, _answers(content, questions.cases, warnings, subset)
     cases = [replace(case, prediction=answer) for case, answer in zip(questions.cases, answers, strict=True)]
     if missing := [case.question_id for case in cases if case.prediction is None]:
         warnings.append(
-            f"{content.source}: no prediction for {len(missing):,} of {len(cases):,} questions, "
+            f"{source}: no prediction for {len(missing):,} of {len(cases):,} questions, "
             f"each scoring 0: question_id {listed(missing)}"
         )
     return Submission(cases, warnings)
@@ -69,6 +81,9 @@ def read_dataset(source: DatasetSource, *, gold: Path | None = None) -> Submissi
         raise InputError("the file holds lines of text and no questions", source=content.source, mend=mend)
     warnings: list[str] = []
     entries = entries_of(content)
+    if isinstance(source, str | PathLike) and is_task(entries[0]):
+        tasks = zip(entries, read_tasks(entries, Path(source), warnings), strict=True)
+        entries = [GivenCase(entry.source, entry.place, {"db_id": case.db_id}, case) for entry, case in tasks]
     cases = [
         case if case.prediction is None else replace(case, prediction=None) for case in _cases(entries, gold, warnings)
     ]

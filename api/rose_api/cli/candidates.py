@@ -1,0 +1,57 @@
+"""``rose candidates``."""
+
+from argparse import Namespace
+
+from rose.candidates.scoring import CandidateReport, score_contests
+from rose.evidence.preview import counted
+from rose.formats.candidates import read_contests
+from rose.runs.blocking import run_blocking
+from rose.runs.runner import Progress, Runner
+from rose_api.cli.exits import Exit
+from rose_api.cli.options import settings_from
+from rose_api.cli.score_view import causes, print_estimate, print_judge, print_next_steps, print_unscored
+from rose_api.cli.terminal import print_json, print_table, progress_bar, say, warn
+
+_TITLES = {"rose": "ROSE", "ex": "EX"}
+
+
+def run(arguments: Namespace) -> Exit:
+    settings = settings_from(arguments)
+    given = read_contests(arguments.candidates, arguments.dataset, k=arguments.k)
+
+    async def score(progress: Progress) -> CandidateReport:
+        async with Runner(arguments.databases, settings, progress) as runner:
+            runner.warnings += given.warnings
+            return await score_contests(runner, given.contests)
+
+    with progress_bar("Scoring") as progress:
+        report = run_blocking(score(progress))
+    warn(report.run.warnings)
+    if arguments.json:
+        print_json(report.to_dict())
+    elif report.run.estimate:
+        print_estimate(report.run.estimate, report.run.judge)
+    else:
+        _print(report, arguments.show)
+    if report.run.estimate:
+        return Exit.DONE
+    print_next_steps(report.run.summary.statuses, report.run.exported, settings)
+    return Exit.UNSCORED if report.summary.unscored else Exit.DONE
+
+
+def _print(report: CandidateReport, most: int) -> None:
+    summary = report.summary
+    lost = [
+        (o.question_id, o.chosen, o.votes, ", ".join(name for name, result in o.candidates.items() if result.score))
+        for o in report.outcomes
+        if o.scored and o.pass_at_k["rose"] and not o.majority_at_k["rose"]
+    ]
+    title = f"Where the vote missed a right candidate ({len(lost):,})"
+    print_table(title, ["id", "chosen", ">votes", "right candidates"], lost, most)
+    print_unscored(causes(report.run.results), most)
+    rows = [(_TITLES.get(name, name), value, summary.majority_at_k[name]) for name, value in summary.pass_at_k.items()]
+    print_table("", ["measure", f">Pass@{summary.k}", f">Majority@{summary.k}"], rows)
+    say()
+    say(f"{summary.scored:,} of {counted(summary.questions, 'question')} scored.")
+    print_judge(report.run.judge, report.run.validated, report.run.usage)
+    say(f"Signature: {report.run.signature}", "dim")

@@ -1,0 +1,64 @@
+"""Several candidates for one question, scored while the caller waits."""
+
+import asyncio
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Query
+from pydantic import ConfigDict, Field
+
+from rose.candidates.outcome import Outcome, outcome_of
+from rose.errors import InputError
+from rose.formats.candidates import read_contests
+from rose.providers.usage import Usage
+from rose.runs.signature import sign
+from rose_api.documents import EXAMPLE_CASE, CaseIn, Choices
+from rose_api.http.access import Submitter, TheService
+from rose_api.http.shared import wishes
+
+router = APIRouter(tags=["scoring"])
+
+MOST_CANDIDATES = 64
+_EXAMPLE: dict[str, Any] = {name: value for name, value in EXAMPLE_CASE.items() if name != "predicted_sql"} | {
+    "candidates": [EXAMPLE_CASE["predicted_sql"], "SELECT name FROM port"]
+}
+
+
+class CandidatesIn(CaseIn):
+    """A case with a list of candidates in place of its prediction."""
+
+    model_config = ConfigDict(json_schema_extra={"examples": [_EXAMPLE]})
+
+    candidates: list[Any] = Field(
+        min_length=1, max_length=MOST_CANDIDATES, description="Each is SQL, or a result with columns and rows."
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class CandidatesOut(Outcome):
+    judge: str
+    validated: bool
+    signature: str
+    usage: Usage
+    warnings: list[str]
+
+
+@router.post("/candidates")
+async def score_candidates(
+    question: CandidatesIn, choices: Annotated[Choices, Query()], key: Submitter, service: TheService
+) -> CandidatesOut:
+    """Pass@k and Majority@k for one question. A figure of null is not known, and is no verdict."""
+    try:
+        (contest,) = read_contests([question.record()]).contests
+    except InputError as error:
+        raise InputError(error.problem, source="body", mend=error.mend) from None
+    judge, opened, plan = await asyncio.to_thread(service.plan, key, [contest.question], wishes(choices))
+    results, usage = await service.score(key.id, judge, opened, plan, contest.cases)
+    database = opened[contest.question.db_id]
+    outcome = await asyncio.to_thread(outcome_of, contest, results, database, plan.limits, plan.now)
+    models = {step.model for result in results for step in result.steps}
+    validated, warnings = await asyncio.to_thread(service.registry.standing, judge, models)
+    signature = sign(judge, plan.dataset_digest, plan.databases, plan.limits, plan.now, results)
+    return CandidatesOut(
+        **vars(outcome), judge=judge.name, validated=validated, signature=signature, usage=usage, warnings=warnings
+    )

@@ -1,0 +1,118 @@
+"""Pass@k and Majority@k, for one question and over many."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+
+from rose.candidates.contest import Candidate, Contest
+from rose.candidates.voting import vote
+from rose.cases import QuestionId, Table
+from rose.evidence.side import Side
+from rose.execution.engine import Database, DatabaseUnavailable
+from rose.limits import Limits
+from rose.runs.result import Result
+
+
+@dataclass(frozen=True, kw_only=True)
+class Outcome:
+    """The figures are by measure: rose, ex and any other comparison. None means not known yet."""
+
+    question_id: QuestionId
+    db_id: str
+    scored: bool  # every candidate has a verdict
+    pass_at_k: dict[str, float | None]
+    majority_at_k: dict[str, float | None]
+    chosen: str | None
+    votes: int
+    groups: list[list[str]]
+    candidates: dict[str, Result]
+
+
+@dataclass(frozen=True, slots=True)
+class Totals:
+    """From 0 to 100, over the scored questions. Counting a half-judged one only if it passed would flatter."""
+
+    questions: int
+    scored: int
+    unscored: int
+    k: int  # the most candidates that a question has
+    pass_at_k: dict[str, float]
+    majority_at_k: dict[str, float]
+
+
+def outcome_of(
+    contest: Contest, results: Sequence[Result], database: Database | DatabaseUnavailable, limits: Limits, now: datetime
+) -> Outcome:
+    """Blocks, to run the queries for the vote. `results` are those of the contest's cases."""
+    candidates = contest.candidates
+    try:
+        tables = _tables(candidates, results, database, limits, now)
+    except DatabaseUnavailable as error:
+        tables, results = [], [Result.unscored(case, "database-missing", str(error)) for case in contest.cases]
+    poll = vote(tables, {position for position, candidate in enumerate(candidates) if candidate.sql})
+    measures = _measures(results)
+    majority: dict[str, float | None] = {}
+    for name, values in measures.items():
+        # With nothing to vote on, the system gives no answer.
+        majority[name] = values[poll.chosen] if poll.chosen is not None else None if None in values else 0
+    return Outcome(
+        question_id=contest.question.question_id,
+        db_id=contest.question.db_id,
+        scored=None not in measures["rose"],
+        pass_at_k={name: _best(values) for name, values in measures.items()},
+        majority_at_k=majority,
+        chosen=None if poll.chosen is None else candidates[poll.chosen].name,
+        votes=poll.votes,
+        groups=[[candidates[position].name for position in group] for group in poll.groups],
+        candidates={candidate.name: result for candidate, result in zip(candidates, results, strict=False)},
+    )
+
+
+def _tables(
+    candidates: Sequence[Candidate],
+    results: Sequence[Result],
+    database: Database | DatabaseUnavailable,
+    limits: Limits,
+    now: datetime,
+) -> list[Table | None]:
+    """A recorded output votes as it did in its own run. Other queries run once each, unless they failed before."""
+    ran: dict[str | None, Table | None] = {}
+    for candidate, result in zip(candidates, results, strict=False):
+        wanted = not candidate.output and result.predicted_result and candidate.sql not in ran
+        if wanted and not isinstance(database, DatabaseUnavailable):
+            side = Side(candidate.sql, database, limits, now)
+            ran[candidate.sql] = None if side.failure else side.table
+    return [candidate.output or ran.get(candidate.sql) for candidate in candidates]
+
+
+def _measures(results: Sequence[Result]) -> dict[str, list[float | None]]:
+    measures: dict[str, list[float | None]] = {"rose": [r.score for r in results], "ex": [r.ex for r in results]}
+    for name in dict.fromkeys(name for result in results for name in result.metrics):
+        measures[name] = [result.metrics.get(name) for result in results]
+    return measures
+
+
+def _best(values: Sequence[float | None]) -> float | None:
+    best = max((value for value in values if value is not None), default=0)
+    return None if None in values and best < 1 else best
+
+
+def total(outcomes: Sequence[Outcome]) -> Totals:
+    scored = [outcome for outcome in outcomes if outcome.scored]
+    return Totals(
+        questions=len(outcomes),
+        scored=len(scored),
+        unscored=len(outcomes) - len(scored),
+        k=max(len(outcome.candidates) for outcome in outcomes),
+        pass_at_k=_percents(outcome.pass_at_k for outcome in scored),
+        majority_at_k=_percents(outcome.majority_at_k for outcome in scored),
+    )
+
+
+def _percents(figures: Iterable[Mapping[str, float | None]]) -> dict[str, float]:
+    known: dict[str, list[float]] = {}
+    for each in figures:
+        for name, value in each.items():
+            if value is not None:
+                known.setdefault(name, []).append(value)
+    return {name: round(100 * sum(values) / len(values), 2) for name, values in known.items()}
