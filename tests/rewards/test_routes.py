@@ -46,7 +46,7 @@ def test_refusals(client, rollout, change):
 
 def test_a_failing_judge_is_no_zero(client, rollout):
     with ModelServer(lambda call: Fault(401)) as server:
-        judge = {"name": "away", "model": "compatible/scripted", "base_url": server.url}
-        assert client.post("/v1/judges", json=judge).is_success
+        judge = {"model": "compatible/scripted", "base_url": server.url}
+        name = client.post("/v1/judges", json=judge).json()["name"]
         body = sample(rollout("SELECT name FROM plant", USED))
-        assert client.post("/v1/rewards/slime?judge=away", json=body).status_code == 503
+        assert client.post("/v1/rewards/slime", params={"judge": name}, json=body).status_code == 503
