@@ -1,0 +1,28 @@
+"""What --html writes: one file that needs no server and loads nothing."""
+
+from rose.audit.report import AuditReport
+from rose.boards.board import Board
+from rose.boards.moves import Move
+from rose.runs.report import Report
+from rose_api.pages.rendering import render
+
+MOST_CASES = 2000  # a browser struggles with more
+
+
+def run_html(report: Report) -> str:
+    def interest(position: int) -> tuple[bool, bool]:
+        result = report.results[position]
+        return result.score == 1, result.score == result.ex
+
+    shown = sorted(sorted(range(len(report.results)), key=interest)[:MOST_CASES])
+    rows = [(position, report.cases[position], report.results[position]) for position in shown]
+    return render("run_file", run=report, rows=rows)
+
+
+def audit_html(report: AuditReport) -> str:
+    unfinished = [finding for finding, _ in report.results if finding.status != "ok"]
+    return render("audit_file", report=report, flagged=report.flagged[:MOST_CASES], unfinished=unfinished)
+
+
+def board_html(board: Board, moves: list[Move] | None) -> str:
+    return render("board_file", board=board, cases=len(board.question_ids), moves=moves)

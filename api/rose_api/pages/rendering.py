@@ -1,0 +1,74 @@
+"""Fills the templates. Every page carries its own style and script, so that it needs no second request."""
+
+import base64
+import hashlib
+import re
+from datetime import datetime
+from importlib.resources import files
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from rose.evidence.preview import figure
+from rose_api.pages.chart import chart
+from rose_api.pages.highlighting import highlighted
+from rose_api.pages.views import VIEWS, views_of
+
+_STYLE, _SCRIPT = ((files(__package__) / "assets" / name).read_text("utf-8") for name in ("rose.css", "rose.js"))
+# Control characters, halves of surrogate pairs, and the marks that make text read in another order than it runs.
+_MISLEADING = re.compile("[\x00-\x08\x0b\x0e-\x1f\x7f\ud800-\udfff\u202a-\u202e\u2066-\u2069]")
+
+
+def _source(text: str) -> str:
+    return f"'sha256-{base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()}'"
+
+
+POLICY = (
+    f"default-src 'none'; style-src {_source(_STYLE)}; script-src {_source(_SCRIPT)}; img-src data:; "
+    "connect-src 'self'; form-action 'self'; base-uri 'none'"
+)
+
+
+def _dollars(amount: float) -> str:
+    return f"${amount:,.2f}" if amount >= 0.1 or not amount else f"${amount:.4f}"
+
+
+def _counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
+def _moment(time: datetime | str) -> str:
+    return f"{str(time)[:16].replace('T', ' ')} UTC"
+
+
+_environment = Environment(
+    loader=PackageLoader(__package__),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+    auto_reload=False,
+)
+_environment.filters |= {
+    "figure": figure,
+    "dollars": _dollars,
+    "counted": _counted,
+    "moment": _moment,
+    "thousands": "{:,}".format,
+    "signed": lambda value: "-" if value is None else f"{value:+.2f}",
+    "percent": "{:.0%}".format,
+}
+_environment.globals |= {
+    "style": Markup(_STYLE),
+    "script": Markup(_SCRIPT),
+    "policy": POLICY,
+    "chart": chart,
+    "highlighted": highlighted,
+    "views": VIEWS,
+    "views_of": views_of,
+    "visit": None,  # a served page knows its visitor; a file has none
+}
+
+
+def render(template: str, **values: object) -> str:
+    return _MISLEADING.sub("\ufffd", _environment.get_template(f"{template}.html").render(values))
