@@ -47,6 +47,11 @@ class Case:
     writes: bool = False
 
 
+def script_of(statements: Sequence[str]) -> str:
+    """Each semicolon has a line of its own, since a statement may end in a comment."""
+    return "\n;\n".join(statements)
+
+
 def question_digest(case: Case) -> str:
     """Names all that a dataset says about a case, except its id and difficulty."""
     return digest(case.db_id, case.question, case.evidence, case.golds, case.context, case.writes)

@@ -35,6 +35,7 @@ def score(
     dry_run: bool = False,
     limits: Limits | None = None,
     now: str | date | None = None,
+    allow_privileged: bool = False,
     also: Iterable[str] = (),
     progress: Callable[[int, int], None] | None = None,
 ) -> Report:
@@ -42,7 +43,7 @@ def score(
 
     Args:
         predictions: A file, or cases in memory. With a dataset, also SQL strings in its order.
-        databases: The folder that holds the SQLite files.
+        databases: A folder of SQLite files, or the URL of a PostgreSQL, MySQL or DuckDB database.
         progress: Called with the number of cases done and the number in all.
 
     Raises:
@@ -60,16 +61,17 @@ def score(
         batch_out=Path(batch_out) if batch_out else None,
         dry_run=dry_run,
         limits=limits or Limits(),
+        allow_privileged=allow_privileged,
         also=tuple(also),
         now=read_now(now) if now else None,
     )
     if settings.batch_out:
         check_writable(settings.batch_out, predictions, dataset, gold)
     submission = read_submission(predictions, dataset, gold=Path(gold) if gold else None)
-    return score_submission(submission, Path(databases), settings, progress)
+    return score_submission(submission, databases, settings, progress)
 
 
-def score_submission(submission: Submission, databases: Path, settings: Settings, progress: Progress | None) -> Report:
+def score_submission(submission: Submission, databases: File, settings: Settings, progress: Progress | None) -> Report:
     async def run() -> Report:
         async with Runner(databases, settings, progress) as runner:
             runner.warnings += submission.warnings

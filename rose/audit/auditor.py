@@ -12,6 +12,7 @@ from rose.audit.logic import other_logic
 from rose.audit.pooling import pool_evidence
 from rose.audit.probability import THRESHOLD, p_ambiguous, p_gold_wrong
 from rose.cases import Answer, Case, question_digest
+from rose.evidence.copied import side_of
 from rose.evidence.side import Side
 from rose.execution.engine import Database, DatabaseUnavailable
 from rose.execution.pool import CORES
@@ -94,7 +95,7 @@ class Auditor:
         sides: dict[str, Side] = {}
 
         def side(answer: Answer | None) -> Side:
-            fresh = Side(answer, database, self.scorer.limits, self.scorer.now)
+            fresh = side_of(answer, case, database, self.scorer.limits, self.scorer.now)
             return sides.setdefault(answer.strip(), fresh) if isinstance(answer, str) else fresh
 
         # The offline judge's verdicts are left out: it knows nothing that the checks do not.

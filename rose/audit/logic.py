@@ -15,7 +15,7 @@ _MOST_SEARCHES = 2  # a question, starting with the query that most systems wrot
 def other_logic(inquiry: Inquiry) -> list[Evidence]:
     """Warnings only: a counterexample shows that two queries differ, not which of them is right."""
     gold = inquiry.gold
-    if gold.failure or not gold.query:
+    if not gold.subject:
         return []
     agreeing = [
         side

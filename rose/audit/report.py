@@ -10,6 +10,7 @@ from rose.audit.finding import GoldFinding, keep_findings
 from rose.audit.review import Decision, decisions_on
 from rose.cases import Case, dataset_digest
 from rose.digests import digest
+from rose.errors import InputError
 from rose.providers.usage import Usage
 from rose.runs.estimate import Estimate
 from rose.runs.runner import Runner
@@ -62,6 +63,10 @@ def ranked(store: Store, cases: Sequence[Case], findings: Sequence[GoldFinding])
 async def run_audit(
     runner: Runner, cases: Sequence[Case], submissions: Submissions, threshold: float | None
 ) -> AuditReport:
+    if runner.asking and runner.settings.limits.no_values:
+        raise InputError(
+            "the auditing model explores the data", source="--no-values", mend="Audit with --judge offline."
+        )
     scorer, asking = await runner.prepare(cases), runner.asking
     threshold = default_threshold(runner.judge) if threshold is None else threshold
     auditor = Auditor(scorer, threshold, asking.asker() if asking else None)

@@ -8,7 +8,7 @@ from typing import Literal
 from rose.audit.finding import stored_findings
 from rose.cases import Case, dataset_digest, question_digest
 from rose.errors import InputError
-from rose.evidence.side import Side
+from rose.evidence.copied import side_of
 from rose.execution.engine import Database
 from rose.limits import Limits
 from rose.store.results import first_seen
@@ -42,7 +42,7 @@ def decide(store: Store, case: Case, decision: Decision, database: Database, lim
     if (decision.action == "rewrite") != rewords:
         raise InputError("a new question or hint goes with rewrite, which needs one of them", source="question")
     if decision.sql:
-        side = Side(decision.sql, database, limits, utc_now())
+        side = side_of(decision.sql, case, database, limits, utc_now())
         if side.failure or not side.query:
             raise InputError(f"the query {side.failure and side.failure.message}", source="sql")
         decision = replace(decision, sql=side.query.statement)

@@ -29,7 +29,7 @@ def _check_cut(subject: Subject, select: exp.Select, start: int, end: int) -> It
     if not ranked or not start < min(end, len(ranked.rows)):
         return
     keys = [row[-len(order) :] for row in ranked.rows]
-    if keys[start][0] is None and not order[0].args.get("desc"):
+    if keys[start][0] is None and order[0].args.get("nulls_first"):
         text = "NULL sorts first, so LIMIT keeps a row that has no value for the sort key"
         finding = subject.repair("null-first", text, order[0], lambda key: key.set("nulls_first", False))
         yield finding and replace(finding, proof_sql=sql, proof_rows=tuple(ranked.rows[start : start + 5]))

@@ -1,12 +1,13 @@
 """One side of a case, the prediction or a gold, run on its database."""
 
 import threading
+from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime
 
 from sqlglot import exp
 
-from rose.cases import Answer, Table
+from rose.cases import Answer, Table, script_of
 from rose.evidence.checks import inspect
 from rose.evidence.findings import Finding, Subject
 from rose.execution.engine import Database, Execution, Failure
@@ -33,7 +34,7 @@ class Side:
             self._execution = Execution(answer)
         elif answer is None:
             self._execution = Execution(Failure("missing", "is missing"))
-        elif failure := self._read(answer if isinstance(answer, str) else ";\n".join(answer), limits):
+        elif failure := self._read(answer if isinstance(answer, str) else script_of(answer), limits):
             self._execution = Execution(failure)
 
     def _read(self, text: str, limits: Limits) -> Failure | None:
@@ -44,14 +45,21 @@ class Side:
         self.query = Query(text, self.database.dialect)
         if not self.query.tokens:
             return Failure("missing", "is empty")
-        return Failure("error", self.query.refusal) if self.query.refusal else None
+        refusal = self._refusal(self.query)
+        return Failure("error", refusal) if refusal else None
+
+    def _refusal(self, query: Query) -> str | None:
+        return query.refusal
+
+    def _run(self, query: Query) -> Execution:
+        return self.database.run(query.statement, self._now, self._limits)
 
     @property
     def execution(self) -> Execution:
         with self._lock:
             if self._execution is None:
                 assert self.query
-                self._execution = self.database.run(self.query.statement, self._now, self._limits)
+                self._execution = self._run(self.query)
                 if (failure := self.failure) and failure.kind == "error":
                     failure = Failure("error", f"does not run: {failure.message}")
                     self._execution = replace(self._execution, outcome=failure)
@@ -76,7 +84,7 @@ class Side:
     @property
     def canonical(self) -> str | None:
         """None for a bare result table."""
-        if self._canonical is None and self.query:
+        if self._canonical is None and self.query and self.query.tokens:
             self._canonical = canonical(self.query, self.database.schema)
         return self._canonical
 
@@ -107,3 +115,10 @@ class Side:
 
     def probe(self, sql: str) -> Table | None:
         return self.database.probe(sql, self._now, self._limits)
+
+    def scratch(self, creates: str, fillings: Sequence[str], queries: Sequence[str]) -> list[list[Table | None]] | None:
+        return self.database.scratch(creates, fillings, queries, self._now, self._limits)
+
+    @property
+    def now(self) -> datetime:
+        return self._now

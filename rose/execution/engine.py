@@ -1,5 +1,6 @@
 """All that the rest of ROSE knows about a database engine."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal, Protocol
@@ -32,6 +33,7 @@ class Database(Protocol):
     dialect: str  # as sqlglot names it
     engine: str  # name and version, for the signature
     digest: str  # of the data and its descriptions
+    live: bool  # its data can change while the digest stands
     schema: Schema
     warnings: list[str]
 
@@ -40,3 +42,16 @@ class Database(Protocol):
 
     def probe(self, sql: str, now: datetime, limits: Limits) -> Table | None:
         """Run a query of our own, or give None if it fails or takes too much work."""
+
+    def apply(
+        self, setup: Sequence[str], statements: Sequence[str], now: datetime, limits: Limits, *, writes: bool
+    ) -> Execution:
+        """Run statements on a disposable copy. The outcome is their changes if `writes`, or else the last result."""
+
+    def scratch(
+        self, creates: str, fillings: Sequence[str], queries: Sequence[str], now: datetime, limits: Limits
+    ) -> list[list[Table | None]] | None:
+        """Make tables in memory, and run every query, read-only, on each filling of INSERT statements in turn.
+
+        A result is None if the filling or the query fails. All is None if the engine cannot do this.
+        """

@@ -21,7 +21,7 @@ class DatabaseFolder:
                 source=folder,
                 mend="Give the folder that holds <db>/<db>.sqlite or <db>.sqlite.",
             )
-        self.folder = folder
+        self.folder, self.place = folder, str(folder)
         self.pool = pool or Pool()
         self._opened: dict[Path, tuple[tuple[int, int], Database]] = {}
 

@@ -1,4 +1,4 @@
-"""Long-lived, killable child processes that run SQLite queries."""
+"""Long-lived, killable child processes that run queries."""
 
 import contextlib
 import marshal
@@ -8,22 +8,29 @@ import subprocess
 import sys
 import threading
 import time
+from collections.abc import Sequence
 from datetime import datetime
 from pathlib import Path
+from typing import cast
 
 from rose.cases import Row, Table
 from rose.execution.engine import DatabaseUnavailable, Execution, Failure
 from rose.limits import Limits
 
 CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+# What one query may take on a scratch database, which has only a few rows.
+SCRATCH_STEPS, SCRATCH_ROWS = 100_000, 2_000
+_SQLITE = ("-I", "-S", str(Path(__file__).with_name("sqlite_child.py")))
+_DRIVERS = ("-P", "-m", "rose.execution.driver_child")
+
+Request = tuple[str | float | list[str], ...]
 
 
 class _Child:
-    def __init__(self, memory_mb: int) -> None:
+    def __init__(self, program: tuple[str, ...], memory_mb: int) -> None:
         self.memory_mb = memory_mb
-        script = Path(__file__).with_name("sqlite_child.py")
         self.process = subprocess.Popen(
-            [sys.executable, "-I", "-S", str(script), str(memory_mb)],
+            [sys.executable, *program, str(memory_mb)],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
@@ -33,7 +40,7 @@ class _Child:
         self.requests, self.replies = self.process.stdin, self.process.stdout
         marshal.load(self.replies)
 
-    def exchange(self, request: tuple[str | float, ...], timeout: Failure) -> Execution:
+    def exchange(self, request: Request, timeout: Failure) -> Execution:
         self.requests.write(marshal.dumps(request))
         self.requests.flush()
         kind, detail, reads_clock, sizes = marshal.load(self.replies)
@@ -41,7 +48,7 @@ class _Child:
         for size in sizes:
             rows += marshal.loads(self.replies.read(size))
         if kind == "unavailable":
-            raise DatabaseUnavailable(f"The database cannot be read: {detail}.")
+            raise DatabaseUnavailable(f"The database cannot be used: {detail}.")
         if kind == "rows":
             return Execution(Table(detail, rows), reads_clock)
         return Execution(timeout if kind == "timeout" else Failure("error", detail), reads_clock)
@@ -59,18 +66,45 @@ class Pool:
 
     def __init__(self, size: int = CORES) -> None:
         self._turns = threading.Semaphore(size)
-        self._idle: queue.LifoQueue[_Child] = queue.LifoQueue()
+        self._idle = {program: queue.LifoQueue[_Child]() for program in (_SQLITE, _DRIVERS)}
         self._children: set[_Child] = set()
         self._closed = False
 
     def run(self, uri: str, digest: str, sql: str, now: datetime, limits: Limits, steps: int = 0) -> Execution:
+        return self._send(("run", uri, digest, sql), now, limits, limits.result_rows, steps)
+
+    def scratch(
+        self, creates: str, fillings: Sequence[str], queries: Sequence[str], now: datetime, limits: Limits
+    ) -> list[list[Table | None]] | None:
+        work = ("scratch", creates, list(fillings), list(queries))
+        outcome = self._send(work, now, limits, min(limits.result_rows, SCRATCH_ROWS), SCRATCH_STEPS).outcome
+        if isinstance(outcome, Failure):
+            return None
+        tables = (
+            Table(*cast(tuple[tuple[str, ...], list[Row]], result)) if result else None for result in outcome.rows
+        )
+        return [[next(tables) for _ in queries] for _ in fillings]
+
+    def drive(self, job: dict[str, object], now: datetime, limits: Limits) -> Execution:
+        """Has `driver_child` do a job."""
+        return self._send((job,), now, limits, limits.result_rows, 0, _DRIVERS)
+
+    def _send(
+        self,
+        work: Request,
+        now: datetime,
+        limits: Limits,
+        rows: int,
+        steps: int,
+        program: tuple[str, ...] = _SQLITE,
+    ) -> Execution:
         seconds = limits.timeout_seconds
-        request = (uri, digest, sql, now.isoformat(" "), seconds, limits.result_rows, steps)
+        request = (*work, now.isoformat(" "), seconds, rows, steps)
         timeout = Failure("timeout", f"ran past the limit of {seconds:g} s")
         with self._turns:
             # A child may die of causes outside the query, so the query gets a second one.
             for _ in range(2):
-                child = self._take(limits.memory_mb)
+                child = self._take(program, limits.memory_mb)
                 started = time.monotonic()
                 try:
                     return child.exchange(request, timeout)
@@ -81,19 +115,19 @@ class Pool:
                         return Execution(timeout)
                 finally:
                     if child in self._children:
-                        self._idle.put(child)
+                        self._idle[program].put(child)
         raise DatabaseUnavailable("The process that runs SQL died twice on this query.")
 
-    def _take(self, memory_mb: int) -> _Child:
+    def _take(self, program: tuple[str, ...], memory_mb: int) -> _Child:
         if self._closed:
             raise DatabaseUnavailable("The run was interrupted.")
         with contextlib.suppress(queue.Empty):
-            while (child := self._idle.get_nowait()).memory_mb != memory_mb:
+            while (child := self._idle[program].get_nowait()).memory_mb != memory_mb:
                 self._children.discard(child)  # its bound on memory cannot be changed
                 child.end()
             return child
         try:
-            child = _Child(memory_mb)
+            child = _Child(program, memory_mb)
         except (EOFError, OSError) as error:
             raise DatabaseUnavailable(f"The process that runs SQL did not start: {error}.") from error
         self._children.add(child)
@@ -103,5 +137,6 @@ class Pool:
         self._closed = True
         for child in list(self._children):
             child.process.kill()  # a busy child is cleaned up by the thread that waits for it
-        while not self._idle.empty():
-            self._idle.get().end()
+        for idle in self._idle.values():
+            while not idle.empty():
+                idle.get().end()

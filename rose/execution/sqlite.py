@@ -1,6 +1,7 @@
 """The SQLite engine: one file, read through the pool of children."""
 
 import sqlite3
+from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import replace
 from datetime import datetime
@@ -20,6 +21,7 @@ PROBE_STEPS = 30_000_000
 
 class SqliteDatabase:
     dialect = "sqlite"
+    live = False
     engine = f"sqlite-{sqlite3.sqlite_version}"
 
     def __init__(self, path: Path, descriptions: Path | None, pool: Pool) -> None:
@@ -51,6 +53,22 @@ class SqliteDatabase:
     def probe(self, sql: str, now: datetime, limits: Limits) -> Table | None:
         outcome = self._pool.run(self._uri, self.digest, sql, now, limits, PROBE_STEPS).outcome
         return outcome if isinstance(outcome, Table) else None
+
+    def apply(
+        self, setup: Sequence[str], statements: Sequence[str], now: datetime, limits: Limits, *, writes: bool
+    ) -> Execution:
+        job: dict[str, object] = {
+            "action": "apply",
+            "setup": list(setup),
+            "statements": list(statements),
+            "writes": writes,
+        }
+        return self._pool.drive(job | {"driver": "sqlite_copy.SqliteCopy", "address": {"uri": self._uri}}, now, limits)
+
+    def scratch(
+        self, creates: str, fillings: Sequence[str], queries: Sequence[str], now: datetime, limits: Limits
+    ) -> list[list[Table | None]] | None:
+        return self._pool.scratch(creates, fillings, queries, now, limits)
 
 
 def _relations(connection: sqlite3.Connection) -> list[Relation]:

@@ -14,7 +14,8 @@ import signal
 import sqlite3
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from typing import Any
 
 # SQLite cannot interrupt a function call, so past this grace the whole process ends.
 GRACE_SECONDS = 0.4
@@ -23,6 +24,14 @@ CHUNK_ROWS = 2_000
 BYTES_PER_CELL = 40  # what a cell costs the parent beyond its marshalled size
 
 READING = {sqlite3.SQLITE_SELECT, sqlite3.SQLITE_READ, sqlite3.SQLITE_FUNCTION, sqlite3.SQLITE_RECURSIVE}
+BUILDING = {
+    sqlite3.SQLITE_CREATE_TABLE,
+    sqlite3.SQLITE_CREATE_INDEX,
+    sqlite3.SQLITE_REINDEX,
+    sqlite3.SQLITE_INSERT,
+    sqlite3.SQLITE_UPDATE,
+    sqlite3.SQLITE_TRANSACTION,
+}
 DATABASE_FAULTS = {
     sqlite3.SQLITE_BUSY,
     sqlite3.SQLITE_CANTOPEN,
@@ -76,12 +85,16 @@ class Sandbox:
         for source in ("json_each('1')", "json_tree('1')", *quoted):
             with contextlib.suppress(sqlite3.OperationalError):
                 connection.execute(f"SELECT * FROM {source} LIMIT 1").fetchall()
+        self.pin(connection)
+        connection.set_authorizer(_authorize)
+        return connection
+
+    def pin(self, connection: sqlite3.Connection) -> None:
+        """Gives a connection the pinned clock and seeded random numbers."""
         for name in (*TIME_FUNCTIONS, *TIME_KEYWORDS):
             pinned = functools.partial(self.time_value, TIME_KEYWORDS.get(name, name))
             connection.create_function(name, -1, pinned, deterministic=True)
         connection.create_function("random", 0, lambda: self.chance.getrandbits(64) - (1 << 63))
-        connection.set_authorizer(_authorize)
-        return connection
 
     def run(self, uri: str, digest: str, sql: str, now: str, seconds: float, rows: int, steps: int) -> Outcome:
         self.now, self.reads_clock = now, False
@@ -94,9 +107,10 @@ class Sandbox:
         connection.set_progress_handler(_stopper(seconds, steps), STEPS_PER_CHECK)
         try:
             with contextlib.closing(connection.execute(sql)) as cursor:
-                return self._fetch(cursor, rows)
+                columns = tuple(column[0] for column in cursor.description or ())
+                return packed(columns, iter(lambda: cursor.fetchmany(CHUNK_ROWS), []), rows, self.memory_mb)
         except MemoryError:
-            return "error", f"needs more than the limit of {self.memory_mb:,} MiB of memory", []
+            return too_much_memory(self.memory_mb)
         except (sqlite3.Error, ValueError) as error:
             code = getattr(error, "sqlite_errorcode", 0) & 0xFF
             if code == sqlite3.SQLITE_INTERRUPT:
@@ -106,18 +120,68 @@ class Sandbox:
                 return "error", "only reading is permitted", []
             return "unavailable" if code in DATABASE_FAULTS else "error", str(error), []
 
-    def _fetch(self, cursor: sqlite3.Cursor, most_rows: int) -> Outcome:
-        columns = tuple(column[0] for column in cursor.description or ())
-        chunks, count, size = [], 0, 0
-        while rows := cursor.fetchmany(CHUNK_ROWS):
-            chunks.append(marshal.dumps(rows))
-            count += len(rows)
-            size += len(chunks[-1]) + len(rows) * (len(columns) + 1) * BYTES_PER_CELL
-            if count > most_rows:
-                return "error", f"returns more than the limit of {most_rows:,} rows", []
-            if size > self.memory_mb << 20:
-                raise MemoryError
-        return "rows", columns, chunks
+    def scratch(
+        self, creates: str, fillings: list[str], queries: list[str], now: str, seconds: float, rows: int, steps: int
+    ) -> Outcome:
+        """One row for each filling and query: its columns and rows, or nothing if either fails."""
+        self.now, self.reads_clock = now, False
+        self.time_value.cache_clear()
+        deadline, room = time.monotonic() + seconds, self.memory_mb << 20
+        results: list[bytes] = []
+        with contextlib.closing(sqlite3.connect(":memory:", isolation_level=None, cached_statements=0)) as connection:
+            connection.text_factory = functools.partial(str, encoding="utf-8", errors="surrogateescape")
+            connection.execute("PRAGMA temp_store = MEMORY")
+            connection.execute("SELECT * FROM json_each('1'), json_tree('1')").fetchall()
+            self.pin(connection)
+
+            def build(script: str) -> bool:
+                connection.set_authorizer(_authorize_building)
+                connection.set_progress_handler(_stopper(deadline - time.monotonic(), steps), STEPS_PER_CHECK)
+                try:
+                    connection.executescript(script)
+                except (sqlite3.Error, ValueError, MemoryError):
+                    return False
+                return True
+
+            def ask(sql: str) -> tuple[object, ...]:
+                self.chance.seed(0)
+                connection.set_authorizer(_authorize)
+                connection.set_progress_handler(_stopper(deadline - time.monotonic(), steps), STEPS_PER_CHECK)
+                failures = contextlib.suppress(sqlite3.Error, ValueError, MemoryError)
+                with failures, contextlib.closing(connection.execute(sql)) as cursor:
+                    if len(found := cursor.fetchmany(rows + 1)) <= rows:
+                        return tuple(column[0] for column in cursor.description or ()), found
+                return ()
+
+            if not build(creates):
+                return "error", "the tables cannot be made", []
+            for filling in fillings:
+                filled = build(f"BEGIN; {filling}")
+                for sql in queries:
+                    results.append(marshal.dumps([ask(sql) if filled else ()]))
+                    room -= len(results[-1]) * BYTES_PER_CELL  # a cell can be marshalled in one byte
+                    if room < 0 or time.monotonic() > deadline:
+                        return "error", "passes a limit", []
+                connection.set_authorizer(None)
+                connection.rollback()
+        return "rows", (), results
+
+
+def packed(columns: tuple[str, ...], batches: Iterable[list[Any]], most_rows: int, memory_mb: int) -> Outcome:
+    chunks, count, size = [], 0, 0
+    for rows in batches:
+        chunks.append(marshal.dumps(rows))
+        count += len(rows)
+        size += len(chunks[-1]) + len(rows) * (len(columns) + 1) * BYTES_PER_CELL
+        if count > most_rows:
+            return "error", f"returns more than the limit of {most_rows:,} rows", []
+        if size > memory_mb << 20:
+            return too_much_memory(memory_mb)
+    return "rows", columns, chunks
+
+
+def too_much_memory(memory_mb: int) -> Outcome:
+    return "error", f"needs more than the limit of {memory_mb:,} MiB of memory", []
 
 
 def _authorize(action: int, first: str | None, second: str | None, *_: str | None) -> int:
@@ -127,13 +191,18 @@ def _authorize(action: int, first: str | None, second: str | None, *_: str | Non
     return sqlite3.SQLITE_OK if action in READING or full_text_search else sqlite3.SQLITE_DENY
 
 
+def _authorize_building(action: int, first: str | None, second: str | None, *_: str | None) -> int:
+    return sqlite3.SQLITE_OK if action in BUILDING else _authorize(action, first, second)
+
+
 def _stopper(seconds: float, steps: int) -> Callable[[], bool]:
     deadline = time.monotonic() + seconds
     checks = iter(range(steps // STEPS_PER_CHECK))
     return lambda: time.monotonic() > deadline or (steps > 0 and next(checks, None) is None)
 
 
-def main(memory_mb: int) -> None:
+def serve(memory_mb: int, handle: Callable[..., tuple[Outcome, bool]], grace_seconds: float) -> None:
+    """`handle` takes a request's parts, and gives its outcome and whether it read the clock."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides what an interrupt means
     if sys.platform == "linux":
         import resource
@@ -141,22 +210,24 @@ def main(memory_mb: int) -> None:
         hard = resource.getrlimit(resource.RLIMIT_DATA)[1]
         wanted = (memory_mb + 64) << 20  # the interpreter needs some room of its own
         resource.setrlimit(resource.RLIMIT_DATA, (wanted if hard < 0 else min(wanted, hard), hard))
-    sandbox = Sandbox(memory_mb)
     requests, replies = sys.stdin.buffer, sys.stdout.buffer
     nowhere = os.open(os.devnull, os.O_WRONLY)
     marshal.dump("ready", replies)
     replies.flush()
     while True:  # until the parent closes the pipe
-        uri, digest, sql, now, seconds, rows, steps = marshal.load(requests)
+        *work, now, seconds, rows, steps = marshal.load(requests)
         # A watchdog in C: it needs no interpreter lock, and works even if the parent is gone.
-        faulthandler.dump_traceback_later(seconds + GRACE_SECONDS, exit=True, file=nowhere)
-        kind, detail, chunks = sandbox.run(uri, digest, sql, now, seconds, rows, steps)
+        faulthandler.dump_traceback_later(seconds + grace_seconds, exit=True, file=nowhere)
+        (kind, detail, chunks), reads_clock = handle(*work, now, seconds, rows, steps)
         faulthandler.cancel_dump_traceback_later()
-        marshal.dump((kind, detail, sandbox.reads_clock, [len(chunk) for chunk in chunks]), replies)
+        marshal.dump((kind, detail, reads_clock, [len(chunk) for chunk in chunks]), replies)
         replies.writelines(chunks)
         replies.flush()
         chunks.clear()
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]))
+    sandbox = Sandbox(int(sys.argv[1]))
+    serve(
+        sandbox.memory_mb, lambda method, *rest: (getattr(sandbox, method)(*rest), sandbox.reads_clock), GRACE_SECONDS
+    )

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from numbers import Integral
 from typing import Any, TypeAlias
 
-from rose.cases import Answer, Case, Context, QuestionId
+from rose.cases import Answer, Case, Context, QuestionId, script_of
 from rose.formats.names import GOLD_SQL_FIELDS, case_field, listed, shown
 from rose.formats.records import Record
 from rose.formats.values import dialogue_from, is_absent, is_text, list_from, table_from, text_from
@@ -38,6 +38,7 @@ def case_from_record(record: Record, position: int = 0) -> Case:
         evidence=text_from(fields.get("evidence"), "evidence", record),
         difficulty=text_from(difficulty, "difficulty", record) or None,
         context=_context_from(fields, record),
+        writes=_writes(fields, record),
     )
 
 
@@ -81,7 +82,8 @@ def db_id_from(fields: Fields, record: Record) -> str:
 
 def prediction_from(fields: Fields, record: Record) -> Answer | None:
     """The predicted SQL as written, or else the predicted result."""
-    sql = sql_prediction(fields.get("predicted_sql"))
+    given = fields.get("predicted_sql")
+    sql = sql_prediction(script_of(given) if isinstance(given, list | tuple) and all(map(is_text, given)) else given)
     if sql is None and "predicted_result" in fields:
         return table_from(fields["predicted_result"], "predicted_result", record)
     return sql
@@ -97,7 +99,13 @@ def golds_from(fields: Fields, record: Record) -> tuple[Answer, ...]:
     golds: list[Answer] = []
     for name in GOLD_SQL_FIELDS:
         if name in fields:
-            golds += [text_from(sql, name, record) for sql in list_from(fields[name])]
+            # A list holds several golds, and a list within it the statements of one.
+            golds += [
+                script_of([text_from(sql, name, record) for sql in each])
+                if isinstance(each, list)
+                else text_from(each, name, record)
+                for each in list_from(fields[name])
+            ]
             break
     if "gold_result" in fields:
         golds += [table_from(table, "gold_result", record) for table in list_from(fields["gold_result"])]
@@ -105,7 +113,15 @@ def golds_from(fields: Fields, record: Record) -> tuple[Answer, ...]:
 
 
 def _context_from(fields: Fields, record: Record) -> Context:
-    if "dialogue" not in fields and "documents" not in fields:
+    if "dialogue" not in fields and "documents" not in fields and "setup_sql" not in fields:
         return _NO_CONTEXT
     documents = tuple(text_from(text, "a document", record) for text in list_from(fields.get("documents")))
-    return Context(dialogue=dialogue_from(fields.get("dialogue"), record), documents=documents)
+    setup = tuple(text_from(sql, "setup_sql", record) for sql in list_from(fields.get("setup_sql")))
+    return Context(dialogue_from(fields.get("dialogue"), record), documents, setup)
+
+
+def _writes(fields: Fields, record: Record) -> bool:
+    word = str(fields.get("writes", False)).strip().lower()
+    if word not in ("true", "false", "1", "0"):
+        raise record.refusal(f"writes is {shown(fields['writes'])}", "Write true or false.")
+    return word in ("true", "1")

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from itertools import pairwise
 from typing import Any, Literal
 
-from rose.cases import Answer, Case, Table
+from rose.cases import Answer, Case, Table, script_of
 from rose.errors import InputError
 from rose.formats.fields import case_from_record
 from rose.formats.records import Record
@@ -14,7 +14,7 @@ from rose.sql.tokens import tokenize
 
 
 def record_of(case: Case) -> dict[str, Any]:
-    queries = [gold for gold in case.golds if not isinstance(gold, Table)]
+    queries = _queries(case)
     optional = {
         "evidence": case.evidence,
         "difficulty": case.difficulty,
@@ -22,6 +22,8 @@ def record_of(case: Case) -> dict[str, Any]:
         "gold_result": [_table(gold) for gold in case.golds if isinstance(gold, Table)],
         "dialogue": [{"role": role, "content": text} for role, text in case.context.dialogue],
         "documents": list(case.context.documents),
+        "setup_sql": list(case.context.setup_sql),
+        "writes": case.writes,
     }
     record = {"question_id": case.question_id, "db_id": case.db_id, "question": case.question}
     return record | {name: value for name, value in optional.items() if value} | prediction_record(case.prediction)
@@ -70,4 +72,4 @@ def gold_lines(cases: Sequence[Case]) -> str:
 
 
 def _queries(case: Case) -> list[str]:
-    return [gold for gold in case.golds if isinstance(gold, str)]
+    return [gold if isinstance(gold, str) else script_of(gold) for gold in case.golds if not isinstance(gold, Table)]

@@ -5,8 +5,9 @@ from datetime import datetime
 from typing import Self
 
 from rose.cases import Case
+from rose.evidence.copied import CopiedSide, show_changes
 from rose.evidence.examination import Examination, sorts
-from rose.evidence.preview import one_line, shorten, show_rows, show_table
+from rose.evidence.preview import counted, one_line, shorten, show_rows, show_table
 from rose.evidence.side import Side
 from rose.judging.schema_view import show_schema
 
@@ -23,11 +24,12 @@ class Briefs:
     refuter: str | None  # None if no gold ran
 
     @classmethod
-    def of(cls, examination: Examination) -> Self:
+    def of(cls, examination: Examination, *, values: bool = True) -> Self:
+        """Without `values`, nothing that is stored in the database's rows is shown."""
         case, prediction = examination.case, examination.prediction
         return cls(
-            None if examination.match else _for_prover(case, prediction, examination.now),
-            _for_refuter(examination) if examination.golds else None,
+            None if examination.match else _for_prover(case, prediction, examination.now, values),
+            _for_refuter(examination, values) if examination.golds else None,
         )
 
     def refuter_after(self, prover_reason: str | None) -> str:
@@ -37,29 +39,37 @@ class Briefs:
         return f"{self.refuter}\nProver accepted: {one_line(shorten(prover_reason, 400))}"
 
 
-def _for_prover(case: Case, prediction: Side, now: datetime) -> str:
+def _for_prover(case: Case, prediction: Side, now: datetime, values: bool) -> str:
     # The golds are not among the arguments, and `_setting` reads none from the case.
-    return "\n".join([*_setting(case, [prediction], now, spare=900), *_shown("Prediction", prediction)])
+    return "\n".join([*_setting(case, [prediction], now, spare=900), *_shown("Prediction", prediction, values)])
 
 
-def _for_refuter(examination: Examination) -> str:
+def _for_refuter(examination: Examination, values: bool) -> str:
     prediction, golds = examination.prediction, examination.golds[:_MOST_GOLDS]
     lines = _setting(examination.case, [prediction, *golds], examination.now, spare=400)
-    lines += _shown("Prediction", prediction)
+    lines += _shown("Prediction", prediction, values)
     for number, gold in enumerate(golds, 1):
         same = number == 1 and examination.match is not None
-        lines += _shown("Gold" if len(golds) == 1 else f"Gold {number}", gold, result=not same)
-    lines.append(f"Comparison: {_comparison(examination)}")
+        lines += _shown("Gold" if len(golds) == 1 else f"Gold {number}", gold, values, result=not same)
+    lines.append(f"Comparison: {_comparison(examination, values)}")
     return "\n".join(lines)
 
 
 def _setting(case: Case, sides: list[Side], now: datetime, *, spare: int) -> list[str]:
     database = sides[0].database
     schema = show_schema(database.schema, sides, f"{case.question} {case.evidence}", spare_characters=spare)
-    lines = [f"Schema ({database.dialect}):", schema]
+    lines = [
+        f"Schema ({database.dialect}):",
+        schema if database.dialect in ("sqlite", "mysql") else schema.replace("`", '"'),
+    ]
+    lines += [f"Already run: {one_line(shorten(' '.join(sql.split()), 2000))}" for sql in case.context.setup_sql]
     lines += [f"Document: {one_line(shorten(text, _DOCUMENT_CHARACTERS))}" for text in case.context.documents]
     lines += [f"Earlier turn, {one_line(f'{speaker}: {text}')}" for speaker, text in case.context.dialogue]
     lines.append(f"Question: {one_line(case.question)}")
+    if case.writes:
+        lines.append(
+            "Task: change the database. The SQL answers the question if it makes the changes asked for, and no other."
+        )
     if case.evidence:
         lines.append(f"Hint: {one_line(case.evidence)}")
     if any(side.execution.reads_clock for side in sides):
@@ -67,18 +77,20 @@ def _setting(case: Case, sides: list[Side], now: datetime, *, spare: int) -> lis
     return lines
 
 
-def _shown(label: str, side: Side, *, result: bool = True) -> list[str]:
+def _shown(label: str, side: Side, values: bool, *, result: bool = True) -> list[str]:
     if side.canonical is None:
         lines = [f"{label}: a table with no SQL, headed {show_rows([side.table.columns])}"]
     else:
         lines = [f"{label}: {one_line(side.canonical)}"]
-    if result:
-        lines.append(f"{label} result: {show_table(side.table)}")
-    facts = [finding for finding in side.findings if finding.worth_telling]
+    if result and isinstance(side, CopiedSide) and side.writes:
+        lines.append(f"{label} changes: {show_changes(side.table, values=values)}")
+    elif result:
+        lines.append(f"{label} result: {show_table(side.table) if values else counted(len(side.table.rows), 'row')}")
+    facts = [finding for finding in side.findings if finding.worth_telling and values]
     return lines + [f"{label} fact: {one_line(finding.text)}" for finding in facts[:_MOST_FACTS]]
 
 
-def _comparison(examination: Examination) -> str:
+def _comparison(examination: Examination, values: bool) -> str:
     prediction, gold = examination.prediction, examination.golds[0]
     if match := examination.match:
         if match.same_order:
@@ -89,7 +101,7 @@ def _comparison(examination: Examination) -> str:
         return "both are empty, which proves nothing"
     if ours == theirs:
         return "the same rows but for duplicates"
-    if ours & theirs:
+    if ours & theirs and values:
         only_ours = [row for row in dict.fromkeys(prediction.table.rows) if row not in theirs]
         only_theirs = [row for row in dict.fromkeys(gold.table.rows) if row not in ours]
         parts = [f"{len(ours & theirs):,} distinct rows in common"]

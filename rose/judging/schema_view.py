@@ -8,6 +8,7 @@ from rose.evidence.side import Side
 from rose.execution.schema import Column, Relation, Schema, fold
 from rose.sql.canonical import quote
 
+_LARGE_SCHEMA = 30  # tables
 _NOTE_CHARACTERS = 160
 _NAME_LIST_CHARACTERS = 400
 _COMMON_WORDS = """the and for are was what which who how many much all any with that have has their from
@@ -30,6 +31,10 @@ def show_schema(schema: Schema, sides: list[Side], asked: str, *, spare_characte
     used = list(dict.fromkeys(relation for side in sides for relation in side.relations))
     near = {other.name for relation in used for other in schema.neighbours(relation)}
 
+    if len(schema.relations) > _LARGE_SCHEMA:
+        near |= _look_alikes(schema, used)
+        spare_characters *= 3
+
     def relevance(relation: Relation) -> float:
         by_column = asked_words & words(" ".join(column.name for column in relation.columns))
         return 2 * len(asked_words & words(relation.name)) + len(by_column) + 1.5 * (relation.name in near)
@@ -48,6 +53,19 @@ def show_schema(schema: Schema, sides: list[Side], asked: str, *, spare_characte
         lines.append(shorten(f"Other tables: {', '.join(left_out)}", _NAME_LIST_CHARACTERS))
     lines += _notes(shown, used, named, asked_words)
     return "\n".join(map(one_line, lines))
+
+
+def _look_alikes(schema: Schema, used: list[Relation]) -> set[str]:
+    """Tables that could be taken for one of those used: half their name or half their columns are the same."""
+
+    def alike(one: set[str], other: set[str]) -> bool:
+        return 2 * len(one & other) >= len(one | other) > 0
+
+    def traits(relation: Relation) -> tuple[set[str], set[str]]:
+        return words(relation.name), {fold(column.name) for column in relation.columns}
+
+    known = list(map(traits, used))
+    return {r.name for r in schema.relations.values() if any(any(map(alike, traits(r), each)) for each in known)}
 
 
 def _show_relation(relation: Relation, named: set[str]) -> str:

@@ -2,10 +2,11 @@
 
 import threading
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Hashable, Iterable, Mapping
 from datetime import datetime
 
 from rose.cases import Answer, Case
+from rose.evidence.copied import side_of
 from rose.evidence.examination import Examination
 from rose.evidence.side import Side
 from rose.execution.engine import Database
@@ -20,7 +21,7 @@ class Examiner:
         self._uses = Counter(
             _key(case, answer) for case in cases for answer in (case.prediction, *case.golds) if isinstance(answer, str)
         )
-        self._sides: dict[tuple[str, str], Side] = {}
+        self._sides: dict[Hashable, Side] = {}
         self._lock = threading.Lock()
 
     def examine(self, case: Case) -> Examination:
@@ -31,15 +32,15 @@ class Examiner:
     def _side(self, case: Case, answer: Answer | None) -> Side:
         database = self._databases[case.db_id]
         if not isinstance(answer, str):
-            return Side(answer, database, self._limits, self._now)
+            return side_of(answer, case, database, self._limits, self._now)
         key = _key(case, answer)
         with self._lock:
-            side = self._sides.pop(key, None) or Side(answer, database, self._limits, self._now)
+            side = self._sides.pop(key, None) or side_of(answer, case, database, self._limits, self._now)
             self._uses[key] -= 1
             if self._uses[key] > 0:
                 self._sides[key] = side
         return side
 
 
-def _key(case: Case, sql: str) -> tuple[str, str]:
-    return case.db_id, sql.strip(" \t\r\n;")
+def _key(case: Case, sql: str) -> Hashable:
+    return case.db_id, case.writes, case.context.setup_sql, sql.strip(" \t\r\n;")

@@ -5,14 +5,14 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import AsyncExitStack
 from dataclasses import replace
-from pathlib import Path
+from os import PathLike
 from typing import Self
 
 from rose.cases import Case, Table, dataset_digest
 from rose.errors import InputError
 from rose.evidence.metrics import METRICS
 from rose.execution.engine import Database, DatabaseUnavailable
-from rose.execution.folder import DatabaseFolder
+from rose.execution.sources import open_source
 from rose.judging.judge import ModelJudge
 from rose.judging.registry import Registry
 from rose.providers.usage import Usage
@@ -30,12 +30,13 @@ Progress = Callable[[int, int], None]  # cases done, cases in all
 
 
 class Runner:
-    def __init__(self, databases: Path, settings: Settings, progress: Progress | None = None) -> None:
+    def __init__(self, databases: str | PathLike[str], settings: Settings, progress: Progress | None = None) -> None:
         self.settings = settings
         self.warnings: list[str] = []
         self.progress = progress or (lambda done, total: None)
         self._exits = AsyncExitStack()
-        self.folder = self._exits.enter_context(DatabaseFolder(databases))
+        self.source = open_source(databases, allow_privileged=settings.allow_privileged)
+        self._exits.callback(self.source.pool.close)
         self.store = self._exits.enter_context(Store())
         self.registry = Registry(self.store)
         self.judge = self.registry.resolve(settings.judge, settings.parameters)
@@ -56,10 +57,10 @@ class Runner:
     async def prepare(self, cases: Sequence[Case]) -> Scorer:
         """Refuses what cannot be scored, opens the databases and pins the clock."""
         check_cases(cases, self.settings.limits.run_cases)
-        databases = await asyncio.to_thread(open_databases, self.folder.open, {case.db_id for case in cases})
+        databases = await asyncio.to_thread(open_databases, self.source.open, {case.db_id for case in cases})
         if all(isinstance(database, DatabaseUnavailable) for database in databases.values()):
             problem = f"holds none of the databases that the cases need. {next(iter(databases.values()))}"
-            raise InputError(problem.rstrip("."), source=self.folder.folder, mend="Check --databases.")
+            raise InputError(problem.rstrip("."), source=self.source.place, mend="Check --databases.")
         self.warnings += database_warnings(databases, cases)
         now = self.settings.now or first_seen(self.store, dataset_digest(cases))
         return Scorer(
@@ -121,10 +122,6 @@ def check_cases(cases: Sequence[Case], most: int) -> None:
         raise InputError("there are no cases to score")
     if len(cases) > most:
         raise InputError(f"{len(cases):,} cases are more than the limit of {most:,}", mend="Raise --max-cases.")
-    for case in cases:
-        if case.writes or case.context.setup_sql:
-            problem = "write tasks and set-up SQL are not supported"
-            raise InputError(problem, record=f"question {case.question_id}", mend="Leave this case out.")
 
 
 def open_databases(

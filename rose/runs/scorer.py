@@ -18,6 +18,7 @@ from rose.execution.pool import CORES
 from rose.judging.briefs import Briefs
 from rose.judging.cascade import Asker, decide
 from rose.judging.judge import Judge, ModelJudge
+from rose.judging.offline.writes import decide_write
 from rose.limits import Limits
 from rose.providers.requests import Unanswered
 from rose.runs.examiner import Examiner
@@ -60,6 +61,7 @@ class Scorer:
         """Reports the results that need no work, and returns the work for the others."""
         setting = digest(self.judge.fingerprint, self.limits.for_queries, RULE, self.repeat, self.metrics, __version__)
         positions: dict[str, list[int]] = defaultdict(list)
+        lasting: list[str] = []
         for position, case in enumerate(cases):
             database = self.databases[case.db_id]
             if isinstance(database, DatabaseUnavailable):
@@ -67,7 +69,10 @@ class Scorer:
             else:
                 key = digest(setting, database.engine, database.digest, question_digest(case), case.prediction)
                 positions[key].append(position)
-        stored = recall_results(self.store, [*positions, *map(self._clocked, positions)])
+                # A server's data can change at any moment, so its queries always run. Replies are still reused.
+                if not database.live:
+                    lasting.append(key)
+        stored = recall_results(self.store, [*lasting, *map(self._clocked, lasting)])
         tasks = []
         for key, same in positions.items():
             if data := stored.pop(key, None) or stored.pop(self._clocked(key), None):
@@ -136,10 +141,10 @@ class Scorer:
         if result.score is not None:
             return result, None
         if isinstance(self.judge, ModelJudge):
-            return result, Briefs.of(examination)
+            return result, Briefs.of(examination, values=not self.limits.no_values)
         if not examination.golds:
             return replace(result, reason=f"{result.reason} The offline judge needs a gold that runs."), None
-        return judged(result, self.judge.decide(examination)), None
+        return judged(result, decide_write(examination) if case.writes else self.judge.decide(examination)), None
 
     def _clocked(self, key: str) -> str:
         return digest(key, self.now.isoformat())

@@ -26,6 +26,7 @@ class Settings:
     batch_in: Path | None = None
     batch_out: Path | None = None
     dry_run: bool = False
+    allow_privileged: bool = False
     limits: Limits = field(default_factory=Limits)
     now: datetime | None = None
     also: tuple[str, ...] = ()

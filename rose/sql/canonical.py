@@ -33,6 +33,8 @@ def quote(name: str) -> str:
 
 def canonical(query: Query, schema: Schema) -> str:
     """One line, with no comments, one letter case and numbered aliases."""
+    if query.dialect != "sqlite":
+        return _joined([_cautious_spelling(token, query.dialect) for token in query.tokens])
     names, definitions = plain_aliases(query, schema)
     words: list[str] = []
     following = [fold(token.text) for token in query.tokens[1:]] + [""]
@@ -58,6 +60,14 @@ def _spelling(token: Token, after: str, schema: Schema) -> str:
     if after != "(" and name not in _RESERVED and name in schema.spellings:
         return schema.spellings[name]
     return name.upper() if name.isascii() else name
+
+
+def _cautious_spelling(token: Token, dialect: str) -> str:
+    """Elsewhere an alias can become data, as a key of a row's JSON, and MySQL's table names keep their case."""
+    if token.kind != "word":
+        return token.text
+    name = fold(token.text)
+    return name.upper() if name in _RESERVED else token.text if dialect == "mysql" else name
 
 
 def _joined(words: list[str]) -> str:

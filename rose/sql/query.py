@@ -18,7 +18,7 @@ class Query:
     def __init__(self, text: str, dialect: str) -> None:
         self.text = text
         self.dialect = dialect
-        self.tokens = tokenize(text)
+        self.tokens = tokenize(text, dialect)
 
     @property
     def refusal(self) -> str | None:
@@ -26,7 +26,7 @@ class Query:
         if any(token.text == ";" for token in self.tokens):
             return "holds several statements, and only one is permitted"
         first = self.tokens[0]
-        if fold(first.text) not in ("select", "with", "values", "("):
+        if fold(first.text) not in ("select", "with", "values", "(", *["from"] * (self.dialect == "duckdb")):
             return f"starts with {first.text[:30]!r}, and only a SELECT statement is permitted"
         return None
 

@@ -94,7 +94,8 @@ def add_daemon_options(parser: argparse.ArgumentParser) -> None:
     for action in parser._actions:
         variable = "ROSE" + action.option_strings[-1][1:].replace("-", "_").upper()
         if os.environ.get(variable) and action.dest not in ("help", "param"):
-            action.default = os.environ[variable]  # argparse converts and checks a default that is text
+            value = os.environ[variable]  # argparse converts and checks a default that is text
+            action.default = value.lower() not in ("0", "false", "no") if action.nargs == 0 else value
 
 
 def add_run_options(parser: argparse.ArgumentParser) -> None:
@@ -114,11 +115,15 @@ def add_limits(parser: argparse.ArgumentParser) -> argparse._ArgumentGroup:
         default = getattr(Limits(), name)
         text = f"{meaning} (default: {default:,.0f})"
         group.add_argument(flag, dest=name, type=type(default), default=default, metavar=metavar, help=text)
+    group.add_argument("--no-values", action="store_true", help="show a model no value from the database's rows")
+    group.add_argument(
+        "--allow-privileged", action="store_true", help="accept a database role that can do more than read"
+    )
     return group
 
 
 def limits_from(arguments: argparse.Namespace) -> Limits:
-    return Limits(**{name: getattr(arguments, name) for name in _LIMIT_FLAGS})
+    return Limits(**{name: getattr(arguments, name) for name in (*_LIMIT_FLAGS, "no_values")})
 
 
 def settings_from(arguments: argparse.Namespace) -> Settings:
@@ -134,6 +139,7 @@ def settings_from(arguments: argparse.Namespace) -> Settings:
         batch_in=arguments.batch_in,
         batch_out=arguments.batch_out,
         dry_run=arguments.dry_run,
+        allow_privileged=arguments.allow_privileged,
         limits=limits_from(arguments),
         also=tuple(getattr(arguments, "also", ())),
         now=read_now(arguments.now) if arguments.now else None,

@@ -42,7 +42,7 @@ def _demo(parser: argparse.ArgumentParser) -> None:
 def _score(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("predictions", type=Path, help="cases as JSON, JSON Lines or CSV, or a BIRD or Spider prediction file")
-    add("--databases", type=Path, metavar="DIR", help="holds <db>/<db>.sqlite or <db>.sqlite")
+    add("--databases", metavar="DIR|URL", help="a folder of <db>/<db>.sqlite or <db>.sqlite, or a database's URL")
     add("--server", metavar="URL", help="score on a service instead, with the key in ROSE_API_KEY")
     add(
         "--dataset", type=Path, metavar="FILE", help="the questions and golds, such as dev.json; or a service's dataset"
@@ -62,7 +62,7 @@ def _validate(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("labelled", type=Path, help="cases with a label of 1 or 0, or rose-vec once it is fetched")
     source = parser.add_mutually_exclusive_group(required=True).add_argument
-    source("--databases", type=Path, metavar="DIR", help="run the judge on these databases")
+    source("--databases", metavar="DIR|URL", help="run the judge on these databases")
     source("--verdicts", type=Path, metavar="FILE", help="measure recorded verdicts: a question_id and a score each")
     add("--against", metavar="JUDGE|FILE", help="gate on a validated judge or recorded verdicts; exit with 1 if worse")
     add("--repeats", type=int, default=1, metavar="N", help="judge N times over, and report how often verdicts flip")
@@ -113,7 +113,12 @@ def _dataset(parser: argparse.ArgumentParser) -> None:
 def _audit(parser: argparse.ArgumentParser) -> None:
     _dataset(parser)
     add = parser.add_argument
-    add("--databases", type=Path, required=True, metavar="DIR", help="holds <db>/<db>.sqlite or <db>.sqlite")
+    add(
+        "--databases",
+        required=True,
+        metavar="DIR|URL",
+        help="a folder of <db>/<db>.sqlite or <db>.sqlite, or a database's URL",
+    )
     add("--submissions", type=Path, metavar="DIR", help="a prediction file for each system, to pool as evidence")
     add("--threshold", type=probability, metavar="P", help="tag GoldX from this probability, between 0 and 1")
     add_outputs(parser, "html", "csv", "markdown")
@@ -131,7 +136,7 @@ def _review(parser: argparse.ArgumentParser) -> None:
         choices=["accept", "edit", "dismiss", "add-gold", "rewrite"],
         help="with none, show the finding",
     )
-    add("--databases", type=Path, metavar="DIR", help="where a new gold is tried out")
+    add("--databases", metavar="DIR|URL", help="where a new gold is tried out")
     add("--sql", help="the new gold, for edit and add-gold")
     add("--question", help="the new wording, for rewrite")
     add("--hint", help="the new hint, for rewrite")
@@ -151,7 +156,7 @@ def _leaderboard(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("submissions", type=Path, help="a folder with one prediction file for each system")
     add("--dataset", type=Path, required=True, metavar="FILE", help="the questions and golds, such as dev.json")
-    add("--databases", type=Path, metavar="DIR", help="holds <db>/<db>.sqlite or <db>.sqlite")
+    add("--databases", metavar="DIR|URL", help="a folder of <db>/<db>.sqlite or <db>.sqlite, or a database's URL")
     add("--gold", type=Path, metavar="FILE", help="SQL<tab>db_id lines that replace the dataset's golds")
     add(
         "--verdicts", type=Path, metavar="DIR", help="import recorded verdicts, a file for each system, and run nothing"
@@ -177,7 +182,12 @@ def _compare(parser: argparse.ArgumentParser) -> None:
 def _candidates(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("candidates", type=Path, help="a FlexSQL run folder, or records whose `candidates` is a list of SQL")
-    add("--databases", type=Path, required=True, metavar="DIR", help="holds <db>/<db>.sqlite or <db>.sqlite")
+    add(
+        "--databases",
+        required=True,
+        metavar="DIR|URL",
+        help="a folder of <db>/<db>.sqlite or <db>.sqlite, or a database's URL",
+    )
     add("--dataset", type=Path, metavar="FILE", help="the questions and golds")
     add("-k", type=count, metavar="K", help="take only each question's first K candidates")
     add_show(parser)
@@ -201,7 +211,7 @@ def _episodes(parser: argparse.ArgumentParser) -> None:
 def _rewards(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("trajectories", type=Path, help="a file or folder of rollouts in TRUST-SQL's four-phase protocol")
-    add("--databases", type=Path, metavar="DIR", help="without it, only the format and the proposal are rewarded")
+    add("--databases", metavar="DIR|URL", help="without it, only the format and the proposal are rewarded")
     add("--dataset", type=Path, metavar="FILE", help="the questions, golds and gold schemas, if the rollouts lack them")
     add_show(parser)
     add_json(parser)

@@ -8,7 +8,7 @@ from rose.audit.finding import GoldFinding, stored_findings
 from rose.audit.review import Decision, decide, decisions_on
 from rose.errors import InputError
 from rose.evidence.preview import figure
-from rose.execution.folder import DatabaseFolder
+from rose.execution.sources import open_source
 from rose.formats.submission import read_dataset
 from rose.limits import Limits
 from rose.runs.result import Preview
@@ -27,9 +27,9 @@ def run(arguments: Namespace) -> Exit:
             if not arguments.databases:
                 raise InputError("a decision needs --databases DIR, where a new gold is tried out")
             given = {name: getattr(arguments, name) for name in ("action", "sql", "question", "hint", "note")}
-            with DatabaseFolder(arguments.databases) as folder:
+            with open_source(arguments.databases) as source:
                 decision = Decision(**given, author=arguments.author or getpass.getuser())
-                decide(store, case, decision, folder.open(case.db_id), Limits())
+                decide(store, case, decision, source.open(case.db_id), Limits())
         finding = stored_findings(store, [case])[0] or GoldFinding.blank(case)
         (made,) = decisions_on(store, [case])
     if arguments.json:

@@ -1,0 +1,91 @@
+"""The child process for engines that need a driver, and for write tasks. It speaks as `sqlite_child` does."""
+
+import contextlib
+import json
+import sys
+import threading
+from collections.abc import Iterable, Iterator, Sequence
+from importlib import import_module
+from itertools import islice
+from typing import Any
+
+from rose.execution.drivers.base import QueryFault, SetupFault, Unreachable
+from rose.execution.drivers.cells import cell
+from rose.execution.drivers.changes import run_on
+from rose.execution.sqlite_child import CHUNK_ROWS, Outcome, packed, serve, too_much_memory
+
+_GRACE_SECONDS = 60  # for connecting, copying and cleaning up; the work itself is interrupted on time
+
+
+class _Deadline:
+    passed = False
+
+    @contextlib.contextmanager
+    def watching(self, driver: Any, seconds: float) -> Iterator[None]:
+        def end() -> None:
+            self.passed = True
+            driver.interrupt()
+
+        timer = threading.Timer(seconds, end)
+        timer.start()
+        try:
+            yield
+        finally:
+            timer.cancel()
+            timer.join()
+
+
+def handle(job: dict[str, Any], now: str, seconds: float, most_rows: int, memory_mb: int) -> tuple[Outcome, bool]:
+    """The outcome, and whether a SQLite copy read the clock."""
+    job["address"]["now"] = now
+    module, _, name = job["driver"].rpartition(".")
+    try:
+        make = getattr(import_module(f"rose.execution.drivers.{module}"), name)
+    except ImportError as error:
+        return ("unavailable", f"{error.name} is not installed. Install ROSE's `{job['extra']}` extra", []), False
+    driver = None
+    for last_try in (False, True):
+        deadline, connected = _Deadline(), False
+        try:
+            with contextlib.closing(driver := make(job["address"], seconds, memory_mb)):
+                connected = True
+                with deadline.watching(driver, seconds):
+                    columns, rows = _do(driver, job)
+                    outcome = packed(tuple(columns), _chunks(rows), most_rows, memory_mb)
+        except MemoryError:
+            outcome = too_much_memory(memory_mb)
+        except (QueryFault, RecursionError, UnicodeError, OverflowError) as error:
+            outcome = "error", str(error), []
+        except Unreachable as error:
+            # A query that twice loses a connection to a server that is up has ended it itself.
+            if connected and not deadline.passed and not isinstance(error, SetupFault):
+                if not last_try:
+                    continue
+                outcome = "error", str(error), []
+            else:
+                outcome = "unavailable", str(error), []
+        break
+    reads_clock = bool(hasattr(driver, "sandbox") and driver and driver.sandbox.reads_clock)
+    return ("timeout", "", []) if deadline.passed else outcome, reads_clock
+
+
+def _do(driver: Any, job: dict[str, Any]) -> tuple[Sequence[str], Iterable[Sequence[Any]]]:
+    if job["action"] == "query":
+        columns, rows = driver.query(job["sql"], job["address"]["now"])
+        return columns, rows
+    if job["action"] == "apply":
+        return run_on(driver, job["setup"], job["statements"], writes=job["writes"])
+    return ["answer"], [[json.dumps(getattr(driver, job["action"])()).encode()]]
+
+
+def _chunks(rows: Iterable[Sequence[Any]]) -> Iterator[list[Any]]:
+    plain = (tuple(map(cell, row)) for row in rows)
+    return iter(lambda: list(islice(plain, CHUNK_ROWS)), [])
+
+
+if __name__ == "__main__":
+    memory_mb = int(sys.argv[1])
+    # Drivers need more room of their own than sqlite3 does.
+    serve(
+        memory_mb + 256, lambda job, now, seconds, rows, _: handle(job, now, seconds, rows, memory_mb), _GRACE_SECONDS
+    )

@@ -1,0 +1,1 @@
+"""Engines that are reached through a driver. These modules run only in child processes."""

@@ -1,0 +1,67 @@
+"""DuckDB. Opening a file read-only still lets SQL read and write other files, so that is locked off too."""
+
+import contextlib
+from collections.abc import Iterator, Sequence
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+import duckdb
+
+from rose.digests import file_digest
+from rose.execution.drivers.base import Address, QueryFault, SchemaRow, Unreachable
+
+_SCHEMA = """
+WITH keys AS (
+    SELECT schema_name, table_name, constraint_type, referenced_table,
+           unnest(constraint_column_names) AS column_name, unnest(referenced_column_names) AS referenced_column
+    FROM duckdb_constraints())
+SELECT if(schema_name = 'main', '', schema_name || '.') || table_name, column_name, data_type,
+       count(*) FILTER (constraint_type = 'PRIMARY KEY') > 0, min(referenced_table), min(referenced_column), comment
+FROM duckdb_columns() LEFT JOIN keys USING (schema_name, table_name, column_name) WHERE NOT internal
+GROUP BY schema_name, table_name, column_index, column_name, data_type, comment ORDER BY 1, column_index"""
+
+
+class Duck:
+    def __init__(self, address: Address, seconds: float, memory_mb: int) -> None:
+        self._path = address["database"]
+        config: dict[str, Any] = {"memory_limit": f"{memory_mb}MiB", "threads": 1, "temp_directory": ""}
+        config |= {"autoload_known_extensions": False, "autoinstall_known_extensions": False}
+        try:
+            self._connection = duckdb.connect(self._path, read_only=True, config=config)
+            self._connection.execute("SET enable_external_access = false; SET lock_configuration = true")
+        except duckdb.Error as error:
+            raise Unreachable(str(error).partition("\n")[0]) from None
+
+    @contextlib.contextmanager
+    def _translated(self) -> Iterator[None]:
+        try:
+            yield
+        except duckdb.OutOfMemoryException:
+            raise MemoryError from None
+        except duckdb.Error as error:
+            raise QueryFault(str(error).partition("\n")[0]) from None
+
+    def describe(self) -> tuple[str, list[SchemaRow], list[str]]:
+        with self._translated():
+            return f"duckdb-{duckdb.__version__}", self._connection.execute(_SCHEMA).fetchall(), []
+
+    def checksum(self) -> str:
+        return file_digest(Path(self._path))
+
+    def query(self, sql: str, now: str) -> tuple[Sequence[str], Iterator[Sequence[Any]]]:
+        with self._translated():
+            if [each.type for each in self._connection.extract_statements(sql)] != [duckdb.StatementType.SELECT]:
+                raise QueryFault("only one SELECT statement is permitted")
+            self._connection.execute(sql)
+        return [column[0] for column in self._connection.description], self._rows()
+
+    def _rows(self) -> Iterator[Sequence[Any]]:
+        with self._translated():
+            yield from chain.from_iterable(iter(lambda: self._connection.fetchmany(2000), []))
+
+    def interrupt(self) -> None:
+        self._connection.interrupt()
+
+    def close(self) -> None:
+        self._connection.close()

@@ -1,0 +1,100 @@
+"""MySQL and MariaDB. Their time limits can be lifted by a query, so the deadline is a KILL."""
+
+import contextlib
+import re
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import pymysql
+from pymysql.cursors import SSCursor
+
+from rose.execution.drivers.base import Address, QueryFault, SchemaRow, Unreachable
+
+_SCHEMA = """
+SELECT c.table_name, c.column_name, c.column_type, c.column_key = 'PRI',
+       min(k.referenced_table_name), min(k.referenced_column_name), c.column_comment
+FROM information_schema.columns c LEFT JOIN information_schema.key_column_usage k
+  ON (k.table_schema, k.table_name, k.column_name) = (c.table_schema, c.table_name, c.column_name)
+WHERE c.table_schema = database()
+GROUP BY c.table_name, c.ordinal_position, c.column_name, c.column_type, c.column_key, c.column_comment
+ORDER BY c.table_name, c.ordinal_position"""
+_HARMLESS = {"USAGE", "SELECT", "SHOW VIEW", "REFERENCES", "SHOW DATABASES"}
+_LOST = (1053, 1927, 2006, 2013)  # the server is going down, or the connection is gone
+
+
+class Mysql:
+    def __init__(self, address: Address, seconds: float, memory_mb: int) -> None:
+        self._address = address
+        self._connection = self._connect()
+        self._mariadb = "MariaDB" in self._connection.get_server_info()
+        limit = (
+            f"max_statement_time = {seconds + 0.5}"
+            if self._mariadb
+            else f"max_execution_time = {round(1000 * seconds) + 500}"
+        )
+        ((self._id,),) = self._all("SELECT connection_id()")
+        self._all(f"SET {limit}, time_zone = '+00:00'")
+
+    def _connect(self) -> "pymysql.Connection[Any]":
+        names = {
+            key: self._address[key] for key in ("host", "port", "user", "password", "database") if self._address[key]
+        }
+        try:
+            return pymysql.connect(**self._address["options"] | names, connect_timeout=5, local_infile=False)
+        except (pymysql.Error, TypeError) as error:
+            raise Unreachable(str(error.args[-1])) from None
+
+    @contextlib.contextmanager
+    def _translated(self) -> Iterator[None]:
+        try:
+            yield
+        except pymysql.Error as error:
+            raise (Unreachable if error.args[0] in _LOST else QueryFault)(str(error.args[-1])) from None
+
+    def _all(self, sql: str) -> Sequence[Any]:
+        with self._translated():
+            cursor = self._connection.cursor()
+            cursor.execute(sql)
+            rows: Sequence[Any] = cursor.fetchall()
+        return rows
+
+    def describe(self) -> tuple[str, list[SchemaRow], list[str]]:
+        # A granted role has no ON, so its name is reported: what it allows is not known.
+        grants = (
+            re.sub(r"\(.*?\)", "", re.split(" ON | TO ", line)[0]).removeprefix("GRANT ")
+            for (line,) in self._all("SHOW GRANTS")
+        )
+        excess = sorted({name.strip() for names in grants for name in names.split(",")} - _HARMLESS)
+        version = ".".join(self._all("SELECT version()")[0][0].split(".")[:2])
+        return (
+            f"{'mariadb' if self._mariadb else 'mysql'}-{version}",
+            list(self._all(_SCHEMA)),
+            [f"has {name}" for name in excess],
+        )
+
+    def checksum(self) -> str:
+        names = [name.replace("`", "``") for name, kind in self._all("SHOW FULL TABLES") if kind == "BASE TABLE"]
+        return str([self._all(f"CHECKSUM TABLE `{name}`")[0][1] for name in sorted(names)])
+
+    def query(self, sql: str, now: str) -> tuple[Sequence[str], Iterator[Sequence[Any]]]:
+        self._all(f"SET timestamp = unix_timestamp('{now}')")
+        self._all("SET SESSION TRANSACTION READ ONLY")
+        with self._translated():
+            cursor = self._connection.cursor(SSCursor)
+            cursor.execute(sql)
+        if not cursor.description:
+            raise QueryFault("it returns no result")
+        return [column[0] for column in cursor.description], self._rows(cursor)
+
+    def _rows(self, cursor: SSCursor) -> Iterator[Sequence[Any]]:
+        with self._translated():
+            yield from iter(cursor.fetchone, None)
+
+    def interrupt(self) -> None:
+        with contextlib.suppress(Unreachable, pymysql.Error), self._connect() as other:
+            other.cursor().execute(f"KILL {self._id}")
+
+    def close(self) -> None:
+        self.interrupt()  # or the driver would read all the rows that were not wanted
+        with contextlib.suppress(pymysql.Error):
+            self._connection.close()

@@ -1,0 +1,127 @@
+"""PostgreSQL, MySQL, MariaDB and DuckDB, by SQLAlchemy URL."""
+
+import json
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime
+from itertools import groupby
+from typing import Any
+
+import sqlalchemy as sa
+from sqlalchemy.exc import ArgumentError
+
+from rose.cases import Table
+from rose.digests import digest
+from rose.errors import InputError
+from rose.execution.engine import DatabaseUnavailable, Execution, Failure
+from rose.execution.pool import Pool
+from rose.execution.schema import Column, Relation, Schema
+from rose.limits import Limits
+from rose.sql.clock import pin_clock
+
+
+@dataclass(frozen=True, slots=True)
+class _Engine:
+    dialect: str
+    driver: str
+    extra: str
+    copier: str | None = None
+
+
+_POSTGRES = _Engine("postgres", "postgres.Postgres", "postgres", "postgres_copy.PostgresCopy")
+_MYSQL = _Engine("mysql", "mysql.Mysql", "mysql")
+_ENGINES = {"postgresql": _POSTGRES, "postgres": _POSTGRES, "mysql": _MYSQL, "mariadb": _MYSQL}
+_ENGINES["duckdb"] = _Engine("duckdb", "duck.Duck", "duckdb")
+_CHECKSUM_SECONDS = 20
+
+
+def read_url(text: str, source: str) -> sa.URL:
+    """Messages leave the URL out, since it may hold a password."""
+    try:
+        url = sa.make_url(text)
+    except (ArgumentError, ValueError):
+        url = None
+    if url is None or url.get_backend_name() not in _ENGINES:
+        mend = "Give one such as postgresql://reader@host/shop, mysql://reader@host/shop or duckdb:///shop.duckdb."
+        raise InputError("is not the URL of a supported database", source=source, mend=mend)
+    return url
+
+
+class ServerDatabase:
+    def __init__(self, url: sa.URL, db_id: str, pool: Pool, *, allow_privileged: bool = False) -> None:
+        self._kind, self._url, self._db_id, self._pool = _ENGINES[url.get_backend_name()], url, db_id, pool
+        self._allow_privileged = allow_privileged
+        self.dialect = self._kind.dialect
+        self.live = self.dialect != "duckdb"
+        self.warnings: list[str] = []
+        described = self._ask("describe", Limits())
+        if isinstance(described, Failure):
+            raise DatabaseUnavailable(f"The schema of {db_id} cannot be read: {described.message}.")
+        self.engine, columns, excess = described
+        if excess and not allow_privileged:
+            mend = "Predictions are untrusted: use a role that can only SELECT, or pass --allow-privileged."
+            raise InputError(f"the role {', '.join(excess[:3])}", source=f"the database {db_id}", mend=mend)
+        relations = [Relation(name, tuple(map(_column, rows))) for name, rows in groupby(columns, lambda row: row[0])]
+        if not relations:
+            raise DatabaseUnavailable(f"{db_id} holds no tables that the role can read.")
+        self.schema = Schema(relations)
+        checksum = self._ask("checksum", Limits(timeout_seconds=_CHECKSUM_SECONDS))
+        if isinstance(checksum, Failure):
+            checksum = None
+            self.warnings.append(
+                f"{db_id} is too large to checksum, so the signature will not show changes to its rows."
+            )
+        self.digest = digest(checksum, relations)
+
+    def run(self, sql: str, now: datetime, limits: Limits) -> Execution:
+        pinned, reads_clock = pin_clock(sql, self.dialect, now)
+        return replace(
+            self._submit(self._url, self._kind.driver, now, limits, action="query", sql=pinned), reads_clock=reads_clock
+        )
+
+    def probe(self, sql: str, now: datetime, limits: Limits) -> Table | None:
+        outcome = self.run(sql, now, replace(limits, timeout_seconds=min(limits.timeout_seconds, 5))).outcome
+        return outcome if isinstance(outcome, Table) else None
+
+    def scratch(
+        self, creates: str, fillings: Sequence[str], queries: Sequence[str], now: datetime, limits: Limits
+    ) -> None:
+        """Counterexamples are sought only on SQLite."""
+
+    def apply(
+        self, setup: Sequence[str], statements: Sequence[str], now: datetime, limits: Limits, *, writes: bool
+    ) -> Execution:
+        if self._kind.copier is None:
+            raise DatabaseUnavailable("Write tasks and set-up SQL run only on SQLite and PostgreSQL.")
+        if not os.environ.get("ROSE_COPY_URL"):
+            raise DatabaseUnavailable("This case needs a copy of the database. Set ROSE_COPY_URL to its owner's URL.")
+        # Only the role is taken from there, so that the copy is of this very database.
+        owner = read_url(os.environ["ROSE_COPY_URL"], "ROSE_COPY_URL")
+        url = self._url._replace(username=owner.username, password=owner.password)
+        first, then = ([pin_clock(sql, self.dialect, now) for sql in each] for each in (setup, statements))
+        job = {"setup": [sql for sql, _ in first], "statements": [sql for sql, _ in then], "writes": writes}
+        execution = self._submit(url, self._kind.copier, now, limits, action="apply", **job)
+        return replace(execution, reads_clock=any(reads for _, reads in first + then))
+
+    def _ask(self, action: str, limits: Limits) -> Any:
+        outcome = self._submit(self._url, self._kind.driver, datetime.min, limits, action=action).outcome
+        return json.loads(outcome.rows[0][0]) if isinstance(outcome, Table) else outcome  # type: ignore[arg-type]
+
+    def _submit(self, url: sa.URL, driver: str, now: datetime, limits: Limits, **job: object) -> Execution:
+        address = {
+            "host": url.host,
+            "port": url.port,
+            "user": url.username,
+            "password": url.password,
+            "database": url.database or self._db_id,
+            "options": dict(url.query),
+            "db_id": self._db_id,
+            "privileged": self._allow_privileged,
+        }
+        return self._pool.drive(job | {"driver": driver, "extra": self._kind.extra, "address": address}, now, limits)
+
+
+def _column(row: Sequence[Any]) -> Column:
+    _, name, kind, primary, table, key, comment = row
+    return Column(name, kind, bool(primary), (table, key or "") if table else None, " ".join((comment or "").split()))
