@@ -1,0 +1,135 @@
+"""What two queries say about the rows that could tell them apart."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+
+from sqlglot import exp
+
+from rose.audit.counterexamples.profile import Profile, literal, quoted, writable
+from rose.audit.counterexamples.values import around, matching
+from rose.cases import Cell
+from rose.evidence.findings import Subject
+from rose.evidence.side import Side
+from rose.execution.schema import fold
+
+Place = tuple[str, int]  # a table and the position of a column
+
+_MOST_CONDITIONS = 40  # a query
+_MOST_LITERALS = 12  # a condition
+_CONDITIONS = (exp.EQ, exp.NEQ, exp.GT, exp.GTE, exp.LT, exp.LTE, exp.Between, exp.In, exp.Like, exp.Is)
+
+
+class Clues:
+    def __init__(self, sides: Sequence[Side], profiles: Mapping[str, Profile]) -> None:
+        self._profiles = profiles
+        self.passing: dict[Place, list[str]] = defaultdict(list)  # values likely to meet a condition
+        self.edges: dict[Place, list[str]] = defaultdict(list)  # values on both sides of its boundary
+        self.links: dict[Place, list[Place]] = defaultdict(list)  # columns compared with each other
+        self.sizes: list[int] = []  # numbers of rows that a query counts to
+        self._asked: set[str] = set()
+        names = {fold(token.name) for side in sides if side.query for token in side.query.tokens}
+        whole_rows = "natural" in names or any(map(_reads_whole_rows, sides))
+        self.read = {
+            (name, index)
+            for name, profile in profiles.items()
+            for index, column in enumerate(profile.relation.columns)
+            if whole_rows or fold(column.name) in names
+        }
+        for side in sides:
+            if subject := side.subject:
+                for condition in list(subject.tree.find_all(*_CONDITIONS))[:_MOST_CONDITIONS]:
+                    self._learn(subject, condition, side.now.year)
+                for cut in subject.tree.find_all(exp.Limit, exp.Offset):
+                    self._count_to(cut)
+        self._share()
+
+    def _places(self, subject: Subject, node: exp.Expr) -> Iterator[Place]:
+        """The stored columns under a node. One that comes through a subquery is found by its name."""
+        for column in node.find_all(exp.Column):
+            source = subject.source(column)
+            named = [a.this for a in subject.tree.find_all(exp.Alias) if fold(a.alias) == fold(column.name)]
+            names = {fold(column.name)} | {fold(c.name) for n in named if not source for c in n.find_all(exp.Column)}
+            for name, profile in self._profiles.items():
+                if not source or source.relation is profile.relation:
+                    yield from ((name, i) for i, c in enumerate(profile.relation.columns) if fold(c.name) in names)
+
+    def _learn(self, subject: Subject, condition: exp.Expr, year: int) -> None:
+        operands = list(condition.iter_expressions())
+        texts = [text for operand in operands if (text := _constant(subject, operand)) is not None]
+        places = list(dict.fromkeys(self._places(subject, condition)))
+        if condition.find(exp.Count) or not places or not subject.source(condition.this):
+            self._count_to(condition)
+        if not texts and not isinstance(condition, exp.Is):
+            sides = [list(self._places(subject, _output(operand))) for operand in operands]
+            for one in sides[0]:
+                for other in sides[-1]:
+                    if one != other:
+                        self.links[one].append(other)
+                        self.links[other].append(one)
+            if not condition.find(exp.Select):
+                texts = [node.name for node in condition.find_all(exp.Literal) if "%" not in node.name]
+        if isinstance(condition.this, exp.Count):
+            return
+        for place in places:
+            habit = self._profiles[place[0]].habits[place[1]]
+            for text in texts[:_MOST_LITERALS]:
+                below, at, above = around(text, habit, year)
+                if isinstance(condition, exp.Like):
+                    below, at, above = [], matching(text, habit, year), []
+                beside = {"gt": above, "gte": at + above, "lt": below, "lte": at + below}
+                self._add(place, beside.get(condition.key, at), below + at + above)
+        if len(places) == 1 and not condition.find(exp.Select, exp.AggFunc):
+            self._ask_data(subject, condition, places[0])
+
+    def _ask_data(self, subject: Subject, condition: exp.Expr, place: Place) -> None:
+        """Real values that meet a condition, which may be too involved to solve."""
+        plain = isinstance(condition, exp.EQ | exp.In) and isinstance(condition.this, exp.Column)
+        if plain and self.passing.get(place):
+            return
+        relation, bare = self._profiles[place[0]].relation, condition.copy()
+        for column in bare.find_all(exp.Column):
+            column.set("table", None)
+        name = quoted(relation.columns[place[1]].name)
+        sql = f"SELECT DISTINCT {name} FROM {quoted(relation.name)} WHERE {subject.sql(bare)} LIMIT 2"
+        if sql not in self._asked:
+            self._asked.add(sql)
+            if found := subject.probe(sql):
+                self._add(place, [cell for (cell,) in found.rows if writable(cell)], [])
+
+    def _add(self, place: Place, passing: list[Cell], edges: list[Cell]) -> None:
+        self.passing[place] += map(literal, passing)
+        self.edges[place] += map(literal, edges)
+
+    def _count_to(self, node: exp.Expr) -> None:
+        numbers = (each.name for each in node.iter_expressions() if isinstance(each, exp.Literal) and each.is_int)
+        self.sizes += [int(number) for number in numbers if len(number) < 3 and 1 < int(number) < 20]
+
+    def _share(self) -> None:
+        """A value wanted in a column is wanted in the key that it refers to, and in the columns joined to it."""
+        pairs = [(place, other) for place, others in self.links.items() for other in others]
+        for name, profile in self._profiles.items():
+            for key in profile.foreign_keys:
+                pairs += [((name, c), (key.parent, t)) for c, t in zip(key.columns, key.targets, strict=True)]
+        for wanted in (self.passing, self.edges):
+            for source, target in pairs * 2:
+                if target[0] in self._profiles and self._textual(source) == self._textual(target):
+                    wanted[target] += [value for value in wanted[source] if value not in wanted[target]]
+
+    def _textual(self, place: Place) -> bool:
+        return isinstance(self._profiles[place[0]].habits[place[1]].values[0], str)
+
+
+def _constant(subject: Subject, node: exp.Expr) -> str | None:
+    node = node.unnest()
+    if isinstance(node, exp.Neg) and isinstance(node.this, exp.Literal):
+        return f"-{node.this.name}"
+    return node.name if isinstance(node, exp.Literal) else subject.text_of(node)
+
+
+def _output(operand: exp.Expr) -> exp.Expr:
+    inner = operand.unnest()
+    return inner.selects[0] if isinstance(inner, exp.Query) and inner.selects else operand
+
+
+def _reads_whole_rows(side: Side) -> bool:
+    return not side.tree or any(not isinstance(star.parent, exp.Count) for star in side.tree.find_all(exp.Star))
