@@ -15,6 +15,7 @@ from rose.formats.text import read_text
 _INTEGER = re.compile(r"-?(0|[1-9][0-9]{0,18})")
 _REAL = re.compile(r"-?(0|[1-9][0-9]*)(\.[0-9]+([eE][-+]?[0-9]+)?|[eE][-+][0-9]+)")
 _TRUTHS = {"True": 1, "False": 0, "true": 1, "false": 0}
+_NULLS = {"NULL", "NaN", "nan", "None"}  # only among numbers, where they cannot be words
 _MEND = "Save it as comma-separated values under one header row, with quotes round text that holds a comma."
 
 
@@ -42,8 +43,8 @@ def _typed(column: Sequence[str]) -> Row:
     texts = set(column) - {""}
     values: dict[str, Cell] = {text: _TRUTHS.get(text) for text in texts}
     if None in values.values():
-        values = {text: _number(text) for text in texts}
-    if None in values.values():
+        values = {text: _number(text) for text in texts - _NULLS}
+    if not values or None in values.values():
         values = {text: text for text in texts}
     return tuple(map(values.get, column))
 
