@@ -1,9 +1,11 @@
 """A typed client for the service."""
 
+import json
 import os
 import time
 import uuid
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import Any, Self, TypeVar
@@ -65,7 +67,8 @@ class Client:
         ready = [case for case in given if isinstance(case, Case)]
         if len(ready) == len(given):
             # By position, so that a question that a benchmark repeats keeps each of its predictions.
-            body = {"questions": body["cases"], "predictions": [prediction_record(case.prediction) for case in ready]}
+            questions = [record_of(replace(case, prediction=None)) for case in ready]
+            body = {"questions": questions, "predictions": [prediction_record(case.prediction) for case in ready]}
         return self._call(RunOut, "POST", "/v1/runs", json=body | _given(choices))
 
     def submit_file(self, predictions: File, dataset: str | None = None, **choices: Any) -> RunOut:
@@ -122,6 +125,9 @@ class Client:
 
     def _send(self, method: str, path: str, content: dict[str, Any]) -> httpx.Response:
         headers = {"Idempotency-Key": uuid.uuid4().hex} if method == "POST" else {}
+        if "json" in content:  # httpx's own encoder fails on NaN and lone surrogates, which predictions do hold
+            headers["Content-Type"] = "application/json"
+            content["content"] = json.dumps(content.pop("json"))
         started = time.monotonic()
         while True:
             waited = time.monotonic() - started

@@ -1,10 +1,11 @@
 """The JSON that the service takes and gives. The routes and the client share these types."""
 
+import json
 from dataclasses import dataclass
 from datetime import date, datetime
 from typing import Annotated, Any, Generic, Literal, TypeVar
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 from rose.providers.usage import Usage
 from rose.runs.result import Result
@@ -14,9 +15,8 @@ T = TypeVar("T")
 NAME = r"[A-Za-z0-9][A-Za-z0-9._-]{0,99}"
 Label = Annotated[str, Field(max_length=200, pattern=r"^[^\x00-\x1f]*$")]
 DatasetName = Annotated[str, Field(pattern=f"^{NAME}$", examples=["ferries"])]
-DatasetReference = Annotated[
-    str, Field(pattern=f"^{NAME}(@[1-9][0-9]{{0,8}})?$", description="NAME, or NAME@VERSION", examples=["ferries@1"])
-]
+REFERENCE = f"^{NAME}(@[1-9][0-9]{{0,8}})?$"
+DatasetReference = Annotated[str, Field(pattern=REFERENCE, description="NAME, or NAME@VERSION", examples=["ferries@1"])]
 Dollars = Annotated[float, Field(ge=0, le=1e9)]
 PerMinute = Annotated[int, Field(ge=1, le=10**9)]
 Role = Literal["submitter", "curator", "admin"]
@@ -87,6 +87,7 @@ class SummaryOut(BaseModel):
     by_database: dict[str, Tally] = {}
     statuses: dict[str, int] = {}
     tags: dict[str, int] = {}
+    metrics: dict[str, float] = {}
 
 
 class RunOut(BaseModel):
@@ -97,12 +98,12 @@ class RunOut(BaseModel):
     validated: bool
     dataset: str | None
     dataset_version: int | None
-    aggregates_only: bool
+    aggregates_only: bool = Field(description="The dataset is hidden from this key.")
     cases: int
     finished_cases: int
     now: datetime
     summary: SummaryOut | None = Field(description="Once the run has ended.")
-    signature: str | None
+    signature: str | None = Field(description="Names all that can change the score. Once the run has ended.")
     usage: Usage | None
     warnings: list[str]
     created: datetime
@@ -148,7 +149,7 @@ class Page(Items[T], Generic[T]):
 
 class DatabaseOut(BaseModel):
     db_id: str
-    source: Literal["folder", "upload"]
+    source: Literal["folder", "upload", "connection"]
     digest: str | None = None
     size: int | None = None
     created: datetime | None = None
@@ -166,11 +167,11 @@ class DatasetOut(BaseModel):
 
 
 class DatasetChange(Strict):
-    hidden: bool
+    hidden: bool = Field(examples=[True])
 
 
 class KeyChange(Strict):
-    requests_per_minute: PerMinute | None = Field(None, description="null is no limit.")
+    requests_per_minute: PerMinute | None = Field(None, description="null is no limit.", examples=[600])
     cap_usd: Dollars | None = Field(None, description="For all that the key ever spends. null is no limit.")
 
 
@@ -198,6 +199,13 @@ class JudgeIn(Strict):
     month: Label | None = None
     prover_prompt: str | None = Field(None, min_length=1)
     refuter_prompt: str | None = Field(None, min_length=1)
+
+    @field_validator("parameters")
+    @classmethod
+    def _fit_to_send(cls, parameters: dict[str, Any]) -> dict[str, Any]:
+        """A judge is kept for good, so it may hold no NaN, lone surrogate or number too large for a float."""
+        json.dumps(json.loads(json.dumps(parameters), parse_int=float), allow_nan=False, ensure_ascii=False).encode()
+        return parameters
 
 
 class JudgeOut(BaseModel):
@@ -234,7 +242,7 @@ class ValidationOut(BaseModel):
 
 
 class PromotionIn(Strict):
-    judge: Label
+    judge: Label = Field(examples=["ROSE-newmodel-2703"])
     against: Label | None = None
     force: Label | None = Field(None, description="A reason to promote whatever the gate says.")
 
@@ -247,7 +255,7 @@ class PromotionOut(BaseModel):
 
 
 class RollbackIn(Strict):
-    reason: Label | None = None
+    reason: Label | None = Field(None, examples=["The provider rerouted the model."])
 
 
 class HistoryEntry(BaseModel):

@@ -1,5 +1,6 @@
 """``rose score --server``: the same report as a local run, from a service."""
 
+import re
 from argparse import Namespace
 from dataclasses import fields
 
@@ -15,6 +16,7 @@ from rose.runs.settings import Settings
 from rose.runs.summary import Summary
 from rose_api.cli.terminal import say
 from rose_api.client import Client
+from rose_api.documents import REFERENCE
 
 
 def score_remotely(arguments: Namespace, settings: Settings, progress: Progress) -> Report:
@@ -24,8 +26,10 @@ def score_remotely(arguments: Namespace, settings: Settings, progress: Progress)
     choices = {"name": arguments.predictions.name[:200], "judge": settings.judge, "now": settings.now}
     choices["timeout_seconds"] = None if timeout == Limits().timeout_seconds else timeout
     warnings = ["--databases is ignored: the service uses its own."] if arguments.databases else []
+    dataset = arguments.dataset
+    is_stored = dataset and not dataset.exists() and not arguments.gold and re.match(REFERENCE, str(dataset))
     with Client(arguments.server) as client:
-        if arguments.dataset and not arguments.dataset.exists() and not arguments.gold:
+        if is_stored:
             run = client.submit_file(arguments.predictions, str(arguments.dataset), **choices)
         else:
             submission = read_submission(arguments.predictions, arguments.dataset, gold=arguments.gold)
@@ -34,6 +38,10 @@ def score_remotely(arguments: Namespace, settings: Settings, progress: Progress)
         run = client.wait(run.id, progress)
         entries = [] if run.aggregates_only else list(client.results(run.id))
     assert run.summary and run.signature
+    # What the service says of the cases that we sent has been said already, with the files' names.
+    warnings += [text for text in run.warnings if not text.startswith(("dataset: ", "predictions: "))]
+    if run.aggregates_only:
+        warnings.append("The dataset is hidden, so only aggregates are shown.")
     return Report(
         judge=run.judge,
         validated=run.validated,
@@ -43,5 +51,5 @@ def score_remotely(arguments: Namespace, settings: Settings, progress: Progress)
         usage=run.usage or Usage(),
         cases=[case_of(entry.case) for entry in entries],
         results=[Result(**{field.name: getattr(entry, field.name) for field in fields(Result)}) for entry in entries],
-        warnings=warnings + run.warnings,
+        warnings=warnings,
     )

@@ -46,11 +46,12 @@ async def _service(request: Request) -> Service:
     return service
 
 
-_bearer = HTTPBearer(auto_error=False)  # only tells the OpenAPI document how keys are sent
+# Only tells the OpenAPI document how keys are sent.
+_bearer = HTTPBearer(auto_error=False, description="An API key. Each operation names the least role that it needs.")
 
 
 def _at_least(role: Role) -> Callable[..., Awaitable[Key]]:
-    async def caller(request: Request, _: Annotated[object, Security(_bearer)]) -> Key:
+    async def caller(request: Request, _: Annotated[object, Security(_bearer, scopes=[role])]) -> Key:
         key: Key = request.state.key
         if not key.acts_as(role):
             raise Forbidden(f"This needs the role {role}, and the key's role is {key.role}.")

@@ -11,7 +11,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from rose.errors import InputError
 from rose_api.service.errors import TooLarge
 
-MOST_DEPTH = 32
+MOST_DEPTH = 64
 _PIECE_BYTES = 1 << 20
 _STEPS = {ord("["): 1, ord("{"): 1, ord("]"): -1, ord("}"): -1}
 _NOT_BRACKETS = bytes(set(range(256)) - set(_STEPS))
@@ -35,6 +35,11 @@ class Depth:
         depths = list(accumulate(map(_STEPS.__getitem__, brackets), initial=self._depth))
         self._depth, self.deepest = depths[-1], max(self.deepest, max(depths))
 
+    def check(self, piece: bytes, field: str) -> None:
+        self.feed(piece)
+        if self.deepest > MOST_DEPTH:
+            raise InputError(f"is nested more than {MOST_DEPTH} levels deep", source=field)
+
 
 @dataclass
 class Spooling:
@@ -46,16 +51,16 @@ class Spooling:
             return await self.app(scope, receive, send)
         request = Request(scope, receive)
         self._check_size(int(request.headers.get("content-length", 0)))
-        depth = None if request.headers.get("content-type", "").startswith("multipart/") else Depth()
+        depth = None if request.headers.get("content-type", "").lower().startswith("multipart/") else Depth()
         with tempfile.SpooledTemporaryFile(_PIECE_BYTES) as body:
             try:
                 async for piece in request.stream():
                     self._check_size(body.tell() + len(piece))
                     body.write(piece)
                     if depth:
-                        depth.feed(piece)
-                        if depth.deepest > MOST_DEPTH:
-                            raise InputError(f"is nested more than {MOST_DEPTH} levels deep", source="body")
+                        if b"\0" in piece:  # UTF-16, which the JSON parser would read and Depth cannot
+                            raise InputError("is not JSON in UTF-8", source="body")
+                        depth.check(piece, "body")
             except ClientDisconnect:
                 return None
             size, more = body.tell(), True

@@ -1,6 +1,5 @@
 """Hands an uploaded file to the readers, under a name of our own."""
 
-import shutil
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -9,8 +8,10 @@ from pathlib import Path, PurePosixPath
 from fastapi import UploadFile
 
 from rose.errors import InputError
+from rose_api.http.bodies import Depth
 
-_SUFFIXES = (".json", ".jsonl", ".ndjson", ".csv", ".tsv")
+_JSON = (".json", ".jsonl", ".ndjson")
+_SUFFIXES = (*_JSON, ".csv", ".tsv")
 
 
 class Saved:
@@ -23,8 +24,12 @@ class Saved:
     def path(self, field: str, upload: UploadFile) -> Path:
         suffix = PurePosixPath(upload.filename or "").suffix.lower()
         path = self._folder / (field + (suffix if suffix in _SUFFIXES else ".txt"))
+        depth = Depth() if suffix in _JSON else None
         with path.open("wb") as file:
-            shutil.copyfileobj(upload.file, file)
+            while piece := upload.file.read(1 << 16):
+                if depth:
+                    depth.check(piece, field)
+                file.write(piece)
         self._fields[str(path)] = field
         return path
 

@@ -1,26 +1,35 @@
 """Answers a POST that repeats an Idempotency-Key with the first one's response."""
 
 import asyncio
+import contextlib
 import hashlib
 import json
+import time
 from dataclasses import dataclass
 from functools import partial
 from typing import IO, Annotated, Any
 
-from fastapi import Depends, Header
+from fastapi import Depends
 from python_multipart.multipart import parse_options_header
+from sqlalchemy.exc import IntegrityError
+from starlette.datastructures import Headers
 from starlette.requests import Request
 from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from rose.digests import digest
-from rose.errors import InputError
+from rose.errors import InputError, StoreError
 from rose.store.store import Store
 from rose.store.tables import responses
+
+_PENDING = 0  # the status of a request in hand, whose body is the time at which its claim lapses
+_CLAIM_SECONDS, _POLL_SECONDS = 10, 0.05
 
 
 @dataclass
 class Remembering:
+    """A request claims its key in the store, so a twin waits for it even on another server."""
+
     app: ASGIApp
     store: Store
 
@@ -30,33 +39,67 @@ class Remembering:
             return await self.app(scope, receive, send)
         key = digest(request.state.key.id, request.headers["idempotency-key"])
         asked = await asyncio.to_thread(_request_digest, request, request.state.body)
-        if earlier := await asyncio.to_thread(self._recall, key):
+        while earlier := await asyncio.to_thread(self._claim, key, asked):
             if earlier.request != asked:
                 raise InputError("was used for another request", source="Idempotency-Key", mend="Use a new one.")
-            replayed = Response(earlier.body, earlier.status, {"Idempotent-Replayed": "true"}, "application/json")
-            return await replayed(scope, receive, send)
-        # Twins in flight, and a retry after a crash, find no response. They make one run, because they share its id.
+            if earlier.status != _PENDING:
+                replayed = Response(earlier.body, earlier.status, {"Idempotent-Replayed": "true"}, "application/json")
+                return await replayed(scope, receive, send)
+            await asyncio.sleep(_POLL_SECONDS)
+        # A retry after a crash finds no response. It makes no second run, because it has the same id.
         request.state.run_id = digest(key, asked)[:32]
+        for message in await self._answer(key, scope, receive):
+            await send(message)
+        return None
+
+    async def _answer(self, key: str, scope: Scope, receive: Receive) -> list[Message]:
+        """Only a success is kept. After a refusal or a failure the key is free again."""
         messages: list[Message] = []
 
         async def hold(message: Message) -> None:
             messages.append(message)
 
-        await self.app(scope, receive, hold)
-        if 200 <= (status := messages[0]["status"]) < 300:
-            body = _without_secret(b"".join(message.get("body", b"") for message in messages))
-            await asyncio.to_thread(self._keep, {"key": key, "request": asked, "status": status, "body": body})
-        for message in messages:
-            await send(message)
-        return None
+        change: Any = responses.delete()
+        renewing = asyncio.create_task(self._renew(key))
+        try:
+            await self.app(scope, receive, hold)
+            status, kind = messages[0]["status"], Headers(raw=messages[0]["headers"]).get("content-type")
+            if 200 <= status < 300 and kind == "application/json":
+                body = _without_secret(b"".join(message.get("body", b"") for message in messages))
+                change = responses.update().values(status=status, body=body)
+        finally:
+            renewing.cancel()
+            await asyncio.to_thread(self._change_claim, key, change)
+        return messages
 
-    def _recall(self, key: str) -> Any:
-        with self.store.reading() as connection:
-            return connection.execute(responses.select().where(responses.c.key == key)).first()
+    def _claim(self, key: str, asked: str) -> Any:
+        """None if the key is now ours, or else the earlier request's row."""
+        this = responses.c.key == key
+        while True:
+            with self.store.reading() as connection:
+                earlier = connection.execute(responses.select().where(this)).first()
+            if earlier and (earlier.status != _PENDING or float(earlier.body) > time.time()):
+                return earlier
+            row = {"key": key, "request": asked, "status": _PENDING, "body": _lapse()}
+            with contextlib.suppress(IntegrityError), self.store.writing() as connection:
+                if earlier:
+                    connection.execute(responses.delete().where(this, responses.c.body == earlier.body))
+                connection.execute(responses.insert().values(row))
+                return None
 
-    def _keep(self, row: dict[str, object]) -> None:
-        with self.store.writing() as connection:
-            self.store.insert_new(connection, responses, [row])
+    async def _renew(self, key: str) -> None:
+        while True:
+            await asyncio.sleep(_CLAIM_SECONDS / 4)
+            await asyncio.to_thread(self._change_claim, key, responses.update().values(body=_lapse()))
+
+    def _change_claim(self, key: str, change: Any) -> None:
+        # The work is done and its answer is worth sending. A claim that is left behind lapses.
+        with contextlib.suppress(StoreError), self.store.writing() as connection:
+            connection.execute(change.where(responses.c.key == key, responses.c.status == _PENDING))
+
+
+def _lapse() -> bytes:
+    return str(time.time() + _CLAIM_SECONDS).encode()
 
 
 def _request_digest(request: Request, body: IO[bytes]) -> str:
@@ -75,10 +118,7 @@ def _without_secret(body: bytes) -> bytes:
     return json.dumps(document | {"secret": None}).encode() if "secret" in document else body
 
 
-async def _run_id(
-    request: Request,
-    idempotency_key: Annotated[str | None, Header(description="Makes it safe to send this request again.")] = None,
-) -> str | None:
+async def _run_id(request: Request) -> str | None:
     return getattr(request.state, "run_id", None)
 
 

@@ -17,6 +17,11 @@ from rose_api.service.errors import Conflict, Forbidden, NotFound, TooLarge
 MEDIA_TYPE = "application/problem+json"
 _STATUSES: dict[type[RoseError], int] = {Forbidden: 403, NotFound: 404, Conflict: 409, TooLarge: 413}
 _MOST_ERRORS = 20
+# The library names the command line's flags.
+_FIELDS = {"--param": "parameters", "--base-url": "base_url"} | {
+    f"--{name}": name for name in ("now", "month", "force", "price", "judge", "against")
+}
+_UNION_BRANCH = re.compile(r"int|str|date|datetime|(list|dict)\[.*\]")
 _log = logging.getLogger("rose.http")
 
 
@@ -47,9 +52,11 @@ def problem_for(error: Exception) -> Response:
         errors = [(_path(each["loc"]), each["msg"]) for each in error.errors()[:_MOST_ERRORS]]
         return problem(422, "; ".join(f"{field}: {message}" for field, message in errors), errors)
     if isinstance(error, InputError):
-        index = re.fullmatch(r"record (\d+)", error.record or "")
-        field = (error.source or "body") + (f"[{int(index[1]) - 1}]" if index else "")
-        return problem(422, str(error), [(field, error.problem)])
+        source = _FIELDS.get(error.source or "", error.source)
+        index = re.fullmatch(r"record (\d+)", error.record or "") if source != "body" else None
+        field = (source or "body") + (f"[{int(index[1]) - 1}]" if index else "")
+        detail = str(InputError(error.problem, source=source, record=error.record, mend=error.mend))
+        return problem(422, detail, [(field, error.problem)])
     if isinstance(error, HTTPException):
         return problem(error.status_code, error.detail, headers=error.headers)
     if isinstance(error, StoreError):
@@ -70,7 +77,8 @@ def handle_errors(app: FastAPI) -> None:
 
 
 def _path(location: Sequence[int | str]) -> str:
-    steps = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in location[1:])
+    named = [*location[1:2], *(step for step in location[2:] if not _UNION_BRANCH.fullmatch(str(step)))]
+    steps = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in named)
     return steps[1:] if steps.startswith(".") else str(location[0])
 
 

@@ -1,6 +1,7 @@
 """Parameters and conversions that several routes use."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import fields
 from typing import Annotated, Any, TypeVar
 
@@ -17,7 +18,7 @@ from rose_api.service.service import Wishes
 T = TypeVar("T")
 Offset = Annotated[int, Query(ge=0, le=10**9)]
 Limit = Annotated[int, Query(ge=1, le=1000)]
-Id = Annotated[str, Path(pattern=r"^[a-z0-9]{1,32}$")]
+Id = Annotated[str, Path(pattern=r"^[A-Za-z0-9_-]{1,64}$")]
 
 
 def page(items: list[T], offset: int, total: int) -> Page[T]:
@@ -31,9 +32,18 @@ def wishes(choices: Choices, name: str = "") -> Wishes:
 
 
 def whole_cases(cases: Sequence[CaseIn], field: str = "cases") -> Submission:
-    try:
+    with blaming(field, "predictions"):
         return read_submission([case.record() for case in cases])
+
+
+@contextmanager
+def blaming(field: str, instead_of: str | None = None) -> Iterator[None]:
+    """Names the request's field in an error that names no source, or the library's word for it."""
+    try:
+        yield
     except InputError as error:
+        if error.source not in (None, instead_of):
+            raise
         raise InputError(error.problem, source=field, record=error.record, mend=error.mend) from None
 
 

@@ -1,5 +1,6 @@
 """The service's databases: uploaded ones, which any process gets from the store by digest, and a folder."""
 
+import os
 import tempfile
 import threading
 from collections.abc import Iterable
@@ -14,12 +15,14 @@ from rose.errors import InputError
 from rose.execution.engine import Database, DatabaseUnavailable
 from rose.execution.folder import DatabaseFolder
 from rose.execution.pool import Pool
+from rose.execution.servers import ServerDatabase, read_url
 from rose.runs.runner import open_databases
 from rose.runs.signature import Identities, identify
 from rose.store.store import Store, home, utc_now
 from rose.store.tables import blobs, uploads
 from rose_api.service.uploads import unpack
 
+URL_PREFIX = "ROSE_DB_"  # of the variables that hold URLs; a connection is listed under one, in place of a digest
 _PART_BYTES = 4 << 20
 Opened = dict[str, Database | DatabaseUnavailable]
 
@@ -27,7 +30,9 @@ Opened = dict[str, Database | DatabaseUnavailable]
 class Catalogue:
     """An upload hides a database of the same id in the folder. A run keeps the ones it started with."""
 
-    def __init__(self, store: Store, folder: Path | None) -> None:
+    def __init__(self, store: Store, folder: Path | None, *, allow_privileged: bool = False) -> None:
+        self._allow_privileged = allow_privileged
+        self._connected: dict[str, Database] = {}
         self._store, self._pool = store, Pool()
         self._folder = DatabaseFolder(folder, self._pool) if folder else None
         self._unpacked: dict[str, DatabaseFolder] = {}
@@ -43,6 +48,18 @@ class Catalogue:
             for each in checked:
                 self._keep(each, folder.folder / each)
         return [entry for entry in self.listing() if entry["db_id"] in checked]
+
+    def connect(self, db_id: str, variable: str) -> dict[str, Any]:
+        """Offers the database whose URL each process has in this environment variable. The URL is never stored."""
+        try:
+            self._open(db_id, variable)
+        except DatabaseUnavailable as error:
+            raise InputError(str(error).rstrip("."), source="url_variable") from error
+        with self._store.writing() as connection:
+            connection.execute(
+                uploads.insert().values(db_id=db_id, digest=variable, files={}, size=0, created=utc_now())
+            )
+        return next(entry for entry in self.listing() if entry["db_id"] == db_id)
 
     def _keep(self, db_id: str, folder: Path) -> None:
         paths = {path.relative_to(folder).as_posix(): path for path in folder.rglob("*") if path.is_file()}
@@ -63,7 +80,11 @@ class Catalogue:
         entries = {name: {"db_id": name, "source": "folder"} for name in (self._folder.names() if self._folder else ())}
         query = sa.select(uploads.c.db_id, uploads.c.digest, uploads.c.size, uploads.c.created).order_by(uploads.c.id)
         with self._store.reading() as connection:
-            entries |= {row.db_id: {"source": "upload", **row._mapping} for row in connection.execute(query)}
+            for row in connection.execute(query):
+                connected = {"db_id": row.db_id, "source": "connection", "created": row.created}
+                entries[row.db_id] = (
+                    connected if row.digest.startswith(URL_PREFIX) else {"source": "upload", **row._mapping}
+                )
         return [entries[name] for name in sorted(entries)]
 
     def pin(self, names: Iterable[str]) -> tuple[Opened, Identities]:
@@ -75,15 +96,23 @@ class Catalogue:
     def open_pinned(self, db_id: str, pins: Identities) -> Database | DatabaseUnavailable:
         if db_id not in pins:
             return _absent(db_id)
+        database = self._connected.get(db_id)  # opening one reads all its rows, so that is not done for every chunk
         try:
-            database = self._open(db_id, pins[db_id]["upload"])
-        except DatabaseUnavailable as error:
-            return error
+            if database is None or database.digest != pins[db_id]["digest"]:
+                database = self._open(db_id, pins[db_id]["upload"])
+        except (DatabaseUnavailable, InputError) as error:
+            return DatabaseUnavailable(str(error))
         if (database.digest, database.engine) != (pins[db_id]["digest"], pins[db_id]["engine"]):
             return DatabaseUnavailable(f"A worker's copy of {db_id}, or its engine, is not the one the run began with.")
         return database
 
     def _open(self, db_id: str, upload: str) -> Database:
+        if upload.startswith(URL_PREFIX):
+            if not os.environ.get(upload):
+                raise DatabaseUnavailable(f"{upload} is not set in the environment.")
+            url = read_url(os.environ[upload], upload)
+            self._connected[db_id] = ServerDatabase(url, db_id, self._pool, allow_privileged=self._allow_privileged)
+            return self._connected[db_id]
         if upload:
             return (self._unpacked.get(upload) or self._fetch(db_id, upload)).open(db_id)
         if self._folder is None:

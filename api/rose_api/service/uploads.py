@@ -1,5 +1,6 @@
 """Unpacks an uploaded SQLite file or ZIP archive. No name in it is ever used as a path."""
 
+import lzma
 import re
 import shutil
 import zipfile
@@ -18,12 +19,15 @@ _MOST_ENTRIES = 20_000
 
 def unpack(file: IO[bytes], name: str, db_id: str | None, folder: Path, most_bytes: int) -> list[str]:
     """Lays the upload out as <db>/<db>.sqlite with its descriptions, and returns the databases' ids."""
-    is_archive = file.read(2) == b"PK"
+    if not (start := file.read(2)):  # SQLite would take it for a database with no tables
+        raise InputError("is empty", source="file", mend="Upload SQLite or ZIP.")
     file.seek(0)
-    if not is_archive:
+    if start != b"PK":
         db_id = _checked(db_id or PurePosixPath(name).stem, "db_id")
         _copy(file, folder / db_id / f"{db_id}.sqlite")
         return [db_id]
+    if db_id:
+        raise InputError("an archive's databases are named by their files", source="db_id", mend="Leave it out.")
     try:
         with zipfile.ZipFile(file) as archive:
             found, entries = _wanted(archive)
@@ -33,7 +37,7 @@ def unpack(file: IO[bytes], name: str, db_id: str | None, folder: Path, most_byt
             for path, entry in entries.items():
                 with archive.open(entry) as content:
                     _copy(content, folder / path)
-    except (zipfile.BadZipFile, zlib.error, RuntimeError, EOFError, ValueError, OSError) as error:
+    except (zipfile.BadZipFile, zlib.error, lzma.LZMAError, RuntimeError, EOFError, ValueError, OSError) as error:
         raise InputError(f"the archive cannot be unpacked ({type(error).__name__})", source="file") from error
     return found
 

@@ -22,8 +22,8 @@ from rose_api.documents import (
 )
 from rose_api.http.access import Admin, Curator, Submitter, TheService
 from rose_api.http.idempotency import RunId
-from rose_api.http.shared import Id, as_records, whole_cases, wishes
-from rose_api.service.errors import NotFound
+from rose_api.http.shared import Id, as_records, blaming, whole_cases, wishes
+from rose_api.service.errors import Conflict, NotFound
 from rose_api.service.keys import Key
 from rose_validation.catalogue import describe_history, describe_judge, describe_judges
 from rose_validation.labels import labelled_set, verdicts_from
@@ -42,7 +42,8 @@ def add_judge(body: JudgeIn, key: Admin, service: TheService) -> JudgeOut:
     """Register a judge. The same one again keeps its name, and takes a new endpoint or price."""
     given = {"prover": body.prover_prompt, "refuter": body.refuter_prompt}
     prompts = replace(Prompts.bundled(), **{stage: text for stage, text in given.items() if text})
-    model = parse_model(body.model, body.parameters)
+    with blaming("model"):
+        model = parse_model(body.model, body.parameters)
     judge = service.registry.add(model, prompts, month=body.month, base_url=body.base_url, price=body.price)
     return _shown(describe_judge(service.store, judge.name), key)
 
@@ -95,14 +96,18 @@ def promote_judge(body: PromotionIn, key: Admin, service: TheService) -> Promoti
     """Take a validated judge through the gate. `promoted` says whether it is now official."""
     from rose_validation.promotion import promote
 
-    return PromotionOut(
-        **asdict(promote(service.store, body.judge, against=body.against, force=body.force, by=key.name))
-    )
+    with blaming("judge"):
+        decision = promote(service.store, body.judge, against=body.against, force=body.force, by=key.name)
+    return PromotionOut(**asdict(decision))
 
 
 @router.post("/promotions/rollback")
 def roll_back(body: RollbackIn, key: Admin, service: TheService) -> HistoryEntry:
-    promotion = asdict(service.registry.roll_back({"reason": body.reason, "by": key.name}))
+    """Make the judge before the official one official again."""
+    try:
+        promotion = asdict(service.registry.roll_back({"reason": body.reason, "by": key.name}))
+    except InputError as error:
+        raise Conflict(str(error)) from None
     return HistoryEntry(**promotion.pop("details"), **promotion)
 
 

@@ -9,6 +9,7 @@ from redis.exceptions import RedisError
 from starlette.responses import PlainTextResponse
 
 from rose_api.http.access import Curator, Submitter, TheService
+from rose_api.http.openapi import describe
 
 router = APIRouter(tags=["operation"])
 
@@ -40,5 +41,4 @@ def get_metrics(_: Curator, service: TheService) -> PlainTextResponse:
 
 @router.get("/openapi.json")
 def get_openapi(_: Submitter, request: Request) -> dict[str, Any]:
-    document: dict[str, Any] = request.app.openapi()
-    return document
+    return describe(request.app)

@@ -17,7 +17,7 @@ from rose_api.documents import Choices, DatasetReference, Exchange, Label, Page,
 from rose_api.http.access import Submitter, TheService
 from rose_api.http.files import saving
 from rose_api.http.idempotency import RunId
-from rose_api.http.shared import Id, Limit, Offset, page, result_fields, whole_cases, wishes
+from rose_api.http.shared import Id, Limit, Offset, blaming, page, result_fields, whole_cases, wishes
 from rose_api.service.datasets import DatasetVersion
 from rose_api.service.errors import NotFound
 from rose_api.service.keys import Key
@@ -45,7 +45,8 @@ def create_run(body: RunIn, key: Submitter, service: TheService, run_id: RunId) 
     if body.dataset:
         dataset, submission = _paired(service, key, body.predictions or [], body.dataset, "predictions")
     elif body.questions is not None:
-        submission = read_submission(body.predictions or [], [case.record() for case in body.questions])
+        with blaming("questions", "dataset"):
+            submission = read_submission(body.predictions or [], [case.record() for case in body.questions])
     else:
         submission = whole_cases(body.cases or [])
     return shown(service, key, service.submit(key, submission, wishes(body, body.name), dataset=dataset, run_id=run_id))
@@ -103,6 +104,8 @@ async def follow_run(id: Id, key: Submitter, service: TheService, request: Reque
     async def events() -> AsyncIterator[str]:
         last, quiet = None, 0.0
         while not request.app.state.stopping.is_set():
+            if (await asyncio.to_thread(service.keys.get, key.id)).revoked:
+                return
             run = await asyncio.to_thread(get_run, id, key, service)
             if run != last or quiet > _QUIET_SECONDS:  # proxies drop a silent stream
                 yield f"event: {'end' if run.summary else 'progress'}\ndata: {run.model_dump_json()}\n\n"

@@ -1,0 +1,103 @@
+import io
+import zipfile
+
+import pytest
+
+from support.scenes import PLANTS, Scene, record
+
+
+def archive(entries):
+    content = io.BytesIO()
+    with zipfile.ZipFile(content, "w", zipfile.ZIP_DEFLATED) as packed:
+        for name, value in entries.items():
+            packed.writestr(name, value)
+    return content.getvalue()
+
+
+def upload(api, content, name="upload.zip", **form):
+    return api.curator.post("/v1/databases", files=api.file(content, name), data=form)
+
+
+def test_a_worker_gets_the_newest_upload_by_digest(api, unique, tmp_path):
+    scene, signatures = Scene(tmp_path, PLANTS), set()
+    for count in (3, 0):
+        (added,) = api.ok(upload(api, scene.path.read_bytes(), "any.bin", db_id=unique))["items"]
+        assert api.ok(upload(api, scene.path.read_bytes(), f"{unique}.db"))["items"] == [added]
+        assert added in api.ok(api.submitter.get("/v1/databases"))["items"]
+        run = api.run(cases=[record("SELECT count(*) FROM plant", "SELECT 3", db_id=unique)])
+        assert api.results(run["id"])[0]["predicted_result"]["rows"] == [[count]]
+        home = api.deployment.folder / ("worker-0" if api.deployment.distributed else "server")
+        assert (home / "databases" / added["digest"]).is_dir()
+        signatures.add(run["signature"])
+        scene.execute("DELETE FROM plant")
+    assert len(signatures) == 2
+
+
+def test_an_archive_brings_its_descriptions_to_the_judge(api, unique):
+    entries = {
+        f"dev/{unique}/{unique}.sqlite": api.scene.path.read_bytes(),
+        f"dev/{unique}/database_description/plant.csv": "original_column_name,column_description\nheight,in barleycorns",
+        f"dev/{unique}/database_description/stray.csv": b"\xff\0",
+        f"__MACOSX/dev/{unique}/._{unique}.sqlite": "",
+        f"dev/{unique}2.db": api.scene.path.read_bytes(),
+    }
+    assert [each["db_id"] for each in api.ok(upload(api, archive(entries)))["items"]] == [unique, f"{unique}2"]
+    run = api.run(cases=[record("SELECT height FROM plant", "SELECT 1", db_id=unique)], judge=api.judge)
+    assert "in barleycorns" in api.submitter.get(f"/v1/runs/{run['id']}/results/0").json()["exchanges"][0]["content"]
+    assert str(api.deployment.folder) not in str(run["warnings"])
+
+
+def test_no_name_leaves_its_folder(api, unique, tmp_path):
+    database, target = api.scene.path.read_bytes(), f"{tmp_path}/{unique}"
+    for name in (target, f"../../..{target}", f"a/../../{unique}", f"..\\{unique}"):
+        assert api.refused(upload(api, archive({f"{name}.sqlite": database}))) == {"file"}
+        assert api.refused(upload(api, database, db_id=name)) == {"db_id"}
+        assert api.refused(api.curator.post("/v1/datasets", data={"name": name}, files=api.file([]))) == {"name"}
+    for name in (str(api.scene.path.with_suffix("")), "../databases/garden/garden", "garden/garden", ".."):
+        api.refused(api.submitter.post("/v1/score", json=record("SELECT 1", "SELECT 1", db_id=name)))
+    assert api.ok(upload(api, database, f"../../..{target}.sqlite"))["items"][0]["db_id"] == unique
+    api.ok(api.submitter.post("/v1/runs/upload", files=api.file([record("SELECT 1")], f"../../..{target}.json")))
+    assert not list(tmp_path.glob(f"{unique}*"))
+
+
+@pytest.mark.parametrize(
+    ("content", "status"),
+    [
+        (b"", 422),
+        (b"not a database" * 100, 422),
+        (b"PK and no more", 422),
+        (archive({"notes.txt": "none"}), 422),
+        (archive({"bad.sqlite": "not a database" * 100}), 422),
+        (archive({"a/bad.sqlite": "", "b/bad.sqlite": ""}), 422),
+        (archive({"bad.sqlite": bytes(6_000_000)}), 413),
+    ],
+    ids=["empty", "text", "cut", "no database", "text inside", "twice", "too large unpacked"],
+)
+def test_a_bad_upload_is_refused(api, content, status):
+    response = upload(api, content, "bad.sqlite")
+    api.refused(response, status)
+    assert "rose-upload" not in response.text
+    assert "bad" not in [each["db_id"] for each in api.curator.get("/v1/databases").json()["items"]]
+
+
+def test_dataset_versions_never_change(api, cases, unique):
+    first = api.publish(unique, cases)
+    before = api.ok(api.submitter.get(f"/v1/datasets/{unique}/1/cases"))
+    assert api.publish(unique, cases) == first
+    files = api.file(cases[:1]) | {"gold": ("gold.sql", "SELECT 2\tgarden\n")}
+    second = api.ok(api.curator.post("/v1/datasets", data={"name": unique}, files=files))
+    assert (first["version"], second["version"]) == (1, 2) and first["digest"] != second["digest"]
+    assert api.ok(api.submitter.get(f"/v1/datasets/{unique}/1/cases")) == before
+    assert [case["gold_sql"] for case in before["items"]] == [case["gold_sql"] for case in cases]
+    listed = api.ok(api.submitter.get("/v1/datasets"))["items"]
+    assert [each["size"] for each in listed if each["name"] == unique] == [1, 4]
+    run = api.run(dataset=unique, predictions=["SELECT 2"])
+    assert (run["dataset_version"], run["summary"]["ex"]) == (2, 100)
+    api.refused(api.submitter.get(f"/v1/datasets/{unique}/3/cases"), 404)
+
+
+def test_a_new_version_stays_hidden(api, cases, unique):
+    api.publish(unique, cases, hidden=True)
+    assert api.publish(unique, cases[:1])["hidden"]
+    api.ok(api.curator.patch(f"/v1/datasets/{unique}", json={"hidden": False}))
+    assert api.submitter.get(f"/v1/datasets/{unique}/1/cases").is_success

@@ -1,0 +1,79 @@
+"""Schemathesis against the live service. ROSE_TEST_EXAMPLES lengthens the campaign."""
+
+import os
+
+import schemathesis
+from hypothesis import HealthCheck, Phase, given, settings
+from hypothesis import strategies as st
+from schemathesis import GenerationMode
+from schemathesis.checks import not_a_server_error
+from schemathesis.specs.openapi.checks import content_type_conformance, response_schema_conformance
+
+EXAMPLES = int(os.environ.get("ROSE_TEST_EXAMPLES", "8"))
+PROVIDERS = ("ROSE_", "OPENAI_", "GEMINI_", "GOOGLE_")
+CHECKS = [not_a_server_error, content_type_conformance, response_schema_conformance]
+
+
+def test_every_json_body_has_an_example_and_every_reply_a_type(embedded):
+    document = embedded.ok(embedded.admin.get("/openapi.json"))
+    for operation in (each for path in document["paths"].values() for each in path.values()):
+        assert list(operation["responses"]["4XX"]["content"]) == ["application/problem+json"]
+        success = next(reply for status, reply in operation["responses"].items() if status.startswith("2"))
+        assert success["content"].get("application/json", {"schema": True})["schema"], operation["operationId"]
+        if body := operation.get("requestBody", {}).get("content", {}).get("application/json"):
+            schema = document["components"]["schemas"][body["schema"]["$ref"].rpartition("/")[2]]
+            assert any("examples" in each for each in (schema, *schema["properties"].values())), schema["title"]
+
+
+def make_harmless(case, api, spare_key):
+    """Any judge can only call our own model server, and only a spare key can be changed."""
+    if case.path == "/v1/judges" and case.method.upper() == "POST":
+        case.body = case.body | {"base_url": api.model.url} if isinstance(case.body, dict) else []
+    if case.path == "/v1/keys/{id}":
+        case.path_parameters = {"id": spare_key}
+
+
+def make_real(value, real):
+    """Generated ids name nothing, so most requests would get no further than a 404."""
+    if isinstance(value, dict):
+        return {name: real[name] if name in real else make_real(item, real) for name, item in value.items()}
+    return [make_real(item, real) for item in value] if isinstance(value, list) else value
+
+
+def test_schemathesis_finds_no_server_error(api, cases, unique, request):
+    request.addfinalizer(api.restore_official_judge)
+    assert not any(name.endswith("_API_KEY") for name in api.deployment.environment if name.startswith(PROVIDERS))
+    api.publish(unique, cases)
+    client, spare_key = api.new_client("admin"), api.new_client("submitter").get("/v1/me").json()["id"]
+    real_path = {"id": api.run(dataset=unique, predictions=cases)["id"], "name": unique, "version": 1, "position": 0}
+    real_body = {"db_id": "garden", "judge": "offline", "dataset": unique, "model": f"compatible/{unique}"}
+    schema = schemathesis.openapi.from_dict(api.ok(client.get("/openapi.json")))
+    headers, answered = {"Authorization": client.headers["authorization"]}, set()
+
+    def campaign(operation):
+        modes = [operation.as_strategy(generation_mode=mode) for mode in GenerationMode]
+
+        @settings(max_examples=EXAMPLES, phases=[Phase.generate], suppress_health_check=list(HealthCheck))
+        @given(st.one_of(modes), st.booleans())
+        def probe(case, as_generated):
+            if not as_generated:
+                case.path_parameters = make_real(case.path_parameters, real_path)
+                if case.media_type == "application/json":
+                    case.body = make_real(case.body, real_body)
+            make_harmless(case, api, spare_key)
+            response = case.call(base_url=api.url, headers=headers, allow_redirects=False)
+            case.validate_response(response, checks=CHECKS)
+            answered.add((operation.label, response.status_code // 100))
+
+        probe()
+
+    operations, failures = [result.ok() for result in schema.get_all_operations()], []
+    for operation in operations:
+        try:
+            campaign(operation)
+        except (Exception, BaseExceptionGroup) as error:
+            failures.append(error)
+    if failures:
+        raise BaseExceptionGroup("Schemathesis found faults", failures)
+    assert sum(kind == 2 for _, kind in answered) > len(operations) / 2
+    assert {judge["base_url"] for judge in api.ok(client.get("/v1/judges"))["items"]} <= {None, api.model.url}
