@@ -8,10 +8,11 @@ import subprocess
 import sys
 import threading
 import time
+from collections import defaultdict
 from collections.abc import Sequence
 from datetime import datetime
 from pathlib import Path
-from typing import cast
+from typing import Any, cast
 
 from rose.cases import Row, Table
 from rose.execution.engine import DatabaseUnavailable, Execution, Failure
@@ -23,7 +24,7 @@ SCRATCH_STEPS, SCRATCH_ROWS = 100_000, 2_000
 _SQLITE = ("-I", "-S", str(Path(__file__).with_name("sqlite_child.py")))
 _DRIVERS = ("-P", "-m", "rose.execution.driver_child")
 
-Request = tuple[str | float | list[str], ...]
+Request = tuple[Any, ...]
 
 
 class _Child:
@@ -66,7 +67,7 @@ class Pool:
 
     def __init__(self, size: int = CORES) -> None:
         self._turns = threading.Semaphore(size)
-        self._idle = {program: queue.LifoQueue[_Child]() for program in (_SQLITE, _DRIVERS)}
+        self._idle: dict[tuple[str, ...], queue.LifoQueue[_Child]] = defaultdict(queue.LifoQueue)
         self._children: set[_Child] = set()
         self._closed = False
 
@@ -137,6 +138,6 @@ class Pool:
         self._closed = True
         for child in list(self._children):
             child.process.kill()  # a busy child is cleaned up by the thread that waits for it
-        for idle in self._idle.values():
+        for idle in list(self._idle.values()):
             while not idle.empty():
                 idle.get().end()

@@ -15,7 +15,7 @@ class DatabaseServer:
 
     def __init__(self, url: str, *, allow_privileged: bool) -> None:
         self._url, self._allow_privileged, self.pool = read_url(url, "--databases"), allow_privileged, Pool()
-        self.place = self._url._replace(query={}).render_as_string(hide_password=True)
+        self.place = self._url.set(query={}).render_as_string(hide_password=True)
 
     def open(self, db_id: str) -> Database:
         """Afresh each time, since its data may have changed."""

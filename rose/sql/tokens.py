@@ -15,10 +15,11 @@ _SHARED = {
 }
 _PLAIN_STRING, _BACKTICKS = r"'[^']*(?:''[^']*)*'", r"`[^`]*(?:``[^`]*)*`"
 _ESCAPED_STRING = r"'(?:[^'\\]|\\.|'')*+'"
+_DOLLAR_STRING = r"(?P<tag>\$(?:[^\W\d]\w*)?\$).*?(?:(?P=tag)|\Z)"
 _POSTGRES = {
     "blank": r"[ \t\n\f\r]+|--[^\n\r]*",
     "nested": r"/\*",
-    "string": rf"[eE]{_ESCAPED_STRING}|(?:[xXbBnN]|[uU]&)?{_PLAIN_STRING}|(?P<tag>\$(?:[^\W\d]\w*)?\$).*?(?:(?P=tag)|\Z)",
+    "string": rf"[eE]{_ESCAPED_STRING}|(?:[xXbBnN]|[uU]&)?{_PLAIN_STRING}|{_DOLLAR_STRING}",
     **_SHARED,
     "symbol": r"::|:=|(?:[+*<>=~!@#%^&|?]|-(?!-)|/(?!\*))+|.",
 }

@@ -22,7 +22,8 @@ CREATE TABLE bed(id INTEGER PRIMARY KEY, side VARCHAR(20));
 CREATE TABLE plant(id INTEGER PRIMARY KEY, name VARCHAR(20), bed_id INTEGER, price DECIMAL(6, 2), sown DATE,
                    FOREIGN KEY (bed_id) REFERENCES bed(id));
 INSERT INTO bed VALUES (1, 'north'), (2, 'south');
-INSERT INTO plant VALUES (1, 'fern', 1, 2.50, '2021-03-10'), (2, 'moss', 1, 0.10, '2020-01-05'), (3, 'reed', 2, 4, NULL);
+INSERT INTO plant
+VALUES (1, 'fern', 1, 2.50, '2021-03-10'), (2, 'moss', 1, 0.10, '2020-01-05'), (3, 'reed', 2, 4, NULL);
 """
 COMMENT = "COMMENT ON COLUMN plant.price IS 'in euros, with tax'"
 NAMES = "SELECT name FROM plant"

@@ -8,11 +8,11 @@ import pytest
 import rose
 from support.engines import postgres_roles
 from support.model_server import ModelServer
-from support.scenes import COMMAND, PLANTS, Scene, passing, record
+from support.scenes import COMMAND, ENDLESS, PLANTS, Scene, passing, record
 from support.servers import wait_until
 
 GOLD = "UPDATE plant SET height = height + 1 WHERE bed = 'north'"
-COPIES = "SELECT datname FROM pg_database JOIN pg_roles r ON datdba = r.oid WHERE datname LIKE 'rose_copy%%' AND rolname = %s"
+COPIES = "SELECT datname FROM pg_database WHERE datname LIKE 'rose_copy%%' AND datdba = %s::regrole"
 
 
 def task(predicted, gold=GOLD, number=1, **fields):
@@ -88,7 +88,7 @@ def test_a_query_sees_what_its_set_up_left(place):
 
 
 def test_a_write_reaches_no_file_and_keeps_its_deadline(place, tmp_path):
-    endless = "INSERT INTO plant(id) WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i > 0) SELECT max(i) FROM n"
+    endless = f"INSERT INTO plant(id) {ENDLESS}"
     attempts = [
         f"ATTACH '{tmp_path}/made' AS x",
         f"DO $$ BEGIN COPY plant TO '{tmp_path}/made'; END $$",

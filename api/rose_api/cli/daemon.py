@@ -26,6 +26,7 @@ def service_settings(arguments: Namespace, store: Store) -> ServiceSettings:
         databases=arguments.databases,
         redis_url=redis_url,
         admin_key=admin_key,
+        allow_privileged=arguments.allow_privileged,
         judge=_default_judge(arguments, Registry(store), calls_it=not redis_url or arguments.command == "worker"),
         concurrency=arguments.concurrency,
         calls_per_minute=arguments.calls_per_minute,

@@ -28,6 +28,12 @@ _RUNS = sa.select(runs, sa.func.coalesce(datasets.c.hidden, False).label("hidden
 )
 
 
+@dataclass(frozen=True)
+class AuditPlan:
+    threshold: float
+    systems: dict[str, str]  # the run of each system whose predictions are pooled
+
+
 @dataclass(frozen=True, kw_only=True)
 class Plan:
     """What was fixed when the run was accepted, so that every worker scores alike."""
@@ -38,13 +44,22 @@ class Plan:
     limits: Limits
     now: datetime
     validates: bool = False  # the cases have labels, and the run measures its judge
+    audit: AuditPlan | None = None  # the golds are audited, and no prediction is scored
+    also: tuple[str, ...] = ()
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self) | {"now": self.now.isoformat()}
 
     @classmethod
     def from_dict(cls, data: dict[str, Any]) -> Self:
-        return replace(cls(**data), limits=Limits(**data["limits"]), now=datetime.fromisoformat(data["now"]))
+        audit = data.get("audit") and AuditPlan(**data["audit"])
+        return replace(
+            cls(**data),
+            audit=audit,
+            also=tuple(data.get("also", ())),
+            limits=Limits(**data["limits"]),
+            now=datetime.fromisoformat(data["now"]),
+        )
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -17,10 +17,11 @@ from rose.providers.endpoints import find_endpoint
 from rose.providers.prices import find_price
 from rose.providers.usage import Usage
 from rose.runs.result import Result
-from rose.runs.runner import check_cases, database_warnings
+from rose.runs.runner import check_cases, database_warnings, metrics_for
 from rose.runs.scorer import Scorer, examining_threads
 from rose.store.results import first_seen
 from rose.store.store import Store
+from rose_api.service.auditing import audit_cases
 from rose_api.service.databases import Catalogue, Opened
 from rose_api.service.datasets import Datasets, DatasetVersion
 from rose_api.service.errors import Forbidden, NotFound
@@ -29,7 +30,7 @@ from rose_api.service.keys import Key, Keys
 from rose_api.service.lines import Lines
 from rose_api.service.metrics import Metrics
 from rose_api.service.rates import Rates
-from rose_api.service.runs import Plan, Run, Runs
+from rose_api.service.runs import AuditPlan, Plan, Run, Runs
 from rose_api.service.settings import ServiceSettings
 
 
@@ -41,6 +42,7 @@ class Wishes:
     judge: str | None = None
     now: datetime | None = None
     timeout_seconds: float | None = None
+    also: tuple[str, ...] = ()
 
 
 class Service:
@@ -48,7 +50,7 @@ class Service:
         self.settings, self.store = settings, store
         self.registry, self.keys = Registry(store), Keys(store)
         self.datasets, self.runs = Datasets(store), Runs(store)
-        self.databases = Catalogue(store, settings.databases)
+        self.databases = Catalogue(store, settings.databases, allow_privileged=settings.allow_privileged)
         self.rates = Rates(settings.redis_url)
         self.lines = Lines(store, settings, self.rates)
         self.metrics = Metrics()
@@ -81,6 +83,7 @@ class Service:
         *,
         dataset: DatasetVersion | None = None,
         labels: Sequence[int] | None = None,
+        audit: AuditPlan | None = None,
         run_id: str | None = None,
     ) -> Run:
         """Once this returns, the run is in the store and will be finished whatever happens to this process."""
@@ -88,7 +91,7 @@ class Service:
         run = self.runs.create(
             run_id or uuid.uuid4().hex,
             submission.cases,
-            replace(plan, validates=labels is not None),
+            replace(plan, validates=labels is not None, audit=audit),
             dataset=dataset,
             labels=labels,
             key_id=key.id,
@@ -117,7 +120,14 @@ class Service:
         return (
             judge,
             opened,
-            Plan(fingerprint=judge.fingerprint, dataset_digest=digest, databases=pins, limits=limits, now=now),
+            Plan(
+                fingerprint=judge.fingerprint,
+                dataset_digest=digest,
+                databases=pins,
+                limits=limits,
+                now=now,
+                also=metrics_for(cases, wishes.also),
+            ),
         )
 
     def judge_for(self, key: Key, name: str | None) -> Judge:
@@ -153,7 +163,7 @@ class Service:
         """
         # A single case gets threads of its own, so that it does not queue behind a run's.
         threads = self._run_threads if work else self._threads
-        scorer = Scorer(judge, opened, self.store, plan.limits, plan.now, threads=threads)
+        scorer = Scorer(judge, opened, self.store, plan.limits, plan.now, metrics=plan.also, threads=threads)
         results: dict[int, Result] = {}
         usage = usage or Usage()
         try:
@@ -175,7 +185,12 @@ class Service:
         if judge.fingerprint != run.plan.fingerprint:  # the offline judge's weights change between releases
             reason = "The worker's judge is not the one the run began with. Submit the run again."
             return [Result.unscored(case, "worker-error", reason) for case in cases], Usage()
-        return await self.score(run.key_id, judge, opened, run.plan, cases, f"{run.id}-{run.round}", usage)
+        work = f"{run.id}-{run.round}"
+        if run.plan.audit is None:
+            return await self.score(run.key_id, judge, opened, run.plan, cases, work, usage)
+        scorer = Scorer(judge, opened, self.store, run.plan.limits, run.plan.now, threads=self._run_threads)
+        async with self.lines.account(judge, run.key_id, work, usage or Usage()) as account:
+            return await audit_cases(run, run.plan.audit, scorer, account, cases), account.usage
 
     def run_for(self, key: Key, run_id: str, *, to_change: bool = False, in_detail: bool = False) -> Run:
         run = self.runs.get(run_id)

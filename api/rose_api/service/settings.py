@@ -12,6 +12,7 @@ class ServiceSettings:
     databases: Path | None = None
     redis_url: str | None = field(default=None, repr=False)  # with none, the server is its own worker
     admin_key: str | None = field(default=None, repr=False)
+    allow_privileged: bool = False
     judge: str | None = None  # in place of the official one
     concurrency: int = CONCURRENCY
     calls_per_minute: int | None = None  # to each provider, by all processes together

@@ -72,9 +72,9 @@ def translated(connection: psycopg.Connection[Any]) -> Iterator[None]:
 
 
 def table_checksums(connection: psycopg.Connection[Any], kinds: str = "'r', 'm'") -> dict[str, str]:
-    readable = "has_schema_privilege(n.oid, 'USAGE') AND has_table_privilege(c.oid, 'SELECT')"
     names = connection.execute(
-        f"SELECT c.oid::regclass::text FROM {RELATIONS} WHERE relkind IN ({kinds}) AND {readable} AND relispopulated ORDER BY 1"
+        f"SELECT c.oid::regclass::text FROM {RELATIONS} WHERE relkind IN ({kinds}) AND relispopulated "
+        "AND has_schema_privilege(n.oid, 'USAGE') AND has_table_privilege(c.oid, 'SELECT') ORDER BY 1"
     )
     total = "SELECT count(*), sum(hashtextextended(rose_row::text, 0)) FROM {} AS rose_row"
     return {

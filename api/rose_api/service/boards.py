@@ -1,0 +1,174 @@
+"""Leaderboards over stored runs, and their re-scoring."""
+
+import asyncio
+import uuid
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime
+from functools import lru_cache
+from typing import Any
+
+import sqlalchemy as sa
+
+from rose.boards.board import Board, build_board
+from rose.boards.comparison import by_occurrence, check_comparable
+from rose.boards.moves import Move, moves
+from rose.cases import Case
+from rose.digests import digest
+from rose.errors import InputError
+from rose.formats.submission import Submission
+from rose.judging.judge import ModelJudge
+from rose.providers.prices import find_price
+from rose.runs.estimate import Estimate, Estimator
+from rose.runs.scorer import Scorer
+from rose.store.replies import StoredReplies
+from rose.store.store import Store, utc_now
+from rose.store.tables import boards
+from rose_api.service.auditing import pooled_runs
+from rose_api.service.datasets import DatasetVersion
+from rose_api.service.errors import Conflict, NotFound
+from rose_api.service.keys import Key
+from rose_api.service.runs import Run, Runs
+from rose_api.service.service import Service, Wishes
+
+
+@dataclass(frozen=True, kw_only=True)
+class BoardView:
+    id: str
+    name: str
+    public: bool
+    created: datetime
+    previous: str | None
+    runs: dict[str, Run]  # by system; empty for imported verdicts and boards made at the command line
+    board: Board
+    moves: list[Move] | None  # since the previous board
+
+    @property
+    def is_scoring(self) -> bool:
+        return any(run.summary is None for run in self.runs.values())
+
+
+class Boards:
+    def __init__(self, service: Service) -> None:
+        self._service, self._store = service, service.store
+
+    def create(
+        self,
+        name: str,
+        dataset: DatasetVersion,
+        run_ids: Sequence[str] | None,
+        judge: str | None,
+        board_id: str | None = None,
+    ) -> str:
+        """With no runs named: each system's newest finished run by this judge on this version."""
+        if run_ids is None:
+            judge = self._service.registry.resolve(judge or self._service.settings.judge).name
+            run_ids = list(
+                pooled_runs(self._service.runs, dataset.name, dataset_version=dataset.version, judge=judge).values()
+            )
+        runs = [self._service.runs.get(run_id) for run_id in run_ids]
+        if not runs:
+            raise InputError("there is no finished run by this judge on this version", source="runs")
+        for run in runs:
+            if (run.dataset, run.dataset_version, run.state) != (
+                dataset.name,
+                dataset.version,
+                "done",
+            ) or run.plan.audit:
+                raise InputError(f"{run.id} is not a finished run on this version of the dataset", source="runs")
+            check_comparable(run.signature or "", runs[0].signature or "")
+        systems = {run.name or run.id: run.id for run in runs}
+        if len(systems) < len(runs):
+            raise InputError("two of the runs have the same name", source="runs", mend="Choose one for each system.")
+        return self._insert(board_id or uuid.uuid4().hex, name, systems, None)
+
+    def _insert(self, board_id: str, name: str, systems: Mapping[str, str], previous: str | None) -> str:
+        row = {"id": board_id, "name": name, "public": False, "previous": previous, "runs": systems}
+        with self._store.writing() as connection:
+            self._store.insert_new(connection, boards, [row | {"created": utc_now()}])
+        return board_id
+
+    def listing(self, *, public_only: bool) -> list[Mapping[Any, Any]]:
+        columns = (boards.c[name] for name in ("id", "name", "public", "previous", "created"))
+        query = sa.select(*columns).where(boards.c.public if public_only else sa.true())
+        with self._store.reading() as connection:
+            return list(connection.execute(query.order_by(boards.c.created.desc())).mappings())
+
+    def view(self, board_id: str, *, public_only: bool = False) -> BoardView:
+        view = self._view(board_id)
+        if public_only and not view.public:
+            raise NotFound("There is no such leaderboard.")
+        return replace(view, moves=moves(self._view(view.previous).board, view.board)) if view.previous else view
+
+    def _view(self, board_id: str) -> BoardView:
+        with self._store.reading() as connection:
+            row = connection.execute(boards.select().where(boards.c.id == board_id)).first()
+        if row is None:
+            raise NotFound("There is no such leaderboard.")
+        runs = {system: self._service.runs.get(run_id) for system, run_id in (row.runs or {}).items()}
+        states = tuple((system, run.id, run.round, run.finished_cases, run.signature) for system, run in runs.items())
+        board = _board_of_runs(self._store, states) if runs else Board.from_dict(row.board)
+        about = {name: getattr(row, name) for name in ("id", "name", "public", "created", "previous")}
+        return BoardView(**about, runs=runs, board=board, moves=None)
+
+    def set_public(self, board_id: str, public: bool) -> None:
+        with self._store.writing() as connection:
+            connection.execute(boards.update().where(boards.c.id == board_id).values(public=public))
+
+    async def estimate(self, key: Key, old: BoardView, judge: str | None, reference: str | None) -> Estimate:
+        """Runs the queries that have no stored result, and calls no model."""
+        _, systems, wishes = await asyncio.to_thread(self._rescoring, old, judge, reference)
+        chosen, opened, plan = await asyncio.to_thread(self._service.plan, key, next(iter(systems.values())), wishes)
+        if not isinstance(chosen, ModelJudge):
+            return Estimate()
+        estimator = Estimator(StoredReplies(self._store), find_price(chosen.model, chosen.price), batch=False)
+        scorer = Scorer(chosen, opened, self._store, plan.limits, plan.now)
+        cases = [case for each in systems.values() for case in each]
+        tasks = await asyncio.to_thread(scorer.recall, cases, lambda *_: None)
+        await scorer.work(cases, tasks, lambda *_: None, estimator, keep=False)
+        return estimator.estimate()
+
+    def rescore(
+        self, key: Key, old: BoardView, judge: str | None, reference: str | None, board_id: str | None = None
+    ) -> str:
+        """A new board, with a new run for each system. The old board stays."""
+        dataset, systems, wishes = self._rescoring(old, judge, reference)
+        board_id, runs = board_id or uuid.uuid4().hex, {}
+        for system, cases in systems.items():
+            runs[system] = digest(board_id, system)[:32]  # so that a retried request makes the same runs
+            named = replace(wishes, name=system)
+            self._service.submit(key, Submission(cases, []), named, dataset=dataset, run_id=runs[system])
+        return self._insert(board_id, old.name, runs, old.id)
+
+    def _rescoring(
+        self, old: BoardView, judge: str | None, reference: str | None
+    ) -> tuple[DatasetVersion, dict[str, list[Case]], Wishes]:
+        if not old.runs:
+            raise Conflict("This board holds no predictions, so it cannot be re-scored.")
+        first = next(iter(old.runs.values()))
+        dataset = self._service.datasets.named(reference or f"{first.dataset}@{first.dataset_version}")
+        questions = by_occurrence((case.question_id, case) for case in self._service.datasets.cases(dataset))
+        systems = {}
+        for system, run in old.runs.items():
+            entries, _ = self._service.runs.entries(run)
+            predictions = by_occurrence((entry.case.question_id, entry.case.prediction) for entry in entries)
+            systems[system] = [replace(case, prediction=predictions.get(key)) for key, case in questions.items()]
+        # The same clock and time limit, so that only what was asked to change is paid for.
+        timeout = min(first.plan.limits.timeout_seconds, self._service.settings.limits.timeout_seconds)
+        return dataset, systems, Wishes(judge=judge or first.judge, now=first.plan.now, timeout_seconds=timeout)
+
+
+@lru_cache(maxsize=32)
+def _board_of_runs(store: Store, states: tuple[tuple[Any, ...], ...]) -> Board:
+    """The states are the cache's key: a board changes only when one of its runs does."""
+    runs = {system: Runs(store).get(run_id) for system, run_id, *_ in states}
+    results = {system: [entry.result for entry in Runs(store).entries(run)[0]] for system, run in runs.items()}
+    first = next(iter(runs.values()))
+    signatures = {run.signature for run in runs.values() if run.state == "done"}
+    if len(signatures) > 1:
+        raise Conflict("The board's runs no longer have one signature, so they cannot be ranked together.")
+    warnings = [f"{system}: {warning}" for system, run in runs.items() for warning in run.warnings]
+    signature = next(iter(signatures), None) or ""
+    return build_board(
+        results, judge=first.judge, signature=signature, now=first.plan.now.isoformat(), warnings=warnings
+    )

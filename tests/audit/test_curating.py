@@ -1,0 +1,147 @@
+"""From an audit to a new edition, at the command line."""
+
+import csv
+import json
+
+import pytest
+
+from rose.formats.submission import read_dataset
+from support.model_server import ModelServer
+from support.scenes import model_flags, passing, record
+
+WRONG = "SELECT count(CASE WHEN bed = 'north' THEN 1 ELSE 0 END) FROM plant"
+RIGHT = "SELECT count(*) FROM plant WHERE bed = 'north'"
+QUESTIONS = [
+    record(None, "SELECT name FROM plant", "Name the plants.", "a"),
+    record(None, WRONG, "How many plants are in the north bed?", "b"),
+    record(None, "SELECT nothing FROM plant", "=cmd() <b>[x](y)</b> @team?", "c"),
+]
+
+
+@pytest.fixture
+def dataset(garden):
+    return garden.write(QUESTIONS, "dev.json")
+
+
+@pytest.fixture
+def review(cli, garden, dataset):
+    return lambda *words: cli("review", dataset, *words, "--databases", garden.databases, "--author", "ada")
+
+
+def published(cli, dataset, *flags):
+    assert cli("publish", dataset, "--out", dataset.with_name("next.json"), *flags).code == 0
+    return dataset.with_name("next.json")
+
+
+def test_the_report_is_ranked_and_carries_proof(cli, garden, dataset):
+    run = cli("audit", dataset, "--databases", garden.databases, "--json")
+    broken, wrong, sound = run.json["results"]
+    assert (run.code, [each["tags"] for each in (broken, wrong, sound)]) == (0, [["GoldX"], ["GoldX"], []])
+    assert broken["p_gold_wrong"] >= wrong["p_gold_wrong"] > sound["p_gold_wrong"]
+    assert (wrong["gold_result"]["rows"], wrong["fix_result"]["rows"]) == ([[3]], [[2]])
+    assert wrong["evidence"][0]["sql"]
+    assert "2 likely wrong golds" in cli("audit", dataset, "--databases", garden.databases).out
+    assert "Proposed fix" in cli("review", dataset, "b").out
+
+
+def test_text_stays_text_in_the_files(cli, garden, dataset):
+    table, page = garden.folder / "audit.csv", garden.folder / "audit.md"
+    cli("audit", dataset, "--databases", garden.databases, "--csv", table, "--markdown", page)
+    rows = list(csv.DictReader(table.read_text().splitlines()))
+    assert [row["question"][:2] for row in rows] == ["'=", "Ho", "Na"]
+    assert not any(markup in page.read_text() for markup in ("<b>", "[x](y)", "@team"))
+    assert WRONG in page.read_text()
+
+
+def test_audit_accept_export_and_rescore_with_no_new_prover_call(cli, garden, dataset, review):
+    predictions = ["SELECT bed FROM plant", "SELECT count(*) + 0 * unixepoch() + 7 FROM plant", "SELECT 1"]
+    flags = garden.write(predictions, "predictions.json"), "--databases", garden.databases, "--json"
+    with ModelServer(passing) as server:
+        before = cli("score", *flags, "--dataset", dataset, *model_flags(server)).json
+        assert [call.stage for call in server.calls].count("prover") == 3
+        server.calls.clear()
+        cli("audit", dataset, "--databases", garden.databases)
+        assert review("b", "accept").code == 0
+        after = cli("score", *flags, "--dataset", published(cli, dataset), *model_flags(server)).json
+    assert [(call.stage, "north bed" in call.content) for call in server.calls] == [("refuter", True)]
+    assert (after["results"][1]["gold_result"]["rows"], after["now"]) == ([[2]], before["now"])
+    assert after["signature"] != before["signature"]
+
+
+def test_decisions_have_an_author_and_survive_a_new_audit(cli, garden, dataset, review):
+    review("b", "dismiss", "--note", "meant so")
+    report = cli("audit", dataset, "--databases", garden.databases, "--json").json
+    (decision,) = report["results"][1]["decisions"]
+    assert (decision["author"], decision["note"], decision["time"][:2]) == ("ada", "meant so", "20")
+    assert report["summary"]["undecided"] == 1
+
+
+@pytest.mark.parametrize("layout", ["bird", "spider"])
+def test_every_kind_of_decision_is_published(cli, garden, dataset, review, layout):
+    review("a", "add-gold", "--sql", "SELECT name, bed FROM plant")
+    review("a", "rewrite", "--question", "Name each plant.", "--hint", "A bed may be shown.")
+    review("b", "edit", "--sql", "SELECT count(*) -- north only\nFROM plant WHERE bed = 'north'")
+    review("c", "edit", "--sql", "SELECT 1")
+    review("c", "dismiss")
+    lines = garden.folder / "gold.sql"
+    edition = published(cli, dataset, "--format", layout, "--gold-out", lines)
+    first, _, third = read_dataset(edition).cases
+    assert (first.question, first.evidence, len(first.golds)) == ("Name each plant.", "A bed may be shown.", 2)
+    assert third.golds == ("SELECT nothing FROM plant",)
+    assert json.loads(edition.read_text())[0][{"bird": "SQL", "spider": "query"}[layout]] == "SELECT name FROM plant"
+    assert lines.read_text().splitlines()[1] == f"{RIGHT}\tgarden"
+    scored = garden.score(["SELECT name, bed FROM plant", RIGHT, None], dataset=edition)
+    assert [result.ex for result in scored.results] == [1, 1, 0]
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        (["z", "dismiss"], "no question_id"),
+        (["a", "accept"], "no audit has proposed"),
+        (["a", "edit"], "needs a query"),
+        (["a", "edit", "--sql", "DELETE FROM plant"], "only a SELECT"),
+        (["a", "rewrite"], "needs one of them"),
+    ],
+)
+def test_a_bad_decision_is_refused_and_not_kept(cli, dataset, review, words, message):
+    run = review(*words)
+    assert (run.code, message in run.err) == (2, True)
+    assert cli("review", dataset, "a", "--json").json["decisions"] == []
+
+
+def test_submissions_and_tags_are_pooled(cli, garden):
+    questions = [record(None, "SELECT name FROM plant WHERE height > 1", "Which plants are tall?", 1)]
+    (garden.folder / "systems").mkdir()
+    for number in range(8):
+        cases = [record(f"SELECT name FROM plant WHERE height > {10 + number}"), record("SELECT 1", question_id=99)]
+        garden.write(cases, f"systems/{number}.json")
+    flags = garden.write(questions, "dev.json"), "--databases", garden.databases, "--json"
+    (alone,) = cli("audit", *flags).json["results"]
+    (pooled,) = cli("audit", *flags, "--submissions", garden.folder / "systems").json["results"]
+    assert (alone["tags"], "GoldX" in pooled["tags"], pooled["fix_result"]["row_count"]) == ([], True, 2)
+    with ModelServer(lambda call: passing(call) | {"gold_wrong": True}) as server:
+        garden.score(["SELECT 'reed'"], server, dataset=questions)
+    assert cli("audit", *flags).json["results"][0]["p_gold_wrong"] > alone["p_gold_wrong"]
+
+
+def test_a_lucky_match_gets_a_counterexample(cli, garden):
+    (garden.folder / "systems").mkdir()
+    garden.write([record("SELECT name FROM plant WHERE height > 50")], "systems/lucky.json")
+    dataset = garden.write([record(None, "SELECT name FROM plant WHERE bed = 'south'")], "dev.json")
+    run = cli("audit", dataset, "--databases", garden.databases, "--submissions", garden.folder / "systems", "--json")
+    (proof,) = [each for each in run.json["results"][0]["evidence"] if each["kind"] == "counterexample"]
+    assert "INSERT INTO" in proof["setup_sql"]
+
+
+def test_a_missing_database_and_a_waiting_model_leave_questions_unaudited(cli, garden):
+    dataset = garden.write([*QUESTIONS[:2], record(None, "SELECT 1", db_id="orchard")], "dev.json")
+    flags = dataset, "--databases", garden.databases, "--judge", "openai/any", "--json"
+    run = cli("audit", *flags, "--batch-out", garden.folder / "requests.jsonl")
+    assert (run.code, run.json["exported"]) == (3, 2)
+    assert {(each["status"], each["p_gold_wrong"]) for each in run.json["results"]} == {
+        ("waiting", None),
+        ("database-missing", None),
+    }
+    estimate = cli("audit", *flags, "--dry-run").json["estimate"]
+    assert 2 < estimate["least_calls"] < estimate["most_calls"]
