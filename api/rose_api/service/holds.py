@@ -25,7 +25,9 @@ class Holds:
         if self._redis:
             try:
                 async with self._redis.pipeline() as pipeline:
-                    _, left = await pipeline.set(_BIRTH, 1, nx=True, px=_LIFE_MS).pttl(_BIRTH).execute()
+                    pipeline.set(_BIRTH, 1, nx=True, px=_LIFE_MS)
+                    pipeline.pttl(_BIRTH)
+                    _, left = await pipeline.execute()
                 if _LIFE_MS - left < _QUIET_MS or not await self._redis.set(_key(chunk), 1, nx=True, px=self._lease_ms):
                     return False
             except RedisError:
