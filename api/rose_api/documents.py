@@ -2,10 +2,10 @@
 
 import json
 from dataclasses import dataclass
-from datetime import date, datetime
+from datetime import UTC, date, datetime
 from typing import Annotated, Any, Generic, Literal, TypeVar
 
-from pydantic import BaseModel, ConfigDict, Field, field_validator
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, field_validator
 
 from rose.providers.usage import Usage
 from rose.runs.result import Result
@@ -17,6 +17,8 @@ Label = Annotated[str, Field(max_length=200, pattern=r"^[^\x00-\x1f]*$")]
 DatasetName = Annotated[str, Field(pattern=f"^{NAME}$", examples=["ferries"])]
 REFERENCE = f"^{NAME}(@[1-9][0-9]{{0,8}})?$"
 DatasetReference = Annotated[str, Field(pattern=REFERENCE, description="NAME, or NAME@VERSION", examples=["ferries@1"])]
+# The store keeps UTC with no zone, which a caller would take for local time.
+Moment = Annotated[datetime, AfterValidator(lambda time: time if time.tzinfo else time.replace(tzinfo=UTC))]
 Dollars = Annotated[float, Field(ge=0, le=1e9)]
 PerMinute = Annotated[int, Field(ge=1, le=10**9)]
 Role = Literal["submitter", "curator", "admin"]
@@ -65,6 +67,7 @@ class RunIn(Choices):
     model_config = ConfigDict(json_schema_extra={"examples": [{"cases": [EXAMPLE_CASE]}]})
 
     name: Label = ""
+    also: list[Literal["soft-f1", "spider", "spider2"]] = Field([], description="Other comparisons to report.")
     cases: list[CaseIn] | None = None
     dataset: DatasetReference | None = None
     questions: list[CaseIn] | None = None
@@ -101,13 +104,13 @@ class RunOut(BaseModel):
     aggregates_only: bool = Field(description="The dataset is hidden from this key.")
     cases: int
     finished_cases: int
-    now: datetime
+    now: Moment
     summary: SummaryOut | None = Field(description="Once the run has ended.")
     signature: str | None = Field(description="Names all that can change the score. Once the run has ended.")
     usage: Usage | None
     warnings: list[str]
-    created: datetime
-    finished: datetime | None
+    created: Moment
+    finished: Moment | None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -152,7 +155,7 @@ class DatabaseOut(BaseModel):
     source: Literal["folder", "upload", "connection"]
     digest: str | None = None
     size: int | None = None
-    created: datetime | None = None
+    created: Moment | None = None
 
 
 class DatasetOut(BaseModel):
@@ -162,7 +165,7 @@ class DatasetOut(BaseModel):
     size: int
     hidden: bool
     author: str
-    created: datetime
+    created: Moment
     warnings: list[str] = []
 
 
@@ -184,7 +187,7 @@ class KeyOut(KeyIn):
     id: str
     spent_usd: float
     revoked: bool
-    created: datetime
+    created: Moment
 
 
 class NewKey(KeyOut):
@@ -264,4 +267,4 @@ class HistoryEntry(BaseModel):
     action: Literal["promote", "rollback"]
     judge: str
     previous: str
-    created: datetime
+    created: Moment

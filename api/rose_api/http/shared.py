@@ -28,7 +28,13 @@ def page(items: list[T], offset: int, total: int) -> Page[T]:
 
 def wishes(choices: Choices, name: str = "") -> Wishes:
     now = read_now(choices.now) if choices.now else None
-    return Wishes(name=name, judge=choices.judge, now=now, timeout_seconds=choices.timeout_seconds)
+    return Wishes(
+        name=name,
+        judge=choices.judge,
+        now=now,
+        timeout_seconds=choices.timeout_seconds,
+        also=tuple(getattr(choices, "also", ())),
+    )
 
 
 def whole_cases(cases: Sequence[CaseIn], field: str = "cases") -> Submission:
