@@ -1,5 +1,3 @@
-import json
-
 import pytest
 
 from rose.errors import InputError
@@ -13,6 +11,14 @@ from support.servers import free_port
 def remote(api, cli, monkeypatch):
     monkeypatch.setenv("ROSE_API_KEY", api.secret(api.submitter))
     return lambda *arguments: cli("score", *arguments, "--server", api.url)
+
+
+def comparable(run):
+    report = run.json
+    for result in report["results"]:
+        if result["status"] == "database-missing":
+            del result["reason"]  # names the folder or the service
+    return report
 
 
 def test_the_typed_client(api, cases, unique, garden):
@@ -50,7 +56,7 @@ def test_a_remote_run_is_like_a_local_one(api, cli, remote, cases, garden, count
     arguments = [garden.write(cases[:count]), *flags, "--json"]
     here, there = cli("score", *arguments, "--databases", api.scene.databases), remote(*arguments)
     assert (here.code, there.code) == (code, code)
-    assert json.loads(here.out or "0") == json.loads(there.out or "0")
+    assert code == 2 or comparable(here) == comparable(there)
 
 
 def test_mini_dev_keeps_its_repeated_ids(api, cli, remote, real_data, tmp_path):
@@ -66,12 +72,8 @@ def test_mini_dev_keeps_its_repeated_ids(api, cli, remote, real_data, tmp_path):
     arguments += ["--gold", bird / "mini_dev_sqlite_gold.sql", "--now", "2024-01-01", "--json"]
     here, there = cli("score", *arguments, "--databases", tmp_path), remote(*arguments)
     assert here.code == there.code == 3
-    here, there = here.json, there.json
-    assert [result["question_id"] for result in there["results"]].count(137) == 2
-    for result in here["results"] + there["results"]:
-        if result["status"] == "database-missing":
-            del result["reason"]  # names the folder or the service
-    assert here == there
+    assert [result["question_id"] for result in there.json["results"]].count(137) == 2
+    assert comparable(here) == comparable(there)
 
 
 def test_a_stored_dataset_hidden_or_not(api, cli, remote, cases, unique, garden):

@@ -34,9 +34,10 @@ def test_a_worker_gets_the_newest_upload_by_digest(api, unique, tmp_path):
 
 
 def test_an_archive_brings_its_descriptions_to_the_judge(api, unique):
+    notes = "original_column_name,column_description\nheight,in barleycorns"
     entries = {
         f"dev/{unique}/{unique}.sqlite": api.scene.path.read_bytes(),
-        f"dev/{unique}/database_description/plant.csv": "original_column_name,column_description\nheight,in barleycorns",
+        f"dev/{unique}/database_description/plant.csv": notes,
         f"dev/{unique}/database_description/stray.csv": b"\xff\0",
         f"__MACOSX/dev/{unique}/._{unique}.sqlite": "",
         f"dev/{unique}2.db": api.scene.path.read_bytes(),
@@ -44,7 +45,7 @@ def test_an_archive_brings_its_descriptions_to_the_judge(api, unique):
     assert [each["db_id"] for each in api.ok(upload(api, archive(entries)))["items"]] == [unique, f"{unique}2"]
     run = api.run(cases=[record("SELECT height FROM plant", "SELECT 1", db_id=unique)], judge=api.judge)
     assert "in barleycorns" in api.submitter.get(f"/v1/runs/{run['id']}/results/0").json()["exchanges"][0]["content"]
-    assert str(api.deployment.folder) not in str(run["warnings"])
+    assert run["warnings"][0].startswith(f"{unique}/database_description/stray.csv")
 
 
 def test_no_name_leaves_its_folder(api, unique, tmp_path):

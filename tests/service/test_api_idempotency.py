@@ -32,6 +32,13 @@ def test_a_repeated_upload_is_known_despite_its_new_boundary(api, cases, once):
     assert api.refused(other) == {"Idempotency-Key"}
 
 
+def test_a_reply_that_is_a_bare_number_is_replayed(api, once):
+    label = {"data_source": "garden", "ground_truth": {"target": "SELECT name FROM plant"}}
+    sample = {"prompt": "Which plants?", "response": "<answer>SELECT name FROM plant</answer>", "label": label}
+    first, again = (api.submitter.post("/v1/rewards/slime", json=sample, headers=once) for _ in "12")
+    assert api.ok(first) == api.ok(again) and "Idempotent-Replayed" in again.headers
+
+
 def test_a_refusal_leaves_the_key_free(api, cases, once):
     api.refused(api.submitter.post("/v1/runs", json={"cases": []}, headers=once))
     api.ok(api.submitter.post("/v1/runs", json={"cases": cases}, headers=once))

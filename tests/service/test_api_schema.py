@@ -1,6 +1,7 @@
 """Schemathesis against the live service. ROSE_TEST_EXAMPLES lengthens the campaign."""
 
 import os
+import re
 
 import schemathesis
 from hypothesis import HealthCheck, Phase, given, settings
@@ -10,7 +11,7 @@ from schemathesis.checks import not_a_server_error
 from schemathesis.specs.openapi.checks import content_type_conformance, response_schema_conformance
 
 EXAMPLES = int(os.environ.get("ROSE_TEST_EXAMPLES", "8"))
-PROVIDERS = ("ROSE_", "OPENAI_", "GEMINI_", "GOOGLE_")
+WAYS_OUT = "OPENAI_|GEMINI_|GOOGLE_|ROSE_COMPATIBLE_|ROSE_DB_"  # providers' keys and databases' URLs
 CHECKS = [not_a_server_error, content_type_conformance, response_schema_conformance]
 
 
@@ -42,7 +43,7 @@ def make_real(value, real):
 
 def test_schemathesis_finds_no_server_error(api, cases, unique, request):
     request.addfinalizer(api.restore_official_judge)
-    assert not any(name.endswith("_API_KEY") for name in api.deployment.environment if name.startswith(PROVIDERS))
+    assert not any(re.match(WAYS_OUT, name) for name in api.deployment.environment)
     api.publish(unique, cases)
     client, spare_key = api.new_client("admin"), api.new_client("submitter").get("/v1/me").json()["id"]
     real_path = {"id": api.run(dataset=unique, predictions=cases)["id"], "name": unique, "version": 1, "position": 0}
@@ -72,6 +73,7 @@ def test_schemathesis_finds_no_server_error(api, cases, unique, request):
         try:
             campaign(operation)
         except (Exception, BaseExceptionGroup) as error:
+            error.add_note(operation.label)
             failures.append(error)
     if failures:
         raise BaseExceptionGroup("Schemathesis found faults", failures)

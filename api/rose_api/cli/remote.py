@@ -46,7 +46,7 @@ def score_remotely(arguments: Namespace, settings: Settings, progress: Progress)
         judge=run.judge,
         validated=run.validated,
         signature=run.signature,
-        now=run.now,
+        now=run.now.replace(tzinfo=None),
         summary=Summary(**dict(run.summary)),
         usage=run.usage or Usage(),
         cases=[case_of(entry.case) for entry in entries],

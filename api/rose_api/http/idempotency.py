@@ -115,7 +115,8 @@ def _request_digest(request: Request, body: IO[bytes]) -> str:
 def _without_secret(body: bytes) -> bytes:
     """A new key is shown once and never stored."""
     document = json.loads(body)
-    return json.dumps(document | {"secret": None}).encode() if "secret" in document else body
+    is_key = isinstance(document, dict) and "secret" in document
+    return json.dumps(document | {"secret": None}).encode() if is_key else body
 
 
 async def _run_id(request: Request) -> str | None:

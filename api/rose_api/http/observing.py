@@ -45,9 +45,16 @@ class Observing:
                 await response(scope, receive, send_with_id)
         finally:
             # The route's pattern, not the path: a caller may put anything there, a key included.
-            route, seconds = getattr(scope.get("route"), "path", "-"), time.perf_counter() - started
+            route, seconds = _pattern(scope), time.perf_counter() - started
             method = scope["method"] if scope["method"] in _METHODS else "-"
             self.metrics.requests.labels(method, route, status).observe(seconds)
             key = scope.get("state", {}).get("key")
             fields = {"method": method, "route": route, "status": status, "ms": round(1000 * seconds, 1)}
             _log.info("request", extra=fields | {"key": key and key.id})
+
+
+def _pattern(scope: Scope) -> str:
+    """A route does not know the prefix under which it was included."""
+    if "route" not in scope:
+        return "-"
+    return ("/v1" if scope["path"].startswith("/v1/") else "") + str(scope["route"].path).removeprefix("/v1")

@@ -26,4 +26,15 @@ def describe(app: FastAPI) -> dict[str, Any]:
                 operation["responses"][statuses]["content"] = content
             if method == "post" and _IDEMPOTENCY_KEY not in operation.setdefault("parameters", []):
                 operation["parameters"].append(_IDEMPOTENCY_KEY)
+    _plain_arrays(document["components"])
     return document
+
+
+def _plain_arrays(node: object) -> None:
+    """Describes a pair of like values with `items`, since some tools cannot read `prefixItems`."""
+    if isinstance(node, dict):
+        if (items := node.get("prefixItems")) and all(item == items[0] for item in items):
+            node["items"] = node.pop("prefixItems")[0]
+        node = list(node.values())
+    for child in node if isinstance(node, list) else ():
+        _plain_arrays(child)

@@ -113,11 +113,13 @@ class Catalogue:
             url = read_url(os.environ[upload], upload)
             self._connected[db_id] = ServerDatabase(url, db_id, self._pool, allow_privileged=self._allow_privileged)
             return self._connected[db_id]
-        if upload:
-            return (self._unpacked.get(upload) or self._fetch(db_id, upload)).open(db_id)
-        if self._folder is None:
+        folder = (self._unpacked.get(upload) or self._fetch(db_id, upload)) if upload else self._folder
+        if folder is None:
             raise _absent(db_id)
-        return self._folder.open(db_id)
+        database = folder.open(db_id)
+        # Callers see these, and have no use for the server's paths.
+        database.warnings[:] = [text.removeprefix(f"{folder.folder}{os.sep}") for text in database.warnings]
+        return database
 
     def _latest(self, db_id: str) -> str:
         """The digest of the newest upload, or empty text."""

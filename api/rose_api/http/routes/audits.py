@@ -50,7 +50,8 @@ class FindingOut(GoldFinding):
 
 
 def _also(*media_types: str) -> dict[int | str, dict[str, Any]]:
-    return {200: {"content": {media_type: {} for media_type in media_types}}}
+    content = {media_type: {"schema": {"type": "string"}} for media_type in media_types}
+    return {200: {"content": content | {"application/json": {"schema": {"type": ["object", "array"]}}}}}
 
 
 @router.post("/audits", status_code=202)

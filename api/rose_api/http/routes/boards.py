@@ -2,7 +2,6 @@
 
 import asyncio
 from dataclasses import asdict
-from datetime import datetime
 from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter
@@ -12,7 +11,7 @@ from rose.boards.board import GapShare
 from rose.boards.recorded import recorded_board
 from rose.boards.scoring import keep_board
 from rose.runs.estimate import Estimate
-from rose_api.documents import DatasetReference, Items, Label, Strict
+from rose_api.documents import DatasetReference, Items, Label, Moment, Strict
 from rose_api.http.access import Admin, Curator, Submitter, TheService
 from rose_api.http.idempotency import RunId
 from rose_api.http.shared import Id, as_records
@@ -38,12 +37,12 @@ class BoardIn(Strict):
 
 
 class RescoreIn(Strict):
-    judge: Label | None = Field(None, description="By default the board's.")
+    judge: Label | None = Field(None, description="By default the board's.", examples=["offline"])
     dataset: DatasetReference | None = Field(None, description="By default the board's version.")
 
 
 class BoardChange(Strict):
-    public: bool
+    public: bool = Field(examples=[True])
 
 
 class BoardHead(BaseModel):
@@ -51,7 +50,7 @@ class BoardHead(BaseModel):
     name: str
     public: bool
     previous: str | None
-    created: datetime
+    created: Moment
 
 
 class EntryOut(BaseModel):

@@ -78,11 +78,11 @@ def create_validation(body: ValidationIn, key: Admin, service: TheService, run_i
 @router.get("/validations/{id}")
 def get_validation(id: Id, key: Curator, service: TheService) -> ValidationOut:
     """It is also a run, which can be followed, cancelled and retried under the same id."""
-    from rose_api.service.validating import measure_run
-
     run = service.run_for(key, id)
     if not run.plan.validates:
         raise NotFound("This run is not a validation.")
+    from rose_api.service.validating import measure_run
+
     return ValidationOut(id=id, state=run.state, measurement=run.summary and measure_run(service.store, run).to_dict())
 
 
