@@ -2,11 +2,18 @@
 
 import math
 from collections.abc import Iterable, Mapping
+from pathlib import Path
 
 from rose.formats.fields import db_id_from
 from rose.formats.names import listed, shown
-from rose.formats.records import Record
+from rose.formats.records import Content, Items, Keyed, Record, read_content, records_of
 from rose.formats.values import list_from, text_from
+
+
+def records(source: Path | Content) -> list[Record]:
+    """A lone object is JSON Lines with one line."""
+    content = read_content(source) if isinstance(source, Path) else source
+    return records_of(Items(content.source, [("line 1", content.values)]) if isinstance(content, Keyed) else content)
 
 
 def text(record: Record, *names: str) -> str:
@@ -60,9 +67,9 @@ def script(record: Record, name: str) -> str:
     return "".join(sql.removesuffix(";") + "\n;\n" for sql in earlier) + last
 
 
-def by_instance(records: Iterable[Record]) -> dict[str, Record]:
+def by_instance(tasks: Iterable[Record]) -> dict[str, Record]:
     found: dict[str, Record] = {}
-    for record in records:
+    for record in tasks:
         name = required(record, "instance_id", "task_id")
         if found.setdefault(name, record).fields != record.fields:
             raise record.refusal(f"{shown(name)} occurs twice, with different contents", "Keep one of them.")

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from rose.conversations import fields
-from rose.formats.records import Items, Keyed, Record, read_content, records_of
+from rose.formats.records import Record
 
 _ABBREVIATED = re.compile(r"(.+?)\s*\((\w{2,})\)")
 
@@ -44,10 +44,7 @@ class KnowledgeBase:
 def find_knowledge(folder: Path, db_id: str) -> KnowledgeBase | None:
     for path in (folder / db_id / f"{db_id}_kb.jsonl", folder / f"{db_id}_kb.jsonl"):
         if path.exists():
-            content = read_content(path)
-            if isinstance(content, Keyed):  # JSON Lines with one line
-                content = Items(content.source, [("line 1", content.values)])
-            return KnowledgeBase(records_of(content))
+            return KnowledgeBase(fields.records(path))
     return None
 
 

@@ -1,21 +1,23 @@
 """Reads Spider-style multi-turn files, in which blank lines separate conversations."""
 
+import re
 from itertools import groupby
 from pathlib import Path
 
 from rose.conversations import fields
 from rose.conversations.episode import Attempt, Episode, Request
 from rose.errors import InputError
-from rose.formats.records import Lines, Record, read_records
+from rose.formats.records import Lines, Record
 from rose.formats.text import read_text, split_lines
 
 UNKNOWN_UTTERANCE = "(The utterance was not given.)"
+_LITERAL_OR_SPLIT_OPERATOR = re.compile(r"""('[^']*'|"[^"]*")|([<>!]) =""")
 _Conversation = tuple[str, list[Request]]
 
 
 def spider_episodes(predictions: Lines, dataset: Path | None, gold: Path | None) -> list[Episode]:
     if dataset:
-        conversations = [_conversation(record) for record in read_records(dataset)]
+        conversations = [_conversation(record) for record in fields.records(dataset)]
         if gold:
             conversations = _with_golds(conversations, _golds(gold), gold)
     elif gold:
@@ -38,13 +40,18 @@ def spider_episodes(predictions: Lines, dataset: Path | None, gold: Path | None)
 
 
 def _blocks(lines: list[str]) -> list[list[tuple[int, str]]]:
-    numbered = enumerate(map(str.strip, lines), 1)
+    numbered = enumerate((_closed_up(line.strip()) for line in lines), 1)
     return [list(block) for filled, block in groupby(numbered, lambda line: bool(line[1])) if filled]
+
+
+def _closed_up(sql: str) -> str:
+    """These datasets write ``! =`` at times, which their own script closes up."""
+    return _LITERAL_OR_SPLIT_OPERATOR.sub(lambda found: found[1] or f"{found[2]}=", sql)
 
 
 def _conversation(record: Record) -> _Conversation:
     requests = [
-        Request(question=fields.required(turn, "utterance"), gold=fields.text(turn, "query"))
+        Request(question=fields.required(turn, "utterance"), gold=_closed_up(fields.text(turn, "query")))
         for turn in fields.children(record, "interaction")
     ]
     if not requests:
