@@ -33,12 +33,17 @@ class Authenticating:
             if key is None:
                 detail = "Send a valid key in the header `Authorization: Bearer KEY`."
                 raise HTTPException(401, detail, {"WWW-Authenticate": "Bearer"})
-            request.state.key = key
-            limit = key.requests_per_minute
-            if limit and (seconds := await self.service.rates.take(f"key:{key.id}", limit)):
-                detail = f"This key may make {limit:,} requests a minute."
-                raise HTTPException(429, detail, {"Retry-After": str(math.ceil(seconds))})
+            await admit(self.service, request, key)
         await self.app(scope, receive, send)
+
+
+async def admit(service: Service, request: Request, key: Key) -> None:
+    """Makes the request this key's, and counts it against the key's limit."""
+    request.state.key = key
+    limit = key.requests_per_minute
+    if limit and (seconds := await service.rates.take(f"key:{key.id}", limit)):
+        detail = f"This key may make {limit:,} requests a minute."
+        raise HTTPException(429, detail, {"Retry-After": str(math.ceil(seconds))})
 
 
 async def _service(request: Request) -> Service:

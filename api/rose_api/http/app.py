@@ -24,6 +24,7 @@ from rose_api.http.routes import (
     runs,
     score,
 )
+from rose_api.pages.site import Pages
 from rose_api.service.service import Service
 
 
@@ -46,5 +47,6 @@ def create_app(service: Service, stopping: asyncio.Event) -> FastAPI:
     app.add_middleware(Remembering, store=service.store)
     app.add_middleware(Spooling, most_bytes=service.settings.request_bytes)
     app.add_middleware(Authenticating, service=service)
+    app.add_middleware(Pages, service=service)
     app.add_middleware(Observing, metrics=service.metrics)
     return app

@@ -1,0 +1,74 @@
+"""Forms: refusing those that another site sent, and reading the rest as the API's own documents."""
+
+import hmac
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Annotated, Any, TypeVar
+from urllib.parse import urlencode
+
+from fastapi import Depends, Request
+from pydantic import BaseModel, ValidationError
+
+from rose.errors import InputError
+from rose.judging.offline import OfflineJudge
+from rose_api.service.errors import Forbidden
+from rose_api.service.service import Service
+
+Document = TypeVar("Document", bound=BaseModel)
+
+
+async def check_sender(request: Request) -> None:
+    if request.method == "GET":
+        return
+    # A neighbour on the same site can plant a cookie, and so know its token. The browser's own word stops that.
+    is_ours = request.headers.get("sec-fetch-site", "same-origin") == "same-origin"
+    if "sec-fetch-site" not in request.headers and "origin" in request.headers:
+        is_ours = request.headers["origin"].partition("://")[2] == request.headers.get("host")
+    token = str((await request.form()).get("token")).encode(errors="replace")
+    if not (is_ours and hmac.compare_digest(token, request.state.visit.token.encode())):
+        raise Forbidden("This form did not come from your present session. Load its page again.")
+
+
+async def _fields(request: Request) -> dict[str, Any]:
+    given = (await request.form()).items()
+    return {name: v.replace("\r\n", "\n") if isinstance(v, str) else v for name, v in given if name != "token"}
+
+
+Fields = Annotated[dict[str, Any], Depends(_fields)]
+
+
+def read(document: type[Document], fields: Mapping[str, Any], *, may_be_empty: str = "") -> Document:
+    """A field left empty counts as not given."""
+    try:
+        return document.model_validate({name: v for name, v in fields.items() if v != "" or name == may_be_empty})
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise InputError(first["msg"], source=str(first["loc"][0])) from None
+
+
+def dataset_choices(service: Service) -> list[str]:
+    return [f"{dataset.name}@{dataset.version}" for dataset in service.datasets.all()]
+
+
+def judge_choices(service: Service) -> list[str]:
+    """Those that can score, the default first."""
+    names = [OfflineJudge.name, *(judge.name for judge in service.registry.registered())]
+    return list(dict.fromkeys([service.settings.judge or service.registry.official(), *names]))
+
+
+@dataclass(frozen=True)
+class Paging:
+    first: int
+    last: int
+    total: int
+    earlier: str | None
+    later: str | None
+
+
+def paging(path: str, offset: int, size: int, total: int, **kept: object) -> Paging:
+    def link(start: int) -> str:
+        return f"{path}?{urlencode(kept | {'offset': start})}"
+
+    earlier = link(max(0, offset - size)) if offset else None
+    later = link(offset + size) if offset + size < total else None
+    return Paging(min(offset + 1, total), min(offset + size, total), total, earlier, later)

@@ -1,0 +1,100 @@
+"""Runs, one run, and one case."""
+
+from fastapi import APIRouter, Request
+from starlette.responses import Response
+
+from rose.errors import InputError
+from rose.store.replies import StoredReplies
+from rose_api.http.access import Submitter, TheService
+from rose_api.http.routes import runs as api
+from rose_api.http.shared import Id, Offset
+from rose_api.pages.forms import Fields, dataset_choices, judge_choices, paging, read
+from rose_api.pages.views import VIEWS
+from rose_api.pages.visits import go_to, page
+from rose_api.service.errors import NotFound
+from rose_api.service.keys import Key
+from rose_api.service.service import Service
+
+router = APIRouter(prefix="/runs")
+_RUNS_A_PAGE, _CASES_A_PAGE = 25, 50
+
+
+@router.get("")
+def runs_page(request: Request, key: Submitter, service: TheService, offset: Offset = 0) -> Response:
+    return _runs_page(request, key, service, offset, {}, None)
+
+
+def _runs_page(request: Request, key: Key, service: Service, offset: int, draft: Fields, error: str | None) -> Response:
+    runs, total = service.runs.page(offset, _RUNS_A_PAGE, key_id=None if key.acts_as("curator") else key.id)
+    return page(
+        request,
+        "runs",
+        422 if error else 200,
+        runs=[api.shown(service, key, run) for run in runs],
+        audits={run.id for run in runs if run.plan.audit},
+        paging=paging("/runs", offset, _RUNS_A_PAGE, total),
+        datasets=dataset_choices(service),
+        judges=judge_choices(service),
+        draft=draft,
+        error=error,
+    )
+
+
+@router.post("")
+def upload(request: Request, fields: Fields, key: Submitter, service: TheService) -> Response:
+    try:
+        form = read(api.RunUpload, fields)
+        if not form.name:
+            stem = (form.file.filename or "").rsplit(".", 1)[0]
+            form.name = "".join(filter(str.isprintable, stem))[:200]
+        return go_to(f"/runs/{api.upload_run(form, key, service, None).id}")
+    except InputError as error:
+        return _runs_page(request, key, service, 0, fields, str(error))
+
+
+@router.get("/{id}")
+def run_page(
+    request: Request, id: Id, key: Submitter, service: TheService, view: str = "all", db: str = "", offset: Offset = 0
+) -> Response:
+    run = service.run_for(key, id)
+    shown = api.shown(service, key, run)
+    db_ids = [] if shown.aggregates_only else sorted(service.runs.db_ids(run))
+    view, db = view if view in VIEWS else "all", db if db in db_ids else ""
+    rows, total = [], 0
+    if shown.summary and not shown.aggregates_only and not run.plan.audit:
+        entries, total = service.runs.entries(run, offset, _CASES_A_PAGE, db_id=db or None, **VIEWS[view].filters)
+        rows = [(entry.position, entry.case, entry.result) for entry in entries]
+    return page(
+        request,
+        "run",
+        run=shown,
+        is_audit=bool(run.plan.audit),
+        may_change=run.key_id == key.id or key.acts_as("admin"),
+        rows=rows,
+        view=view,
+        db=db,
+        db_ids=db_ids,
+        paging=paging(f"/runs/{id}", offset, _CASES_A_PAGE, total, view=view, db=db),
+    )
+
+
+@router.post("/{id}/cancel")
+def cancel(id: Id, key: Submitter, service: TheService) -> Response:
+    service.cancel(service.run_for(key, id, to_change=True))
+    return go_to(f"/runs/{id}")
+
+
+@router.post("/{id}/retry")
+def retry(id: Id, key: Submitter, service: TheService) -> Response:
+    service.retry(service.run_for(key, id, to_change=True))
+    return go_to(f"/runs/{id}")
+
+
+@router.get("/{id}/cases/{position}")
+def case_page(request: Request, id: Id, position: int, key: Submitter, service: TheService) -> Response:
+    run = service.run_for(key, id, in_detail=True)
+    if run.plan.audit or not 0 <= position < run.cases:
+        raise NotFound("The run has no such case.")
+    (entry,), _ = service.runs.entries(run, position=position)
+    exchanges = [StoredReplies(service.store).exchange(step.request) for step in entry.result.steps]
+    return page(request, "case", run=run, entry=entry, exchanges=exchanges)

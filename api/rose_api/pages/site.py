@@ -1,0 +1,42 @@
+"""The pages are an application of their own, so a cookie can never reach the API or a page its OpenAPI document."""
+
+from typing import NoReturn
+
+from fastapi import Depends, FastAPI, Request
+from fastapi.exceptions import RequestValidationError
+from starlette.exceptions import HTTPException
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from rose_api.http.bodies import Spooling
+from rose_api.pages.forms import check_sender
+from rose_api.pages.routes import boards, curating, judges, runs, signing
+from rose_api.pages.visits import Visiting
+from rose_api.service.service import Service
+
+_SECTIONS = {"", "sign-in", "sign-out", "runs", "datasets", "leaderboards", "judges"}
+_SIGN_IN_BYTES = 16_000  # it is the one body that is read from someone with no key
+
+
+class Pages:
+    """Answers the pages' paths, and hands all others on."""
+
+    def __init__(self, app: ASGIApp, service: Service) -> None:
+        self._api = app
+        site = FastAPI(openapi_url=None, dependencies=[Depends(check_sender)])
+        site.state.service = service
+        for routes in (signing, runs, curating, boards, judges):
+            site.include_router(routes.router)
+        for kind in (RequestValidationError, HTTPException, Exception):
+            site.add_exception_handler(kind, _hand_up)
+        self._site = Visiting(Spooling(site, service.settings.request_bytes), service)
+        self._signing_in = Visiting(Spooling(site, _SIGN_IN_BYTES), service)
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        section = scope["path"].removeprefix("/").partition("/")[0] if scope["type"] == "http" else None
+        app = self._signing_in if section == "sign-in" else self._site if section in _SECTIONS else self._api
+        await app(scope, receive, send)
+
+
+async def _hand_up(_: Request, error: Exception) -> NoReturn:
+    """`Visiting` makes every failure a page."""
+    raise error

@@ -1,0 +1,127 @@
+"""The pages as people use them, in Chromium."""
+
+import re
+import subprocess
+
+from playwright.sync_api import expect
+
+from support.scenes import COMMAND
+
+expect.set_options(timeout=30_000)
+
+
+def sign_in(tab, site, role):
+    tab.goto(f"{site.url}/sign-in")
+    tab.get_by_label("Key").fill(site.new_key(role)["secret"])
+    tab.get_by_role("button", name="Sign in").click()
+    expect(tab.get_by_role("heading", level=1)).to_have_text("Runs")
+
+
+def fits_a_phone(tab):
+    tab.set_viewport_size({"width": 380, "height": 700})
+    fits = tab.evaluate("document.documentElement.scrollWidth <= 380")
+    tab.set_viewport_size({"width": 1280, "height": 720})
+    return fits
+
+
+def test_upload_to_result(site, tab):
+    site.add_dataset("uploaded")
+    sign_in(tab, site, "submitter")
+    assert tab.evaluate("document.cookie") == ""
+    tab.get_by_label("Predictions").set_input_files(site.cases_file)
+    tab.get_by_label("Dataset").select_option("uploaded@1")
+    tab.get_by_role("button", name="Score").click()
+
+    expect(tab.locator("#cases tbody tr")).to_have_count(12)  # with no reload
+    run = site.finished(tab.url.rpartition("/")[2])
+    assert run["name"] == "cases"
+    expect(tab.locator(".lead b")).to_have_text(f"{run['summary']['rose']:.2f}")
+    assert fits_a_phone(tab)
+
+    tab.get_by_role("link", name="ROSE and EX differ").click()
+    differing = site.admin.get(f"/v1/runs/{run['id']}/results?disagree=true").json()["total"]
+    expect(tab.locator("#cases tbody tr")).to_have_count(differing)
+    tab.get_by_role("link", name="Which vessel was built first?").click()
+    expect(tab.locator("pre mark")).to_have_text(["WHERE built IS NOT NULL"])
+    expect(tab.get_by_role("group", name="Result")).to_have_count(2)
+    expect(tab.locator(".path")).to_contain_text("Offline judge")
+    assert fits_a_phone(tab)
+
+    tab.get_by_role("button", name="Sign out").click()
+    expect(tab.get_by_label("Key")).to_be_visible()
+
+
+def test_review_to_publish_to_rescore(site, tab):
+    cases = [case | {"question": f"Reviewed: {case['question']}"} for case in site.cases]
+    site.add_dataset("reviewed", cases)
+    golds = [case["gold_sql"] for case in cases]
+    corrected = "SELECT count(*) FROM vessel WHERE fuel <> 'electric'"
+    site.add_run("reviewed", "copier", golds)
+    site.add_run("reviewed", "thinker", [corrected, *golds[1:]])
+    sign_in(tab, site, "curator")
+    tab.get_by_role("link", name="Leaderboards").click()
+    tab.get_by_label("Name").fill("Reviewed ferries")
+    tab.get_by_label("Dataset").select_option("reviewed@1")
+    tab.get_by_role("button", name="Rank").click()
+    ranks = tab.get_by_role("group", name="Ranks").locator("td.text")
+    expect(ranks).to_have_text(["copier", "thinker"])
+    board = tab.url
+
+    tab.get_by_role("link", name="Datasets").click()
+    tab.get_by_role("link", name="reviewed@1").click()
+    tab.get_by_role("button", name="Start an audit").click()
+    findings = tab.locator(".finding")
+    expect(findings.nth(1)).to_be_visible()
+    tab.keyboard.press("a")  # nothing is in focus, so nothing is decided
+    for key in "jjk":
+        tab.keyboard.press(key)
+    expect(findings.first).to_be_focused()
+    tab.keyboard.press("a")
+    expect(findings.first).to_contain_text("Fix accepted")
+    expect(findings.nth(1)).to_be_focused()
+    tab.keyboard.press("d")
+    expect(findings.nth(1)).to_contain_text("Dismissed")
+    assert fits_a_phone(tab)
+
+    tab.get_by_role("link", name="All audited").click()
+    electric = findings.filter(has_text="How many vessels are electric?")
+    electric.focus()
+    tab.keyboard.press("e")
+    tab.keyboard.press("Control+a")
+    tab.keyboard.type(corrected)  # its letters are no shortcuts here
+    electric.get_by_role("button", name="Save").click()
+    expect(electric).to_contain_text("Gold edited")
+    tab.get_by_role("button", name="Publish version 2").click()
+    expect(tab.get_by_role("heading", level=1)).to_have_text("reviewed@2")
+    published = site.admin.get("/v1/datasets/reviewed/2/export?format=gold").text.splitlines()
+    assert sum(line.split("\t")[0] != gold for line, gold in zip(published, golds, strict=True)) == 2
+
+    tab.goto(board)
+    tab.get_by_role("button", name="See the cost").click()
+    expect(tab.locator(".lead b")).to_have_text("$0.00")
+    tab.get_by_role("button", name="Re-score").click()
+    expect(ranks).to_have_text(["thinker", "copier"])
+    changes = tab.locator("#changes tr", has_text="thinker")
+    expect(changes.get_by_role("img", name="up from 2")).to_be_visible()
+    assert fits_a_phone(tab)
+    changes.get_by_role("link", name="1", exact=True).click()
+    expect(tab.get_by_role("heading", level=1)).to_have_text(re.compile("How many vessels are electric"))
+
+
+def test_a_file_filters_and_opens_its_cases_with_no_request(site, tab, tmp_path):
+    path, requests = tmp_path / "run.html", []
+    databases = site.cases_file.parent / "databases"
+    # Its own process, since Playwright holds this thread's event loop.
+    subprocess.run([*COMMAND, "score", site.cases_file, "--databases", databases, "--html", path], check=True)
+    tab.on("request", lambda request: requests.append(request.url))
+    tab.goto(path.as_uri())
+    rows = tab.locator("#cases tbody tr:visible")
+    expect(rows).to_have_count(12)
+    tab.get_by_label("Show").select_option("GoldX")
+    tab.get_by_label("Search the cases").fill("built first")
+    expect(rows).to_have_count(1)
+    rows.get_by_role("link").click()
+    expect(tab.get_by_role("heading", level=1)).to_have_text("Which vessel was built first?")
+    tab.get_by_role("link", name="All cases").click()
+    expect(rows).to_have_count(1)
+    assert requests == [path.as_uri()]
