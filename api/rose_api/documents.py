@@ -21,6 +21,7 @@ DatasetReference = Annotated[str, Field(pattern=REFERENCE, description="NAME, or
 Moment = Annotated[datetime, AfterValidator(lambda time: time if time.tzinfo else time.replace(tzinfo=UTC))]
 Dollars = Annotated[float, Field(ge=0, le=1e9)]
 PerMinute = Annotated[int, Field(ge=1, le=10**9)]
+Also = Annotated[list[Literal["soft-f1", "spider", "spider2"]], Field(description="Other comparisons to report.")]
 Role = Literal["submitter", "curator", "admin"]
 
 EXAMPLE_CASE: dict[str, Any] = {
@@ -67,7 +68,7 @@ class RunIn(Choices):
     model_config = ConfigDict(json_schema_extra={"examples": [{"cases": [EXAMPLE_CASE]}]})
 
     name: Label = ""
-    also: list[Literal["soft-f1", "spider", "spider2"]] = Field([], description="Other comparisons to report.")
+    also: Also = []
     cases: list[CaseIn] | None = None
     dataset: DatasetReference | None = None
     questions: list[CaseIn] | None = None

@@ -113,6 +113,10 @@ class Side:
                 self._findings = inspect(subject) if subject else []
             return self._findings
 
+    def beside(self, sql: str) -> "Side":
+        """Another query, on the same database, limits and clock."""
+        return Side(sql, self.database, self._limits, self._now)
+
     def probe(self, sql: str) -> Table | None:
         return self.database.probe(sql, self._now, self._limits)
 

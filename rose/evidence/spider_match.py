@@ -36,7 +36,7 @@ def _result(side: Side) -> Table | None:
     query = side.query
     if query and query.tokens and (sql := _rewritten(query.statement)) != query.statement:
         # Not a probe, whose small allowance of work would fail a heavy query that is right.
-        side = Side(sql, side.database, side._limits, side._now)
+        side = side.beside(sql)
     return None if side.failure else side.table
 
 

@@ -63,8 +63,11 @@ class ServerDatabase:
             mend = "Predictions are untrusted: use a role that can only SELECT, or pass --allow-privileged."
             raise InputError(f"the role {', '.join(excess[:3])}", source=f"the database {db_id}", mend=mend)
         relations = [Relation(name, tuple(map(_column, rows))) for name, rows in groupby(columns, lambda row: row[0])]
-        if not relations:
-            raise DatabaseUnavailable(f"{db_id} holds no tables that the role can read.")
+        # Only tables in other schemas have a dot. If all do, the id names neither a schema nor this database.
+        if not relations or (
+            url.database not in (None, "", db_id) and self.live and all("." in r.name for r in relations)
+        ):
+            raise DatabaseUnavailable(f"There are no tables for {db_id} that the role can read.")
         self.schema = Schema(relations)
         checksum = self._ask("checksum", Limits(timeout_seconds=_CHECKSUM_SECONDS))
         if isinstance(checksum, Failure):

@@ -21,10 +21,19 @@ from rose_api.documents import REFERENCE
 
 def score_remotely(arguments: Namespace, settings: Settings, progress: Progress) -> Report:
     timeout = settings.limits.timeout_seconds
-    if settings != Settings(judge=settings.judge, now=settings.now, limits=Limits(timeout_seconds=timeout)):
-        raise InputError("a service takes only --judge, --now and --timeout; the rest is its own", source="--server")
-    choices = {"name": arguments.predictions.name[:200], "judge": settings.judge, "now": settings.now}
+    if settings != Settings(
+        judge=settings.judge, now=settings.now, also=settings.also, limits=Limits(timeout_seconds=timeout)
+    ):
+        raise InputError(
+            "a service takes only --judge, --now, --also and --timeout; the rest is its own", source="--server"
+        )
+    choices: dict[str, object] = {
+        "name": arguments.predictions.name[:200],
+        "judge": settings.judge,
+        "now": settings.now,
+    }
     choices["timeout_seconds"] = None if timeout == Limits().timeout_seconds else timeout
+    choices["also"] = list(settings.also) or None
     warnings = ["--databases is ignored: the service uses its own."] if arguments.databases else []
     dataset = arguments.dataset
     is_stored = dataset and not dataset.exists() and not arguments.gold and re.match(REFERENCE, str(dataset))

@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Form, Query, Request, UploadFile
+from pydantic import Field
 from starlette.responses import StreamingResponse
 
 from rose.errors import InputError
@@ -13,7 +14,18 @@ from rose.formats.submission import PredictionSource, Submission, read_submissio
 from rose.formats.writing import record_of
 from rose.runs.result import Status
 from rose.store.replies import StoredReplies
-from rose_api.documents import Choices, DatasetReference, Exchange, Label, Page, ResultDetail, ResultOut, RunIn, RunOut
+from rose_api.documents import (
+    Also,
+    Choices,
+    DatasetReference,
+    Exchange,
+    Label,
+    Page,
+    ResultDetail,
+    ResultOut,
+    RunIn,
+    RunOut,
+)
 from rose_api.http.access import Submitter, TheService
 from rose_api.http.files import saving
 from rose_api.http.idempotency import RunId
@@ -31,6 +43,7 @@ _EVENT_SECONDS, _QUIET_SECONDS = 0.25, 10
 
 class RunUpload(Choices):
     file: UploadFile
+    also: Also = Field(default_factory=list)
     dataset: DatasetReference | None = None
     name: Label = ""
 
