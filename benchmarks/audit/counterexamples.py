@@ -154,7 +154,7 @@ def measure(title, pairs, misses):
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("data", type=Path)
-    parser.add_argument("--seed", type=int, default=2)
+    parser.add_argument("--seed", type=int, default=3)
     parser.add_argument("--pairs", type=int, default=200, help="the size of each sample")
     parser.add_argument("--only", choices=("mutants", "rewrites", "predictions"))
     parser.add_argument("--misses", action="store_true", help="list mutants not separated and rewrites separated")

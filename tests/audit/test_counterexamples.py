@@ -47,7 +47,7 @@ def search(database):
     return lambda *queries: separate(*(Side(sql, database, Limits(), NOW) for sql in queries))
 
 
-def check_by_hand(found, one, other):
+def check_script(found, one, other):
     """Pastes the script into a plain SQLite, as a curator would."""
     with closing(sqlite3.connect(":memory:")) as connection:
         connection.executescript(found.setup_sql)
@@ -71,6 +71,7 @@ def check_by_hand(found, one, other):
         (f"SELECT name {JOINED} WHERE side = 'south' {{}}", "AND height > 80", "", 3),
         ("SELECT DISTINCT b.id FROM bed b {} JOIN plant p ON p.bed = b.id", "", "LEFT", 2),
         ("SELECT plant FROM visit GROUP BY plant HAVING count(*) {} 6", ">", ">=", 9),
+        (f"SELECT name {JOINED} {{}}", "WHERE side IN ('north', 'south')", "", 3),
         ("SELECT body FROM remark WHERE week {} 3", ">", ">=", 5),
         ("SELECT name FROM plant ORDER BY {} DESC LIMIT 1", "height", "sown", 4),
     ],
@@ -78,7 +79,7 @@ def check_by_hand(found, one, other):
 def test_a_difference_in_logic_gets_a_small_valid_database(search, template, one, other, rows):
     one, other = template.format(one), template.format(other)
     found = search(one, other)
-    check_by_hand(found, one, other)
+    check_script(found, one, other)
     assert found.rows <= rows + 1  # two plants may lie in different beds
 
 
@@ -113,7 +114,7 @@ def test_random_filters_part_from_their_mutants_and_never_from_their_rewrites(se
         parts = [f"side = '{chance.choice(('east', 'north'))}'", f"height > {chance.randrange(400)}", f"sown < '{day}'"]
         chance.shuffle(parts)
         query, mutant = (f"SELECT name {JOINED} WHERE {' AND '.join(kept)}" for kept in (parts, parts[1:]))
-        check_by_hand(search(query, mutant), query, mutant)
+        check_script(search(query, mutant), query, mutant)
         assert search(query, f"SELECT name {JOINED} WHERE NOT ({' OR '.join(f'NOT {p}' for p in parts)})") is None
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from sqlglot import exp
 
 from rose.audit.counterexamples.profile import Profile, literal, quoted, writable
-from rose.audit.counterexamples.values import around, matching
+from rose.audit.counterexamples.values import around, matching, unseen
 from rose.cases import Cell
 from rose.evidence.findings import Subject
 from rose.evidence.side import Side
@@ -72,6 +72,8 @@ class Clues:
             return
         for place in places:
             habit = self._profiles[place[0]].habits[place[1]]
+            if texts and {*habit.values} <= {*texts}:  # no real value falls on the condition's other side
+                self._add(place, [], [unseen(habit, 1)])
             for text in texts[:_MOST_LITERALS]:
                 below, at, above = around(text, habit, year)
                 if isinstance(condition, exp.Like):
