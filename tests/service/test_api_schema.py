@@ -62,7 +62,7 @@ def test_schemathesis_finds_no_server_error(api, cases, unique, request):
                 if case.media_type == "application/json":
                     case.body = make_real(case.body, real_body)
             make_harmless(case, api, spare_key)
-            response = case.call(base_url=api.url, headers=headers, allow_redirects=False)
+            response = case.call(base_url=api.url, headers=headers, allow_redirects=False, timeout=120)
             case.validate_response(response, checks=CHECKS)
             answered.add((operation.label, response.status_code // 100))
 
