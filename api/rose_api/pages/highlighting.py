@@ -10,7 +10,7 @@ _CLAUSES = {"SELECT", "FROM", "WHERE", "GROUP", "HAVING", "ORDER", "LIMIT", "UNI
 _JOINING = {"JOIN", "INNER", "LEFT", "RIGHT", "FULL", "CROSS", "NATURAL", "OUTER"}
 _OTHERS = """ALL AND AS ASC BETWEEN BY CASE CAST COLLATE DELETE DESC DISTINCT ELSE END EXISTS FILTER GLOB IN INSERT INTO
     IS LIKE NOT NULL NULLS OFFSET ON OR OVER PARTITION RECURSIVE RETURNING SET THEN UPDATE USING VALUES WHEN WITH"""
-_KEYWORDS = _CLAUSES | _JOINING | set(_OTHERS.split())
+_KEYWORDS = _CLAUSES | _JOINING | {"FIRST", "LAST", *_OTHERS.split()}
 _MOST_TOKENS = 1000  # matching is quadratic at best, and a prediction may be 100 kB long
 
 
@@ -84,6 +84,8 @@ def _telling(tokens: list[Token]) -> dict[int, str]:
     """By position. Letter case, quoting and table aliases are left out, or they would drown the real differences."""
     names = [token.text if token.kind in ("string", "double") else token.name.upper() for token in tokens]
     dots = [index for index, token in enumerate(tokens) if token.text == "." and index]
+    for dot in dots:  # double quotes may hold a string, but not after a dot
+        names[dot + 1 : dot + 2] = [token.name.upper() for token in tokens[dot + 1 : dot + 2]]
     qualifiers, skipped = {names[index - 1] for index in dots}, {place for dot in dots for place in (dot - 1, dot)}
     for index, name in enumerate(names[1:], 1):
         follows_table = tokens[index - 1].kind != "symbol" and names[index - 1] not in _KEYWORDS
