@@ -76,6 +76,8 @@ def test_review_to_publish_to_rescore(site, tab):
     for key in "jjk":
         tab.keyboard.press(key)
     expect(findings.first).to_be_focused()
+    tab.keyboard.press("p")
+    expect(findings.first.locator(".proof").first).to_be_visible()
     tab.keyboard.press("a")
     expect(findings.first).to_contain_text("Fix accepted")
     expect(findings.nth(1)).to_be_focused()

@@ -49,6 +49,6 @@ document.addEventListener("keydown", (event) => {
     if (!control) return;
     event.preventDefault();
     control.click();
-    control.closest("details[open]")?.querySelector("textarea").focus();
+    control.closest("details[open]")?.querySelector("textarea")?.focus();
   }
 });
