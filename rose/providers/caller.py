@@ -102,8 +102,7 @@ class Caller:
     def _start(self, request: Request, parse: Callable[[str], object], usage: Usage) -> Flight:
         def land(task: asyncio.Task[Reply]) -> None:
             self._unfinished.discard(flight)
-            if not task.cancelled():
-                task.exception()  # keeps asyncio from logging a failure whose askers have all left
+            _heed(task)
 
         flight = self._pending[request.key] = Flight(usage)
         flight.task = asyncio.create_task(self._fetch(request, parse, flight))
@@ -143,9 +142,16 @@ class Caller:
         while True:
             # An executor's future is no task: shielded, the write happens even if the run is interrupted.
             put = asyncio.get_running_loop().run_in_executor(None, self._store.put, request, reply)
+            put.add_done_callback(_heed)
             try:
                 return await asyncio.shield(put)
             except StoreError:
                 if time.monotonic() >= deadline:
                     raise
             await asyncio.sleep(_STORE_RETRY_SECONDS)
+
+
+def _heed(future: asyncio.Future[T]) -> None:
+    """Keeps asyncio from logging a failure that nobody waits for any more."""
+    if not future.cancelled():
+        future.exception()
