@@ -18,6 +18,8 @@ from rose.errors import InputError, RoseError
 from rose.formats.writing import prediction_record, record_of
 from rose_api.documents import DatabaseOut, DatasetOut, Items, Page, ResultDetail, ResultOut, RunOut, ScoreOut
 
+__all__ = ["Client", "ServiceError"]
+
 T = TypeVar("T")
 File = str | PathLike[str]
 _PASSING_FAULTS = (429, 502, 503, 504)

@@ -19,6 +19,7 @@ class Column:
     primary: bool = False
     references: tuple[str, str] | None = None  # table and column
     description: str = ""
+    required: bool = False  # declared NOT NULL; known only on SQLite
 
 
 @dataclass(frozen=True, slots=True)

@@ -17,6 +17,7 @@ from rose.limits import Limits
 
 # Probes are bounded by work, not by time, so that they give the same facts on every machine.
 PROBE_STEPS = 30_000_000
+_PROBES_KEPT = 2000
 
 
 class SqliteDatabase:
@@ -26,6 +27,7 @@ class SqliteDatabase:
 
     def __init__(self, path: Path, descriptions: Path | None, pool: Pool) -> None:
         self._pool = pool
+        self._probed: dict[tuple[str, datetime, Limits], Table] = {}
         path = path.resolve()
         log = path.with_name(f"{path.name}-wal")
         files = [path, log] if log.exists() and log.stat().st_size else [path]
@@ -51,8 +53,17 @@ class SqliteDatabase:
         return self._pool.run(self._uri, self.digest, sql, now, limits)
 
     def probe(self, sql: str, now: datetime, limits: Limits) -> Table | None:
+        """Many queries ask the same of a column, so small answers are remembered."""
+        if known := self._probed.get((sql, now, limits)):
+            return known
         outcome = self._pool.run(self._uri, self.digest, sql, now, limits, PROBE_STEPS).outcome
-        return outcome if isinstance(outcome, Table) else None
+        if not isinstance(outcome, Table):
+            return None
+        if len(self._probed) >= _PROBES_KEPT:
+            self._probed = {}
+        if len(outcome.rows) <= 5 and len(sql) + len(str(outcome.rows)) < 2000:
+            self._probed[sql, now, limits] = outcome
+        return outcome
 
     def apply(
         self, setup: Sequence[str], statements: Sequence[str], now: datetime, limits: Limits, *, writes: bool
@@ -79,7 +90,7 @@ def _relations(connection: sqlite3.Connection) -> list[Relation]:
     for (name,) in names:
         try:
             columns = connection.execute(
-                "SELECT name, type, pk FROM pragma_table_xinfo(?) WHERE hidden != 1", (name,)
+                'SELECT name, type, pk, "notnull" FROM pragma_table_xinfo(?) WHERE hidden != 1', (name,)
             ).fetchall()
         except sqlite3.OperationalError:
             continue  # a view over a dropped table, or a virtual table whose module is absent
@@ -92,7 +103,13 @@ def _relations(connection: sqlite3.Connection) -> list[Relation]:
         )
         targets = {fold(source): (table, column) for source, table, column in keys}
         relations.append(
-            Relation(name, tuple(Column(c, kind, pk > 0, targets.get(fold(c))) for c, kind, pk in columns))
+            Relation(
+                name,
+                tuple(
+                    Column(c, kind, pk > 0, targets.get(fold(c)), required=bool(required))
+                    for c, kind, pk, required in columns
+                ),
+            )
         )
     return relations
 

@@ -1,6 +1,5 @@
 """Turns ``provider/name`` and its parameters into a `Model`, refusing mistakes before any call."""
 
-import math
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -24,7 +23,7 @@ _OWN_FIELDS = frozenset(
 _Rule = tuple[str, Callable[[Any], bool]]
 _WORD: _Rule = ("a word such as low or high", lambda value: isinstance(value, str) and value.isalpha())
 _INTEGER: _Rule = ("a whole number", lambda value: type(value) is int)
-_NUMBER: _Rule = ("a number from 0 up", lambda value: type(value) in (int, float) and 0 <= value < math.inf)
+_NUMBER: _Rule = ("a number from 0 up", lambda value: type(value) in (int, float) and 0 <= value < 1e6)
 _RULES: dict[str, _Rule] = {
     "max_output_tokens": ("a whole number above 0", lambda value: type(value) is int and value > 0),
     "temperature": _NUMBER,

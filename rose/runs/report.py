@@ -37,9 +37,6 @@ class Report:
             result.to_dict() | {"question": case.question, "predicted_sql": _sql(case.prediction)}
             for case, result in zip(self.cases, self.results, strict=True)
         ]
-        return self.head() | {"results": results}
-
-    def head(self) -> dict[str, Any]:
         return {
             "judge": self.judge,
             "validated": self.validated,
@@ -50,6 +47,7 @@ class Report:
             "exported": self.exported,
             "estimate": self.estimate and asdict(self.estimate),
             "warnings": self.warnings,
+            "results": results,
         }
 
     def __repr__(self) -> str:

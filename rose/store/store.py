@@ -15,7 +15,7 @@ from sqlalchemy.exc import ArgumentError, DatabaseError, IntegrityError
 
 from rose.errors import StoreError
 
-REVISION = "0005"
+REVISION = "0001"
 _MIGRATION_LOCK = 0x524F5345
 _BUSY_SECONDS = 60
 _KEYS_PER_QUERY = 900
@@ -53,7 +53,7 @@ class Store:
             raise
         except DatabaseError as error:
             place = self.engine.url.render_as_string(hide_password=True).partition("?")[0]
-            raise StoreError(f"The store at {place} cannot be used: {error.orig}") from error
+            raise StoreError(f"The store at {place} cannot be used: {error.orig}{_mend(error)}") from error
 
     @contextmanager
     def writing(self) -> Iterator[sa.Connection]:
@@ -102,6 +102,12 @@ class Store:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+
+def _mend(error: DatabaseError) -> str:
+    if getattr(error.orig, "sqlite_errorcode", 0) & 0xFF in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR):
+        return ". Make room on its disk, then give the same command again to resume."
+    return ""
 
 
 def _engine(url: str | None) -> sa.Engine:

@@ -72,6 +72,8 @@ def check_script(found, one, other):
         ("SELECT DISTINCT b.id FROM bed b {} JOIN plant p ON p.bed = b.id", "", "LEFT", 2),
         ("SELECT plant FROM visit GROUP BY plant HAVING count(*) {} 6", ">", ">=", 9),
         (f"SELECT name {JOINED} {{}}", "WHERE side IN ('north', 'south')", "", 3),
+        ("SELECT name FROM plant p {} JOIN bed b ON p.bed = b.id", "", "LEFT", 1),  # the schema allows a NULL
+        ("SELECT body FROM remark {}", "JOIN visit USING (plant, week)", "", 1),
         ("SELECT body FROM remark WHERE week {} 3", ">", ">=", 5),
         ("SELECT name FROM plant ORDER BY {} DESC LIMIT 1", "height", "sown", 4),
     ],
@@ -91,14 +93,13 @@ def test_a_difference_in_logic_gets_a_small_valid_database(search, template, one
         ("SELECT DISTINCT tag FROM plant", "SELECT tag FROM plant"),
         ("SELECT DISTINCT note FROM soil", "SELECT note FROM soil"),  # never repeats in the real data
         ("SELECT count(name) FROM plant", "SELECT count(*) FROM plant"),  # is never NULL there
-        (f"SELECT name {JOINED}", "SELECT name FROM plant"),
-        ("SELECT body FROM remark", "SELECT body FROM remark JOIN visit USING (plant, week)"),
+        ("SELECT side FROM bed JOIN soil ON soil = code", "SELECT side FROM bed"),  # a reference that is NOT NULL
         ("SELECT id FROM plant WHERE height < 500", "SELECT id FROM plant"),
         ("SELECT tag FROM plant ORDER BY height LIMIT 1", "SELECT tag FROM plant ORDER BY height, tag DESC LIMIT 1"),
         ("SELECT tag FROM plant LIMIT 1", "SELECT max(tag) FROM plant HAVING count(*)"),
         (
             "SELECT name FROM plant GROUP BY bed",
-            "SELECT (SELECT max(name) FROM plant WHERE bed = p.bed) FROM plant p GROUP BY bed",
+            "SELECT (SELECT max(name) FROM plant WHERE bed IS p.bed) FROM plant p GROUP BY bed",
         ),
     ],
 )

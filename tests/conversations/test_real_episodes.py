@@ -31,6 +31,7 @@ def test_real_submissions_run_on_postgresql(name, alien, real_data, cli, monkeyp
     assert run.out, run.err
     results = [result for result in run.json["results"] if result["db_id"] == "alien"]
     assert len(results) == count
+    assert {r["status"] for r in run.json["results"] if r["db_id"] != "alien"} <= {"database-missing"}
     assert [
         (r["question_id"], r["reason"]) for r in results if (r["status"], r["stage"]) != ("no-gold", "prover")
     ] == []

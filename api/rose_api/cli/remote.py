@@ -24,9 +24,7 @@ def score_remotely(arguments: Namespace, settings: Settings, progress: Progress)
     if settings != Settings(
         judge=settings.judge, now=settings.now, also=settings.also, limits=Limits(timeout_seconds=timeout)
     ):
-        raise InputError(
-            "a service takes only --judge, --now, --also and --timeout; the rest is its own", source="--server"
-        )
+        raise InputError("a service takes only --judge, --now, --also and --timeout", source="--server")
     choices: dict[str, object] = {
         "name": arguments.predictions.name[:200],
         "judge": settings.judge,

@@ -49,7 +49,7 @@ def run(arguments: Namespace) -> Exit:
     # A gate on a run that only waits for its batch would fail for no fault of the judge's.
     decision = gate(measurement.validation, incumbent) if incumbent and "waiting" not in statuses else None
     if arguments.json:
-        run = {key: value for key, value in (report.head() if report else {}).items() if key in _RUN_FIELDS}
+        run = {key: value for key, value in (report.to_dict() if report else {}).items() if key in _RUN_FIELDS}
         print_json({"usage": asdict(Usage())} | run | measurement.to_dict() | {"gate": decision and asdict(decision)})
     elif estimate:
         print_estimate(estimate, measurement.validation.judge)

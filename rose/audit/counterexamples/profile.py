@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from weakref import WeakKeyDictionary
 
 from rose.cases import Cell
@@ -52,6 +52,15 @@ def profile_of(side: Side, name: str) -> Profile | None:
         relation = side.database.schema.relation(name)
         known[name] = _read(side, relation) if relation else None
     return known[name]
+
+
+def with_optional_references(profile: Profile) -> Profile:
+    """Lets a foreign key be NULL wherever the schema does, though it never is in the real data."""
+    habits = tuple(
+        replace(habit, nullable=True) if column.references and not (column.primary or column.required) else habit
+        for column, habit in zip(profile.relation.columns, profile.habits, strict=True)
+    )
+    return replace(profile, habits=habits)
 
 
 def quoted(name: str) -> str:

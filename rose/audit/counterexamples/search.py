@@ -6,7 +6,7 @@ from itertools import islice
 
 from rose.audit.counterexamples.clues import Clues
 from rose.audit.counterexamples.drafts import Draft, Drafter, inserts, size
-from rose.audit.counterexamples.profile import Profile, profile_of
+from rose.audit.counterexamples.profile import Profile, profile_of, with_optional_references
 from rose.audit.counterexamples.trial import Hopeless, Trial
 from rose.cases import Table
 from rose.evidence.side import Side
@@ -32,6 +32,11 @@ def separate(one: Side, other: Side) -> Counterexample | None:
     profiles = _with_parents(one, sorted(read))
     if not read or any(name not in profiles for name in read):
         return None
+    loose = {name: with_optional_references(profile) for name, profile in profiles.items()}
+    return _search(one, other, profiles, read) or (_search(one, other, loose, read) if loose != profiles else None)
+
+
+def _search(one: Side, other: Side, profiles: dict[str, Profile], read: list[str]) -> Counterexample | None:
     drafter = Drafter(profiles, read, Clues((one, other), {name: profiles[name] for name in profiles if name in read}))
     trial = Trial(one, other, profiles)
     with suppress(Hopeless):
