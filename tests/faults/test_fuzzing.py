@@ -1,0 +1,140 @@
+"""Sound files with one part damaged. A reader takes them or raises InputError, and nothing else."""
+
+import copy
+import json
+from contextlib import suppress
+
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+from rose.conversations.scoring import read_conversations
+from rose.errors import InputError
+from rose.formats.candidates import read_contests
+from rose.formats.submission import read_dataset
+from rose.store.store import Store
+from rose.store.tables import metadata
+from rose_validation.labels import read_labelled, read_verdicts
+from support.scenes import answer_batch, record
+
+SQL = "SELECT name FROM plant"
+GONE = object()
+ODD = [GONE, None, True, -1, 2, 0.5, 10**400, float("nan"), "", "x", "²", "\0", "\ud800", [], [[]], [None], {}, [{}]]
+values = st.sampled_from(ODD) | st.recursive(
+    st.none() | st.integers() | st.floats() | st.text(max_size=8),
+    lambda inner: st.lists(inner, max_size=2) | st.dictionaries(st.text(max_size=3), inner, max_size=2),
+    max_leaves=3,
+)
+
+LABELLED = [record(SQL, SQL, f"Which, {number}?", number, label=number % 2) for number in range(2)]
+TASK = {"instance_id": "t1", "selected_database": "garden", "query": "Which?", "amb_user_query": "Eh?"}
+TASK |= {"category": "Query", "preprocess_sql": [], "sol_sql": [SQL], "follow_up": {"query": "And?", "sol_sql": [SQL]}}
+CALLS = [
+    {"tool": "ask_user", "args": {"question": "All?"}, "result": "Yes."},
+    {"tool": "submit_sql", "args": {"sql": SQL}, "result": "Phase 1 correct!\nFollow-up question: And?"},
+]
+ADK = {"instance_id": "t1", "database": "garden", "tool_trajectory": CALLS, "total_reward": 0.7}
+HISTORY = [{"action": "ask('All?')", "observation": "Yes."}, {"action": f'submit("{SQL}")', "reward": 0.7}]
+ANSWERED = TASK | {"pred_sqls": [SQL], "status": "success"}
+
+
+def places(value, place=()):
+    yield place
+    if isinstance(value, dict | list):
+        for key in value if isinstance(value, dict) else range(len(value)):
+            yield from places(value[key], (*place, key))
+
+
+def write(folder, files):
+    for name, content in files.items():
+        lines = content if name.endswith(".jsonl") and isinstance(content, list) else [content]
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text("\n".join(map(json.dumps, lines)))
+
+
+def fuzz(folder, files, read, examples=60):
+    write(folder, files)
+    read()  # the sound files must be taken, or the damage would never be reached
+
+    @settings(max_examples=examples, suppress_health_check=[HealthCheck.too_slow])
+    @given(st.sampled_from(list(places(files))[1:]), values, st.sampled_from([None] * 7 + [0.1, 0.5, 0.9]))
+    def damaged(place, value, cut):
+        holder = changed = json.loads(json.dumps(files))
+        for key in place[:-1]:
+            holder = holder[key]
+        if value is GONE:
+            del holder[place[-1]]
+        else:
+            holder[place[-1]] = copy.deepcopy(value)
+        write(folder, changed)
+        if cut:
+            content = (folder / place[0]).read_bytes()
+            (folder / place[0]).write_bytes(content[: int(cut * len(content))])
+        with suppress(InputError):
+            read()
+
+    damaged()
+
+
+def test_labels_and_verdicts(tmp_path):
+    def read():
+        labelled = read_labelled(tmp_path / "labels.json")
+        assert set(labelled.labels) <= {0, 1} and labelled.digest
+        assert set(read_verdicts(tmp_path / "verdicts.jsonl", labelled.cases)[0]) <= {0, 1, None}
+
+    verdicts = [{"question_id": number, "score": 1} for number in range(2)]
+    fuzz(tmp_path, {"labels.json": LABELLED, "verdicts.jsonl": verdicts}, read)
+
+
+def test_candidates(tmp_path):
+    offer = {"candidates": [SQL, {"columns": ["name"], "rows": [["fern"]]}]}
+    files = {"offers.json": [case | offer for case in LABELLED]}
+    fuzz(tmp_path, files, lambda: read_contests(tmp_path / "offers.json"))
+
+
+def test_spider2_tasks(tmp_path):
+    (tmp_path / "gold/exec_result").mkdir(parents=True)
+    (tmp_path / "gold/exec_result/t1_a.csv").write_text("name,height\nreed,90\n")
+    files = {
+        "tasks.jsonl": [{"instance_id": "t1", "db": "garden", "question": "Which?", "external_knowledge": "a.md"}],
+        "gold/x_eval.jsonl": [{"instance_id": "t1", "condition_cols": [[0]], "ignore_order": True}],
+    }
+    fuzz(tmp_path, files, lambda: read_dataset(tmp_path / "tasks.jsonl"))
+
+
+@pytest.mark.parametrize(
+    "run",
+    [
+        {"run/adk.json": {"mode": "c-interact", "results": [ADK]}},
+        {"run/agent.jsonl": [{"original_data": TASK, "interaction_history": HISTORY}]},
+        {"run/output_with_status.jsonl": [ANSWERED]},
+        {
+            "run/system_interaction.jsonl": [TASK | {"prediction_turn_1": "<s>All?</s>"}],
+            "run/user_2_interaction.jsonl": [{"instance_id": "t1", "prediction_turn_1": "<s>Yes.</s>"}],
+            "run/sql_results_output_with_status.jsonl": [ANSWERED],
+        },
+    ],
+    ids=["adk", "agent", "single-turn", "conversation"],
+)
+def test_episodes(tmp_path, run):
+    knowledge = [{"id": 0, "knowledge": "Which", "definition": "Any.", "children_knowledge": [0]}]
+    files = run | {"tasks.jsonl": [TASK], "garden_kb.jsonl": knowledge}
+    fuzz(tmp_path, files, lambda: read_conversations(tmp_path / "run", tmp_path / "tasks.jsonl", None, tmp_path))
+
+
+def test_batch_replies(garden):
+    requests, replies = garden.folder / "requests.jsonl", garden.folder / "replies.jsonl"
+    garden.score(LABELLED[:1], judge="openai/gpt-4o", batch_out=requests)
+    answer_batch(requests, replies)
+    files = {"replies.jsonl": [json.loads(replies.read_text())]}
+
+    def read():
+        with Store() as store, store.writing() as connection:  # a stored reply would be used in place of the file's
+            for table in reversed(metadata.sorted_tables):
+                connection.execute(table.delete())
+        (result,) = garden.score(LABELLED[:1], judge="openai/gpt-4o", batch_in=replies).results
+        assert result.score != 0  # damage never fails a prediction
+        if result.score is None:
+            raise InputError(result.reason)
+
+    fuzz(garden.folder, files, read, examples=40)
