@@ -12,7 +12,7 @@ from rose.execution.schema import fold
 def missing_brackets(side: Side) -> Finding | None:
     """The first such OR, with the result that the query has once it is bracketed."""
     subject = side.subject
-    if subject and (either := next(filter(_bracketed, subject.tree.find_all(exp.Or)), None)):
+    if subject and (either := next(filter(_bracketed, subject.query.find_all(exp.Or)), None)):
         text = "an OR between two tests of one column lacks its brackets, so the other conditions bind only one of them"
         return subject.repair("missing-brackets", text, either, lambda node: node.replace(_bracketed(node)))
     return None

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain
+from operator import itemgetter
 
 from rose.cases import Cell, Row, Table
 
@@ -39,9 +40,10 @@ def find_columns(narrow: Table, wide: Table) -> Match | None:
     in_place = tuple(range(len(narrow.columns)))
     if narrow.rows == wide.rows:
         return Match(in_place, True)
-    if len(narrow.columns) == len(wide.columns) and _same_multiset(narrow.rows, wide.rows):
-        return Match(in_place, False)
-    left, right = _without_noise(_columns(narrow), _columns(wide))
+    left, right = _columns(narrow), _columns(wide)
+    if match := _exact_and_plain(narrow, left, right):
+        return match
+    left, right = _without_noise(left, right)
     for by_position in (True, False):
         columns = _in_row_order(left, right) if by_position else _in_any_order(left, right)
         if columns is not None:
@@ -50,12 +52,27 @@ def find_columns(narrow: Table, wide: Table) -> Match | None:
 
 
 def _columns(table: Table) -> list[Row]:
-    return [tuple([row[index] for row in table.rows]) for index in range(len(table.columns))]
+    return [tuple(map(itemgetter(index), table.rows)) for index in range(len(table.columns))]
+
+
+def _exact_and_plain(narrow: Table, left: list[Row], right: list[Row]) -> Match | None:
+    """The usual case, done quickly: no rounding noise, and no two columns that hold the same values."""
+    prints = [sum(map(hash, column)) for column in right]
+    wanted = [sum(map(hash, column)) for column in left]
+    if len(set(wanted)) < len(wanted) or any(prints.count(each) != 1 for each in wanted):
+        return None
+    columns = tuple(map(prints.index, wanted))
+    if all(ours == right[index] for ours, index in zip(left, columns, strict=True)):
+        return Match(columns, True)
+    rows = list(zip(*(right[index] for index in columns), strict=True))
+    return Match(columns, False) if _same_multiset(narrow.rows, rows) else None
 
 
 def _same_multiset(left: Sequence[object], right: Sequence[object]) -> bool:
-    # The sums reject most pairs cheaply, and dict equality runs in C where Counter's does not.
-    return sum(map(hash, left)) == sum(map(hash, right)) and dict.__eq__(Counter(left), Counter(right))
+    if len(distinct := set(left)) == len(left) == len(right):
+        distinct.difference_update(right)
+        return not distinct
+    return dict.__eq__(Counter(left), Counter(right))  # which runs in C, where Counter's own does not
 
 
 def _without_noise(left: list[Row], right: list[Row]) -> tuple[list[Row], list[Row]]:

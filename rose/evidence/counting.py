@@ -9,7 +9,7 @@ from rose.evidence.findings import Finding, Source, Subject, projected
 
 
 def check_conditional_counts(subject: Subject) -> Iterator[Finding | None]:
-    for count in subject.tree.find_all(exp.Count):
+    for count in subject.query.find_all(exp.Count):
         if count.this and _never_null(count.this.unnest()):
             text = "COUNT of a condition also counts the rows where the condition is false"
             yield subject.repair("counts-everything", text, count, _count_only_true)
@@ -33,7 +33,7 @@ def _count_only_true(count: exp.Count) -> None:
 def check_multiplied_rows(subject: Subject) -> Iterator[Finding | None]:
     """A join that repeats the rows whose column is counted, summed or averaged."""
     seen = set()
-    for aggregate in subject.tree.find_all(exp.Count, exp.Sum, exp.Avg):
+    for aggregate in subject.query.find_all(exp.Count, exp.Sum, exp.Avg):
         select = aggregate.parent_select
         source = subject.source(aggregate.this) if aggregate.this else None
         if source and select and select.args.get("joins") and (id(select), source.alias) not in seen:

@@ -2,16 +2,13 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import TypeVar
 
 from sqlglot import exp
 
 from rose.cases import Row, Table
 from rose.evidence.comparison import same_rows
 from rose.execution.schema import Column, Relation, Schema, fold
-from rose.sql.query import Query
-
-Node = TypeVar("Node", bound=exp.Expr)
+from rose.sql.query import Node, Query
 
 
 @dataclass(frozen=True, slots=True)
@@ -89,10 +86,10 @@ class Subject:
         start = node.this.meta.get("start")
         if start is None or self.query.text[start] != '"' or self.source(node):
             return None
-        defined = {fold(alias.alias) for alias in self.tree.find_all(exp.Alias)}
+        defined = {fold(alias.alias) for alias in self.query.find_all(exp.Alias)}
         derived = self.tree.find(exp.CTE) or any(
             not isinstance(table, exp.Table)
-            for select in self.tree.find_all(exp.Select)
+            for select in self.query.find_all(exp.Select)
             for table in sources_of(select)
         )
         name = fold(node.name)

@@ -11,7 +11,7 @@ from rose.sql.canonical import quote
 
 def compared_texts(subject: Subject) -> Iterator[tuple[Source, str, exp.Expr]]:
     """Each stored column that is tested for equality with a text, the text, and its node."""
-    for test in subject.tree.find_all(exp.EQ, exp.NEQ, exp.In):
+    for test in subject.query.find_all(exp.EQ, exp.NEQ, exp.In):
         pairs = [(test.this, other) for other in test.expressions or [test.expression] if other]
         for column, value in pairs + [(value, column) for column, value in pairs]:
             text = subject.text_of(value)
@@ -48,7 +48,7 @@ def _absent(subject: Subject, source: Source, value: str, node: exp.Expr) -> Fin
 
 def check_double_quotes(subject: Subject) -> Iterator[Finding | None]:
     """A misspelt double-quoted column is no error in SQLite: it turns into text."""
-    for column in subject.tree.find_all(exp.Column):
+    for column in subject.query.find_all(exp.Column):
         tested = isinstance(column.parent, exp.Predicate) and column.arg_key == "this"
         if not (tested or isinstance(column.parent, exp.Select | exp.Alias | exp.Ordered | exp.AggFunc)):
             continue

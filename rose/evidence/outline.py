@@ -190,7 +190,7 @@ class _Reader:
 
     @cached_property
     def _aliases(self) -> set[str]:
-        return {fold(alias.alias) for alias in self._subject.tree.find_all(exp.Alias)}
+        return {fold(alias.alias) for alias in self._subject.query.find_all(exp.Alias)}
 
     def _source(self, node: exp.Expr) -> Source | None:
         if id(node) not in self._sources:

@@ -12,7 +12,7 @@ _MOST_TIES = 2_000
 
 
 def check_ranking(subject: Subject) -> Iterator[Finding | None]:
-    for select in subject.tree.find_all(exp.Select):
+    for select in subject.query.find_all(exp.Select):
         order, limit, offset = (select.args.get(clause) for clause in ("order", "limit", "offset"))
         if order and limit and limit.expression.is_int and (not offset or offset.expression.is_int):
             skipped = int(offset.expression.to_py()) if offset else 0

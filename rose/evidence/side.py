@@ -92,8 +92,8 @@ class Side:
     def relations(self) -> list[Relation]:
         """The stored tables that the query reads, in the schema's order."""
         schema = self.database.schema
-        if self.tree:
-            names = [table.name for table in self.tree.find_all(exp.Table)]
+        if self.query and self.tree:
+            names = [table.name for table in self.query.find_all(exp.Table)]
         else:
             names = [token.name for token in self.query.tokens] if self.query else []
         used = {relation.name for relation in map(schema.relation, names) if relation}

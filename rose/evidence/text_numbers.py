@@ -11,7 +11,7 @@ _ORDERING = (exp.Ordered, exp.Min, exp.Max, exp.GT, exp.GTE, exp.LT, exp.LTE, ex
 
 
 def check_text_numbers(subject: Subject) -> Iterator[Finding | None]:
-    for column in subject.tree.find_all(exp.Column):
+    for column in subject.query.find_all(exp.Column):
         source = subject.source(column) if isinstance(column.parent, _ORDERING) else None
         if source and _holds_numbers_as_text(subject, source):
             text = f"{source} holds numbers as text, so they are compared as text"

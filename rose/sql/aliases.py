@@ -21,7 +21,7 @@ def plain_aliases(query: Query, schema: Schema) -> tuple[dict[int, str], set[int
     """New names by token position ("" drops the alias), and the positions that define an alias."""
     if query.tree is None:
         return {}, set()
-    identifiers = [node for node in query.tree.find_all(exp.Identifier) if "start" in node.meta]
+    identifiers = [node for node in query.find_all(exp.Identifier) if "start" in node.meta]
     identifiers.sort(key=_start)
     tables: Uses = defaultdict(list)
     columns: Uses = defaultdict(list)
@@ -42,10 +42,9 @@ def plain_aliases(query: Query, schema: Schema) -> tuple[dict[int, str], set[int
 
 
 def _column_names(query: Query, schema: Schema, columns: Uses, doubtful: set[str], fixed: set[str]) -> dict[int, str]:
-    assert query.tree is not None
     relations = [schema.relation(name) for name in fixed]
     real = _BUILT_IN_COLUMNS | {fold(c.name) for relation in relations if relation for c in relation.columns}
-    all_known = all(relations) and all(table.name for table in query.tree.find_all(exp.Table))
+    all_known = all(relations) and all(table.name for table in query.find_all(exp.Table))
     double_quoted = {token.start for token in query.tokens if token.kind == "double"}
     names: dict[int, str] = {}
     renamable: Uses = {}

@@ -2,6 +2,7 @@
 
 import logging
 from functools import cached_property
+from typing import TypeVar
 
 import sqlglot
 from sqlglot import exp
@@ -12,6 +13,9 @@ from rose.sql.tokens import tokenize
 
 # sqlglot logs the SQL that it does not understand; here the database decides what is valid.
 logging.getLogger("sqlglot").setLevel(logging.CRITICAL)
+
+
+Node = TypeVar("Node", bound=exp.Expr)
 
 
 class Query:
@@ -47,3 +51,11 @@ class Query:
             return sqlglot.parse_one("".join(parts), read=self.dialect)
         except (SqlglotError, RecursionError, ValueError, IndexError):
             return None
+
+    def find_all(self, *kinds: type[Node]) -> list[Node]:
+        """As the tree's own `find_all`, but walking it only once, however many checks look."""
+        return [node for node in self._nodes if isinstance(node, kinds)]
+
+    @cached_property
+    def _nodes(self) -> list[exp.Expr]:
+        return list(self.tree.walk()) if self.tree else []

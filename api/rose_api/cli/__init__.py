@@ -1,5 +1,6 @@
 """The ``rose`` command."""
 
+import gc
 import os
 import sys
 from collections.abc import Sequence
@@ -12,6 +13,8 @@ from rose_api.cli.parser import build_parser
 
 def main(argv: Sequence[str] | None = None) -> int:
     arguments = build_parser().parse_args(argv)
+    # Syntax trees and rows are made by the million, so cycles are sought less often than by default.
+    gc.set_threshold(50_000, 20, 20)
     try:
         # Each command's module is loaded only when it runs, which keeps the start quick.
         code: Exit = import_module(f"rose_api.cli.{arguments.command}").run(arguments)

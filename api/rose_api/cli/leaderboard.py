@@ -68,7 +68,11 @@ def run(arguments: Namespace) -> Exit:
     warn(board.warnings)
     moved = moves(old, board) if old and not estimate else None
     if arguments.json:
-        run = {name: value for name, value in (replace(report, cases=[], results=[]).to_dict() if report else {}).items() if name in _RUN_FIELDS}
+        run = {
+            name: value
+            for name, value in (replace(report, cases=[], results=[]).to_dict() if report else {}).items()
+            if name in _RUN_FIELDS
+        }
         moving = {"moves": None if moved is None else list(map(asdict, moved))}
         print_json({"id": board_id, "usage": asdict(Usage())} | run | board.to_dict() | moving)
     elif estimate:
