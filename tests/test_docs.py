@@ -11,7 +11,7 @@ from rose_api.cli.parser import build_parser
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-EXAMPLE = re.compile(r"^```(console|python)\n(.*?)^```", re.DOTALL | re.MULTILINE)
+EXAMPLE = re.compile(r"^ *```(console|python)\n(.*?)^ *```", re.DOTALL | re.MULTILINE)
 
 
 @pytest.mark.parametrize("page", [p for p in PAGES if EXAMPLE.search(p.read_text())], ids=lambda page: page.name)
@@ -24,7 +24,7 @@ def test_examples_run(page, cli, tmp_path, monkeypatch):
         if language == "python":
             exec(block, names)
             continue
-        for line in re.findall(r"^\$ rose (.*)", block.replace("\\\n", ""), re.MULTILINE):
+        for line in re.findall(r"^ *\$ rose (.*)", block.replace("\\\n", ""), re.MULTILINE):
             command, _, saved = line.partition(" > ")
             run = cli(*shlex.split(command, comments=True))
             assert run.code == int((re.findall(r"# exits (\d)", line) or [0])[0]), (line, run.err)
@@ -51,5 +51,5 @@ def flags(parser):
 
 
 def test_every_flag_is_in_the_manual():
-    documented = set(re.findall(r"--[a-z-]+", " ".join(page.read_text() for page in PAGES)))
+    documented = set(re.findall(r"--[a-z-]+|(?<=[ `])-k\b", " ".join(page.read_text() for page in PAGES)))
     assert set(flags(build_parser())) - documented == {"-h", "--help", "--version"} - documented

@@ -76,6 +76,8 @@ def compare(run: Mapping[str, Any], baseline: Mapping[str, Any], max_regressions
         now, before = (by_occurrence((r["question_id"], r) for r in report["results"]) for report in (run, baseline))
         if not now or now.keys() != before.keys():
             raise InputError("the two reports do not hold results for the same question ids")
+        _check_fields(run)
+        _check_fields(baseline)
         changes = [_change(result, before[key]) for key, result in now.items()]
         return Comparison(
             signature=run["signature"],
@@ -87,6 +89,16 @@ def compare(run: Mapping[str, Any], baseline: Mapping[str, Any], max_regressions
         )
     except (KeyError, TypeError, AttributeError) as error:
         raise InputError(f"a report is damaged ({error!r})", mend="Save it again with `rose score --json`.") from error
+
+
+def _check_fields(report: Mapping[str, Any]) -> None:
+    rose = report["summary"]["rose"]
+    if not isinstance(report["signature"], str) or not (rose is None or 0 <= rose <= 100):
+        raise TypeError("its signature or its ROSE")
+    for result in report["results"]:
+        texts = result.get("question", ""), result["reason"], result.get("predicted_sql") or ""
+        if result["score"] not in (0, 1, None) or not all(isinstance(text, str) for text in texts):
+            raise TypeError(f"question_id {result['question_id']}")
 
 
 def check_comparable(one: str, other: str) -> None:

@@ -24,7 +24,8 @@ class CandidateReport:
             vars(outcome) | {"candidates": {name: result.to_dict() for name, result in outcome.candidates.items()}}
             for outcome in self.outcomes
         ]
-        return self.run.head() | {"summary": asdict(self.summary), "questions": questions}
+        run = {name: value for name, value in self.run.to_dict().items() if name != "results"}
+        return run | {"summary": asdict(self.summary), "questions": questions}
 
 
 async def score_contests(runner: Runner, contests: Sequence[Contest]) -> CandidateReport:

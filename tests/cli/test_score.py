@@ -3,6 +3,8 @@ import pty
 import signal
 import subprocess
 import sys
+from contextlib import suppress
+from functools import partial
 
 import pytest
 
@@ -133,11 +135,19 @@ def test_a_reply_file_given_twice_is_no_mistake(garden, cli):
 def test_a_terminal_gets_a_progress_bar_and_an_interrupt_is_clean(garden):
     screen, terminal = pty.openpty()
     command = [*COMMAND, "score", *garden.arguments([*HALF, record(ENDLESS, NAMES, question_id=3)])]
-    process = subprocess.Popen(command, stderr=terminal, env=os.environ | {"TERM": "xterm"})
+    heed = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # a shell's background jobs ignore it
+    process = subprocess.Popen(command, stderr=terminal, env=os.environ | {"TERM": "xterm"}, preexec_fn=heed)
+    os.set_blocking(screen, False)
     seen = bytearray()
-    wait_until(lambda: seen.extend(os.read(screen, 4096)) or b"2/3" in seen)
+
+    def shows(text):
+        with suppress(BlockingIOError):
+            seen.extend(os.read(screen, 4096))
+        return text in seen
+
+    wait_until(lambda: shows(b"2/3"))
     process.send_signal(signal.SIGINT)
-    wait_until(lambda: seen.extend(os.read(screen, 4096)) or b"resume" in seen)
+    wait_until(lambda: shows(b"resume"))
     assert process.wait(20) == 130
     os.close(screen)
     os.close(terminal)

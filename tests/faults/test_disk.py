@@ -62,6 +62,14 @@ def test_a_report_that_finds_no_room_loses_no_reply(garden, cli, flag):
     assert len(server.calls) == 3
 
 
+@needs_full
+def test_standard_output_that_finds_no_room_is_not_a_failed_gate(garden):
+    with FULL.open("w") as full:
+        process = start("score", *garden.arguments(garden_cases(1, "output")), "--json", stdout=full)
+        _, said = process.communicate(timeout=100)
+    assert process.returncode == 2 and "No space left" in said and "Traceback" not in said, said
+
+
 def test_two_commands_share_a_new_home(garden, cli, home):
     callers, both = set(), threading.Event()
 

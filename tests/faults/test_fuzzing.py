@@ -122,6 +122,23 @@ def test_episodes(tmp_path, run):
     fuzz(tmp_path, files, lambda: read_conversations(tmp_path / "run", tmp_path / "tasks.jsonl", None, tmp_path))
 
 
+def test_saved_reports(garden, cli):
+    report = cli("score", *garden.arguments(LABELLED), "--json").json
+    read_fields = "question_id", "question", "score", "reason", "predicted_sql"
+    results = [{name: each[name] for name in read_fields if name in each} for each in report["results"]]
+    before = {"signature": report["signature"], "summary": {"rose": 100}, "results": results}
+    after = before | {"summary": {"rose": 50}, "results": [results[0] | {"score": 0}, results[1]]}
+    folder = garden.folder
+
+    def read():
+        outputs = "--junit", folder / "out.xml", "--markdown", folder / "out.md"
+        run = cli("compare", folder / "after.json", "--baseline", folder / "before.json", *outputs)
+        if run.code == 2:
+            raise InputError(run.err)
+
+    fuzz(folder, {"before.json": before, "after.json": after}, read)
+
+
 def test_batch_replies(garden):
     requests, replies = garden.folder / "requests.jsonl", garden.folder / "replies.jsonl"
     garden.score(LABELLED[:1], judge="openai/gpt-4o", batch_out=requests)

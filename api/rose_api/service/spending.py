@@ -18,6 +18,7 @@ from rose.store.tables import keys, reservations
 payer: ContextVar[str] = ContextVar("payer")
 _held: ContextVar[str] = ContextVar("held")
 _POLL_SECONDS = 0.1
+_UNRESERVED = "unreserved-"
 
 
 class KeyBudget:
@@ -32,6 +33,10 @@ class KeyBudget:
 
     async def reserve(self, usd: float) -> None:
         key_id, reservation = payer.get(), uuid.uuid4().hex
+        # Reserving locks the key's row, which would queue every worker's calls for no purpose.
+        if await asyncio.to_thread(self._is_uncapped, key_id):
+            _held.set(_UNRESERVED + reservation)
+            return
         async with self._turns[key_id]:
             try:
                 while not await asyncio.to_thread(self._try_reserve, key_id, reservation, usd):  # noqa: ASYNC110
@@ -57,6 +62,11 @@ class KeyBudget:
                 renewal = reservations.update().where(reservations.c.id.in_(held))
                 connection.execute(renewal.values(expires=utc_now() + self._lease))
 
+    def _is_uncapped(self, key_id: str) -> bool:
+        with self._store.reading() as connection:
+            query = sa.select(keys.c.id).where(keys.c.id == key_id, keys.c.cap_usd.is_(None), ~keys.c.revoked)
+            return connection.scalar(query) is not None
+
     def _try_reserve(self, key_id: str, reservation: str, usd: float) -> bool:
         mine = reservations.c.key_id == key_id
         with self._store.writing() as connection:
@@ -76,6 +86,15 @@ class KeyBudget:
         raise Unanswered("budget-spent", f"The key {why}.")
 
     def _settle(self, key_id: str, reservation: str, spent_usd: float) -> None:
+        if reservation.startswith(_UNRESERVED):
+            if self._unsettled.pop(reservation, None) and spent_usd:  # taken first, or `renew` could charge it too
+                try:
+                    with self._store.writing() as connection:
+                        _charge(connection, key_id, spent_usd)
+                except StoreError:
+                    self._unsettled[reservation] = key_id, spent_usd
+                    raise
+            return
         with self._store.writing() as connection:
             connection.execute(sa.select(keys.c.id).where(keys.c.id == key_id).with_for_update())
             if connection.execute(reservations.delete().where(reservations.c.id == reservation)).rowcount:

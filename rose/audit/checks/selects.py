@@ -5,8 +5,9 @@ from dataclasses import replace
 
 from sqlglot import exp
 
-from rose.evidence.findings import Finding, Node, Source, Subject, sources_of
+from rose.evidence.findings import Finding, Source, Subject, sources_of
 from rose.execution.schema import Relation, fold
+from rose.sql.query import Node
 
 
 def own(select: exp.Select, *kinds: type[Node]) -> list[Node]:
