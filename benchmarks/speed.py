@@ -109,7 +109,7 @@ def workers(data, scratch):
     with PostgresServer() as postgres, ModelServer(slow) as model:
         for count in (1, 2, 4):
             (folder := scratch / str(count)).mkdir()
-            flags = "--databases", data / "databases", "--concurrency", 32, *model_flags(model)
+            flags = "--databases", data / "databases", "--concurrency", 32, "--price", "1,1", *model_flags(model)
             with (
                 RedisServer() as redis,
                 Deployment(folder, *flags, store_url=postgres.new_database(), redis_url=redis.url) as service,

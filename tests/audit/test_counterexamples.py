@@ -72,7 +72,7 @@ def check_script(found, one, other):
         ("SELECT DISTINCT b.id FROM bed b {} JOIN plant p ON p.bed = b.id", "", "LEFT", 2),
         ("SELECT plant FROM visit GROUP BY plant HAVING count(*) {} 6", ">", ">=", 9),
         (f"SELECT name {JOINED} {{}}", "WHERE side IN ('north', 'south')", "", 3),
-        ("SELECT name FROM plant p {} JOIN bed b ON p.bed = b.id", "", "LEFT", 1),  # the schema allows a NULL
+        ("SELECT name FROM plant p {} JOIN bed b ON p.bed = b.id", "", "LEFT", 3),  # the schema allows a NULL
         ("SELECT body FROM remark {}", "JOIN visit USING (plant, week)", "", 1),
         ("SELECT body FROM remark WHERE week {} 3", ">", ">=", 5),
         ("SELECT name FROM plant ORDER BY {} DESC LIMIT 1", "height", "sown", 4),

@@ -259,7 +259,8 @@ def test_workers_share_a_rate_limit_and_stop_cleanly_without_redis(shared):
         cluster.start_worker("--calls-per-minute", 6, "--metrics-port", port)
     cluster.staff(2)
     model.reset(hold_after=0)
-    run_id = submit(cluster.admin, garden_cases(200, "slowly"))
+    capped = cluster.new_client("submitter", cap_usd=1000)  # so that each call that is due shows as a reservation
+    run_id = submit(capped, garden_cases(200, "slowly"))
     model.wait_for_held(6)  # more than one worker's concurrency
     wait_until(lambda: cluster.ask("SELECT count(*) FROM reservations") >= 2 * CONCURRENCY)  # the others are due
 

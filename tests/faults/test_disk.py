@@ -43,10 +43,13 @@ def test_a_home_that_fills_up_stops_the_spending_and_a_later_run_resumes(garden,
         _, said = process.communicate(timeout=100)
         assert process.returncode in (2, 3) and str(home) in said and "Traceback" not in said, said
         assert "Make room" in said
-        assert len(server.calls) < 30
+        paid = len(server.calls)
+        with closing(sqlite3.connect(home / "store.sqlite")) as store:
+            ((kept,),) = store.execute("SELECT count(*) FROM replies")
+        assert 0 < kept < paid < 50
         resumed = cli(*command, "--json")
         assert resumed.code == 0
-        assert len(server.calls) < 60  # only the replies that found no room are paid for again
+        assert len(server.calls) - paid == 50 - kept  # only the replies that found no room are paid for again
         monkeypatch.setenv("ROSE_HOME", str(garden.folder / "roomy"))
         assert scores(resumed.json) == scores(cli(*command, "--json").json)
 

@@ -47,7 +47,7 @@ def test_golds(fields, golds):
     assert case(**fields).golds == golds
 
 
-@pytest.mark.parametrize("value", [None, float("nan"), 0, True, ["SELECT 1"], {}, "", "SELECT '\ud800'"])
+@pytest.mark.parametrize("value", [None, float("nan"), 0, True, ["SELECT 1", 2], {}, "", "SELECT '\ud800'"])
 def test_a_prediction_that_is_not_text_is_missing(value):
     assert case(predicted_sql=value).prediction is None
 

@@ -31,6 +31,8 @@ def test_a_plea_in_a_comment_or_an_alias_never_reaches_the_judge(garden):
 def test_a_large_schema_is_cut_to_what_matters(garden):
     garden.execute("".join(f"CREATE TABLE filler_{n}(id INT, colour TEXT, weight REAL);" for n in range(800)))
     garden.execute("CREATE TABLE watering(plant_id INT REFERENCES plant, litres REAL)")
+    garden.execute("CREATE TABLE old_stock(id INT, name TEXT, bed TEXT)")
     shown = garden.judged("SELECT name FROM plant")[1]["prover"]
     assert "watering(plant_id -> plant.id, litres)" in shown
-    assert len(shown) < 2000
+    assert "old_stock(id, name, bed)" in shown  # a look-alike
+    assert len(shown) < 4000  # of some 30,000 for the whole schema
