@@ -38,6 +38,7 @@ class Cluster(Deployment):
         return (self.folder / f"worker-{self.workers.index(worker)}.log").read_text()
 
     def dismiss(self):
+        self.staff(0)  # one that is still starting has no handler for the signal yet
         workers = self.living()
         for worker in workers:
             worker.terminate()
