@@ -112,6 +112,9 @@ def _in_any_order(left: list[Row], right: list[Row]) -> tuple[int, ...] | None:
     candidates = [[i for i, other in enumerate(prints[1]) if other == own] for own in prints[0]]
     if not all(candidates):
         return None
+    only = tuple(options[0] for options in candidates)
+    if all(len(options) == 1 for options in candidates):
+        return only if len(set(only)) == len(only) and _holds(left, right, only) else None
     tries = iter(range(_TRIES_PER_COLUMN * len(left)))
 
     def extensions(found: tuple[int, ...], ours: list[int], theirs: list[int]) -> Iterator[_State]:
@@ -131,12 +134,16 @@ def _in_any_order(left: list[Row], right: list[Row]) -> tuple[int, ...] | None:
         elif len(state[0]) < len(left):
             stack.append(extensions(*state))
         # Hashes only guide the search; the rows themselves decide.
-        elif _same_multiset(list(zip(*left, strict=True)), list(zip(*(right[i] for i in state[0]), strict=True))):
+        elif _holds(left, right, state[0]):
             return state[0]
     return None
 
 
 _State = tuple[tuple[int, ...], list[int], list[int]]
+
+
+def _holds(left: list[Row], right: list[Row], columns: tuple[int, ...]) -> bool:
+    return _same_multiset(list(zip(*left, strict=True)), list(zip(*(right[i] for i in columns), strict=True)))
 
 
 def _start_marks(columns: list[Row], *, whole_rows: bool) -> list[int]:
