@@ -35,6 +35,10 @@ def read_table(path: Path) -> Table:
         problem = f"the row's quotes do not pair up ({error})"
         raise InputError(problem, source=path, record=f"line {reader.line_num}", mend=_MEND) from None
     header, *rows = lines
+    if len(header) == 1 and re.fullmatch(r"[^();\t]+([;\t][^();\t]+)+", header[0]):
+        raise InputError("the columns are separated by semicolons or tabs", source=path, record="line 1", mend=_MEND)
+    if len(header) > 1 and header[0] and not any(header[1:]):
+        raise InputError("the first row is a title, not a header", source=path, record="line 1", mend=_MEND)
     columns = [_typed(column) for column in zip(*rows, strict=True)]
     return Table(tuple(header), list(zip(*columns, strict=True)))
 
