@@ -1,6 +1,5 @@
 """One connection to each judge's provider, shared by all the runs in a process."""
 
-from collections import Counter
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
@@ -49,7 +48,7 @@ class Lines:
         self._replies, self._settings, self._rates = StoredReplies(store), settings, rates
         self.budget = KeyBudget(store, settings.lease_seconds)
         self._current: dict[object, _Line] = {}
-        self._users: Counter[_Line] = Counter()
+        self._users: list[tuple[_Line, str | None]] = []  # each open account's line and work
         self._stopped: dict[str, str] = {}
 
     @asynccontextmanager
@@ -57,6 +56,7 @@ class Lines:
         self, judge: Judge, key_id: str, work: str | None = None, usage: Usage | None = None
     ) -> AsyncIterator[Account]:
         """A bad key or an outage stops the `work` that meets it. Later work gets a fresh line."""
+        self._note_stops()
         account = Account(usage or Usage(), refusal=self._stopped.get(work or "", ""))
         if isinstance(judge, ModelJudge) and not account.refusal:
             try:
@@ -67,7 +67,7 @@ class Lines:
             yield account
             return
         paying = payer.set(key_id)
-        self._users[line] += 1
+        self._users.append((line, work))
         try:
             try:
                 yield account
@@ -76,12 +76,14 @@ class Lines:
                 await line.caller.drain(account.usage)
         finally:
             payer.reset(paying)
-            self._users[line] -= 1
-            if line.source.stopped and work:
-                self._stopped[work] = line.source.stopped
-            if line.source.stopped and not self._users[line]:
-                del self._users[line]
+            self._note_stops()
+            self._users.remove((line, work))
+            if line.source.stopped and all(other is not line for other, _ in self._users):
                 await line.caller.aclose()
+
+    def _note_stops(self) -> None:
+        """Also of work still in hand, or its next chunk would get a fresh line and call again."""
+        self._stopped |= {work: line.source.stopped for line, work in self._users if work and line.source.stopped}
 
     def _line(self, judge: ModelJudge) -> _Line:
         key = judge.fingerprint, judge.base_url, judge.price
@@ -100,5 +102,5 @@ class Lines:
         return self._current[key]
 
     async def close(self) -> None:
-        for line in {*self._current.values(), *self._users}:
+        for line in {*self._current.values(), *(line for line, _ in self._users)}:
             await line.caller.aclose()
