@@ -11,7 +11,7 @@ class Limits:
     """Bounds on one query, on the size of a run, and on what a model may see."""
 
     timeout_seconds: float = 30.0
-    memory_mb: int = 1024
+    memory_mib: int = 1024
     sql_bytes: int = 100_000
     result_rows: int = 2_000_000
     run_cases: int = 200_000
@@ -22,14 +22,3 @@ class Limits:
             value = getattr(self, limit.name)
             if limit.name != "no_values" and not 0 < value < math.inf:
                 raise InputError(f"must be a number above 0, not {value}", source=f"the limit {limit.name}")
-
-    @property
-    def for_queries(self) -> dict[str, float]:
-        """The limits that can change a score, by their names in a signature."""
-        return {
-            "timeout": float(self.timeout_seconds),
-            "memory": self.memory_mb,
-            "sql": self.sql_bytes,
-            "rows": self.result_rows,
-            "no-values": self.no_values,
-        }

@@ -1,5 +1,6 @@
 """Faults that people met in other evaluators, each with the right outcome."""
 
+from support.scenes import has_note
 import json
 from pathlib import Path
 
@@ -59,7 +60,7 @@ def test_a_gold_that_depends_on_the_clock(tmp_path):
     report = loans.score([case], now="2021-03-20")
     (result,) = report.results
     assert (result.gold_result.rows, result.predicted_result.rows, result.score) == ([[1]], [[0]], 0)
-    assert result.has_note("clock", "gold")
+    assert has_note(result, "clock", "gold")
     assert "|now:2021-03-20|" in report.signature
 
 
@@ -68,7 +69,7 @@ def test_a_double_quoted_string(garden):
     result = garden.offline("SELECT height FROM plant WHERE name = 'fern'", gold, "How tall is the fern?")
     assert (result.score, result.ex, result.notes) == (1, 1, ())
     misspelt, shown = garden.judged('SELECT "heigth" FROM plant', gold)
-    assert misspelt.has_note("quoted-text", "prediction")
+    assert has_note(misspelt, "quoted-text", "prediction")
     assert '"heigth" names no column' in shown["prover"]
 
 
@@ -91,12 +92,12 @@ def test_comments_and_filler_answers(garden):
 def test_a_markdown_fence(garden, text):
     result = garden.offline(text.format("SELECT count(*) FROM `plant`"), COUNT)
     assert result.score == 1
-    assert result.has_note("fenced")
+    assert has_note(result, "fenced")
 
 
 def test_backticks_inside_sql_are_untouched(garden):
     result = garden.offline("SELECT count(*) FROM `plant` WHERE name != '```'", COUNT)
-    assert (result.ex, result.has_note("fenced")) == (1, False)
+    assert (result.ex, has_note(result, "fenced")) == (1, False)
 
 
 def test_several_statements(garden):
@@ -145,7 +146,7 @@ def test_empty_against_empty(garden):
     sides = "SELECT name FROM plant WHERE bed='moon'", "SELECT name FROM plant WHERE height>200"
     result = garden.offline(*sides, "Which plants are over 200 tall?")
     assert (result.score, result.ex) == (0, 1)
-    assert result.has_note("empty", "gold")
+    assert has_note(result, "empty", "gold")
     assert '"moon" is nowhere in plant.bed' in garden.judged(*sides)[1]["prover"]
 
 

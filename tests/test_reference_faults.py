@@ -1,5 +1,6 @@
 """Faults measured in the code that accompanies the paper, none of which ROSE may share."""
 
+from support.scenes import has_note
 import os
 import subprocess
 import threading
@@ -41,7 +42,7 @@ def test_large_results_are_scored_and_previewed(garden, gold_rows):
 
 
 def test_an_empty_gold_is_flagged(garden):
-    assert garden.offline(NAMES, f"{NAMES} WHERE 0").has_note("empty", "gold")
+    assert has_note(garden.offline(NAMES, f"{NAMES} WHERE 0"), "empty", "gold")
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
-import httpx
+import httpx2
 from pydantic import TypeAdapter, ValidationError
 
 from rose.cases import Case
@@ -46,10 +46,10 @@ class Client:
         if not (key and key.isascii() and key.isprintable()):
             raise InputError("the service needs a key", mend="Set ROSE_API_KEY.")
         try:
-            self._http = httpx.Client(base_url=url, headers={"Authorization": f"Bearer {key}"}, timeout=600)
+            self._http = httpx2.Client(base_url=url, headers={"Authorization": f"Bearer {key}"}, timeout=600)
             if self._http.base_url.scheme not in ("http", "https"):
-                raise httpx.InvalidURL(url)
-        except httpx.InvalidURL:
+                raise httpx2.InvalidURL(url)
+        except httpx2.InvalidURL:
             raise InputError("is not a URL such as http://localhost:8000", source="--server") from None
         self._patience = patience
         self._has_answered = False
@@ -125,9 +125,9 @@ class Client:
             detail = "the reply is not one of a ROSE service"
         raise ServiceError(f"The service answered {response.status_code}: {detail}", response.status_code)
 
-    def _send(self, method: str, path: str, content: dict[str, Any]) -> httpx.Response:
+    def _send(self, method: str, path: str, content: dict[str, Any]) -> httpx2.Response:
         headers = {"Idempotency-Key": uuid.uuid4().hex} if method == "POST" else {}
-        if "json" in content:  # httpx's own encoder fails on NaN and lone surrogates, which predictions do hold
+        if "json" in content:  # the library's own encoder fails on NaN and lone surrogates, which predictions do hold
             headers["Content-Type"] = "application/json"
             content["content"] = json.dumps(content.pop("json"))
         started = time.monotonic()
@@ -135,7 +135,7 @@ class Client:
             waited = time.monotonic() - started
             try:
                 response = self._http.request(method, path, headers=headers, **content)
-            except httpx.TransportError as error:
+            except httpx2.TransportError as error:
                 # An address that has never answered is more likely mistyped than restarting.
                 if waited >= (self._patience if self._has_answered else min(self._patience, 3)):
                     raise ServiceError(f"The service cannot be reached: {error}") from error

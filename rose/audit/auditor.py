@@ -14,13 +14,13 @@ from rose.audit.probability import THRESHOLD, p_ambiguous, p_gold_wrong
 from rose.cases import Answer, Case, question_digest
 from rose.evidence.copied import side_of
 from rose.evidence.side import Side
+from rose.execution.children import CORES
 from rose.execution.engine import Database, DatabaseUnavailable
-from rose.execution.pool import CORES
 from rose.judging.cascade import Asker
 from rose.judging.judge import Judge, ModelJudge
 from rose.judging.verdict import AMBIGUOUS, GOLD_WRONG
 from rose.providers.requests import Unanswered
-from rose.runs.result import Preview, Result
+from rose.runs.result import Preview, result_of
 from rose.runs.scorer import Scorer
 from rose.runs.together import together
 from rose.store.results import results_about
@@ -99,7 +99,7 @@ class Auditor:
             return sides.setdefault(answer.strip(), fresh) if isinstance(answer, str) else fresh
 
         # The offline judge's verdicts are left out: it knows nothing that the checks do not.
-        stored = map(Result.from_dict, results_about(self.scorer.store, question_digest(case)))
+        stored = map(result_of, results_about(self.scorer.store, question_digest(case)))
         submitted = {name: side(answer) for name, answer in predictions.items() if answer is not None}
         inquiry = Inquiry(case, side(case.golds[0]), side, submitted, [result for result in stored if result.steps])
         evidence = [*check_gold(inquiry), *pool_evidence(inquiry), *other_logic(inquiry)]

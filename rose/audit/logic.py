@@ -6,7 +6,8 @@ from dataclasses import replace
 from rose.audit.counterexamples import separate
 from rose.audit.inquiry import Evidence, Inquiry
 from rose.evidence.comparison import same_rows
-from rose.evidence.preview import counted, show_table
+from rose.evidence.preview import show_table
+from rose.phrases import counted
 from rose.runs.result import Preview
 
 _MOST_SEARCHES = 2  # a question, starting with the query that most systems wrote

@@ -15,10 +15,11 @@ from rose.evidence.likeness import (
     with_numbers,
 )
 from rose.evidence.naming import id_against_name
-from rose.evidence.preview import counted, show_table
+from rose.evidence.preview import show_table
 from rose.evidence.side import Side
 from rose.evidence.ties import tie_between
 from rose.judging.verdict import AMBIGUOUS, GOLD_WRONG
+from rose.phrases import counted
 from rose.runs.result import Preview, Result
 
 _FEWEST_RIVALS = 2

@@ -7,10 +7,10 @@ from rose.boards.board import Board, build_board
 from rose.cases import Case, dataset_digest
 from rose.digests import digest
 from rose.formats.marks import marks_of, record_id
-from rose.formats.names import shown
 from rose.formats.records import Record
 from rose.judging.verdict import AMBIGUOUS, GOLD_WRONG
-from rose.runs.result import Result
+from rose.phrases import shown
+from rose.runs.result import Result, unscored
 
 
 def recorded_board(verdicts: Mapping[str, list[Record]], questions: Sequence[Case], judge: str) -> Board:
@@ -33,7 +33,7 @@ def recorded_results(records: list[Record], questions: Sequence[Case]) -> list[R
     results = []
     for case in questions:
         key = str(case.question_id)
-        result = Result.unscored(case, "judge-error", "No verdict was recorded.")
+        result = unscored(case, "judge-error", "No verdict was recorded.")
         if scores.get(key) is not None:
             fields = by_id[key].fields
             reason = str(fields.get("judgement") or fields.get("reason") or "")

@@ -2,15 +2,14 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from datetime import datetime
 
-from rose.candidates.contest import Candidate, Contest
+from rose.candidates.contest import Contest
 from rose.candidates.voting import vote
 from rose.cases import QuestionId, Table
 from rose.evidence.side import Side
-from rose.execution.engine import Database, DatabaseUnavailable
-from rose.limits import Limits
-from rose.runs.result import Result
+from rose.execution.engine import DatabaseUnavailable
+from rose.runs.result import Result, unscored
+from rose.runs.scorer import Scorer
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,15 +39,13 @@ class Totals:
     majority_at_k: dict[str, float]
 
 
-def outcome_of(
-    contest: Contest, results: Sequence[Result], database: Database | DatabaseUnavailable, limits: Limits, now: datetime
-) -> Outcome:
+def outcome_of(contest: Contest, results: Sequence[Result], scorer: Scorer) -> Outcome:
     """Blocks, to run the queries for the vote. `results` are those of the contest's cases."""
     candidates = contest.candidates
     try:
-        tables = _tables(candidates, results, database, limits, now)
+        tables = _tables(contest, results, scorer)
     except DatabaseUnavailable as error:
-        tables, results = [], [Result.unscored(case, "database-missing", str(error)) for case in contest.cases]
+        tables, results = [], [unscored(case, "database-missing", str(error)) for case in contest.cases]
     poll = vote(tables, {position for position, candidate in enumerate(candidates) if candidate.sql})
     measures = _measures(results)
     majority: dict[str, float | None] = {}
@@ -68,19 +65,14 @@ def outcome_of(
     )
 
 
-def _tables(
-    candidates: Sequence[Candidate],
-    results: Sequence[Result],
-    database: Database | DatabaseUnavailable,
-    limits: Limits,
-    now: datetime,
-) -> list[Table | None]:
+def _tables(contest: Contest, results: Sequence[Result], scorer: Scorer) -> list[Table | None]:
     """A recorded output votes as it did in its own run. Other queries run once each, unless they failed before."""
+    candidates, database = contest.candidates, scorer.databases[contest.question.db_id]
     ran: dict[str | None, Table | None] = {}
     for candidate, result in zip(candidates, results, strict=False):
         wanted = not candidate.output and result.predicted_result and candidate.sql not in ran
         if wanted and not isinstance(database, DatabaseUnavailable):
-            side = Side(candidate.sql, database, limits, now)
+            side = Side(candidate.sql, database, scorer.limits, scorer.now)
             ran[candidate.sql] = None if side.failure else side.table
     return [candidate.output or ran.get(candidate.sql) for candidate in candidates]
 

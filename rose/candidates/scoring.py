@@ -37,6 +37,6 @@ async def score_contests(runner: Runner, contests: Sequence[Contest]) -> Candida
     remaining = iter(results)
     outcomes = []
     for contest in contests:
-        own, database = list(islice(remaining, len(contest.cases))), scorer.databases[contest.question.db_id]
-        outcomes.append(await asyncio.to_thread(outcome_of, contest, own, database, scorer.limits, scorer.now))
+        own = list(islice(remaining, len(contest.cases)))
+        outcomes.append(await asyncio.to_thread(outcome_of, contest, own, scorer))
     return CandidateReport(total(outcomes), outcomes, replace(runner.report(scorer, questions, results), cases=cases))

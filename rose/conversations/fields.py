@@ -2,18 +2,11 @@
 
 import math
 from collections.abc import Iterable, Mapping
-from pathlib import Path
 
 from rose.formats.fields import db_id_from
-from rose.formats.names import listed, shown
-from rose.formats.records import Content, Items, Keyed, Record, read_content, records_of
+from rose.formats.records import Record
 from rose.formats.values import list_from, text_from
-
-
-def records(source: Path | Content) -> list[Record]:
-    """A lone object is JSON Lines with one line."""
-    content = read_content(source) if isinstance(source, Path) else source
-    return records_of(Items(content.source, [("line 1", content.values)]) if isinstance(content, Keyed) else content)
+from rose.phrases import listed, shown
 
 
 def text(record: Record, *names: str) -> str:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from rose.conversations import fields
-from rose.formats.records import Record
+from rose.formats.records import Record, read_objects
 
 _ABBREVIATED = re.compile(r"(.+?)\s*\((\w{2,})\)")
 
@@ -44,7 +44,7 @@ class KnowledgeBase:
 def find_knowledge(folder: Path, db_id: str) -> KnowledgeBase | None:
     for path in (folder / db_id / f"{db_id}_kb.jsonl", folder / f"{db_id}_kb.jsonl"):
         if path.exists():
-            return KnowledgeBase(fields.records(path))
+            return KnowledgeBase(read_objects(path))
     return None
 
 

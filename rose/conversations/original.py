@@ -11,8 +11,8 @@ from rose.conversations import fields
 from rose.conversations.episode import Attempt, Clarification, Episode, Event
 from rose.conversations.tasks import Tasks
 from rose.errors import InputError
-from rose.formats.names import shown
-from rose.formats.records import Record
+from rose.formats.records import Record, read_objects
+from rose.phrases import shown
 
 TRANSCRIPT = "system_interaction.jsonl"
 _REPLIES = "user_2_interaction.jsonl"
@@ -54,7 +54,7 @@ def conversation_episodes(folder: Path, tasks: Tasks) -> list[Episode]:
         )
     replies = _optional(folder / _REPLIES)
     episodes = []
-    for name, record in fields.by_instance(fields.records(folder / TRANSCRIPT)).items():
+    for name, record in fields.by_instance(read_objects(folder / TRANSCRIPT)).items():
         rounds = _clarifications(record, replies.get(name))
         events: list[Event] = []
         for position, attempt in enumerate(_graded(each[name], phase) for phase, each in submitted if name in each):
@@ -83,7 +83,7 @@ def _unwrapped(text: str) -> str:
 
 def _optional(path: Path) -> dict[str, Record]:
     """A round that no task reached leaves no file, or an empty one."""
-    return fields.by_instance(fields.records(path)) if path.exists() and path.stat().st_size else {}
+    return fields.by_instance(read_objects(path)) if path.exists() and path.stat().st_size else {}
 
 
 def _graded(record: Record, phase: int) -> Attempt:

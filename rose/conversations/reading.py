@@ -9,8 +9,8 @@ from rose.conversations.original import TRANSCRIPT, agent_episode, conversation_
 from rose.conversations.spider import spider_episodes
 from rose.conversations.tasks import Tasks
 from rose.errors import InputError
-from rose.formats.names import listed, shown
-from rose.formats.records import Content, Keyed, Lines, Record, content_of, read_content, records_of
+from rose.formats.records import Content, Keyed, Lines, Record, content_of, read_content, read_objects, records_of
+from rose.phrases import listed, shown
 
 _ADK_MODES: tuple[Mode, ...] = ("c-interact", "a-interact", "single-turn")
 
@@ -53,7 +53,7 @@ def _episodes(content: Content, tasks: Tasks, warnings: list[str]) -> list[Episo
             raise InputError(problem, source=content.source, mend=f"Use one of {', '.join(_ADK_MODES)}.")
         records = records_of(content_of(content.values[holder], content.source))
         return [adk_episode(record, mode, tasks, warnings) for record in fields.by_instance(records).values()]
-    records = fields.records(content)
+    records = read_objects(content)
     if "interaction_history" in records[0].fields:
         return _distinct([(record, agent_episode(record, tasks)) for record in records])
     if any("pred_sqls" in record.fields for record in records):

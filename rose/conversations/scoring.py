@@ -14,7 +14,7 @@ from rose.conversations.rewards import Outcome, Totals, outcome, totals
 from rose.conversations.spider import UNKNOWN_UTTERANCE
 from rose.conversations.turns import cases_of
 from rose.errors import InputError
-from rose.formats.names import listed
+from rose.phrases import listed
 from rose.runs.blocking import run_blocking
 from rose.runs.report import Report
 from rose.runs.result import Result

@@ -7,7 +7,7 @@ from pathlib import Path
 from rose.conversations import fields
 from rose.conversations.episode import Attempt, Episode, Request
 from rose.errors import InputError
-from rose.formats.records import Lines, Record
+from rose.formats.records import Lines, Record, read_objects
 from rose.formats.text import read_text, split_lines
 
 UNKNOWN_UTTERANCE = "(The utterance was not given.)"
@@ -17,7 +17,7 @@ _Conversation = tuple[str, list[Request]]
 
 def spider_episodes(predictions: Lines, dataset: Path | None, gold: Path | None) -> list[Episode]:
     if dataset:
-        conversations = [_conversation(record) for record in fields.records(dataset)]
+        conversations = [_conversation(record) for record in read_objects(dataset)]
         if gold:
             conversations = _with_golds(conversations, _golds(gold), gold)
     elif gold:

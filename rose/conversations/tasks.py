@@ -7,15 +7,15 @@ from typing import Any
 
 from rose.conversations import fields
 from rose.conversations.episode import Attempt, Episode, Event, Mode, Request
-from rose.formats.names import shown
-from rose.formats.records import Record
+from rose.formats.records import Record, read_objects
+from rose.phrases import shown
 
 
 class Tasks:
     """The public task file and the golds that are sent apart, merged on ``instance_id``."""
 
     def __init__(self, *paths: Path | None) -> None:
-        self._files = [(path, fields.by_instance(fields.records(path))) for path in paths if path]
+        self._files = [(path, fields.by_instance(read_objects(path))) for path in paths if path]
 
     def episode(
         self,

@@ -5,7 +5,7 @@ from sqlglot import exp
 from rose.evidence.findings import Finding
 from rose.evidence.memo import per_side
 from rose.evidence.side import Side
-from rose.execution.schema import fold
+from rose.sql.schema import fold
 
 
 @per_side

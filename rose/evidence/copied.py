@@ -4,10 +4,10 @@ from collections import Counter
 from datetime import datetime
 
 from rose.cases import Answer, Case, Table
-from rose.evidence.preview import counted, one_line, shorten
 from rose.evidence.side import Side
 from rose.execution.engine import Database, DatabaseUnavailable, Execution
 from rose.limits import Limits
+from rose.phrases import counted, one_line, shorten
 from rose.sql.query import Query
 from rose.sql.statements import split_statements, write_refusal
 

@@ -5,7 +5,7 @@ from typing import Self
 
 from rose.evidence.outline import Condition, Outline, Output
 from rose.evidence.wording import Wording
-from rose.execution.schema import fold
+from rose.sql.schema import fold
 
 _NEUTRAL = (0.0, 1.0, "")  # these serve as flags and in idioms such as COUNT(*) > 0
 _MOST_CONDITIONS = 50  # each is held against all the other query's

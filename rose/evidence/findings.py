@@ -7,8 +7,8 @@ from sqlglot import exp
 
 from rose.cases import Row, Table
 from rose.evidence.comparison import same_rows
-from rose.execution.schema import Column, Relation, Schema, fold
 from rose.sql.query import Node, Query
+from rose.sql.schema import Column, Relation, Schema, fold
 
 
 @dataclass(frozen=True, slots=True)

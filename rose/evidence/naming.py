@@ -7,7 +7,7 @@ from rose.evidence.findings import sources_of
 from rose.evidence.likeness import MOST_ROWS
 from rose.evidence.outline import Output, outline_of
 from rose.evidence.side import Side
-from rose.execution.schema import fold
+from rose.sql.schema import fold
 
 
 def id_against_name(prediction: Side, gold: Side) -> tuple[list[Output], list[Output]] | None:

@@ -11,7 +11,7 @@ from rose.evidence.findings import Source, Subject
 from rose.evidence.memo import per_side
 from rose.evidence.side import Side
 from rose.evidence.wording import stems
-from rose.execution.schema import fold
+from rose.sql.schema import fold
 
 Value = str | float  # a text in lower case and without wildcards, or a number
 

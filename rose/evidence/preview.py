@@ -1,35 +1,13 @@
 """Short, exact views of results, in which a cell cannot pass for anything but a cell."""
 
 import json
-import re
 from collections.abc import Sequence
 
 from rose.cases import Cell, Row, Table
+from rose.phrases import counted, one_line, shorten
 
 _CELL_CHARACTERS = 80
 _ROW_CELLS = 40
-_ESCAPED = re.compile(r"\\(?=u\{)|[^ -~]")
-
-
-def one_line(text: str) -> str:
-    """Escapes line breaks and whatever else does not print. Different texts stay different."""
-    return _ESCAPED.sub(lambda m: m[0] if m[0].isprintable() and m[0] != "\\" else f"\\u{{{ord(m[0]):x}}}", text)
-
-
-def shorten(text: str, characters: int) -> str:
-    return text if len(text) <= characters else text[: characters - 1] + "…"
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
-def figure(value: object) -> str:
-    if value is None:
-        return "-"
-    if isinstance(value, tuple):
-        return " to ".join(map(figure, value))
-    return f"{value:.2f}" if isinstance(value, float) else str(value)
 
 
 def show_cell(cell: Cell) -> str:

@@ -11,11 +11,11 @@ from rose.cases import Answer, Table, script_of
 from rose.evidence.checks import inspect
 from rose.evidence.findings import Finding, Subject
 from rose.execution.engine import Database, Execution, Failure
-from rose.execution.schema import Relation
 from rose.limits import Limits
 from rose.sql.canonical import canonical
 from rose.sql.fences import unfence
 from rose.sql.query import Query
+from rose.sql.schema import Relation
 
 
 class Side:

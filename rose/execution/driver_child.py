@@ -35,7 +35,7 @@ class _Deadline:
             timer.join()
 
 
-def handle(job: dict[str, Any], now: str, seconds: float, most_rows: int, memory_mb: int) -> tuple[Outcome, bool]:
+def handle(job: dict[str, Any], now: str, seconds: float, most_rows: int, memory_mib: int) -> tuple[Outcome, bool]:
     """The outcome, and whether a SQLite copy read the clock."""
     job["address"]["now"] = now
     module, _, name = job["driver"].rpartition(".")
@@ -47,13 +47,13 @@ def handle(job: dict[str, Any], now: str, seconds: float, most_rows: int, memory
     for last_try in (False, True):
         deadline, connected = _Deadline(), False
         try:
-            with contextlib.closing(driver := make(job["address"], seconds, memory_mb)):
+            with contextlib.closing(driver := make(job["address"], seconds, memory_mib)):
                 connected = True
                 with deadline.watching(driver, seconds):
                     columns, rows = _do(driver, job)
-                    outcome = packed(tuple(columns), _chunks(rows), most_rows, memory_mb)
+                    outcome = packed(tuple(columns), _chunks(rows), most_rows, memory_mib)
         except MemoryError:
-            outcome = too_much_memory(memory_mb)
+            outcome = too_much_memory(memory_mib)
         except (QueryFault, RecursionError, UnicodeError, OverflowError) as error:
             outcome = "error", str(error), []
         except Unreachable as error:
@@ -84,8 +84,8 @@ def _chunks(rows: Iterable[Sequence[Any]]) -> Iterator[list[Any]]:
 
 
 if __name__ == "__main__":
-    memory_mb = int(sys.argv[1])
+    memory_mib = int(sys.argv[1])
     # Drivers need more room of their own than sqlite3 does.
     serve(
-        memory_mb + 256, lambda job, now, seconds, rows, _: handle(job, now, seconds, rows, memory_mb), _GRACE_SECONDS
+        memory_mib + 256, lambda job, now, seconds, rows, _: handle(job, now, seconds, rows, memory_mib), _GRACE_SECONDS
     )

@@ -7,8 +7,8 @@ from typing import Literal, Protocol
 
 from rose.cases import Table
 from rose.errors import RoseError
-from rose.execution.schema import Schema
 from rose.limits import Limits
+from rose.sql.schema import Schema
 
 
 @dataclass(frozen=True, slots=True)

@@ -16,9 +16,9 @@ from rose.digests import digest
 from rose.errors import InputError
 from rose.execution.engine import DatabaseUnavailable, Execution, Failure
 from rose.execution.pool import Pool
-from rose.execution.schema import Column, Relation, Schema
 from rose.limits import Limits
 from rose.sql.clock import pin_clock
+from rose.sql.schema import Column, Relation, Schema
 
 
 @dataclass(frozen=True, slots=True)

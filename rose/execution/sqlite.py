@@ -11,9 +11,9 @@ from rose.cases import Table
 from rose.digests import digest, file_digest
 from rose.execution.engine import DatabaseUnavailable, Execution
 from rose.execution.pool import Pool
-from rose.execution.schema import Column, Relation, Schema, fold
 from rose.formats.descriptions import read_descriptions
 from rose.limits import Limits
+from rose.sql.schema import Column, Relation, Schema, fold
 
 # Probes are bounded by work, not by time, so that they give the same facts on every machine.
 PROBE_STEPS = 30_000_000
@@ -48,6 +48,9 @@ class SqliteDatabase:
             relations = [_described(relation, notes) for relation in relations]
         self.schema = Schema(relations)
         self.digest = digest(contents, relations)
+
+    def __getstate__(self) -> dict[str, object]:
+        return vars(self) | {"_probed": {}}  # which other threads may be adding to
 
     def run(self, sql: str, now: datetime, limits: Limits) -> Execution:
         return self._pool.run(self._uri, self.digest, sql, now, limits)

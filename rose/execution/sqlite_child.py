@@ -52,13 +52,13 @@ Outcome = tuple[str, tuple[str, ...] | str, list[bytes]]  # kind, column names o
 
 
 class Sandbox:
-    def __init__(self, memory_mb: int) -> None:
-        self.memory_mb = memory_mb
+    def __init__(self, memory_mib: int) -> None:
+        self.memory_mib = memory_mib
         self.now = ""
         self.reads_clock = False
         self.chance = random.Random()
         self.calendar = sqlite3.connect(":memory:")
-        self.calendar.execute(f"PRAGMA hard_heap_limit = {memory_mb << 20}")
+        self.calendar.execute(f"PRAGMA hard_heap_limit = {memory_mib << 20}")
         self.time_value = functools.lru_cache(maxsize=1 << 14, typed=True)(self._time_value)
         self.connection = functools.lru_cache(maxsize=8)(self._connect)
 
@@ -108,9 +108,9 @@ class Sandbox:
         try:
             with contextlib.closing(connection.execute(sql)) as cursor:
                 columns = tuple(column[0] for column in cursor.description or ())
-                return packed(columns, iter(lambda: cursor.fetchmany(CHUNK_ROWS), []), rows, self.memory_mb)
+                return packed(columns, iter(lambda: cursor.fetchmany(CHUNK_ROWS), []), rows, self.memory_mib)
         except MemoryError:
-            return too_much_memory(self.memory_mb)
+            return too_much_memory(self.memory_mib)
         except (sqlite3.Error, ValueError) as error:
             code = getattr(error, "sqlite_errorcode", 0) & 0xFF
             if code == sqlite3.SQLITE_INTERRUPT:
@@ -126,7 +126,7 @@ class Sandbox:
         """One row for each filling and query: its columns and rows, or nothing if either fails."""
         self.now, self.reads_clock = now, False
         self.time_value.cache_clear()
-        deadline, room = time.monotonic() + seconds, self.memory_mb << 20
+        deadline, room = time.monotonic() + seconds, self.memory_mib << 20
         results: list[bytes] = []
         with contextlib.closing(sqlite3.connect(":memory:", isolation_level=None, cached_statements=0)) as connection:
             connection.text_factory = functools.partial(str, encoding="utf-8", errors="surrogateescape")
@@ -167,7 +167,7 @@ class Sandbox:
         return "rows", (), results
 
 
-def packed(columns: tuple[str, ...], batches: Iterable[list[Any]], most_rows: int, memory_mb: int) -> Outcome:
+def packed(columns: tuple[str, ...], batches: Iterable[list[Any]], most_rows: int, memory_mib: int) -> Outcome:
     chunks, count, size = [], 0, 0
     for rows in batches:
         chunks.append(marshal.dumps(rows))
@@ -175,13 +175,13 @@ def packed(columns: tuple[str, ...], batches: Iterable[list[Any]], most_rows: in
         size += len(chunks[-1]) + len(rows) * (len(columns) + 1) * BYTES_PER_CELL
         if count > most_rows:
             return "error", f"returns more than the limit of {most_rows:,} rows", []
-        if size > memory_mb << 20:
-            return too_much_memory(memory_mb)
+        if size > memory_mib << 20:
+            return too_much_memory(memory_mib)
     return "rows", columns, chunks
 
 
-def too_much_memory(memory_mb: int) -> Outcome:
-    return "error", f"needs more than the limit of {memory_mb:,} MiB of memory", []
+def too_much_memory(memory_mib: int) -> Outcome:
+    return "error", f"needs more than the limit of {memory_mib:,} MiB of memory", []
 
 
 def _authorize(action: int, first: str | None, second: str | None, *_: str | None) -> int:
@@ -201,18 +201,19 @@ def _stopper(seconds: float, steps: int) -> Callable[[], bool]:
     return lambda: time.monotonic() > deadline or (steps > 0 and next(checks, None) is None)
 
 
-def serve(memory_mb: int, handle: Callable[..., tuple[Outcome, bool]], grace_seconds: float) -> None:
+def serve(memory_mib: int, handle: Callable[..., tuple[Outcome, bool]], grace_seconds: float) -> None:
     """`handle` takes a request's parts, and gives its outcome and whether it read the clock."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides what an interrupt means
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)  # even if the parent ignores it
     if sys.platform == "linux":
         import resource
 
         hard = resource.getrlimit(resource.RLIMIT_DATA)[1]
-        wanted = (memory_mb + 64) << 20  # the interpreter needs some room of its own
+        wanted = (memory_mib + 64) << 20  # the interpreter needs some room of its own
         resource.setrlimit(resource.RLIMIT_DATA, (wanted if hard < 0 else min(wanted, hard), hard))
     requests, replies = sys.stdin.buffer, sys.stdout.buffer
     nowhere = os.open(os.devnull, os.O_WRONLY)
-    marshal.dump("ready", replies)
+    replies.write(b"!")
     replies.flush()
     while True:  # until the parent closes the pipe
         *work, now, seconds, rows, steps = marshal.load(requests)
@@ -229,5 +230,5 @@ def serve(memory_mb: int, handle: Callable[..., tuple[Outcome, bool]], grace_sec
 if __name__ == "__main__":
     sandbox = Sandbox(int(sys.argv[1]))
     serve(
-        sandbox.memory_mb, lambda method, *rest: (getattr(sandbox, method)(*rest), sandbox.reads_clock), GRACE_SECONDS
+        sandbox.memory_mib, lambda method, *rest: (getattr(sandbox, method)(*rest), sandbox.reads_clock), GRACE_SECONDS
     )

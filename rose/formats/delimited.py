@@ -7,7 +7,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from rose.errors import InputError
-from rose.formats.names import case_field, shown
+from rose.formats.names import case_field
+from rose.phrases import shown
 
 _DELIMITERS = ",\t;|"
 _TITLE_LINES = 20

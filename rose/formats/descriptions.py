@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
-from rose.formats.names import listed
+from rose.phrases import listed
 
 _NAME = "originalcolumnname"
 # BIRD sometimes puts a value description one cell too far, under no heading.

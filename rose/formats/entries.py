@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 
 from rose.cases import Case, QuestionId
 from rose.formats.fields import case_fields, case_from_record, db_id_from
-from rose.formats.names import shown
 from rose.formats.records import Content, Items, Record, records_of
+from rose.phrases import shown
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,7 +30,7 @@ def entries_of(content: Content) -> list[Record]:
     return entries
 
 
-def case_of(entry: Record, position: int) -> Case:
+def case_in(entry: Record, position: int) -> Case:
     """The case in an entry."""
     if isinstance(entry, GivenCase):
         db_id_from(case_fields(entry), entry)

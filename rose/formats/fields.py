@@ -6,9 +6,10 @@ from numbers import Integral
 from typing import Any, TypeAlias
 
 from rose.cases import Answer, Case, Context, QuestionId, script_of
-from rose.formats.names import GOLD_SQL_FIELDS, case_field, listed, shown
+from rose.formats.names import GOLD_SQL_FIELDS, case_field
 from rose.formats.records import Record
 from rose.formats.values import dialogue_from, is_absent, is_text, list_from, table_from, text_from
+from rose.phrases import listed, shown
 
 Fields: TypeAlias = Mapping[str, Any]
 

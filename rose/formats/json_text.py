@@ -5,7 +5,7 @@ import re
 from typing import Any
 
 from rose.errors import InputError
-from rose.formats.names import shown
+from rose.phrases import shown
 
 
 class RepeatingObject(dict[str, Any]):

@@ -1,9 +1,9 @@
 """Reads labels and recorded scores."""
 
 from rose.formats.fields import case_fields, question_id_from
-from rose.formats.names import listed, shown
 from rose.formats.records import Record
 from rose.formats.values import is_absent
+from rose.phrases import listed, shown
 
 _WORDS = {
     **dict.fromkeys(("1", "1.0", "true", "yes", "correct", "pass"), 1),

@@ -1,7 +1,6 @@
-"""The names of a case's fields, however they are spelt, and names as messages show them."""
+"""The names of a case's fields, however they are spelt."""
 
 import re
-from collections.abc import Iterable
 from functools import lru_cache
 
 PREDICTION_FIELDS = ("predicted_sql", "predicted_result")
@@ -19,16 +18,3 @@ _BY_LETTERS = {name.replace("_", ""): name for name in _FIELDS}
 def case_field(key: object) -> str | None:
     """The field that a key or header names, whatever its letter case, padding and word breaks."""
     return _BY_LETTERS.get(re.sub(r"[\s_-]+", "", str(key)).lower())
-
-
-def shown(value: object) -> str:
-    """A value of any size, short enough for a message."""
-    text = repr(value) if isinstance(value, str | int | float | None) else f"a {type(value).__name__}"
-    return text if len(text) <= 60 else f"{text[:57]}..."
-
-
-def listed(values: Iterable[object], limit: int = 10) -> str:
-    """The first few distinct values, and how many more there are."""
-    distinct = list(dict.fromkeys(values))
-    first = ", ".join(map(shown, distinct[:limit]))
-    return first if len(distinct) <= limit else f"{first} and {len(distinct) - limit:,} more"

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from rose.cases import Answer, Case, QuestionId
 from rose.formats.entries import GivenCase
 from rose.formats.fields import Fields, case_fields, db_id_from, golds_from, prediction_from, question_id_from
-from rose.formats.names import listed, shown
 from rose.formats.positions import check_count, check_database
 from rose.formats.records import Record
+from rose.phrases import listed, shown
 
 
 def predictions_by_record(

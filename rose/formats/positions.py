@@ -8,8 +8,8 @@ from rose.cases import Case
 from rose.errors import InputError
 from rose.formats.fields import sql_prediction
 from rose.formats.json_text import RepeatingObject
-from rose.formats.names import listed, shown
 from rose.formats.records import Items, Keyed, Lines
+from rose.phrases import listed, shown
 
 _BIRD_SEPARATOR = "----- bird -----"
 _POSITION = re.compile(r"[0-9]{1,18}")

@@ -8,8 +8,9 @@ from typing import Any, TypeAlias
 from rose.errors import InputError
 from rose.formats.delimited import find_header, parse_rows
 from rose.formats.json_text import parse_json_values, refuse_conflicting_keys
-from rose.formats.names import case_field, listed, shown
+from rose.formats.names import case_field
 from rose.formats.text import read_text, split_lines
+from rose.phrases import listed, shown
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,6 +59,12 @@ def read_records(path: Path, holder: str | None = None) -> list[Record]:
     if isinstance(content, Keyed) and holder in content.values:
         content = content_of(content.values[holder], content.source)
     return records_of(content)
+
+
+def read_objects(source: Path | Content) -> list[Record]:
+    """As `read_records`, for records that need have none of a case's fields, so that a lone object is one."""
+    content = read_content(source) if isinstance(source, Path) else source
+    return records_of(Items(content.source, [("record 1", content.values)]) if isinstance(content, Keyed) else content)
 
 
 def read_content(path: Path) -> Content:

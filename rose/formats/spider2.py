@@ -7,12 +7,12 @@ from pathlib import Path
 from rose.cases import Answer, Case, Context, Table
 from rose.errors import InputError
 from rose.formats.fields import case_from_record
-from rose.formats.names import listed
 from rose.formats.records import Record
 from rose.formats.spider2_gold import read_golds
 from rose.formats.spider2_tables import read_table
 from rose.formats.text import read_text
 from rose.formats.values import text_from
+from rose.phrases import listed
 
 _USUAL_NAMES = {"instance_id": "question_id", "db": "db_id", "instruction": "question"}
 # Beside the task file, or where the benchmark's own repository keeps them.

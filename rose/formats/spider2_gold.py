@@ -6,9 +6,9 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from rose.cases import Table
-from rose.formats.names import listed
-from rose.formats.records import Keyed, Record, read_content, records_of
+from rose.formats.records import Record, read_objects
 from rose.formats.spider2_tables import read_table
+from rose.phrases import listed
 
 _ALTERNATIVE = re.compile(r"(.+)_[a-z]")
 
@@ -24,7 +24,7 @@ def read_golds(folder: Path, ids: Iterable[str], warnings: list[str]) -> dict[st
     standards = {
         str(record.fields.get("instance_id")): record
         for path in sorted(folder.glob("*eval.jsonl"))
-        for record in _standards(path)
+        for record in read_objects(path)
     }
     golds = {task: _tables(files[task], standards.get(task)) for task in ids if task in files}
     if unlisted := [task for task in golds if task not in standards]:
@@ -32,12 +32,6 @@ def read_golds(folder: Path, ids: Iterable[str], warnings: list[str]) -> dict[st
     if ordered := [t for t in golds if t in standards and standards[t].fields.get("ignore_order") is False]:
         warnings.append(f"{folder}: row order is ignored, though ignore_order is false for {listed(ordered)}")
     return golds
-
-
-def _standards(path: Path) -> list[Record]:
-    content = read_content(path)
-    # A file of one line reads as a lone object.
-    return [Record(content.source, "line 1", content.values)] if isinstance(content, Keyed) else records_of(content)
 
 
 def _tables(paths: list[Path], standard: Record | None) -> tuple[Table, ...]:

@@ -8,13 +8,14 @@ from typing import Any, TypeAlias
 
 from rose.cases import Answer, Case
 from rose.errors import InputError
-from rose.formats.entries import GivenCase, case_of, entries_of, find_repeats
+from rose.formats.entries import GivenCase, case_in, entries_of, find_repeats
 from rose.formats.fields import case_fields, question_id_from
-from rose.formats.names import PREDICTION_FIELDS, case_field, listed
+from rose.formats.names import PREDICTION_FIELDS, case_field
 from rose.formats.pairing import predictions_by_record
 from rose.formats.positions import queries_by_key, queries_by_line, queries_by_order, with_gold_file
 from rose.formats.records import Content, Items, Keyed, Lines, Record, content_of, read_content
 from rose.formats.spider2 import is_task, read_answer_folder, read_tasks
+from rose.phrases import listed
 
 DatasetSource: TypeAlias = str | PathLike[str] | Iterable[Mapping[str, Any] | Case]
 PredictionSource: TypeAlias = DatasetSource | Iterable[str | None] | Mapping[Any, Any]
@@ -100,7 +101,7 @@ def _content(source: object, name: str) -> Content:
 
 
 def _cases(entries: Sequence[Record], gold: Path | None, warnings: list[str]) -> list[Case]:
-    cases = [case_of(entry, position) for position, entry in enumerate(entries)]
+    cases = [case_in(entry, position) for position, entry in enumerate(entries)]
     if gold is None:
         return cases
     content = read_content(Path(gold))

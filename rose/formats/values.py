@@ -6,8 +6,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from rose.cases import Cell, Table
-from rose.formats.names import shown
 from rose.formats.records import Record
+from rose.phrases import shown
 
 
 def is_absent(value: object) -> bool:

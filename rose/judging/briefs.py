@@ -7,9 +7,10 @@ from typing import Self
 from rose.cases import Case
 from rose.evidence.copied import CopiedSide, show_changes
 from rose.evidence.examination import Examination, sorts
-from rose.evidence.preview import counted, one_line, shorten, show_rows, show_table
+from rose.evidence.preview import show_rows, show_table
 from rose.evidence.side import Side
 from rose.judging.schema_view import show_schema
+from rose.phrases import counted, one_line, shorten
 
 _MOST_GOLDS = 4
 _MOST_FACTS = 3

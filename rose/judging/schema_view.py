@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterable
 
-from rose.evidence.preview import one_line, shorten
 from rose.evidence.side import Side
-from rose.execution.schema import Column, Relation, Schema, fold
+from rose.phrases import one_line, shorten
 from rose.sql.canonical import quote
+from rose.sql.schema import Column, Relation, Schema, fold
 
 _LARGE_SCHEMA = 30  # tables
 _NOTE_CHARACTERS = 160

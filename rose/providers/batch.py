@@ -9,7 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from rose.errors import InputError
-from rose.providers.bodies import count_at, decode, encodable, text_at, value_at
+from rose.phrases import encodable
+from rose.providers.bodies import count_at, decode, text_at, value_at
 from rose.providers.chat import chat_body, read_chat
 from rose.providers.completions import Completion
 from rose.providers.failures import Failure, Remedy, http_failure

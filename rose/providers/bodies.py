@@ -3,6 +3,8 @@
 import json
 from typing import Any
 
+from rose.phrases import encodable
+
 
 def decode(text: str) -> Any:
     """The JSON value, or else the text itself."""
@@ -36,8 +38,3 @@ def count_at(body: Any, *path: str | int) -> int:
 def list_at(body: Any, *path: str | int) -> list[Any]:
     value = value_at(body, *path)
     return value if isinstance(value, list) else []
-
-
-def encodable(text: str) -> str:
-    """Replaces lone surrogates, which UTF-8 cannot carry."""
-    return text.encode(errors="replace").decode()

@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable
 from dataclasses import replace
 
 from rose.errors import InputError
-from rose.providers.bodies import encodable
+from rose.phrases import encodable
 from rose.providers.budget import Budget
 from rose.providers.caller import Flight, current_flight
 from rose.providers.completions import Completion, Provider
@@ -15,8 +15,6 @@ from rose.providers.prices import Price, most_tokens
 from rose.providers.requests import Model, Reply, Request, Unanswered
 from rose.providers.retries import Retries
 from rose.providers.usage import Usage, is_metered
-
-__all__ = ["LiveSource", "Retries"]
 
 
 class LiveSource:

@@ -9,8 +9,9 @@ from rose.cases import Case, QuestionId, question_digest
 from rose.errors import InputError
 from rose.formats.fields import case_fields, case_from_record, question_id_from
 from rose.formats.json_text import parse_json_values
-from rose.formats.names import GOLD_SQL_FIELDS, shown
-from rose.formats.records import Items, Keyed, Record, read_content, records_of
+from rose.formats.names import GOLD_SQL_FIELDS
+from rose.formats.records import Record, read_objects
+from rose.phrases import shown
 from rose.rewards.linking import Links, links_named
 from rose.rewards.trajectory import Trajectory, asked_in, read_trajectory
 
@@ -67,10 +68,7 @@ def read_groups(path: Path, dataset: Path | None, *, judged: bool) -> list[Group
 
 
 def _records(path: Path) -> list[Record]:
-    content = read_content(path)
-    if isinstance(content, Keyed):  # a lone rollout, which need have none of a case's fields
-        content = Items(content.source, [("record 1", content.values)])
-    return [_flattened(record) for record in records_of(content)]
+    return [_flattened(record) for record in read_objects(path)]
 
 
 def _trajectory(rollout: object, source: str, place: str) -> Trajectory:

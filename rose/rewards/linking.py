@@ -9,8 +9,8 @@ from sqlglot.errors import SqlglotError
 from sqlglot.optimizer.qualify import qualify
 from sqlglot.optimizer.scope import Scope, traverse_scope
 
-from rose.execution.schema import Schema
 from rose.sql.query import Query
+from rose.sql.schema import Schema
 
 SchemaRule = Literal["truematch", "totalmatch", "recall_then_precision_strict"]
 _BY_PRECISION = ((1.0, 1.0), (0.9, 0.8), (0.8, 0.6), (0.7, 0.4), (0.6, 0.2), (0.0, 0.1))

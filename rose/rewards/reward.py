@@ -8,6 +8,7 @@ from typing import get_args
 
 from rose.errors import InputError, RoseError
 from rose.execution.engine import Database, DatabaseUnavailable
+from rose.phrases import encodable
 from rose.rewards.groups import Group
 from rose.rewards.linking import Links, SchemaRule, links_named, links_used, schema_reward
 from rose.rewards.trajectory import Position, Trajectory
@@ -114,7 +115,7 @@ def _reward(trajectory: Trajectory, result: Result | None, golds: list[Links], s
 
 
 def _printable(names: frozenset[str]) -> tuple[str, ...]:
-    return tuple(sorted(name.encode(errors="replace").decode() for name in names))
+    return tuple(sorted(map(encodable, names)))
 
 
 def _advantages(rewards: Sequence[float]) -> list[float]:

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from rose.errors import InputError
 from rose.formats.fields import sql_prediction
-from rose.formats.names import shown
+from rose.phrases import shown
 
 PAYLOADS = {
     "explore_schema": "tool_call",

@@ -6,6 +6,7 @@ from typing import Any, Literal, Self
 
 from rose.cases import Case, Cell, QuestionId, Table
 from rose.judging.verdict import Stage, Step
+from rose.phrases import encodable
 
 Status = Literal[
     "ok",
@@ -43,7 +44,7 @@ def _printable(cell: Cell) -> int | float | str | None:
     if isinstance(cell, bytes):
         return f"x'{cell[: _PREVIEW_CHARACTERS // 2].hex()}'"
     if isinstance(cell, str):
-        return cell[:_PREVIEW_CHARACTERS].encode(errors="replace").decode()
+        return encodable(cell[:_PREVIEW_CHARACTERS])
     return str(cell) if isinstance(cell, float) and not math.isfinite(cell) else cell
 
 
@@ -78,17 +79,6 @@ class Result:
     gold_result: Preview | None = None
     query_digest: str | None = None  # the same for equivalent spellings of the prediction
 
-    @classmethod
-    def unscored(cls, case: Case, status: Status, reason: str) -> Self:
-        return cls(question_id=case.question_id, db_id=case.db_id, status=status, reason=reason).about(case)
-
-    def about(self, case: Case) -> Self:
-        """The same outcome, for a case that differs only in its labels."""
-        return replace(self, question_id=case.question_id, difficulty=case.difficulty)
-
-    def has_note(self, kind: str, side: str | None = None) -> bool:
-        return any(note.kind == kind and side in (None, note.side) for note in self.notes)
-
     def to_dict(self) -> dict[str, Any]:
         return _plain(self) | {
             "tags": list(self.tags),
@@ -99,16 +89,30 @@ class Result:
             "gold_result": self.gold_result and _plain(self.gold_result),
         }
 
-    @classmethod
-    def from_dict(cls, data: dict[str, Any]) -> Self:
-        nested: dict[str, Any] = {
-            "tags": tuple(data["tags"]),
-            "confusable": tuple(data["confusable"]),
-            "notes": tuple(Note(**note) for note in data["notes"]),
-            "steps": tuple(Step(**step) for step in data["steps"]),
-            **{name: data[name] and Preview(**data[name]) for name in ("predicted_result", "gold_result")},
-        }
-        return cls(**data | nested)
+
+def unscored(case: Case, status: Status, reason: str) -> Result:
+    return Result(
+        question_id=case.question_id, db_id=case.db_id, difficulty=case.difficulty, status=status, reason=reason
+    )
+
+
+def relabelled(result: Result, case: Case) -> Result:
+    """The same outcome, for a case that differs only in its labels."""
+    if (result.question_id, result.difficulty) == (case.question_id, case.difficulty):
+        return result
+    return replace(result, question_id=case.question_id, difficulty=case.difficulty)
+
+
+def result_of(stored: dict[str, Any]) -> Result:
+    """The reverse of `Result.to_dict`."""
+    nested: dict[str, Any] = {
+        "tags": tuple(stored["tags"]),
+        "confusable": tuple(stored["confusable"]),
+        "notes": tuple(Note(**note) for note in stored["notes"]),
+        "steps": tuple(Step(**step) for step in stored["steps"]),
+        **{name: stored[name] and Preview(**stored[name]) for name in ("predicted_result", "gold_result")},
+    }
+    return Result(**stored | nested)
 
 
 def _plain(value: Result | Note | Step | Preview) -> dict[str, Any]:

@@ -3,7 +3,7 @@
 import asyncio
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
-from contextlib import AsyncExitStack
+from contextlib import AsyncExitStack, closing
 from dataclasses import replace
 from os import PathLike
 from typing import Self
@@ -17,8 +17,9 @@ from rose.judging.judge import ModelJudge
 from rose.judging.registry import Registry
 from rose.providers.usage import Usage
 from rose.runs.asking import Asking
+from rose.runs.processes import WORTH_PROCESSES, Processes
 from rose.runs.report import Report
-from rose.runs.result import Result
+from rose.runs.result import Result, unscored
 from rose.runs.scorer import Scorer
 from rose.runs.settings import Settings
 from rose.runs.signature import identify, sign
@@ -37,6 +38,7 @@ class Runner:
         self._exits = AsyncExitStack()
         self.source = open_source(databases, allow_privileged=settings.allow_privileged)
         self._exits.callback(self.source.pool.close)
+        self._processes = self._exits.enter_context(closing(Processes()))
         self.store = self._exits.enter_context(Store())
         self.registry = Registry(self.store)
         self.judge = self.registry.resolve(settings.judge, settings.parameters)
@@ -78,7 +80,10 @@ class Runner:
             asker = self.asking.asker() if self.asking else None
             concurrency = self.settings.concurrency if self.asking else 1
             assumed = bool(self.asking and self.asking.estimator)
-            await scorer.work(cases, tasks, on_result, asker, concurrency=concurrency, keep=not assumed)
+            processes = self._processes if len(tasks) >= WORTH_PROCESSES else None
+            await scorer.work(
+                cases, tasks, on_result, asker, concurrency=concurrency, keep=not assumed, processes=processes
+            )
             if assumed:
                 for position in (position for task in tasks for position in task.positions):
                     results[position] = _not_judged(results[position], cases[position])
@@ -147,4 +152,4 @@ def database_warnings(databases: dict[str, Database | DatabaseUnavailable], case
 
 def _not_judged(result: Result, case: Case) -> Result:
     """A dry run's assumed verdicts must never pass for real ones."""
-    return Result.unscored(case, "waiting", "A dry run calls no model.") if result.steps else result
+    return unscored(case, "waiting", "A dry run calls no model.") if result.steps else result

@@ -19,11 +19,22 @@ def identify(databases: Mapping[str, Database | DatabaseUnavailable]) -> Identit
     return {name: {"digest": db.digest, "engine": db.engine} for name, db in present.items()}
 
 
+def bounds_of(limits: Limits) -> dict[str, float]:
+    """The limits that can change a score, by their names in a signature."""
+    return {
+        "timeout": float(limits.timeout_seconds),
+        "memory": limits.memory_mib,
+        "sql": limits.sql_bytes,
+        "rows": limits.result_rows,
+        "no-values": limits.no_values,
+    }
+
+
 def sign(
     judge: Judge, dataset: str, databases: Identities, limits: Limits, now: datetime, results: Iterable[Result]
 ) -> str:
-    defaults = Limits().for_queries
-    bounds = limits.for_queries.items()
+    defaults = bounds_of(Limits())
+    bounds = bounds_of(limits).items()
     parts = {
         "judge": judge.name,
         "prompts" if isinstance(judge, ModelJudge) else "weights": judge.fingerprint[:_SHORT],
@@ -32,7 +43,7 @@ def sign(
         "compare": RULE,
         **{name: f"{value:.12g}" for name, value in bounds if name == "timeout" or value != defaults[name]},
     }
-    if any(result.has_note("clock", "gold") for result in results):
+    if any((note.side, note.kind) == ("gold", "clock") for result in results for note in result.notes):
         parts["now"] = now.isoformat().removesuffix("T00:00:00")
     parts["engine"] = "+".join(sorted({database["engine"] for database in databases.values()}))
     return "|".join(f"{name}:{value}" for name, value in parts.items())

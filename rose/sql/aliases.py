@@ -10,8 +10,8 @@ from itertools import count
 
 from sqlglot import exp
 
-from rose.execution.schema import Schema, fold
 from rose.sql.query import Query
+from rose.sql.schema import Schema, fold
 
 Uses = dict[str, list[exp.Identifier]]
 _BUILT_IN_COLUMNS = {"rowid", "oid", "_rowid_", "true", "false"}

@@ -6,9 +6,9 @@ CAST(x AS NUMERIC) and CAST(x AS REAL) come out the same.
 
 import re
 
-from rose.execution.schema import Schema, fold
 from rose.sql.aliases import plain_aliases
 from rose.sql.query import Query
+from rose.sql.schema import Schema, fold
 from rose.sql.tokens import Token
 
 _SYNONYMS = {"<>": "!=", "==": "="}

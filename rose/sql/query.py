@@ -8,7 +8,7 @@ import sqlglot
 from sqlglot import exp
 from sqlglot.errors import SqlglotError
 
-from rose.execution.schema import fold
+from rose.sql.schema import fold
 from rose.sql.tokens import tokenize
 
 # sqlglot logs the SQL that it does not understand; here the database decides what is valid.

@@ -3,8 +3,8 @@
 import sqlite3
 from itertools import groupby
 
-from rose.execution.schema import fold
 from rose.sql.query import Query
+from rose.sql.schema import fold
 
 # The copy's own transaction must stay open, and nothing may reach beyond the copy.
 _PERMITTED = {"select", "with", "values", "(", "insert", "update", "delete", "replace", "merge", "truncate"}

@@ -1,18 +1,51 @@
 """Finished results by all that decides them, so that a run can be resumed or repeated for free."""
 
-from collections.abc import Mapping, Sequence
+import asyncio
+import time
+from collections.abc import Iterator, Sequence
 from datetime import datetime
-from typing import Any
+from typing import Any, Self
 
 import sqlalchemy as sa
 
 from rose.store import tables
 from rose.store.store import Store, utc_now
 
+_SAVE_EVERY_SECONDS = 1.0
 
-def recall_results(store: Store, keys: Sequence[str]) -> dict[str, dict[str, Any]]:
+
+class ResultSaver:
+    """Writes results as they come, a second's worth at a time, and the rest however the work ends."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._unsaved: list[dict[str, Any]] = []
+        self._saved_at = time.monotonic()
+
+    async def add(self, key: str, question: str, result: dict[str, Any]) -> None:
+        self._unsaved.append({"key": key, "question": question, "result": result})
+        if time.monotonic() - self._saved_at > _SAVE_EVERY_SECONDS:
+            await self._save()
+
+    async def _save(self) -> None:
+        rows, self._unsaved, self._saved_at = self._unsaved, [], time.monotonic()
+        if rows:
+            await asyncio.to_thread(self._write, rows)
+
+    def _write(self, rows: list[dict[str, Any]]) -> None:
+        with self._store.writing() as connection:
+            self._store.insert_new(connection, tables.results, sorted(rows, key=lambda row: row["key"]))
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self._save()
+
+
+def recall_results(store: Store, keys: Sequence[str]) -> Iterator[tuple[str, dict[str, Any]]]:
     column = tables.results.c
-    return {row.key: row.result for row in store.rows_among(sa.select(column.key, column.result), column.key, keys)}
+    return store.rows_among(sa.select(column.key, column.result), column.key, keys)
 
 
 def results_about(store: Store, question: str) -> list[dict[str, Any]]:
@@ -22,11 +55,6 @@ def results_about(store: Store, question: str) -> list[dict[str, Any]]:
         return list(
             connection.scalars(sa.select(column.result).where(column.question == question).order_by(column.key))
         )
-
-
-def keep_results(store: Store, rows: Sequence[Mapping[str, Any]]) -> None:
-    with store.writing() as connection:
-        store.insert_new(connection, tables.results, sorted(rows, key=lambda row: row["key"]))
 
 
 def first_seen(store: Store, dataset: str, inherited: datetime | None = None) -> datetime:

@@ -5,7 +5,7 @@ import os
 from collections import Counter
 from pathlib import Path
 
-import httpx
+import httpx2
 import pytest
 from redis import Redis
 
@@ -251,7 +251,7 @@ def test_a_case_that_kills_workers_is_given_up_alone(cluster):
 
 def test_workers_share_a_rate_limit_and_stop_cleanly_without_redis(shared):
     def calls_by_worker():
-        pages = [httpx.get(f"http://127.0.0.1:{port}/metrics").text for port in ports]
+        pages = [httpx2.get(f"http://127.0.0.1:{port}/metrics").text for port in ports]
         return [float(page.partition("\nrose_model_calls_total ")[2].split()[0]) for page in pages]
 
     cluster, model, ports = shared, shared.model, [free_port(), free_port()]

@@ -16,7 +16,7 @@ from support.scenes import Scene, passing, record
 from support.servers import wait_until
 
 NOW = datetime(2021, 3, 20, 14, 30)
-LIMITS = rose.Limits(result_rows=5000, memory_mb=200)
+LIMITS = rose.Limits(result_rows=5000, memory_mib=200)
 SCRIPT = """
 CREATE TABLE bed(id INTEGER PRIMARY KEY, side VARCHAR(20));
 CREATE TABLE plant(id INTEGER PRIMARY KEY, name VARCHAR(20), bed_id INTEGER, price DECIMAL(6, 2), sown DATE,
@@ -128,7 +128,7 @@ def test_the_deadline_ends_the_query_on_the_server(engine, database):
     endless = (
         f"SELECT {lifting.get(engine.name, '')} sum({' + '.join(f'p{n}.id' for n in range(24))}) FROM {crossed(24)}"
     )
-    assert outcome(database, endless, rose.Limits(timeout_seconds=0.5, memory_mb=200)).kind == "timeout"
+    assert outcome(database, endless, rose.Limits(timeout_seconds=0.5, memory_mib=200)).kind == "timeout"
     wait_until(lambda: not engine.busy(), 10)
     assert outcome(database, "SELECT 1").rows == [(1,)]
 

@@ -12,7 +12,7 @@ from rose.execution.folder import DatabaseFolder
 from support.scenes import PLANTS, Scene
 
 NOW = datetime(2021, 3, 20, 14, 30)
-LIMITS = Limits(memory_mb=64, result_rows=50_000)
+LIMITS = Limits(memory_mib=64, result_rows=50_000)
 ROWS = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i+1 FROM n LIMIT {}) SELECT {} FROM n"
 
 
@@ -88,7 +88,7 @@ def test_a_child_killed_from_outside_is_not_the_querys_fault(garden):
     with DatabaseFolder(garden.databases) as folder:
         database = folder.open("garden")
         value(database, "SELECT 1")
-        for child in folder.pool._children:
+        for child in folder.pool.children.living:
             child.process.kill()
         assert value(database, "SELECT 2") == 2
 

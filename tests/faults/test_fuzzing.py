@@ -8,9 +8,9 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from rose.candidates.reading import read_contests
 from rose.conversations.scoring import read_conversations
 from rose.errors import InputError
-from rose.formats.candidates import read_contests
 from rose.formats.submission import read_dataset
 from rose.store.store import Store
 from rose.store.tables import metadata

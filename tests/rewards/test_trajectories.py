@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rose.execution.schema import Column, Relation, Schema
 from rose.rewards.linking import links_named, links_used, schema_reward
 from rose.rewards.trajectory import PAYLOADS, read_trajectory
+from rose.sql.schema import Column, Relation, Schema
 
 SQL = "SELECT name FROM plant WHERE bed = 'the ''north'''"
 

@@ -6,9 +6,9 @@ from hypothesis import given
 from hypothesis import settings as more
 from hypothesis import strategies as st
 
-from rose.execution.schema import Column, Relation, Schema
 from rose.sql.canonical import canonical
 from rose.sql.query import Query
+from rose.sql.schema import Column, Relation, Schema
 
 TABLES = {"plant": ["id", "name", "bed", "height"], "t1": ["id", "c1", "order"]}
 SCHEMA = Schema(Relation(name, tuple(Column(c, "") for c in columns)) for name, columns in TABLES.items())

@@ -3,7 +3,7 @@
 import os
 import subprocess
 
-import httpx
+import httpx2
 
 from support.scenes import COMMAND
 from support.servers import free_port, wait_until
@@ -27,7 +27,7 @@ class Deployment:
         self.admin = self.client(ADMIN_KEY)
 
     def client(self, key=None):
-        return httpx.Client(base_url=self.url, headers={"Authorization": f"Bearer {key}"} if key else {}, timeout=120)
+        return httpx2.Client(base_url=self.url, headers={"Authorization": f"Bearer {key}"} if key else {}, timeout=120)
 
     def new_client(self, role, **limits):
         return self.client(self.admin.post("/v1/keys", json={"name": role, "role": role, **limits}).json()["secret"])
@@ -53,7 +53,7 @@ class Deployment:
         assert self.server.poll() is None, self.logs()
         try:
             return self.admin.get("/healthz").is_success
-        except httpx.TransportError:
+        except httpx2.TransportError:
             return False
 
     def logs(self):

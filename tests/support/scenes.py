@@ -36,6 +36,10 @@ def failing(call):
     return {"reason": "Wrong.", "verdict": "incorrect" if call.stage == "prover" else "overturn"}
 
 
+def has_note(result, kind, side=None):
+    return any(note.kind == kind and side in (None, note.side) for note in result.notes)
+
+
 def model_flags(server):
     return ["--judge", "compatible/scripted", "--base-url", server.url]
 

@@ -4,9 +4,9 @@ from argparse import Namespace
 from collections import Counter
 
 from rose.audit.report import AuditReport, run_audit
-from rose.evidence.preview import shorten
 from rose.formats.folders import read_submissions
 from rose.formats.submission import read_dataset
+from rose.phrases import shorten
 from rose.runs.blocking import run_blocking
 from rose.runs.runner import Progress, Runner
 from rose_api.cli.exits import Exit

@@ -2,9 +2,9 @@
 
 from argparse import Namespace
 
+from rose.candidates.reading import read_contests
 from rose.candidates.scoring import CandidateReport, score_contests
-from rose.evidence.preview import counted
-from rose.formats.candidates import read_contests
+from rose.phrases import counted
 from rose.runs.blocking import run_blocking
 from rose.runs.runner import Progress, Runner
 from rose_api.cli.exits import Exit

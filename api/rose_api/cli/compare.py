@@ -3,7 +3,7 @@
 from argparse import Namespace
 
 from rose.boards.comparison import compare, read_saved
-from rose.evidence.preview import figure, shorten
+from rose.phrases import figure, shorten
 from rose_api.cli.exits import Exit
 from rose_api.cli.outputs import check_outputs, write_outputs
 from rose_api.cli.terminal import print_json, print_table, say

@@ -2,8 +2,8 @@
 
 from argparse import Namespace
 
-from rose.evidence.preview import figure
 from rose.judging.registry import AUTHORS_JUDGE
+from rose.phrases import figure
 from rose.store.store import Store
 from rose_api.cli.exits import Exit
 from rose_api.cli.terminal import print_json, say

@@ -14,13 +14,12 @@ from rose.boards.moves import Move, moves
 from rose.boards.recorded import recorded_board
 from rose.boards.scoring import keep_board, kept_board, score_board
 from rose.errors import InputError
-from rose.evidence.preview import figure
 from rose.formats.folders import read_submissions, system_files
-from rose.formats.names import listed
 from rose.formats.records import read_records
 from rose.formats.submission import Submission, read_dataset
 from rose.judging.judge import ModelJudge
 from rose.judging.registry import Registry
+from rose.phrases import figure, listed
 from rose.providers.usage import Usage
 from rose.runs.blocking import run_blocking
 from rose.runs.report import Report

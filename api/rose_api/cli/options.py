@@ -12,7 +12,7 @@ from rose.runs.settings import CONCURRENCY, Settings, check_writable, read_now
 
 _LIMIT_FLAGS = {
     "timeout_seconds": ("--timeout", "SECONDS", "time for one query"),
-    "memory_mb": ("--max-memory", "MIB", "memory for one query"),
+    "memory_mib": ("--max-memory", "MIB", "memory for one query"),
     "sql_bytes": ("--max-sql", "BYTES", "length of one query"),
     "result_rows": ("--max-rows", "N", "rows in one result"),
     "run_cases": ("--max-cases", "N", "cases in one run"),

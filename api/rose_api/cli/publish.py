@@ -4,9 +4,9 @@ from argparse import Namespace
 
 from rose.audit.review import revise
 from rose.cases import dataset_digest
-from rose.formats.names import listed
 from rose.formats.submission import read_dataset
 from rose.formats.writing import dataset_json, gold_lines
+from rose.phrases import listed
 from rose.store.store import Store
 from rose_api.cli.exits import Exit
 from rose_api.cli.outputs import check_outputs, write_outputs

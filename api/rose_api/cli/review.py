@@ -7,10 +7,10 @@ from dataclasses import asdict
 from rose.audit.finding import GoldFinding, stored_findings
 from rose.audit.review import Decision, decide, decisions_on
 from rose.errors import InputError
-from rose.evidence.preview import figure
 from rose.execution.sources import open_source
 from rose.formats.submission import read_dataset
 from rose.limits import Limits
+from rose.phrases import figure
 from rose.runs.result import Preview
 from rose.store.store import Store
 from rose_api.cli.exits import Exit

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
-from rose.evidence.preview import counted, figure, shorten
+from rose.phrases import counted, dollars, figure, shorten
 from rose.providers.usage import Usage
 from rose.runs.estimate import OUTPUT_TOKENS_A_CALL, Estimate
 from rose.runs.report import Report
@@ -72,7 +72,7 @@ def print_judge(judge: str, validated: bool, usage: Usage) -> None:
 
 
 def print_usage(usage: Usage) -> None:
-    cost = "price unknown, see --price" if usage.cost_usd is None else f"about {_dollars(usage.cost_usd)}"
+    cost = "price unknown, see --price" if usage.cost_usd is None else f"about {dollars(usage.cost_usd)}"
     tokens = f"{usage.input_tokens:,} tokens in ({usage.cached_tokens:,} cached), {usage.output_tokens:,} out"
     imported = f", {usage.imported:,} replies imported" if usage.imported else ""
     spent = f"; {tokens}; {cost}" if usage.calls or usage.imported else ""
@@ -82,7 +82,7 @@ def print_usage(usage: Usage) -> None:
 def print_estimate(estimate: Estimate, judge: str, *, stderr: bool = False) -> None:
     cost = "This model's price is unknown. Give it with --price IN,OUT."
     if estimate.least_usd is not None and estimate.most_usd is not None:
-        cost = f"Estimated cost: {_dollars(estimate.least_usd)} to {_dollars(estimate.most_usd)}."
+        cost = f"Estimated cost: {dollars(estimate.least_usd)} to {dollars(estimate.most_usd)}."
     for line, style in (
         (f"Dry run with {judge}: {estimate.least_calls:,} to {estimate.most_calls:,} calls.", "bold"),
         (f"At most about {estimate.input_tokens:,} tokens in and {estimate.output_tokens:,} out.", None),
@@ -105,10 +105,6 @@ def print_next_steps(statuses: Mapping[str, int], exported: int, settings: Setti
         steps.append("Give the same command again to retry only the unscored cases.")
     for step in steps:
         say(step, "bold", stderr=True)
-
-
-def _dollars(amount: float) -> str:
-    return f"${amount:,.2f}" if amount >= 0.1 or not amount else f"${amount:.4f}"
 
 
 def _tagged(tags: Sequence[str], reason: str) -> str:

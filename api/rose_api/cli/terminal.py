@@ -11,7 +11,7 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, T
 from rich.table import Table
 from rich.text import Text
 
-from rose.evidence.preview import figure, one_line
+from rose.phrases import figure, one_line
 
 _LOG_WIDTH = 120
 

@@ -1,6 +1,6 @@
 """Validations and gates, for a person at a terminal."""
 
-from rose.evidence.preview import figure, shorten
+from rose.phrases import figure, shorten
 from rose_api.cli.terminal import print_table, say
 from rose_validation.agreement import FIGURES, rounded
 from rose_validation.gate import Gate

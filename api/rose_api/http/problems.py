@@ -12,6 +12,7 @@ from starlette.exceptions import HTTPException
 from starlette.responses import Response
 
 from rose.errors import InputError, RoseError, StoreError
+from rose.phrases import encodable
 from rose_api.service.errors import Conflict, Forbidden, NotFound, TooLarge
 
 MEDIA_TYPE = "application/problem+json"
@@ -83,4 +84,4 @@ def _path(location: Sequence[int | str]) -> str:
 
 
 def _printable(text: str) -> str:
-    return text[:2000].encode(errors="replace").decode()
+    return encodable(text[:2000])

@@ -9,7 +9,7 @@ from importlib.resources import files
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from rose.evidence.preview import figure
+from rose.phrases import counted, dollars, figure
 from rose_api.pages.chart import chart
 from rose_api.pages.highlighting import highlighted
 from rose_api.pages.views import VIEWS, views_of
@@ -29,14 +29,6 @@ POLICY = (
 )
 
 
-def _dollars(amount: float) -> str:
-    return f"${amount:,.2f}" if amount >= 0.1 or not amount else f"${amount:.4f}"
-
-
-def _counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
-
-
 def _moment(time: datetime | str) -> str:
     return f"{str(time)[:16].replace('T', ' ')} UTC"
 
@@ -51,8 +43,8 @@ _environment = Environment(
 )
 _environment.filters |= {
     "figure": figure,
-    "dollars": _dollars,
-    "counted": _counted,
+    "dollars": dollars,
+    "counted": counted,
     "moment": _moment,
     "thousands": "{:,}".format,
     "signed": lambda value: "-" if value is None else f"{value:+.2f}",

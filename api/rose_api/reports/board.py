@@ -1,7 +1,7 @@
 """A leaderboard as rows, for the terminal, CSV and Markdown."""
 
 from rose.boards.board import Board
-from rose.evidence.preview import figure
+from rose.phrases import figure
 from rose_api.reports.escaping import csv_table, markdown_code, markdown_table
 
 TIE_NOTE = "~ marks a system that a paired test (McNemar, p < 0.05) cannot separate from the next."

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from xml.etree import ElementTree
 
 from rose.boards.comparison import Change, Comparison
-from rose.evidence.preview import counted, figure, one_line, shorten
+from rose.phrases import counted, figure, one_line, shorten
 from rose.runs.report import Report
 from rose_api.reports.escaping import markdown_code, markdown_table, markdown_text
 

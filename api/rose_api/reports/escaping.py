@@ -5,7 +5,7 @@ import io
 import re
 from collections.abc import Iterable, Sequence
 
-from rose.evidence.preview import one_line
+from rose.phrases import one_line
 
 _MARKDOWN = re.compile(r"[\\`*_\[\]|~$!#]")
 # An empty element splits what GitHub would otherwise turn into a link, a mention or an emoji.

@@ -12,7 +12,7 @@ from rose.cases import Answer, Case
 from rose.judging.cascade import Asker
 from rose.judging.verdict import GOLD_WRONG
 from rose.providers.usage import Usage
-from rose.runs.result import Result
+from rose.runs.result import Result, unscored
 from rose.runs.scorer import Scorer
 from rose.store.store import Store
 from rose_api.service.runs import AuditPlan, Run, Runs
@@ -41,7 +41,7 @@ async def audit_cases(run: Run, plan: AuditPlan, scorer: Scorer, asker: Asker, c
     await asyncio.to_thread(keep_findings, scorer.store, run.id, finished)
     return [
         replace(
-            Result.unscored(case, finding.status, finding.reason),
+            unscored(case, finding.status, finding.reason),
             score=int(GOLD_WRONG not in finding.tags) if finding.status == "ok" else None,
             tags=finding.tags,
             steps=finding.steps,

@@ -52,12 +52,10 @@ class Lines:
         self._stopped: dict[str, str] = {}
 
     @asynccontextmanager
-    async def account(
-        self, judge: Judge, key_id: str, work: str | None = None, usage: Usage | None = None
-    ) -> AsyncIterator[Account]:
+    async def account(self, judge: Judge, key_id: str, work: str | None, usage: Usage) -> AsyncIterator[Account]:
         """A bad key or an outage stops the `work` that meets it. Later work gets a fresh line."""
         self._note_stops()
-        account = Account(usage or Usage(), refusal=self._stopped.get(work or "", ""))
+        account = Account(usage, refusal=self._stopped.get(work or "", ""))
         if isinstance(judge, ModelJudge) and not account.refusal:
             try:
                 account.line = self._line(judge)

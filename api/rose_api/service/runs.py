@@ -1,9 +1,8 @@
 """Runs as the store holds them, which is the truth about them: creating, reading, cancelling, retrying."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from datetime import datetime
-from itertools import groupby
 from typing import Any, Literal, Self
 
 import sqlalchemy as sa
@@ -12,7 +11,8 @@ from rose.cases import Case
 from rose.formats.writing import case_of, record_of
 from rose.limits import Limits
 from rose.providers.usage import Usage
-from rose.runs.result import Result
+from rose.runs.batches import batches
+from rose.runs.result import Result, result_of, unscored
 from rose.runs.signature import Identities
 from rose.store.store import Store, utc_now
 from rose.store.tables import datasets, run_cases, runs
@@ -21,8 +21,7 @@ from rose_api.service.errors import Conflict, NotFound
 
 State = Literal["queued", "running", "done", "cancelled"]
 ACTIVE = ("queued", "running")
-CHUNK_CASES = 8  # a worker takes this many at a time, and more to keep a question's cases together
-_LARGEST_CHUNK = 64
+CHUNK_CASES = 8  # a worker takes this many at a time, and more to keep a gold's cases together
 _RUNS = sa.select(runs, sa.func.coalesce(datasets.c.hidden, False).label("hidden")).outerjoin(
     datasets, datasets.c.name == runs.c.dataset
 )
@@ -113,7 +112,8 @@ class Runs:
         rows = [
             {"run_id": run_id, "position": position, "chunk": chunk, "attempts": 0, "status": "waiting", "tags": ""}
             | {"case": record_of(cases[position]), "db_id": cases[position].db_id, "label": labels and labels[position]}
-            for chunk, position in _chunked(cases)
+            for chunk, positions in enumerate(batches(cases, CHUNK_CASES))
+            for position in positions
         ]
         with self._store.writing() as connection:
             self._store.insert_new(connection, runs, [row])
@@ -198,20 +198,5 @@ class Runs:
 def entry_of(row: Any) -> Entry:
     case = case_of(row.case)
     reason = "The run was cancelled." if row.status == "cancelled" else "The case has not been judged yet."
-    result = Result.from_dict(row.result) if row.result else Result.unscored(case, row.status, reason)
+    result = result_of(row.result) if row.result else unscored(case, row.status, reason)
     return Entry(row.position, case, result, row.label)
-
-
-def _chunked(cases: Sequence[Case]) -> Iterator[tuple[int, int]]:
-    """Chunk and position of each case. One question's cases share executions and calls, so they share a worker."""
-
-    def question(position: int) -> tuple[str, str]:
-        return cases[position].db_id, cases[position].question
-
-    chunk = size = 0
-    for _, positions in groupby(sorted(range(len(cases)), key=question), question):
-        for index, position in enumerate(positions):
-            if size >= (_LARGEST_CHUNK if index else CHUNK_CASES):
-                chunk, size = chunk + 1, 0
-            size += 1
-            yield chunk, position

@@ -4,9 +4,10 @@ import asyncio
 import contextlib
 import uuid
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from datetime import datetime
-from typing import Self
+from typing import Any, Self
 
 from rose.cases import Case, dataset_digest
 from rose.errors import InputError, StoreError
@@ -16,9 +17,11 @@ from rose.judging.registry import Registry
 from rose.providers.endpoints import find_endpoint
 from rose.providers.prices import find_price
 from rose.providers.usage import Usage
-from rose.runs.result import Result
+from rose.runs.processes import WORTH_PROCESSES, Processes
+from rose.runs.result import Result, unscored
 from rose.runs.runner import check_cases, database_warnings, metrics_for
 from rose.runs.scorer import Scorer, examining_threads
+from rose.runs.signature import sign
 from rose.store.results import first_seen
 from rose.store.store import Store
 from rose_api.service.auditing import audit_cases
@@ -45,6 +48,13 @@ class Wishes:
     also: tuple[str, ...] = ()
 
 
+@dataclass(frozen=True)
+class Scored:
+    scorer: Scorer
+    results: list[Result]
+    about: dict[str, Any]  # what a reply says beside its results: judge, validated, signature, usage and warnings
+
+
 class Service:
     def __init__(self, settings: ServiceSettings, store: Store) -> None:
         self.settings, self.store = settings, store
@@ -56,6 +66,7 @@ class Service:
         self.metrics = Metrics()
         self.on_new_work: Callable[[], object] = lambda: None  # a worker in this process listens here
         self._threads, self._run_threads = examining_threads(), examining_threads()
+        self._processes = Processes()
 
     async def __aenter__(self) -> Self:
         self._renewing = asyncio.create_task(self._renew_reservations())
@@ -67,6 +78,7 @@ class Service:
         with contextlib.suppress(StoreError):
             await asyncio.to_thread(self.lines.budget.renew)
         await self.rates.close()
+        self._processes.close()
         self.databases.close()
 
     async def _renew_reservations(self) -> None:
@@ -146,51 +158,57 @@ class Service:
             raise InputError(error.problem, source="judge", mend=error.mend) from None
         return judge
 
-    async def score(
-        self,
-        key_id: str,
-        judge: Judge,
-        opened: Opened,
-        plan: Plan,
-        cases: Sequence[Case],
-        work: str | None = None,
-        usage: Usage | None = None,
-    ) -> tuple[list[Result], Usage]:
-        """Scores in this process, with the same `Scorer` as the command line.
+    async def score_now(self, key: Key, questions: Sequence[Case], cases: Sequence[Case], wishes: Wishes) -> Scored:
+        """Scores a few cases about these questions while the caller waits."""
+        judge, opened, plan = await asyncio.to_thread(self.plan, key, questions, wishes)
+        # These have threads of their own, so that they do not queue behind a run's cases.
+        scorer, usage = self._scorer(judge, opened, plan, self._threads), Usage()
+        results = await self._score(scorer, cases, key.id, usage)
+        models = {step.model for result in results for step in result.steps}
+        validated, warnings = await asyncio.to_thread(self.registry.standing, judge, models)
+        signature = sign(judge, plan.dataset_digest, plan.databases, plan.limits, plan.now, results)
+        about = {"judge": judge.name, "validated": validated, "signature": signature, "warnings": warnings}
+        return Scored(scorer, results, about | {"usage": usage})
 
-        Args:
-            usage: Counted into, so that the caller knows it even if the work is interrupted.
-        """
-        # A single case gets threads of its own, so that it does not queue behind a run's.
-        threads = self._run_threads if work else self._threads
-        scorer = Scorer(judge, opened, self.store, plan.limits, plan.now, metrics=plan.also, threads=threads)
+    async def score_for_run(self, run: Run, cases: Sequence[Case], usage: Usage) -> list[Result]:
+        """`usage` is counted into, so that the caller knows it even if the work is interrupted."""
+
+        def prepare() -> Scorer:
+            opened = {name: self.databases.open_pinned(name, run.plan.databases) for name in {c.db_id for c in cases}}
+            return self._scorer(self.registry.resolve(run.judge), opened, run.plan, self._run_threads)
+
+        scorer, work = await asyncio.to_thread(prepare), f"{run.id}-{run.round}"
+        if scorer.judge.fingerprint != run.plan.fingerprint:  # the offline judge's weights change between releases
+            reason = "The worker's judge is not the one the run began with. Submit the run again."
+            return [unscored(case, "worker-error", reason) for case in cases]
+        if run.plan.audit is None:
+            processes = self._processes if run.cases >= WORTH_PROCESSES else None
+            return await self._score(scorer, cases, run.key_id, usage, work, processes)
+        async with self.lines.account(scorer.judge, run.key_id, work, usage) as account:
+            return await audit_cases(run, run.plan.audit, scorer, account, cases)
+
+    def _scorer(self, judge: Judge, opened: Opened, plan: Plan, threads: ThreadPoolExecutor) -> Scorer:
+        return Scorer(judge, opened, self.store, plan.limits, plan.now, metrics=plan.also, threads=threads)
+
+    async def _score(
+        self,
+        scorer: Scorer,
+        cases: Sequence[Case],
+        key_id: str,
+        usage: Usage,
+        work: str | None = None,
+        processes: Processes | None = None,
+    ) -> list[Result]:
         results: dict[int, Result] = {}
-        usage = usage or Usage()
         try:
             if tasks := await asyncio.to_thread(scorer.recall, cases, results.__setitem__):
-                async with self.lines.account(judge, key_id, work, usage) as account:
-                    await scorer.work(cases, tasks, results.__setitem__, account, concurrency=len(tasks))
+                async with self.lines.account(scorer.judge, key_id, work, usage) as account:
+                    await scorer.work(
+                        cases, tasks, results.__setitem__, account, concurrency=len(tasks), processes=processes
+                    )
         finally:
             self.metrics.count(results.values() if len(results) == len(cases) else (), usage)
-        return [results[position] for position in range(len(cases))], usage
-
-    async def score_for_run(
-        self, run: Run, cases: Sequence[Case], usage: Usage | None = None
-    ) -> tuple[list[Result], Usage]:
-        def prepare() -> tuple[Judge, Opened]:
-            opened = {name: self.databases.open_pinned(name, run.plan.databases) for name in {c.db_id for c in cases}}
-            return self.registry.resolve(run.judge), opened
-
-        judge, opened = await asyncio.to_thread(prepare)
-        if judge.fingerprint != run.plan.fingerprint:  # the offline judge's weights change between releases
-            reason = "The worker's judge is not the one the run began with. Submit the run again."
-            return [Result.unscored(case, "worker-error", reason) for case in cases], Usage()
-        work = f"{run.id}-{run.round}"
-        if run.plan.audit is None:
-            return await self.score(run.key_id, judge, opened, run.plan, cases, work, usage)
-        scorer = Scorer(judge, opened, self.store, run.plan.limits, run.plan.now, threads=self._run_threads)
-        async with self.lines.account(judge, run.key_id, work, usage or Usage()) as account:
-            return await audit_cases(run, run.plan.audit, scorer, account, cases), account.usage
+        return [results[position] for position in range(len(cases))]
 
     def run_for(self, key: Key, run_id: str, *, to_change: bool = False, in_detail: bool = False) -> Run:
         run = self.runs.get(run_id)

@@ -19,9 +19,9 @@ from sqlalchemy.exc import DataError
 
 from rose.cases import Case
 from rose.errors import StoreError
-from rose.execution.pool import CORES
+from rose.execution.children import CORES
 from rose.providers.usage import Usage
-from rose.runs.result import Result
+from rose.runs.result import Result, unscored
 from rose_api.service.chunks import Chunks
 from rose_api.service.finishing import finish
 from rose_api.service.holds import Holds
@@ -33,7 +33,7 @@ SHARED_ATTEMPTS, LONE_ATTEMPTS = 2, 2
 _POLL_SECONDS = 0.25
 _OFFER_AGAIN_SECONDS = 2.0
 _FINISH_AGAIN_SECONDS = 30.0
-_Scoring = asyncio.Task[tuple[list[Result], Usage]]
+_Scoring = asyncio.Task[list[Result]]
 _log = logging.getLogger("rose.worker")
 
 
@@ -168,7 +168,7 @@ class Worker:
             return
         for position, case, attempts in waiting:
             if attempts >= SHARED_ATTEMPTS + LONE_ATTEMPTS:
-                result = Result.unscored(case, "worker-error", f"Workers failed on this case {attempts} times.")
+                result = unscored(case, "worker-error", f"Workers failed on this case {attempts} times.")
                 await asyncio.to_thread(self._chunks.record, run, {position: result}, Usage())
                 self._service.metrics.count([result], Usage())
                 _log.error("a case is given up", extra={"run": run_id, "position": position})
@@ -197,9 +197,10 @@ class Worker:
             await self._insist(lambda: self._chunks.count_attempt(run, list(cases), -1))
             await self._insist(lambda: self._chunks.record(run, {}, usage))
             return False
-        results = {} if scoring.exception() else dict(zip(cases, scoring.result()[0], strict=True))
+        results = {} if scoring.exception() else dict(zip(cases, scoring.result(), strict=True))
         await self._insist(lambda: self._chunks.record(run, results, usage))
-        return bool(scoring.result())
+        scoring.result()  # raises what the scoring did
+        return True
 
     async def _insist(self, write: Callable[[], None]) -> None:
         while True:

@@ -11,8 +11,8 @@ from rose.evidence.findings import Finding, Source, Subject
 from rose.evidence.literals import compared_texts
 from rose.evidence.outline import is_key
 from rose.evidence.preview import show_cell
-from rose.execution.schema import fold
 from rose.sql.canonical import quote
+from rose.sql.schema import fold
 
 _TESTS: dict[str, type[exp.Binary]] = {">": exp.GT, ">=": exp.GTE, "<": exp.LT, "<=": exp.LTE}
 _OPERATORS = {kind: operator for operator, kind in _TESTS.items()}

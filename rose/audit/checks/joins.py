@@ -18,7 +18,7 @@ from rose.audit.checks.selects import (
 )
 from rose.evidence.findings import Finding, Source, Subject, sources_of
 from rose.evidence.outline import is_key
-from rose.execution.schema import Relation, fold
+from rose.sql.schema import Relation, fold
 
 
 def _joining(subject: Subject) -> Iterator[exp.Select]:

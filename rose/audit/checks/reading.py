@@ -4,7 +4,7 @@ import re
 from typing import NamedTuple
 
 from rose.evidence.wording import stems, wording_of
-from rose.execution.schema import fold
+from rose.sql.schema import fold
 
 _CUES = {
     "one-number": r"\b(how many|how much|(number|count) of|total)\b",

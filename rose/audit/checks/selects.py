@@ -6,8 +6,8 @@ from dataclasses import replace
 from sqlglot import exp
 
 from rose.evidence.findings import Finding, Source, Subject, sources_of
-from rose.execution.schema import Relation, fold
 from rose.sql.query import Node
+from rose.sql.schema import Relation, fold
 
 
 def own(select: exp.Select, *kinds: type[Node]) -> list[Node]:

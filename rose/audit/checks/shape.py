@@ -8,7 +8,8 @@ from rose.audit.checks.reading import Reading
 from rose.audit.checks.selects import aggregates, own, swap
 from rose.cases import Table
 from rose.evidence.findings import Finding, Subject
-from rose.evidence.preview import counted, show_cell
+from rose.evidence.preview import show_cell
+from rose.phrases import counted
 
 
 def _rewritten(subject: Subject, kind: str, text: str, tree: exp.Expr) -> Finding | None:

@@ -10,7 +10,7 @@ from rose.audit.counterexamples.values import around, matching, unseen
 from rose.cases import Cell
 from rose.evidence.findings import Subject
 from rose.evidence.side import Side
-from rose.execution.schema import fold
+from rose.sql.schema import fold
 
 Place = tuple[str, int]  # a table and the position of a column
 

@@ -8,7 +8,7 @@ from weakref import WeakKeyDictionary
 from rose.cases import Cell
 from rose.evidence.side import Side
 from rose.execution.engine import Database
-from rose.execution.schema import Column, Relation, Schema, fold
+from rose.sql.schema import Column, Relation, Schema, fold
 
 NULL = "NULL"
 _SAMPLE_ROWS = 40

@@ -10,7 +10,7 @@ from rose.audit.counterexamples.profile import Profile, profile_of, with_optiona
 from rose.audit.counterexamples.trial import Hopeless, Trial
 from rose.cases import Table
 from rose.evidence.side import Side
-from rose.execution.schema import fold
+from rose.sql.schema import fold
 
 _BATCHES = (12, 36, 72, 120)  # drafts in each round trip; most pairs part in the first
 _SHRUNK_PER_BATCH = 2

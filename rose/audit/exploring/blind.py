@@ -11,9 +11,9 @@ from rose.audit.exploring.record import Room, clip, show_outcome, show_query
 from rose.audit.exploring.replies import Move
 from rose.cases import Case
 from rose.evidence.likeness import is_blank
-from rose.evidence.preview import counted
 from rose.evidence.side import Side
-from rose.execution.schema import Column, Relation
+from rose.phrases import counted
+from rose.sql.schema import Column, Relation
 
 PRELOADED_ROUNDS = 2
 EXPLORING_ROUNDS = 8

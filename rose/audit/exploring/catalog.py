@@ -4,11 +4,12 @@ from collections.abc import Callable, Iterable, Iterator
 
 from rose.audit.exploring.record import clip
 from rose.cases import Table
-from rose.evidence.preview import counted, one_line, show_rows
+from rose.evidence.preview import show_rows
 from rose.evidence.side import Side
-from rose.execution.schema import Column, Relation, Schema, fold
 from rose.judging.schema_view import words
+from rose.phrases import counted, one_line
 from rose.sql.canonical import quote
+from rose.sql.schema import Column, Relation, Schema, fold
 
 _PRELOAD_CHARACTERS = 7_000
 _SAMPLED_ROWS = 20_000

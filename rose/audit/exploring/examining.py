@@ -9,8 +9,9 @@ from rose.audit.exploring.opinion import against_gold
 from rose.audit.exploring.record import Room, clip, show_outcome, show_query
 from rose.audit.exploring.replies import Ruling
 from rose.audit.inquiry import Evidence, Inquiry
-from rose.evidence.preview import counted, shorten, show_rows
+from rose.evidence.preview import show_rows
 from rose.evidence.side import Side
+from rose.phrases import counted, shorten
 
 ROUNDS = 2
 _MOST_OTHER_GOLDS = 2

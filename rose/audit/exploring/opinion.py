@@ -8,9 +8,9 @@ from rose.audit.exploring.replies import Kind, Ruling
 from rose.audit.inquiry import Evidence
 from rose.audit.pooling import same_answer
 from rose.evidence.comparison import same_rows
-from rose.evidence.preview import counted, shorten
 from rose.evidence.side import Side
 from rose.judging.verdict import Step
+from rose.phrases import counted, shorten
 from rose.runs.result import Preview
 
 

@@ -6,10 +6,11 @@ from dataclasses import dataclass, replace
 from rose.audit.exploring.catalog import Place, show_column
 from rose.audit.exploring.record import Room, clip, show_outcome
 from rose.audit.exploring.replies import TOOLS, Probe
-from rose.evidence.preview import counted, one_line, shorten, show_row, show_rows
+from rose.evidence.preview import show_row, show_rows
 from rose.evidence.side import Side
-from rose.execution.schema import Column, Relation, Schema, fold
+from rose.phrases import counted, one_line, shorten
 from rose.sql.canonical import quote
+from rose.sql.schema import Column, Relation, Schema, fold
 
 _PAGE_CHARACTERS = 1_600
 _PAGE_VALUES = 30

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterable
 
-from rose.evidence.preview import one_line, shorten, show_table
+from rose.evidence.preview import show_table
 from rose.evidence.side import Side
+from rose.phrases import one_line, shorten
 
 # With the instructions and the reply schema, this keeps a request under 8,000 tokens of four characters.
 RECORD_CHARACTERS = 23_000

@@ -21,7 +21,7 @@ class SetupFault(Unreachable):
 
 
 class Driver(Protocol):
-    def __init__(self, address: Address, seconds: float, memory_mb: int) -> None: ...
+    def __init__(self, address: Address, seconds: float, memory_mib: int) -> None: ...
 
     def describe(self) -> tuple[str, list[SchemaRow], list[str]]:
         """The engine's name and version, the schema, and what the role may do beyond reading."""

@@ -23,9 +23,9 @@ GROUP BY schema_name, table_name, column_index, column_name, data_type, comment 
 
 
 class Duck:
-    def __init__(self, address: Address, seconds: float, memory_mb: int) -> None:
+    def __init__(self, address: Address, seconds: float, memory_mib: int) -> None:
         self._path = address["database"]
-        config: dict[str, Any] = {"memory_limit": f"{memory_mb}MiB", "threads": 1, "temp_directory": ""}
+        config: dict[str, Any] = {"memory_limit": f"{memory_mib}MiB", "threads": 1, "temp_directory": ""}
         config |= {"autoload_known_extensions": False, "autoinstall_known_extensions": False}
         try:
             self._connection = duckdb.connect(self._path, read_only=True, config=config)

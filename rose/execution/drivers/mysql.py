@@ -23,7 +23,7 @@ _LOST = (1053, 1927, 2006, 2013)  # the server is going down, or the connection 
 
 
 class Mysql:
-    def __init__(self, address: Address, seconds: float, memory_mb: int) -> None:
+    def __init__(self, address: Address, seconds: float, memory_mib: int) -> None:
         self._address = address
         self._connection = self._connect()
         self._mariadb = "MariaDB" in self._connection.get_server_info()

@@ -84,7 +84,7 @@ def table_checksums(connection: psycopg.Connection[Any], kinds: str = "'r', 'm'"
 
 
 class Postgres:
-    def __init__(self, address: Address, seconds: float, memory_mb: int) -> None:
+    def __init__(self, address: Address, seconds: float, memory_mib: int) -> None:
         self.address, self.seconds = address, seconds
         self.connection = connect(address, seconds)
         self._pid = self.connection.info.backend_pid

@@ -40,7 +40,7 @@ UNION ALL SELECT 'type ' || t.oid::regtype, coalesce((SELECT string_agg(enumlabe
 
 
 class PostgresCopy:
-    def __init__(self, address: Address, seconds: float, memory_mb: int) -> None:
+    def __init__(self, address: Address, seconds: float, memory_mib: int) -> None:
         self._address, self._name = address, _PREFIX + uuid.uuid4().hex
         self._keeper = connect(address, 600, dbname="postgres")
         self._before: dict[str, str] = {}

@@ -14,7 +14,7 @@ _WRITES = {sqlite3.SQLITE_INSERT, sqlite3.SQLITE_UPDATE, sqlite3.SQLITE_DELETE, 
 
 
 class SqliteCopy:
-    def __init__(self, address: Address, seconds: float, memory_mb: int) -> None:
+    def __init__(self, address: Address, seconds: float, memory_mib: int) -> None:
         self._connection = sqlite3.connect(
             ":memory:", isolation_level=None, check_same_thread=False, cached_statements=0
         )
@@ -22,10 +22,10 @@ class SqliteCopy:
             with contextlib.closing(sqlite3.connect(address["uri"], uri=True)) as source:
                 source.backup(self._connection)
         except (sqlite3.Error, MemoryError) as error:
-            raise Unreachable(f"it cannot be copied into {memory_mb:,} MiB of memory ({error!r})") from None
+            raise Unreachable(f"it cannot be copied into {memory_mib:,} MiB of memory ({error!r})") from None
         self._connection.text_factory = functools.partial(str, encoding="utf-8", errors="surrogateescape")
         self._connection.executescript("PRAGMA temp_store = MEMORY; BEGIN")
-        self.sandbox = Sandbox(memory_mb)
+        self.sandbox = Sandbox(memory_mib)
         self.sandbox.now = address["now"]
         self.sandbox.chance.seed(0)
         self.sandbox.pin(self._connection)

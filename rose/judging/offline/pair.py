@@ -9,7 +9,7 @@ from rose.evidence.examination import sorts
 from rose.evidence.outline import Outline, outline_of
 from rose.evidence.side import Side
 from rose.evidence.wording import Wording, wording_of
-from rose.execution.schema import fold
+from rose.sql.schema import fold
 
 
 @dataclass(frozen=True, slots=True)

@@ -16,10 +16,10 @@ from rose.evidence.likeness import (
 )
 from rose.evidence.naming import id_against_name
 from rose.evidence.outline import Condition, Outline, Output, outline_of
-from rose.evidence.preview import counted
 from rose.evidence.ties import breaks_tie, follows_order, tie_between
-from rose.execution.schema import fold
 from rose.judging.offline.pair import Pair
+from rose.phrases import counted
+from rose.sql.schema import fold
 
 
 @dataclass(frozen=True, slots=True)

@@ -3,10 +3,11 @@
 from collections.abc import Iterator
 
 from rose.evidence.likeness import is_blank, surplus_rows
-from rose.evidence.preview import counted, show_rows
+from rose.evidence.preview import show_rows
 from rose.evidence.side import Side
 from rose.judging.offline.pair import Pair, Queries
 from rose.judging.offline.relations import Relation
+from rose.phrases import counted
 
 Signal = tuple[str, str]  # a name, and what was seen
 

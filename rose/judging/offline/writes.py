@@ -2,8 +2,8 @@
 
 from rose.evidence.copied import show_changes
 from rose.evidence.examination import Examination
-from rose.evidence.preview import shorten
 from rose.judging.verdict import Verdict
+from rose.phrases import shorten
 
 
 def decide_write(examination: Examination) -> Verdict:

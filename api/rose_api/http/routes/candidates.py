@@ -8,10 +8,9 @@ from fastapi import APIRouter, Query
 from pydantic import ConfigDict, Field
 
 from rose.candidates.outcome import Outcome, outcome_of
+from rose.candidates.reading import read_contests
 from rose.errors import InputError
-from rose.formats.candidates import read_contests
 from rose.providers.usage import Usage
-from rose.runs.signature import sign
 from rose_api.documents import EXAMPLE_CASE, CaseIn, Choices
 from rose_api.http.access import Submitter, TheService
 from rose_api.http.shared import wishes
@@ -52,13 +51,6 @@ async def score_candidates(
         (contest,) = read_contests([question.record()]).contests
     except InputError as error:
         raise InputError(error.problem, source="body", mend=error.mend) from None
-    judge, opened, plan = await asyncio.to_thread(service.plan, key, [contest.question], wishes(choices))
-    results, usage = await service.score(key.id, judge, opened, plan, contest.cases)
-    database = opened[contest.question.db_id]
-    outcome = await asyncio.to_thread(outcome_of, contest, results, database, plan.limits, plan.now)
-    models = {step.model for result in results for step in result.steps}
-    validated, warnings = await asyncio.to_thread(service.registry.standing, judge, models)
-    signature = sign(judge, plan.dataset_digest, plan.databases, plan.limits, plan.now, results)
-    return CandidatesOut(
-        **vars(outcome), judge=judge.name, validated=validated, signature=signature, usage=usage, warnings=warnings
-    )
+    scored = await service.score_now(key, [contest.question], contest.cases, wishes(choices))
+    outcome = await asyncio.to_thread(outcome_of, contest, scored.results, scored.scorer)
+    return CandidatesOut(**vars(outcome), **scored.about)

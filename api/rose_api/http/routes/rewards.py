@@ -85,12 +85,11 @@ async def _reward(
 ) -> GroupOut:
     group = await asyncio.to_thread(group_of, task, rollouts, "body")
     cases = await asyncio.to_thread(group.cases)
-    judge, opened, plan = await asyncio.to_thread(service.plan, key, cases, wishes(choices))
-    results, usage = await service.score(key.id, judge, opened, plan, cases)
+    scored = await service.score_now(key, cases, cases, wishes(choices))
     scheme = Scheme(choices.schema_rule, choices.schema_weight)
     try:
-        (rewards,) = await asyncio.to_thread(reward_groups, [group], results, opened, scheme)
+        (rewards,) = await asyncio.to_thread(reward_groups, [group], scored.results, scored.scorer.databases, scheme)
     except Unscored as error:
         status = 422 if error.status in _LASTING else 402 if error.status == "budget-spent" else 503
         raise HTTPException(status, str(error)) from None
-    return GroupOut(rewards=rewards, judge=judge.name, usage=usage)
+    return GroupOut(rewards=rewards, judge=scored.scorer.judge.name, usage=scored.about["usage"])

@@ -1,11 +1,9 @@
 """One case, scored while the caller waits."""
 
-import asyncio
 from typing import Annotated
 
 from fastapi import APIRouter, Query
 
-from rose.runs.signature import sign
 from rose_api.documents import CaseIn, Choices, ScoreOut
 from rose_api.http.access import Submitter, TheService
 from rose_api.http.shared import result_fields, whole_cases, wishes
@@ -19,16 +17,5 @@ async def score_case(
 ) -> ScoreOut:
     """Score one case. A score of null means that the failure was the service's, and is no verdict."""
     cases = whole_cases([case], "body").cases
-    judge, opened, plan = await asyncio.to_thread(service.plan, key, cases, wishes(choices))
-    (result,), usage = await service.score(key.id, judge, opened, plan, cases)
-    models = {step.model for step in result.steps}
-    validated, warnings = await asyncio.to_thread(service.registry.standing, judge, models)
-    signature = sign(judge, plan.dataset_digest, plan.databases, plan.limits, plan.now, [result])
-    return ScoreOut(
-        **result_fields(result),
-        judge=judge.name,
-        validated=validated,
-        signature=signature,
-        usage=usage,
-        warnings=warnings,
-    )
+    scored = await service.score_now(key, cases, cases, wishes(choices))
+    return ScoreOut(**result_fields(scored.results[0]), **scored.about)

@@ -7,16 +7,16 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 from rose.candidates.contest import Candidate, Contest
+from rose.candidates.flexsql import read_run
 from rose.cases import Case
 from rose.errors import InputError
 from rose.formats.entries import find_repeats
 from rose.formats.fields import case_from_record, sql_prediction
-from rose.formats.flexsql import read_run
-from rose.formats.names import listed, shown
 from rose.formats.pairing import predictions_by_record
 from rose.formats.records import Record, content_of, read_records, records_of
 from rose.formats.submission import DatasetSource, read_dataset
 from rose.formats.values import is_absent, list_from, table_from
+from rose.phrases import listed, shown
 
 CandidateSource: TypeAlias = str | PathLike[str] | Iterable[Mapping[str, Any]]
 _Offer: TypeAlias = tuple[Candidate, ...]

@@ -8,8 +8,8 @@ from pathlib import Path
 from rose.candidates.contest import Candidate
 from rose.cases import Case, Table
 from rose.errors import InputError
-from rose.formats.names import listed
 from rose.formats.spider2 import read_answer, warn_of_strangers
+from rose.phrases import listed
 
 _FILE = re.compile(r"program_(\d+_\d+)\.(?:sql|py)|program_output_(\d+_\d+)\.csv")
 _NOT_TASKS = ("total_usage", "evaluation")
