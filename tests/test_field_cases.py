@@ -1,6 +1,5 @@
 """Faults that people met in other evaluators, each with the right outcome."""
 
-from support.scenes import has_note
 import json
 from pathlib import Path
 
@@ -8,7 +7,7 @@ import pytest
 
 from rose import Limits
 from support.model_server import Fault, ModelServer, in_turn
-from support.scenes import ENDLESS, Scene, failing, model_flags, passing, record
+from support.scenes import ENDLESS, Scene, failing, has_note, model_flags, passing, record
 
 COUNT = "SELECT count(*) FROM plant"
 FIRST = "SELECT name FROM plant WHERE id=1"

@@ -1,6 +1,5 @@
 """Faults measured in the code that accompanies the paper, none of which ROSE may share."""
 
-from support.scenes import has_note
 import os
 import subprocess
 import threading
@@ -10,7 +9,7 @@ import pytest
 from rose.store import tables
 from rose.store.store import Store
 from support.model_server import Answer, Fault, ModelServer
-from support.scenes import COMMAND, model_flags, passing, record
+from support.scenes import COMMAND, has_note, model_flags, passing, record
 from support.servers import wait_until
 
 NAMES = "SELECT name FROM plant"

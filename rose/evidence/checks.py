@@ -9,6 +9,8 @@ from rose.evidence.findings import Check, Finding, Subject
 from rose.evidence.literals import check_absent_literals, check_double_quotes
 from rose.evidence.ranking import check_ranking
 from rose.evidence.text_numbers import check_text_numbers
+from rose.sql.schema import fold
+from rose.sql.tokens import Token, tokenize
 
 CHECKS: tuple[Check, ...] = (
     check_ranking,
@@ -26,10 +28,21 @@ def inspect(subject: Subject, checks: tuple[Check, ...] = CHECKS) -> list[Findin
         suspects = chain.from_iterable(islice(check(subject), _SUSPECTS_PER_CHECK) for check in checks)
         findings = list({finding.text: finding for finding in suspects if finding}.values())
         # Probes are generated from sqlglot's tree, so they prove nothing if it misread the query.
-        if any(finding.repaired for finding in findings):
-            regenerated = subject.probe(subject.sql(subject.tree))
-            if regenerated is None or subject.differs(regenerated):
-                return [finding for finding in findings if not finding.repaired]
+        if any(finding.repaired for finding in findings) and _is_misread(subject):
+            return [finding for finding in findings if not finding.repaired]
     except (SqlglotError, RecursionError):
         return []
     return findings
+
+
+def _is_misread(subject: Subject) -> bool:
+    sql = subject.sql(subject.tree)
+    if subject.query.dialect == "sqlite" and _words(tokenize(sql)) == _words(subject.query.tokens):
+        return False
+    regenerated = subject.probe(sql)
+    return regenerated is None or subject.differs(regenerated)
+
+
+def _words(tokens: list[Token]) -> list[str]:
+    """Without what sqlglot changes in any query: letter case, and AS before an alias."""
+    return [word for token in tokens if (word := fold(token.text) if token.kind == "word" else token.text) != "as"]

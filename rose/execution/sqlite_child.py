@@ -8,7 +8,6 @@ import contextlib
 import faulthandler
 import functools
 import marshal
-import os
 import random
 import signal
 import sqlite3
@@ -62,6 +61,12 @@ class Sandbox:
         self.time_value = functools.lru_cache(maxsize=1 << 14, typed=True)(self._time_value)
         self.connection = functools.lru_cache(maxsize=8)(self._connect)
 
+    def set_clock(self, now: str) -> None:
+        """Dates that were worked out without the clock hold for later queries too."""
+        if self.reads_clock:
+            self.time_value.cache_clear()
+        self.now, self.reads_clock = now, False
+
     def _time_value(self, function: str, *arguments: Value) -> Value:
         """SQLite's own answer, with the pinned time in place of 'now'."""
         position = TIME_FUNCTIONS[function]
@@ -97,8 +102,7 @@ class Sandbox:
         connection.create_function("random", 0, lambda: self.chance.getrandbits(64) - (1 << 63))
 
     def run(self, uri: str, digest: str, sql: str, now: str, seconds: float, rows: int, steps: int) -> Outcome:
-        self.now, self.reads_clock = now, False
-        self.time_value.cache_clear()
+        self.set_clock(now)
         self.chance.seed(0)
         try:
             connection = self.connection(uri, digest)
@@ -124,8 +128,7 @@ class Sandbox:
         self, creates: str, fillings: list[str], queries: list[str], now: str, seconds: float, rows: int, steps: int
     ) -> Outcome:
         """One row for each filling and query: its columns and rows, or nothing if either fails."""
-        self.now, self.reads_clock = now, False
-        self.time_value.cache_clear()
+        self.set_clock(now)
         deadline, room = time.monotonic() + seconds, self.memory_mib << 20
         results: list[bytes] = []
         with contextlib.closing(sqlite3.connect(":memory:", isolation_level=None, cached_statements=0)) as connection:
@@ -201,6 +204,17 @@ def _stopper(seconds: float, steps: int) -> Callable[[], bool]:
     return lambda: time.monotonic() > deadline or (steps > 0 and next(checks, None) is None)
 
 
+def _end_in(seconds: float) -> None:
+    """A watchdog that needs no interpreter lock, and works even if the parent is gone. 0 calls it off."""
+    if sys.platform != "win32":
+        signal.signal(signal.SIGALRM, signal.SIG_DFL)
+        signal.setitimer(signal.ITIMER_REAL, min(seconds, 1e8))
+    elif seconds:  # this starts a thread each time, which takes longer than most queries
+        faulthandler.dump_traceback_later(seconds, exit=True)
+    else:
+        faulthandler.cancel_dump_traceback_later()
+
+
 def serve(memory_mib: int, handle: Callable[..., tuple[Outcome, bool]], grace_seconds: float) -> None:
     """`handle` takes a request's parts, and gives its outcome and whether it read the clock."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides what an interrupt means
@@ -212,15 +226,13 @@ def serve(memory_mib: int, handle: Callable[..., tuple[Outcome, bool]], grace_se
         wanted = (memory_mib + 64) << 20  # the interpreter needs some room of its own
         resource.setrlimit(resource.RLIMIT_DATA, (wanted if hard < 0 else min(wanted, hard), hard))
     requests, replies = sys.stdin.buffer, sys.stdout.buffer
-    nowhere = os.open(os.devnull, os.O_WRONLY)
     replies.write(b"!")
     replies.flush()
     while True:  # until the parent closes the pipe
         *work, now, seconds, rows, steps = marshal.load(requests)
-        # A watchdog in C: it needs no interpreter lock, and works even if the parent is gone.
-        faulthandler.dump_traceback_later(seconds + grace_seconds, exit=True, file=nowhere)
+        _end_in(seconds + grace_seconds)
         (kind, detail, chunks), reads_clock = handle(*work, now, seconds, rows, steps)
-        faulthandler.cancel_dump_traceback_later()
+        _end_in(0)
         marshal.dump((kind, detail, reads_clock, [len(chunk) for chunk in chunks]), replies)
         replies.writelines(chunks)
         replies.flush()

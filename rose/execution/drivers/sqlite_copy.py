@@ -26,7 +26,7 @@ class SqliteCopy:
         self._connection.text_factory = functools.partial(str, encoding="utf-8", errors="surrogateescape")
         self._connection.executescript("PRAGMA temp_store = MEMORY; BEGIN")
         self.sandbox = Sandbox(memory_mib)
-        self.sandbox.now = address["now"]
+        self.sandbox.set_clock(address["now"])
         self.sandbox.chance.seed(0)
         self.sandbox.pin(self._connection)
         self._written: set[str] = set()
