@@ -19,7 +19,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
+import measuring  # noqa: F401 (it puts `support` on the path)
 
 from support.deployment import Deployment
 from support.faults import submit
@@ -153,11 +153,13 @@ def score(folder: Path, cases: list[Record], model: Model, kills: Kills, options
         PostgresServer() as postgres,
         RedisServer() as redis,
         ModelServer(model) as server,
-        Cluster(folder, postgres, redis, *model_flags(server), *(["--price", "1,1"] * options.priced)) as cluster,
+        Cluster(folder, postgres, redis, *model_flags(server), "--price", "1,1") as cluster,
     ):
         cluster.start_worker()
         start, retried = time.monotonic(), list[int]()
-        run_id = submit(cluster.admin, cases)
+        # The hard case: under a cap, each call is also set aside and settled in the store.
+        payer = cluster.new_client("submitter", cap_usd=1e6)
+        run_id = submit(payer, cases)
         run = cluster.follow(run_id, kills, start + options.seconds)
         model.stubborn = False
         while (unscored := len(cases) - run["summary"]["scored"]) and len(retried) < RETRIES:
@@ -197,7 +199,6 @@ def main() -> int:
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--kills", type=int, default=3, help="of each of: " + ", ".join(VICTIMS))
     parser.add_argument("--seconds", type=float, default=3600, help="the most that each of the two runs may take")
-    parser.add_argument("--priced", action="store_true", help="give the model a price, so each call is booked to a key")
     arguments = parser.parse_args()
     cases, scores = invent(arguments.cases, arguments.seed)
     folder = Path(tempfile.mkdtemp(prefix="rose-soak-"))

@@ -14,13 +14,12 @@ import statistics
 import subprocess
 import sys
 import tempfile
-import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
 from pathlib import Path
 
-sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
+from measuring import distinct_cases, rose, timed
 
 from rose import Table
 from rose.evidence.comparison import same_rows
@@ -39,42 +38,12 @@ def show(work, measured, baseline, target, unit="s"):
     print(f"{work}: {measured:.2f} {unit} / {baseline:.2f} {unit} = {measured / baseline:.2f} ({target})", flush=True)
 
 
-def timed(work):
-    started = time.perf_counter()
-    work()
-    return time.perf_counter() - started
-
-
-def rose(home, *arguments):
-    """Seconds, and the peak memory in MB of the command and its children together."""
-    started, peak = time.perf_counter(), 0
-    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-    process = subprocess.Popen([*COMMAND, *map(str, arguments)], env=os.environ | {"ROSE_HOME": str(home)}, **quiet)
-    waiter = threading.Thread(target=process.wait)
-    waiter.start()
-    while waiter.is_alive():
-        with suppress(OSError):
-            children = [
-                pid for file in Path(f"/proc/{process.pid}/task").glob("*/children") for pid in file.read_text().split()
-            ]
-            pages = sum(int(Path(f"/proc/{pid}/statm").read_text().split()[1]) for pid in [process.pid, *children])
-            peak = max(peak, pages * os.sysconf("SC_PAGE_SIZE") / 1e6)
-        waiter.join(0.2)
-    assert process.returncode in (0, 3), arguments
-    return time.perf_counter() - started, peak
-
-
 def slow(call):
     return Answer(passing(call), delay=LATENCY_SECONDS)
 
 
 def spider(data):
     return data / "formats/spider/dev_pred_dail_sql_gpt4.txt", data / "formats/spider/dev.json"
-
-
-def distinct_cases(count):
-    sql = "SELECT name FROM plant WHERE height < {}"
-    return [record(sql.format(n + n % 2), sql.format(n), f"Which plants are under {n}?", n) for n in range(count)]
 
 
 def rescore(data, scratch):
@@ -99,7 +68,7 @@ def calls(data, scratch):
     predictions, dataset = spider(data)
     with ModelServer(slow) as model:
         flags = "--dataset", dataset, "--databases", data / "databases", "--concurrency", 256, *model_flags(model)
-        seconds, _ = rose(scratch, "score", predictions, *flags)
+        seconds, _, _ = rose(scratch, "score", predictions, *flags)
     ideal = math.ceil(len(model.calls) / 256) * LATENCY_SECONDS
     show(f"{len(model.calls):,} calls, 256 in flight / whole rounds", seconds, ideal, "at most 1.3")
 
@@ -125,8 +94,8 @@ def workers(data, scratch):
 
 def scale(data, scratch):
     scene = Scene(scratch, PLANTS)
-    (small, _), (large, peak) = (
-        rose(scratch / str(n), "score", *scene.arguments(distinct_cases(n))) for n in (10_000, 100_000)
+    (small, _, _), (large, peak, _) = (
+        rose(scratch / str(n), "score", *scene.arguments(distinct_cases(n)), "--json") for n in (10_000, 100_000)
     )
     show(f"100,000 cases / 10,000, with a peak of {peak:.0f} MB", large, small, "at most 11, under 1,000 MB")
 

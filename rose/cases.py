@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from os import PathLike
 from typing import TypeAlias
 
 from rose.digests import digest
@@ -9,6 +10,7 @@ from rose.digests import digest
 Cell: TypeAlias = int | float | str | bytes | None
 Row: TypeAlias = tuple[Cell, ...]
 QuestionId: TypeAlias = int | str
+File: TypeAlias = str | PathLike[str]
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,6 +47,10 @@ class Case:
     difficulty: str | None = None
     context: Context = Context()
     writes: bool = False
+
+    def __post_init__(self) -> None:
+        golds: object = self.golds  # a lone query must not be taken for a list of its characters
+        object.__setattr__(self, "golds", (golds,) if isinstance(golds, str | Table) else tuple(self.golds))
 
 
 def script_of(statements: Sequence[str]) -> str:

@@ -4,8 +4,6 @@
 class RoseError(Exception):
     """Base of everything that ROSE raises on purpose."""
 
-    passing = False  # an outage, after which the same request may work
-
 
 class InputError(RoseError):
     """A mistake in a file, an argument or a setting, found before any work.
@@ -27,6 +25,10 @@ class InputError(RoseError):
         place = ", ".join(part for part in (self.source, record) if part)
         message = f"{place}: {problem}" if place else problem
         super().__init__(f"{message}. {mend}" if mend else message)
+
+
+class Outage(RoseError):
+    """Not the caller's mistake, so the same request may work later."""
 
 
 class StoreError(RoseError):

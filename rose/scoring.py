@@ -2,19 +2,16 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from datetime import date
-from os import PathLike
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from rose.cases import Case
-from rose.formats.submission import Submission, read_submission
+from rose.cases import Case, File
+from rose.formats.submission import read_submission
 from rose.limits import Limits
-from rose.runs.blocking import run_blocking
 from rose.runs.report import Report
-from rose.runs.runner import Progress, Runner
+from rose.runs.runner import with_runner
 from rose.runs.settings import CONCURRENCY, Settings, check_writable, read_now
 
-File: TypeAlias = str | PathLike[str]
 Cases: TypeAlias = Iterable[Case | Mapping[str, Any]]
 
 
@@ -39,11 +36,13 @@ def score(
     also: Iterable[str] = (),
     progress: Callable[[int, int], None] | None = None,
 ) -> Report:
-    """Score predictions as ``rose score`` does. The arguments mean what its flags mean.
+    """Score predictions as ``rose score`` does. An argument means what the flag of its name means.
 
     Args:
         predictions: A file, or cases in memory. With a dataset, also SQL strings in its order.
         databases: A folder of SQLite files, or the URL of a PostgreSQL, MySQL or DuckDB database.
+        parameters: The model's, as with ``--param``.
+        limits: In place of ``--timeout`` and the other limits.
         progress: Called with the number of cases done and the number in all.
 
     Raises:
@@ -62,19 +61,10 @@ def score(
         dry_run=dry_run,
         limits=limits or Limits(),
         allow_privileged=allow_privileged,
-        also=tuple(also),
+        also=(also,) if isinstance(also, str) else tuple(also),
         now=read_now(now) if now else None,
     )
     if settings.batch_out:
         check_writable(settings.batch_out, predictions, dataset, gold)
     submission = read_submission(predictions, dataset, gold=Path(gold) if gold else None)
-    return score_submission(submission, databases, settings, progress)
-
-
-def score_submission(submission: Submission, databases: File, settings: Settings, progress: Progress | None) -> Report:
-    async def run() -> Report:
-        async with Runner(databases, settings, progress) as runner:
-            runner.warnings += submission.warnings
-            return await runner.run(submission.cases)
-
-    return run_blocking(run())
+    return with_runner(lambda runner: runner.run(submission.cases), databases, settings, submission.warnings, progress)

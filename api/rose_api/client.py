@@ -6,22 +6,20 @@ import time
 import uuid
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
-from os import PathLike
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
 import httpx2
 from pydantic import TypeAdapter, ValidationError
 
-from rose.cases import Case
-from rose.errors import InputError, RoseError
+from rose.cases import Case, File
+from rose.errors import InputError, Outage, RoseError
 from rose.formats.writing import prediction_record, record_of
 from rose_api.documents import DatabaseOut, DatasetOut, Items, Page, ResultDetail, ResultOut, RunOut, ScoreOut
 
 __all__ = ["Client", "ServiceError"]
 
 T = TypeVar("T")
-File = str | PathLike[str]
 _PASSING_FAULTS = (429, 502, 503, 504)
 
 
@@ -31,7 +29,10 @@ class ServiceError(RoseError):
     def __init__(self, message: str, status: int | None = None) -> None:
         super().__init__(message)
         self.status = status
-        self.passing = status is None or status == 429 or status >= 500
+
+
+class _ServiceOutage(ServiceError, Outage):
+    pass
 
 
 class Client:
@@ -58,6 +59,9 @@ class Client:
         return self
 
     def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
         self._http.close()
 
     def score(self, case: Case | Mapping[str, Any], **choices: Any) -> ScoreOut:
@@ -123,7 +127,8 @@ class Client:
             detail = response.json()["detail"]
         except (ValidationError, ValueError, LookupError, TypeError):
             detail = "the reply is not one of a ROSE service"
-        raise ServiceError(f"The service answered {response.status_code}: {detail}", response.status_code)
+        error = _ServiceOutage if response.status_code == 429 or response.is_server_error else ServiceError
+        raise error(f"The service answered {response.status_code}: {detail}", response.status_code)
 
     def _send(self, method: str, path: str, content: dict[str, Any]) -> httpx2.Response:
         headers = {"Idempotency-Key": uuid.uuid4().hex} if method == "POST" else {}
@@ -138,7 +143,7 @@ class Client:
             except httpx2.TransportError as error:
                 # An address that has never answered is more likely mistyped than restarting.
                 if waited >= (self._patience if self._has_answered else min(self._patience, 3)):
-                    raise ServiceError(f"The service cannot be reached: {error}") from error
+                    raise _ServiceOutage(f"The service cannot be reached: {error}") from error
                 time.sleep(0.5)
                 continue
             self._has_answered = True

@@ -9,6 +9,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, field_validat
 
 from rose.providers.usage import Usage
 from rose.runs.result import Result
+from rose.runs.settings import Metric
 from rose.runs.summary import Tally
 
 T = TypeVar("T")
@@ -21,7 +22,7 @@ DatasetReference = Annotated[str, Field(pattern=REFERENCE, description="NAME, or
 Moment = Annotated[datetime, AfterValidator(lambda time: time if time.tzinfo else time.replace(tzinfo=UTC))]
 Dollars = Annotated[float, Field(ge=0, le=1e9)]
 PerMinute = Annotated[int, Field(ge=1, le=10**9)]
-Also = Annotated[list[Literal["soft-f1", "spider", "spider2"]], Field(description="Other comparisons to report.")]
+Also = Annotated[list[Metric], Field(description="Other comparisons to report.")]
 Role = Literal["submitter", "curator", "admin"]
 
 EXAMPLE_CASE: dict[str, Any] = {

@@ -6,7 +6,7 @@ from typing import Any
 
 from rose.audit import exploring
 from rose.audit.auditor import Auditor, Submissions, default_threshold
-from rose.audit.finding import GoldFinding, keep_findings
+from rose.audit.finding import GoldFinding, keep_findings, stored_findings
 from rose.audit.review import Decision, decisions_on
 from rose.cases import Case, dataset_digest
 from rose.digests import digest
@@ -52,12 +52,23 @@ class AuditReport:
             "exported": self.exported,
             "estimate": self.estimate and asdict(self.estimate),
             "warnings": self.warnings,
-            "results": [asdict(finding) | {"decisions": list(map(asdict, made))} for finding, made in self.results],
+            "results": list(map(reviewed_dict, self.results)),
         }
 
 
 def ranked(store: Store, cases: Sequence[Case], findings: Sequence[GoldFinding]) -> list[Reviewed]:
     return sorted(zip(findings, decisions_on(store, cases), strict=True), key=lambda reviewed: reviewed[0].urgency)
+
+
+def stored_queue(store: Store, cases: Sequence[Case]) -> list[Reviewed]:
+    """The newest finding for each question that has one, from whichever audit, the most urgent first."""
+    found = [(case, finding) for case, finding in zip(cases, stored_findings(store, cases), strict=True) if finding]
+    return ranked(store, [case for case, _ in found], [finding for _, finding in found])
+
+
+def reviewed_dict(reviewed: Reviewed) -> dict[str, Any]:
+    finding, made = reviewed
+    return asdict(finding) | {"decisions": list(map(asdict, made))}
 
 
 async def run_audit(

@@ -1,16 +1,19 @@
 """A curator's decisions, and the dataset that they give."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, field, replace
-from typing import Literal
+from typing import Any, Literal
 
 from rose.audit.finding import stored_findings
 from rose.cases import Case, dataset_digest, question_digest
+from rose.digests import digest
 from rose.errors import InputError
 from rose.evidence.copied import side_of
 from rose.execution.engine import Database
 from rose.limits import Limits
+from rose.phrases import counted
+from rose.runs.result import Preview
 from rose.store.results import first_seen
 from rose.store.store import Store, utc_now
 from rose.store.tables import decisions
@@ -26,29 +29,53 @@ class Decision:
     question: str | None = None
     hint: str | None = None
     note: str = ""
+    result: Preview | None = None  # of the new gold
+    doubts: tuple[str, ...] = ()  # about it, which did not stop the decision
     time: str = field(default_factory=lambda: utc_now().isoformat(timespec="seconds") + "Z")
 
 
-def decide(store: Store, case: Case, decision: Decision, database: Database, limits: Limits) -> Decision:
-    """Checks a decision and keeps it. `accept` with no SQL takes the newest audit's fix."""
-    if decision.action == "accept" and not decision.sql:
-        (finding,) = stored_findings(store, [case])
-        if finding is None or finding.fix is None:
-            raise InputError("no audit has proposed a fix for this gold", source="action", mend="Give one with edit.")
-        decision = replace(decision, sql=finding.fix)
+def decide(store: Store, case: Case, decision: Decision, database: Callable[[], Database], limits: Limits) -> Decision:
+    """Checks a decision and keeps it. The database is opened only to try a new gold."""
+    if decision.action == "accept":
+        decision = _accepted(store, case, decision)
     if (decision.action in ("accept", "edit", "add-gold")) != bool(decision.sql):
         raise InputError(f"{decision.action} {'takes no' if decision.sql else 'needs a'} query", source="sql")
     rewords = bool((decision.question or "").strip()) or decision.hint is not None
     if (decision.action == "rewrite") != rewords:
         raise InputError("a new question or hint goes with rewrite, which needs one of them", source="question")
+    if rewords and _applied(case, [decision]) == case:
+        raise InputError("the question and the hint are unchanged", source="question", mend="Or dismiss the finding.")
     if decision.sql:
-        side = side_of(decision.sql, case, database, limits, utc_now())
-        if side.failure or not side.query:
-            raise InputError(f"the query {side.failure and side.failure.message}", source="sql")
-        decision = replace(decision, sql=side.query.statement)
+        decision = _tried(decision, case, database(), limits)
+    row = {"question": question_digest(case), "subject": _subject(case), "decision": asdict(decision)}
     with store.writing() as connection:
-        connection.execute(decisions.insert().values(question=question_digest(case), decision=asdict(decision)))
+        connection.execute(decisions.insert().values(row))
     return decision
+
+
+def _accepted(store: Store, case: Case, decision: Decision) -> Decision:
+    """With no SQL it takes the newest audit's fix. Any other query is the curator's own."""
+    (finding,) = stored_findings(store, [case])
+    fix = finding.fix if finding else None
+    if decision.sql:
+        return decision if decision.sql.split() == (fix or "").split() else replace(decision, action="edit")
+    if fix is None:
+        raise InputError("the newest audit proposes no fix for this gold", source="action", mend="Give one with edit.")
+    return replace(decision, sql=fix)
+
+
+def _tried(decision: Decision, case: Case, database: Database, limits: Limits) -> Decision:
+    now = utc_now()
+    new, old = (side_of(answer, case, database, limits, now) for answer in (decision.sql, next(iter(case.golds), None)))
+    if new.failure or not new.query:
+        raise InputError(f"the query {new.failure and new.failure.message}", source="sql")
+    doubts = [f"In the new gold, {finding.text}." for finding in new.findings if finding.worth_telling]
+    if not new.table.rows:
+        doubts.append("The new gold returns no rows.")
+    if decision.action == "edit" and not old.failure and len(old.table.columns) != len(new.table.columns):
+        columns = counted(len(new.table.columns), "column")
+        doubts.append(f"The new gold has {columns}, and the old one {len(old.table.columns)}.")
+    return replace(decision, sql=new.query.statement, result=Preview.of(new.table), doubts=tuple(doubts))
 
 
 def decisions_on(store: Store, cases: Sequence[Case]) -> list[list[Decision]]:
@@ -56,13 +83,38 @@ def decisions_on(store: Store, cases: Sequence[Case]) -> list[list[Decision]]:
     keys = [question_digest(case) for case in cases]
     made = defaultdict(list)
     for row in store.rows_among(decisions.select().order_by(decisions.c.id), decisions.c.question, keys):
-        made[row.question].append(Decision(**row.decision))
+        made[row.question].append(_decision(row.decision))
     return [made[key] for key in keys]
+
+
+def missed_by_decisions(store: Store, cases: Sequence[Case]) -> list[Case]:
+    """The cases whose last decision was made when they had another text or gold, and is not yet part of them."""
+    by_subject = {_subject(case): case for case in cases}
+    rows = store.rows_among(decisions.select().order_by(decisions.c.id), decisions.c.subject, list(by_subject))
+    last = {by_subject[row.subject].question_id: (by_subject[row.subject], row) for row in rows}
+    return [
+        case
+        for case, row in last.values()
+        if row.question != question_digest(case) and _applied(case, [_decision(row.decision)]) != case
+    ]
+
+
+def _subject(case: Case) -> str:
+    return digest(case.db_id, str(case.question_id))
+
+
+def _decision(stored: dict[str, Any]) -> Decision:
+    result = stored["result"] and Preview(**stored["result"])
+    return replace(Decision(**stored), result=result, doubts=tuple(stored["doubts"]))
+
+
+def with_decisions(store: Store, cases: Sequence[Case]) -> list[Case]:
+    return [_applied(case, made) for case, made in zip(cases, decisions_on(store, cases), strict=True)]
 
 
 def revise(store: Store, cases: Sequence[Case]) -> list[Case]:
     """The next edition. It keeps this one's clock, so that unchanged work is not paid for again."""
-    revised = [_applied(case, made) for case, made in zip(cases, decisions_on(store, cases), strict=True)]
+    revised = with_decisions(store, cases)
     first_seen(store, dataset_digest(revised), first_seen(store, dataset_digest(cases)))
     return revised
 

@@ -2,14 +2,17 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
-from itertools import pairwise
+from itertools import pairwise, product
 from typing import Any, Self
 
 from rose.boards.paired import paired
-from rose.cases import QuestionId
+from rose.cases import Case, QuestionId, question_digest
+from rose.digests import digest
 from rose.judging.verdict import AMBIGUOUS, GOLD_WRONG
 from rose.runs.result import Result
 from rose.runs.summary import summarize
+
+_SHORT = 12
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -22,9 +25,10 @@ class Entry:
     interval: tuple[float, float] | None
     scored: int
     by_difficulty: dict[str, float | None]
-    p_next: float | None = None  # of the paired test against the next entry
+    p_next: float | None = None  # of the paired test against the next rank: the highest, where ranks are shared
     tied_with_next: bool = False  # that test cannot separate them
     scores: str  # a character for each case: 1, 0, or - for unscored
+    predictions: str | None = None  # their digest, where they are known
 
     @property
     def marks(self) -> list[int | None]:
@@ -47,9 +51,14 @@ class Board:
     signature: str
     now: str | None  # None for recorded verdicts
     question_ids: list[QuestionId]
+    question_digests: list[str]
     entries: list[Entry]
     gap: dict[str, GapShare]
     warnings: list[str]
+
+    def __post_init__(self) -> None:
+        if {len(self.question_digests), *(len(entry.scores) for entry in self.entries)} != {len(self.question_ids)}:
+            raise ValueError("there must be one digest, and one score in each entry, for each question")
 
     def to_dict(self) -> dict[str, Any]:
         return {"cases": len(self.question_ids), **asdict(self)}
@@ -57,7 +66,10 @@ class Board:
     @classmethod
     def from_dict(cls, data: Mapping[str, Any]) -> Self:
         return cls(
-            **{name: data[name] for name in ("judge", "signature", "now", "question_ids", "warnings")},
+            **{
+                name: data[name]
+                for name in ("judge", "signature", "now", "question_ids", "question_digests", "warnings")
+            },
             entries=[
                 Entry(**entry | {"interval": entry["interval"] and tuple(entry["interval"])})
                 for entry in data["entries"]
@@ -67,23 +79,37 @@ class Board:
 
 
 def build_board(
-    systems: Mapping[str, Sequence[Result]], *, judge: str, signature: str, now: str | None, warnings: list[str]
+    systems: Mapping[str, Sequence[Result]],
+    questions: Sequence[Case],
+    predictions: Mapping[str, Sequence[Case]],
+    *,
+    judge: str,
+    signature: str,
+    now: str | None,
+    warnings: list[str],
 ) -> Board:
-    """Each system has one result for each of the dataset's questions, in its order."""
-    entries = [_entry(name, results) for name, results in systems.items()]
+    """Each system has one result for each question, in order. `predictions` has the cases behind them, if known."""
+    digests = {name: digest([case.prediction for case in cases])[:_SHORT] for name, cases in predictions.items()}
+    entries = [replace(_entry(name, results), predictions=digests.get(name)) for name, results in systems.items()]
     entries.sort(key=lambda e: ("-" in e.scores, -e.scores.count("1") / (e.scored or 1), e.name))
     complete = [entry for entry in entries if "-" not in entry.scores]
     passed = [entry.scores.count("1") for entry in complete]
     for place, entry in enumerate(complete):
         entries[place] = replace(entry, rank=passed.index(passed[place]) + 1)
     for place, (entry, following) in enumerate(pairwise(complete)):
-        test = paired(entry.marks, following.marks)
+        # All who share the two ranks are tested, so that the mark does not depend on their names.
+        upper, lower = (
+            [e for e, own in zip(complete, passed, strict=True) if own == passed[at]] for at in (place, place + 1)
+        )
+        pairs = [(entry, following)] if upper == lower else product(upper, lower)
+        test = max((paired(one.marks, other.marks) for one, other in pairs), key=lambda test: test.p_value)
         entries[place] = replace(entries[place], p_next=test.p_value, tied_with_next=test.within_noise)
     return Board(
         judge=judge,
         signature=signature,
         now=now,
-        question_ids=[result.question_id for result in next(iter(systems.values()))],
+        question_ids=[case.question_id for case in questions],
+        question_digests=[question_digest(case)[:_SHORT] for case in questions],
         entries=entries,
         gap=_gap_shares(list(zip(*systems.values(), strict=True))),
         warnings=warnings,

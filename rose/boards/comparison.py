@@ -1,9 +1,8 @@
 """A run against its baseline."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass
-from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +11,14 @@ from rose.cases import QuestionId
 from rose.errors import InputError
 from rose.formats.json_text import parse_json_values
 from rose.formats.text import read_text
+from rose.runs.signature import differences
+from rose.runs.summary import mean_percent
+
+_MENDS = {
+    "dataset": "Add --common to compare the questions that both have unchanged.",
+    "databases": "Score the baseline again: a database that is built anew can differ in its bytes.",
+    "now": "Give both the same --now.",
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,7 +43,9 @@ class Comparison:
     baseline_rose: float | None
     test: Paired
     cases: list[Change]
+    left_out: int  # cases that the baseline does not have as they are now
     max_regressions: int | None
+    allowed_unscored: int
 
     @property
     def broken(self) -> list[Change]:
@@ -54,8 +63,13 @@ class Comparison:
     def failed(self) -> bool:
         return self.max_regressions is not None and self.test.lost > self.max_regressions
 
+    @property
+    def undecided(self) -> bool:
+        return self.unscored > self.allowed_unscored
+
     def to_dict(self) -> dict[str, Any]:
-        plain = {name: getattr(self, name) for name in ("signature", "rose", "baseline_rose", "unscored", "failed")}
+        names = "signature", "rose", "baseline_rose", "unscored", "left_out", "failed"
+        plain = {name: getattr(self, name) for name in names}
         lists = {"broken": list(map(asdict, self.broken)), "fixed": list(map(asdict, self.fixed))}
         return plain | {"max_regressions": self.max_regressions} | asdict(self.test) | lists
 
@@ -69,44 +83,53 @@ def read_saved(path: Path, command: str, *fields: str) -> Mapping[str, Any]:
     return saved
 
 
-def compare(run: Mapping[str, Any], baseline: Mapping[str, Any], max_regressions: int | None = None) -> Comparison:
-    """Both are reports as `rose score --json` prints them."""
+def compare(
+    run: Mapping[str, Any],
+    baseline: Mapping[str, Any],
+    max_regressions: int | None = None,
+    *,
+    allowed_unscored: int = 0,
+    common: bool = False,
+) -> Comparison:
+    """Both are reports as `rose score --json` prints them. With `common`, their datasets may differ."""
     try:
-        check_comparable(run["signature"], baseline["signature"])
-        now, before = (by_occurrence((r["question_id"], r) for r in report["results"]) for report in (run, baseline))
-        if not now or now.keys() != before.keys():
-            raise InputError("the two reports do not hold results for the same question ids")
         _check_fields(run)
         _check_fields(baseline)
-        changes = [_change(result, before[key]) for key, result in now.items()]
+        check_comparable(run["signature"], baseline["signature"], but_for=["dataset"] * common, mends=_MENDS)
+        key = "question_digest" if common else "question_id"
+        now, before = (by_occurrence((r[key], r) for r in report["results"]) for report in (run, baseline))
+        if not now.keys() & before.keys() or (not common and now.keys() != before.keys()):
+            raise InputError("the two reports do not hold results for the same questions")
+        changes = [_change(result, before[key]) for key, result in now.items() if key in before]
+        after, earlier = [change.after for change in changes], [change.before for change in changes]
         return Comparison(
             signature=run["signature"],
-            rose=run["summary"]["rose"],
-            baseline_rose=baseline["summary"]["rose"],
-            test=paired([change.after for change in changes], [change.before for change in changes]),
+            rose=mean_percent(after),
+            baseline_rose=mean_percent(earlier),
+            test=paired(after, earlier),
             cases=changes,
+            left_out=len(now) - len(changes),
             max_regressions=max_regressions,
+            allowed_unscored=allowed_unscored,
         )
     except (KeyError, TypeError, AttributeError) as error:
         raise InputError(f"a report is damaged ({error!r})", mend="Save it again with `rose score --json`.") from error
 
 
 def _check_fields(report: Mapping[str, Any]) -> None:
-    rose = report["summary"]["rose"]
-    if not isinstance(report["signature"], str) or not (rose is None or 0 <= rose <= 100):
-        raise TypeError("its signature or its ROSE")
+    if not isinstance(report["signature"], str):
+        raise TypeError("its signature")
     for result in report["results"]:
         texts = result.get("question", ""), result["reason"], result.get("predicted_sql") or ""
         if result["score"] not in (0, 1, None) or not all(isinstance(text, str) for text in texts):
             raise TypeError(f"question_id {result['question_id']}")
 
 
-def check_comparable(one: str, other: str) -> None:
-    if one != other:
-        ours, theirs = (dict(part.partition(":")[::2] for part in signature.split("|")) for signature in (one, other))
-        names = (name for name in dict.fromkeys(chain(ours, theirs)) if ours.get(name) != theirs.get(name))
-        differing = ", ".join(f"{name} ({ours.get(name, 'none')} against {theirs.get(name, 'none')})" for name in names)
-        raise InputError(f"the signatures differ in {differing}", mend="Score both with the same settings.")
+def check_comparable(one: str, other: str, *, but_for: Sequence[str] = (), mends: Mapping[str, str] = {}) -> None:
+    if differing := {name: pair for name, pair in differences(one, other).items() if name not in but_for}:
+        parts = ", ".join(f"{name} ({ours} against {theirs})" for name, (ours, theirs) in differing.items())
+        mend = " ".join(dict.fromkeys(mends.get(name, "Score both with the same settings.") for name in differing))
+        raise InputError(f"the signatures differ in {parts}", mend=mend)
 
 
 def by_occurrence(items: Iterable[tuple[QuestionId, Any]]) -> dict[tuple[str, int], Any]:

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from rose.boards.board import Board
 from rose.boards.comparison import by_occurrence
 from rose.cases import QuestionId
+from rose.phrases import listed
+from rose.runs.signature import differences
 
 
 @dataclass(frozen=True, slots=True)
@@ -17,8 +19,24 @@ class Move:
     gained: list[QuestionId]
     lost: list[QuestionId]
 
+    @property
+    def is_still(self) -> bool:
+        return not self.gained and not self.lost and (self.rank, self.rose) == (self.rank_before, self.rose_before)
 
-def moves(old: Board, new: Board) -> list[Move]:
+
+@dataclass(frozen=True, slots=True)
+class Since:
+    """A board against its baseline."""
+
+    moves: list[Move]
+    causes: list[str]
+
+
+def since(old: Board, new: Board) -> Since:
+    return Since(_moves(old, new), _causes(old, new))
+
+
+def _moves(old: Board, new: Board) -> list[Move]:
     """For each system on both boards. Each board is ranked on its own, since their signatures differ."""
     earlier = {entry.name: entry for entry in old.entries}
     found = []
@@ -30,3 +48,28 @@ def moves(old: Board, new: Board) -> list[Move]:
             gained, lost = ([question_id for question_id, step in steps if step == kind] for kind in ("01", "10"))
             found.append(Move(entry.name, before.rank, entry.rank, before.rose, entry.rose, gained, lost))
     return found
+
+
+def _causes(old: Board, new: Board) -> list[str]:
+    """All that differs between two boards but for their scores, a sentence each. They name single questions."""
+    parts = differences(old.signature, new.signature)
+    for implied in ("dataset", *(("prompts", "weights", "recorded") if "judge" in parts else ())):
+        parts.pop(implied, None)
+    was, now = (
+        by_occurrence(zip(b.question_ids, zip(b.question_ids, b.question_digests, strict=True), strict=True))
+        for b in (old, new)
+    )
+    earlier, present = ({entry.name: entry.predictions for entry in board.entries} for board in (old, new))
+    same_questions = list(was) == list(now)
+    lists: dict[str, list[QuestionId]] = {
+        "Questions or golds changed": [now[key][0] for key in now if key in was and was[key][1] != now[key][1]],
+        "Questions added": [now[key][0] for key in now if key not in was],
+        "Questions removed": [was[key][0] for key in was if key not in now],
+        "Systems added": [name for name in present if name not in earlier],
+        "Systems removed": [name for name in earlier if name not in present],
+        "Predictions changed": [
+            name for name, own in present.items() if same_questions and own and earlier.get(name) not in (None, own)
+        ],
+    }
+    sentences = [f"{name.capitalize()} changed: {before} → {after}." for name, (before, after) in parts.items()]
+    return sentences + [f"{title}: {listed(names, 40)}." for title, names in lists.items() if names]

@@ -17,7 +17,7 @@ def recorded_board(verdicts: Mapping[str, list[Record]], questions: Sequence[Cas
     systems = {name: recorded_results(records, questions) for name, records in verdicts.items()}
     scores = {name: [result.score for result in results] for name, results in systems.items()}
     signature = f"judge:{judge}|recorded:{digest(scores)[:10]}|dataset:{dataset_digest(questions)[:10]}"
-    return build_board(systems, judge=judge, signature=signature, now=None, warnings=[])
+    return build_board(systems, questions, {}, judge=judge, signature=signature, now=None, warnings=[])
 
 
 def recorded_results(records: list[Record], questions: Sequence[Case]) -> list[Result]:

@@ -25,25 +25,29 @@ async def score_board(runner: Runner, systems: Mapping[str, Submission]) -> tupl
     results = await runner.score(scorer, cases)
     report = replace(runner.report(scorer, questions, results), cases=cases)
     by_system = {name: results[n * len(questions) : (n + 1) * len(questions)] for n, name in enumerate(systems)}
-    now = scorer.now.isoformat()
-    return build_board(
-        by_system, judge=report.judge, signature=report.signature, now=now, warnings=report.warnings
-    ), report
+    predictions = {name: submission.cases for name, submission in systems.items()}
+    about = {"judge": report.judge, "signature": report.signature, "now": scorer.now.isoformat()}
+    return build_board(by_system, questions, predictions, **about, warnings=report.warnings), report
 
 
-def keep_board(store: Store, board: Board, name: str) -> str:
+def keep_board(store: Store, board: Board, name: str, previous: str | None = None) -> str:
     """Returns its id, which the same board always gets."""
     board_id = digest(board.signature, board.now, board.question_ids, board.entries)[:12]
     row = {"id": board_id, "name": name, "public": False, "board": asdict(board), "created": utc_now()}
     with store.writing() as connection:
-        store.insert_new(connection, boards, [row])
+        known = connection.scalar(sa.select(boards.c.id).where(boards.c.id == previous, boards.c.id != board_id))
+        store.insert_new(connection, boards, [row | {"previous": known}])
     return board_id
 
 
 def kept_board(store: Store, board_id: str) -> Board:
     with store.reading() as connection:
         data = connection.scalar(sa.select(boards.c.board).where(boards.c.id == board_id))
+        kept = sa.select(boards.c.id, boards.c.name, boards.c.created).where(boards.c.board.is_not(None))
+        newest = connection.execute(kept.order_by(boards.c.created.desc()).limit(5)).all()
     if not data:
         mend = "Give the id that `rose leaderboard` printed, or a file of its --json."
+        if newest:
+            mend += f" The newest are {', '.join(f'{b.id} ({b.name}, {b.created:%Y-%m-%d %H:%M})' for b in newest)}."
         raise InputError(f"there is no file or stored board {board_id!r}", source="--baseline", mend=mend)
     return Board.from_dict(data)

@@ -1,6 +1,6 @@
 """Pass@k and Majority@k, for one question and over many."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from rose.candidates.contest import Contest
@@ -10,6 +10,7 @@ from rose.evidence.side import Side
 from rose.execution.engine import DatabaseUnavailable
 from rose.runs.result import Result, unscored
 from rose.runs.scorer import Scorer
+from rose.runs.summary import mean_percents
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -96,15 +97,6 @@ def total(outcomes: Sequence[Outcome]) -> Totals:
         scored=len(scored),
         unscored=len(outcomes) - len(scored),
         k=max(len(outcome.candidates) for outcome in outcomes),
-        pass_at_k=_percents(outcome.pass_at_k for outcome in scored),
-        majority_at_k=_percents(outcome.majority_at_k for outcome in scored),
+        pass_at_k=mean_percents(outcome.pass_at_k for outcome in scored),
+        majority_at_k=mean_percents(outcome.majority_at_k for outcome in scored),
     )
-
-
-def _percents(figures: Iterable[Mapping[str, float | None]]) -> dict[str, float]:
-    known: dict[str, list[float]] = {}
-    for each in figures:
-        for name, value in each.items():
-            if value is not None:
-                known.setdefault(name, []).append(value)
-    return {name: round(100 * sum(values) / len(values), 2) for name, values in known.items()}

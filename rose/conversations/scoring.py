@@ -15,11 +15,9 @@ from rose.conversations.spider import UNKNOWN_UTTERANCE
 from rose.conversations.turns import cases_of
 from rose.errors import InputError
 from rose.phrases import listed
-from rose.runs.blocking import run_blocking
 from rose.runs.report import Report
 from rose.runs.result import Result
-from rose.runs.runner import Progress, Runner
-from rose.runs.settings import Settings
+from rose.runs.runner import Runner
 
 
 @dataclass(frozen=True, slots=True)
@@ -78,15 +76,9 @@ def read_conversations(
     return Conversations(episodes, cases, warnings)
 
 
-def score_conversations(
-    conversations: Conversations, databases: Path | str, settings: Settings, progress: Progress | None = None
-) -> EpisodeReport:
-    async def run() -> Report:
-        async with Runner(databases, settings, progress) as runner:
-            runner.warnings += conversations.warnings + _judge_warnings(conversations.cases, bool(runner.asking))
-            return await runner.run(conversations.cases)
-
-    report = run_blocking(run())
+async def score_conversations(runner: Runner, conversations: Conversations) -> EpisodeReport:
+    runner.warnings += conversations.warnings + _judge_warnings(conversations.cases, bool(runner.asking))
+    report = await runner.run(conversations.cases)
     remaining, scored = iter(report.results), []
     for episode in conversations.episodes:
         results = list(islice(remaining, len(episode.attempts)))

@@ -44,6 +44,7 @@ def read_url(text: str, source: str) -> sa.URL:
         url = None
     if url is None or url.get_backend_name() not in _ENGINES:
         mend = "Give one such as postgresql://reader@host/shop, mysql://reader@host/shop or duckdb:///shop.duckdb."
+        mend += " For SQLite, give the folder that holds the file."
         raise InputError("is not the URL of a supported database", source=source, mend=mend)
     return url
 

@@ -14,8 +14,8 @@ _DELIMITERS = ",\t;|"
 _TITLE_LINES = 20
 _WORDS = re.compile(r"[^\W\d][\w ]*")
 _QUOTING = "Put text that holds a delimiter, quote or line break in double quotes, and double its quotes."
-# Only the one spelling that an integer would have, so that "007" stays text.
-_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,17}")
+# As an integer is written, or a data frame writes one in a column with gaps. "007" stays text.
+_INTEGER = re.compile(r"(0|-?[1-9][0-9]{0,17})(?:\.0)?")
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,8 +64,9 @@ def parse_rows(text: str, header: Header, source: str) -> Iterator[tuple[int, di
             problem = f"the row has more cells than the header's {width}"
             raise InputError(problem, source=source, record=f"line {line}", mend=_QUOTING)
         fields: dict[str, int | str] = {name: cell for name, cell in zip(names, cells, strict=False) if name}
-        if _INTEGER.fullmatch(str(fields.get("question_id"))):
-            fields["question_id"] = int(fields["question_id"])
+        for name in ("question_id", "id"):
+            if number := _INTEGER.fullmatch(str(fields.get(name))):
+                fields[name] = int(number[1])
         yield line, fields
 
 

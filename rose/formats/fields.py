@@ -57,6 +57,12 @@ def case_fields(record: Record) -> Fields:
     return fields
 
 
+def other_fields(record: Record) -> dict[str, Any]:
+    """Those that are no case's. Spider's parse tree is one, though its name is that of BIRD's gold."""
+    fields = record.fields.items()
+    return {key: value for key, value in fields if not case_field(key) or (key == "sql" and isinstance(value, Mapping))}
+
+
 def question_id_from(fields: Fields, record: Record) -> QuestionId | None:
     """The id as given, if there is one."""
     value = fields.get("question_id")

@@ -1,7 +1,7 @@
 """Reads a file as records, each of which knows where it came from."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -64,7 +64,7 @@ def read_records(path: Path, holder: str | None = None) -> list[Record]:
 def read_objects(source: Path | Content) -> list[Record]:
     """As `read_records`, for records that need have none of a case's fields, so that a lone object is one."""
     content = read_content(source) if isinstance(source, Path) else source
-    return records_of(Items(content.source, [("record 1", content.values)]) if isinstance(content, Keyed) else content)
+    return _objects(Items(content.source, [("record 1", content.values)]) if isinstance(content, Keyed) else content)
 
 
 def read_content(path: Path) -> Content:
@@ -100,6 +100,18 @@ def content_of(value: object, source: str) -> Content:
 
 def records_of(content: Content) -> list[Record]:
     """The records in some content, which must hold records and nothing else."""
+    return list(map(_identified, _objects(content)))
+
+
+def _identified(record: Record) -> Record:
+    """A bare `id` stands for `question_id`. Ignoring it would pair records by position, and wrongly."""
+    given = next((record.fields[key] for key in ("id", "ID", "Id") if key in record.fields), None)
+    if not isinstance(given, int | str) or any(case_field(key) == "question_id" for key in record.fields):
+        return record
+    return replace(record, fields={**record.fields, "question_id": given})
+
+
+def _objects(content: Content) -> list[Record]:
     source = content.source
     if isinstance(content, Lines):
         mend = "Give JSON, JSON Lines, or CSV with a header row."

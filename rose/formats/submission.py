@@ -1,15 +1,16 @@
 """Reads predictions, a dataset and a gold file into the cases to score."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 from rose.cases import Answer, Case
 from rose.errors import InputError
 from rose.formats.entries import GivenCase, case_in, entries_of, find_repeats
-from rose.formats.fields import case_fields, question_id_from
+from rose.formats.fields import case_fields, other_fields, question_id_from
 from rose.formats.names import PREDICTION_FIELDS, case_field
 from rose.formats.pairing import predictions_by_record
 from rose.formats.positions import queries_by_key, queries_by_line, queries_by_order, with_gold_file
@@ -20,6 +21,8 @@ from rose.phrases import listed
 DatasetSource: TypeAlias = str | PathLike[str] | Iterable[Mapping[str, Any] | Case]
 PredictionSource: TypeAlias = DatasetSource | Iterable[str | None] | Mapping[Any, Any]
 
+_SQL = re.compile(r"\s*(select|with)\s", re.IGNORECASE)
+
 
 @dataclass(frozen=True, slots=True)
 class Submission:
@@ -27,6 +30,15 @@ class Submission:
 
     cases: list[Case]
     warnings: list[str]
+
+
+@dataclass(frozen=True, slots=True)
+class Dataset(Submission):
+    """Cases with no prediction, and what it takes to write them back as they came."""
+
+    others: list[dict[str, Any]]  # each record's fields that are no case's
+    layout: Literal["bird", "spider"]
+    had_predictions: bool
 
 
 def read_submission(
@@ -66,22 +78,28 @@ def read_submission(
     else:
         source, answers = content.source, _answers(content, questions.cases, warnings, subset)
     cases = [replace(case, prediction=answer) for case, answer in zip(questions.cases, answers, strict=True)]
-    if missing := [case.question_id for case in cases if case.prediction is None]:
-        warnings.append(
-            f"{source}: no prediction for {len(missing):,} of {len(cases):,} questions, "
-            f"each scoring 0: question_id {listed(missing)}"
-        )
-    return Submission(cases, warnings)
+    return Submission(cases, warnings + missing_predictions(source, cases))
 
 
-def read_dataset(source: DatasetSource, *, gold: Path | None = None) -> Submission:
+def missing_predictions(source: str, cases: Sequence[Case]) -> list[str]:
+    missing = [case.question_id for case in cases if case.prediction is None]
+    counts = f"no prediction for {len(missing):,} of {len(cases):,} questions"
+    return [f"{source}: {counts}, each scoring 0: question_id {listed(missing)}"] if missing else []
+
+
+def read_dataset(source: DatasetSource, *, gold: Path | None = None) -> Dataset:
     """Reads questions and golds, as cases with no prediction."""
     content = _content(source, "dataset")
-    if isinstance(content, Lines):
-        mend = "Pass the questions with --dataset dev.json, and a file of gold queries with --gold."
-        raise InputError("the file holds lines of text and no questions", source=content.source, mend=mend)
+    if _is_bare_sql(content):
+        mend = "Give the questions, such as dev.json, as the dataset, and a file of gold queries with --gold."
+        problem = f"there are {'lines of text' if isinstance(content, Lines) else 'queries'} here and no questions"
+        raise InputError(problem, source=content.source, mend=mend + " Are two files swapped?")
     warnings: list[str] = []
     entries = entries_of(content)
+    names = set(map(case_field, entries[0].fields))
+    if "predicted_sql" in names and "question" not in names:
+        raise entries[0].refusal("there is a prediction here and no question", "Are two files swapped?")
+    others = list(map(other_fields, entries))
     if isinstance(source, str | PathLike) and is_task(entries[0]):
         tasks = zip(entries, read_tasks(entries, Path(source), warnings), strict=True)
         entries = [GivenCase(entry.source, entry.place, {"db_id": case.db_id}, case) for entry, case in tasks]
@@ -93,7 +111,7 @@ def read_dataset(source: DatasetSource, *, gold: Path | None = None) -> Submissi
         warnings.append(
             f"{content.source}: identical duplicates each count as a case: question_id {listed(repeats.values())}"
         )
-    return Submission(cases, warnings)
+    return Dataset(cases, warnings, others, "spider" if "query" in names else "bird", "predicted_sql" in names)
 
 
 def _content(source: object, name: str) -> Content:
@@ -103,12 +121,22 @@ def _content(source: object, name: str) -> Content:
 def _cases(entries: Sequence[Record], gold: Path | None, warnings: list[str]) -> list[Case]:
     cases = [case_in(entry, position) for position, entry in enumerate(entries)]
     if gold is None:
+        if not any(case.golds for case in cases):
+            warnings += _misnamed_golds(entries[0])
         return cases
     content = read_content(Path(gold))
     if not isinstance(content, Lines):
         mend = "Give --gold lines of SQL, a tab and a database; records go in --dataset."
         raise InputError("this is not a gold line file", source=gold, mend=mend)
     return with_gold_file(content, cases, warnings)
+
+
+def _misnamed_golds(record: Record) -> list[str]:
+    """Cases need no gold, so one under an unknown name would be passed over in silence."""
+    others = other_fields(record).items()
+    queries = [key for key, value in others if isinstance(value, str) and _SQL.match(value)]
+    advice = f"{record.source}: no record has a gold. If {listed(queries)} holds it, name that field gold_sql."
+    return [advice] if queries else []
 
 
 def _whole_cases(content: Content, gold: Path | None) -> Submission:

@@ -5,8 +5,8 @@ from pathlib import Path
 from rose.errors import InputError
 
 
-def read_text(path: Path) -> str:
-    """The text of a file that is not empty, with every line ending as a line feed."""
+def read_text(path: Path, *, may_be_empty: bool = False) -> str:
+    """The text of a file, with every line ending as a line feed."""
     try:
         text = path.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError as error:
@@ -20,7 +20,7 @@ def read_text(path: Path) -> str:
     except (OSError, ValueError) as error:
         problem = f"the file cannot be read ({getattr(error, 'strerror', None) or error})"
         raise InputError(problem, source=path, mend="Check the path and its permissions.") from None
-    if not text or text.isspace():
+    if not may_be_empty and (not text or text.isspace()):
         raise InputError("the file is empty", source=path, mend="Check that it was written in full.")
     return text
 

@@ -8,9 +8,12 @@ from typing import Any, Literal
 
 from rose.cases import Answer, Case, Table, script_of
 from rose.errors import InputError
-from rose.formats.fields import case_from_record
+from rose.formats.fields import Fields, case_from_record
 from rose.formats.records import Record
+from rose.phrases import encodable
 from rose.sql.tokens import tokenize
+
+_DERIVED = ("sql", "query_toks", "query_toks_no_value", "question_toks")
 
 
 def record_of(case: Case) -> dict[str, Any]:
@@ -41,18 +44,27 @@ def _table(table: Table) -> dict[str, Any]:
     return {"columns": list(table.columns), "rows": list(map(list, table.rows))}
 
 
-def dataset_json(cases: Sequence[Case], layout: Literal["bird", "spider"]) -> str:
+def dataset_json(cases: Sequence[Case], layout: Literal["bird", "spider"], others: Sequence[Fields]) -> str:
     """A dev.json. Both layouts have room for one gold, so where there are more, `gold_sql` lists them all."""
     records = []
-    for case in cases:
+    for case, other in zip(cases, others, strict=True):
         record = record_of(case)
         del record["predicted_sql"]
         queries = _queries(case)
         if len(queries) < 2:
             record.pop("gold_sql", None)
         first = queries[0] if queries else ""
-        records.append(record | ({"evidence": case.evidence, "SQL": first} if layout == "bird" else {"query": first}))
-    return json.dumps(records, indent=2, ensure_ascii=False) + "\n"
+        record |= {"evidence": case.evidence, "SQL": first} if layout == "bird" else {"query": first}
+        records.append({**record, **other})
+    return encodable(json.dumps(records, indent=2, ensure_ascii=False)) + "\n"
+
+
+def still_true(others: Sequence[Fields], old: Sequence[Case], new: Sequence[Case]) -> list[Fields]:
+    """The records' other fields, less those that Spider derives from a question or gold that has changed."""
+    return [
+        {name: value for name, value in other.items() if before == after or name not in _DERIVED}
+        for other, before, after in zip(others, old, new, strict=True)
+    ]
 
 
 def gold_lines(cases: Sequence[Case]) -> str:

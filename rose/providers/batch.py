@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from rose.errors import InputError
+from rose.formats.text import read_text, split_lines
 from rose.phrases import encodable
 from rose.providers.bodies import count_at, decode, text_at, value_at
 from rose.providers.chat import chat_body, read_chat
@@ -115,16 +116,9 @@ class BatchSource:
 
 
 def _read_replies(path: Path) -> dict[str, list[dict[str, Any]]]:
-    try:
-        text = path.read_text(encoding="utf-8-sig")
-    except OSError as error:
-        raise InputError(f"cannot be read ({error.strerror})", source=path) from error
-    except UnicodeDecodeError as error:
-        number = error.object.count(b"\n", 0, error.start) + 1
-        raise InputError("this is not UTF-8 text", source=path, record=f"line {number}", mend=_MEND) from error
+    text = read_text(path, may_be_empty=True)
     replies = defaultdict(list)
-    # Not splitlines(), which also splits at characters that a JSON string may hold.
-    for number, raw in enumerate(text.split("\n"), 1):
+    for number, raw in enumerate(split_lines(text), 1):
         if not raw.strip():
             continue
         line = decode(raw)

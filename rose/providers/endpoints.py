@@ -6,6 +6,7 @@ from urllib.parse import urlsplit
 
 from rose.errors import InputError
 from rose.providers.completions import Provider
+from rose.providers.failures import KEY_MEND, Failure
 
 # `compatible` has a variable of its own, so that a third party never gets the OpenAI key.
 _KEY_VARIABLES = {
@@ -21,6 +22,10 @@ class Endpoint:
     provider: str
     base_url: str | None
     key: str = field(repr=False)
+
+    def describe(self, failure: Failure) -> str:
+        variables = " or ".join(_KEY_VARIABLES[self.provider])
+        return failure.describe(self.key).replace(KEY_MEND, f"Set a valid key in {variables}.")
 
     def connect(self) -> Provider:
         """Imports the provider's SDK, which takes a second or more."""

@@ -9,6 +9,8 @@ from rose.errors import RoseError
 from rose.providers.bodies import list_at, text_at, value_at
 from rose.providers.retries import requested_wait
 
+KEY_MEND = "Set a valid key."
+
 _LONGEST_PROBLEM = 400
 _QUOTA_CODES = {"insufficient_quota", "billing_hard_limit_reached", "billing_not_active"}
 _KEY_CODES = {"invalid_api_key", "API_KEY_INVALID", "API_KEY_EXPIRED"}
@@ -73,7 +75,7 @@ def http_failure(status: int, headers: Mapping[str, str], body: Any) -> Failure:
 
     if status == 401 or codes & _KEY_CODES:
         # The server's own message quotes a part of the key.
-        return Failure(Remedy.STOP, f"the API key was rejected (HTTP {status})", mend="Set a valid key.")
+        return Failure(Remedy.STOP, f"the API key was rejected (HTTP {status})", mend=KEY_MEND)
     if status == 402 or codes & _QUOTA_CODES or _is_daily_quota(details):
         mend = "Run again when there is quota; the replies so far are kept."
         return Failure(Remedy.STOP, f"the quota is exhausted ({said})", mend=mend)
@@ -82,7 +84,7 @@ def http_failure(status: int, headers: Mapping[str, str], body: Any) -> Failure:
     if status == 413 or codes & _OVERFLOW_CODES or (status == 400 and _OVERFLOW_WORDS.search(message)):
         return Failure(Remedy.SKIP, f"the prompt does not fit the model's context ({said})")
     if status in (404, 405) or "model_not_found" in codes:
-        mend = "Check the model's name and --base-url."
+        mend = "Check the model's name and --base-url, which usually ends in /v1."
         return Failure(Remedy.STOP, f"the model was not found ({said})", mend=mend)
     if status == 403:
         return Failure(Remedy.STOP, f"access was denied ({said})", mend="Check what the API key may use.")
@@ -95,7 +97,8 @@ def http_failure(status: int, headers: Mapping[str, str], body: Any) -> Failure:
 
 def connection_failure(error: BaseException, *, sent: bool) -> Failure:
     problem = "the connection broke" if sent else "the server cannot be reached"
-    return Failure(Remedy.WAIT, f"{problem} ({str(error) or type(error).__name__})", maybe_billed=sent)
+    mend = "" if sent else "Check --base-url and the network."
+    return Failure(Remedy.WAIT, f"{problem} ({str(error) or type(error).__name__})", mend=mend, maybe_billed=sent)
 
 
 def unexpected_body(body: Any) -> Failure:

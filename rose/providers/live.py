@@ -127,7 +127,7 @@ class LiveSource:
         except Failure as failure:
             spent = worst if failure.maybe_billed else 0.0
             if failure.remedy is Remedy.STOP:  # before settling, which lets a waiting request go ahead
-                self._stop(failure.describe(self._endpoint.key))
+                self._stop(self._endpoint.describe(failure))
             raise
         finally:
             if self._budget:
@@ -148,7 +148,7 @@ class LiveSource:
             raise Failure(Remedy.WAIT, f"no reply came within {seconds:g} s", maybe_billed=True) from None
 
     def _give_up(self, failure: Failure) -> Unanswered:
-        reason = failure.describe(self._endpoint.key)
+        reason = self._endpoint.describe(failure)
         if failure.remedy is not Remedy.SKIP:
             self._failures_in_a_row += 1
             if self._failures_in_a_row >= self._retries.failures_to_stop:

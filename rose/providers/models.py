@@ -41,9 +41,9 @@ def parse_model(spec: str, parameters: Mapping[str, Any]) -> Model:
     """Reads a name such as ``openai/gpt-5`` or ``compatible/Qwen/Qwen3-32B``."""
     provider, _, name = spec.partition("/")
     if provider not in PARAMETERS or not name or name != name.strip():
-        raise InputError(
-            f"{spec!r} does not name a model", mend="Write openai/MODEL, google/MODEL or compatible/MODEL."
-        )
+        known = provider in PARAMETERS or not name
+        problem = f"{spec!r} does not name a model" + ("" if known else f": there is no provider {provider!r}")
+        raise InputError(problem, mend="Write openai/MODEL, google/MODEL or, for any other server, compatible/MODEL.")
     settled: dict[str, Any] = {"max_output_tokens": _OUTPUT_LIMITS[provider]}
     for parameter, value in parameters.items():
         _check(provider, parameter, value)

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import get_args
 
-from rose.errors import InputError, RoseError
+from rose.errors import InputError, Outage
 from rose.execution.engine import Database, DatabaseUnavailable
 from rose.phrases import encodable
 from rose.rewards.groups import Group
@@ -19,10 +19,8 @@ SCHEMA_WEIGHT = 0.25
 _EPSILON = 1e-6  # as GRPO trainers add to the deviation
 
 
-class Unscored(RoseError):
+class UnscoredError(Outage):
     """Some rollout has no verdict, so its group has no rewards. `status` is that of its result."""
-
-    passing = True
 
     def __init__(self, message: str, status: str = "judge-error") -> None:
         super().__init__(message)
@@ -69,7 +67,7 @@ def reward_groups(
     """`results` are those of the groups' cases, in order, or None if the answers are not to be rewarded."""
     for result in results or ():
         if result.score is None:
-            raise Unscored(
+            raise UnscoredError(
                 f"Question {result.question_id} has no reward ({result.status}): {result.reason}", result.status
             )
     verdicts = iter(results or ())

@@ -8,9 +8,9 @@ from concurrent.futures import Future
 from contextlib import AsyncExitStack
 from dataclasses import replace
 from datetime import UTC, date, datetime
-from pathlib import Path
 from typing import Any, Self
 
+from rose.cases import File
 from rose.errors import InputError
 from rose.judging.judge import ModelJudge
 from rose.limits import Limits
@@ -21,13 +21,12 @@ from rose.runs.asking import Asking
 from rose.runs.runner import Runner
 from rose.runs.scorer import examining_threads
 from rose.runs.settings import CONCURRENCY, Settings, read_now
-from rose.scoring import File
 
 
 class Rewarder:
     """Rewards rollouts, keeping its store, SQL processes and connections between calls from any thread.
 
-    The arguments that `rose.score` also has mean the same. Every method raises `Unscored` rather than
+    The arguments that `rose.score` also has mean the same. Every method raises `UnscoredError` rather than
     return a reward that rests on no verdict.
     """
 
@@ -57,7 +56,7 @@ class Rewarder:
             limits=limits or Limits(),
             now=read_now(now or datetime.now(UTC).date()),
         )
-        self._runner = Runner(Path(databases), settings)
+        self._runner = Runner(databases, settings)
         self._exits = AsyncExitStack()
         self._exits.push_async_exit(self._runner.__aexit__)
         self._threads, self._opening = examining_threads(), asyncio.Lock()

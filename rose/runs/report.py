@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass
 from datetime import datetime
 from typing import Any
 
-from rose.cases import Answer, Case
+from rose.cases import Answer, Case, question_digest
 from rose.providers.usage import Usage
 from rose.runs.estimate import Estimate
 from rose.runs.result import Result
@@ -34,7 +34,9 @@ class Report:
     def to_dict(self) -> dict[str, Any]:
         """What ``rose score --json`` prints."""
         results = [
-            result.to_dict() | {"question": case.question, "predicted_sql": _sql(case.prediction)}
+            result.to_dict()
+            | {"question": case.question, "predicted_sql": _sql(case.prediction)}
+            | {"question_digest": question_digest(case)[:16]}
             for case, result in zip(self.cases, self.results, strict=True)
         ]
         return {

@@ -2,13 +2,12 @@
 
 import asyncio
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Sequence
 from contextlib import AsyncExitStack, closing
 from dataclasses import replace
-from os import PathLike
-from typing import Self
+from typing import Self, TypeVar
 
-from rose.cases import Case, Table, dataset_digest
+from rose.cases import Case, File, Table, dataset_digest
 from rose.errors import InputError
 from rose.evidence.metrics import METRICS
 from rose.execution.engine import Database, DatabaseUnavailable
@@ -17,6 +16,7 @@ from rose.judging.judge import ModelJudge
 from rose.judging.registry import Registry
 from rose.providers.usage import Usage
 from rose.runs.asking import Asking
+from rose.runs.blocking import run_blocking
 from rose.runs.processes import WORTH_PROCESSES, Processes
 from rose.runs.report import Report
 from rose.runs.result import Result, unscored
@@ -27,11 +27,12 @@ from rose.runs.summary import summarize
 from rose.store.results import first_seen
 from rose.store.store import Store
 
+T = TypeVar("T")
 Progress = Callable[[int, int], None]  # cases done, cases in all
 
 
 class Runner:
-    def __init__(self, databases: str | PathLike[str], settings: Settings, progress: Progress | None = None) -> None:
+    def __init__(self, databases: File, settings: Settings, progress: Progress | None = None) -> None:
         self.settings = settings
         self.warnings: list[str] = []
         self.progress = progress or (lambda done, total: None)
@@ -49,6 +50,8 @@ class Runner:
         elif settings.batch or settings.base_url or settings.parameters:
             mend = "Choose a model judge, such as --judge openai/MODEL or --judge compatible/MODEL."
             raise InputError("the offline judge calls no model, so it takes no model options", mend=mend)
+        elif settings.dry_run:
+            self.warnings.append("The offline judge costs nothing, so this was a full run in spite of --dry-run.")
 
     async def __aenter__(self) -> Self:
         return self
@@ -114,6 +117,23 @@ class Runner:
     async def run(self, cases: Sequence[Case]) -> Report:
         scorer = await self.prepare(cases)
         return self.report(scorer, cases, await self.score(scorer, cases))
+
+
+def with_runner(
+    work: Callable[[Runner], Awaitable[T]],
+    databases: File,
+    settings: Settings,
+    warnings: Iterable[str] = (),
+    progress: Progress | None = None,
+) -> T:
+    """Does the work from plain code. `warnings` are those met in reading its input."""
+
+    async def run() -> T:
+        async with Runner(databases, settings, progress) as runner:
+            runner.warnings += warnings
+            return await work(runner)
+
+    return run_blocking(run())
 
 
 def metrics_for(cases: Iterable[Case], also: Iterable[str] = ()) -> tuple[str, ...]:

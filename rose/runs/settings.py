@@ -5,14 +5,16 @@ import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, date, datetime
+from numbers import Real
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal, get_args
 
 from rose.errors import InputError
 from rose.limits import Limits
 
 CONCURRENCY = 32
-OTHER_METRICS = ("soft-f1", "spider", "spider2")  # the keys of rose.evidence.metrics, which is slow to import
+Metric = Literal["soft-f1", "spider", "spider2"]  # the keys of rose.evidence.metrics, which is slow to import
+OTHER_METRICS = get_args(Metric)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,8 +36,10 @@ class Settings:
     def __post_init__(self) -> None:
         if self.concurrency < 1:
             raise InputError(f"must be 1 or more, not {self.concurrency}", source="--concurrency")
+        if self.price is not None and not (isinstance(self.price, tuple | list) and len(self.price) == 2):
+            raise InputError("must be two numbers, for input and for output", source="--price")
         for flag, amounts in (("--max-cost", [self.max_cost or 0]), ("--price", self.price or ())):
-            if not all(0 <= amount < math.inf for amount in amounts):
+            if not all(isinstance(amount, Real) and 0 <= float(amount) < math.inf for amount in amounts):
                 raise InputError("must be in US dollars, 0 or more", source=flag)
         if unknown := set(self.also) - set(OTHER_METRICS):
             raise InputError(f"{min(unknown)!r} is none of {', '.join(OTHER_METRICS)}", source="--also")
@@ -61,7 +65,7 @@ def check_writable(path: Path, *inputs: object) -> None:
     if not os.access(path if path.exists() else path.parent, os.W_OK):
         raise InputError("cannot be written", source=path, mend="Name a file in a writable folder.")
     if any(isinstance(other, str | Path) and Path(other).resolve() == path.resolve() for other in inputs):
-        raise InputError("is also an input, and would be overwritten", source=path, mend="Name another file.")
+        raise InputError("is named twice, and would be overwritten", source=path, mend="Name another file.")
 
 
 def read_now(value: str | date) -> datetime:

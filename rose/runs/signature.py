@@ -47,3 +47,14 @@ def sign(
         parts["now"] = now.isoformat().removesuffix("T00:00:00")
     parts["engine"] = "+".join(sorted({database["engine"] for database in databases.values()}))
     return "|".join(f"{name}:{value}" for name, value in parts.items())
+
+
+def parts_of(signature: str) -> dict[str, str]:
+    return dict(part.partition(":")[::2] for part in signature.split("|"))
+
+
+def differences(one: str, other: str) -> dict[str, tuple[str, str]]:
+    """Each part in which two signatures differ, with its value in both."""
+    ours, theirs = parts_of(one), parts_of(other)
+    pairs = {name: (ours.get(name, "none"), theirs.get(name, "none")) for name in ours | theirs}
+    return {name: pair for name, pair in pairs.items() if pair[0] != pair[1]}

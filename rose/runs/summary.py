@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 
 from rose.runs.result import Result
@@ -37,16 +37,8 @@ def summarize(results: Sequence[Result]) -> Summary:
         by_database=_grouped(results, lambda result: result.db_id),
         statuses=dict(Counter(result.status for result in results).most_common()),
         tags=dict(Counter(tag for result in results for tag in result.tags).most_common()),
-        metrics=_other_metrics(results),
+        metrics=mean_percents(result.metrics for result in results if result.score is not None),
     )
-
-
-def _other_metrics(results: Sequence[Result]) -> dict[str, float]:
-    values = defaultdict(list)
-    for result in results:
-        for name, value in result.metrics.items() if result.score is not None else ():
-            values[name].append(value)
-    return {name: round(100 * sum(each) / len(each), 2) for name, each in values.items()}
 
 
 def tally(results: Sequence[Result]) -> Tally:
@@ -54,7 +46,7 @@ def tally(results: Sequence[Result]) -> Tally:
     exes = [result.ex for result in results if result.score is not None and result.ex is not None]
     interval = wilson(sum(scores), len(scores)) if scores else None
     unscored = len(results) - len(scores)
-    return Tally(len(results), len(scores), unscored, sum(scores), _percent(scores), _percent(exes), interval)
+    return Tally(len(results), len(scores), unscored, sum(scores), mean_percent(scores), mean_percent(exes), interval)
 
 
 def wilson(passed: int, trials: int) -> tuple[float, float]:
@@ -63,8 +55,19 @@ def wilson(passed: int, trials: int) -> tuple[float, float]:
     return abs(round(100 * (centre - reach), 2)), round(100 * (centre + reach), 2)
 
 
-def _percent(values: list[int]) -> float | None:
-    return round(100 * sum(values) / len(values), 2) if values else None
+def mean_percent(values: Iterable[float | None]) -> float | None:
+    """Over the values that are known."""
+    known = [value for value in values if value is not None]
+    return round(100 * sum(known) / len(known), 2) if known else None
+
+
+def mean_percents(figures: Iterable[Mapping[str, float | None]]) -> dict[str, float]:
+    """The same, for each name that any of the mappings gives a value."""
+    values = defaultdict(list)
+    for each in figures:
+        for name, value in each.items():
+            values[name].append(value)
+    return {name: mean for name, each in values.items() if (mean := mean_percent(each)) is not None}
 
 
 def _grouped(results: Sequence[Result], key: Callable[[Result], str | None]) -> dict[str, Tally]:

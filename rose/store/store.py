@@ -42,6 +42,7 @@ class Store:
             raise StoreError("ROSE_STORE_URL is not a URL such as postgresql://user@host/rose.") from error
         except OSError as error:
             raise StoreError(f"Cannot create the store: {error}. Set ROSE_HOME to a writable folder.") from error
+        self.place = self.engine.url.render_as_string(hide_password=True).partition("?")[0].removeprefix("sqlite:///")
         self._migrate()
 
     @contextmanager
@@ -52,8 +53,7 @@ class Store:
         except IntegrityError:
             raise
         except DatabaseError as error:
-            place = self.engine.url.render_as_string(hide_password=True).partition("?")[0]
-            raise StoreError(f"The store at {place} cannot be used: {error.orig}{_mend(error)}") from error
+            raise StoreError(f"The store at {self.place} cannot be used: {error.orig}{_mend(error)}") from error
 
     @contextmanager
     def writing(self) -> Iterator[sa.Connection]:

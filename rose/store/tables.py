@@ -115,6 +115,7 @@ responses = Table(
     Column("request", String(64), nullable=False),
     Column("status", Integer, nullable=False),
     Column("body", LargeBinary, nullable=False),
+    Column("expires", DateTime, nullable=False, index=True),
 )
 
 blobs = Table(
@@ -130,7 +131,7 @@ uploads = Table(
     metadata,
     Column("id", Integer, primary_key=True),
     Column("db_id", String(200), nullable=False, index=True),
-    Column("digest", String(64), nullable=False),
+    Column("digest", String(64), nullable=False),  # of the files, or the variable that holds a server's URL
     Column("files", JSON, nullable=False),
     Column("size", BigInteger, nullable=False),
     Column("created", DateTime, nullable=False),
@@ -211,6 +212,7 @@ decisions = Table(
     metadata,
     Column("id", Integer, primary_key=True),
     Column("question", String(64), nullable=False, index=True),
+    Column("subject", String(64), nullable=False, index=True),  # names the database and the question's id
     Column("decision", JSON, nullable=False),
 )
 

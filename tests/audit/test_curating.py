@@ -98,7 +98,7 @@ def test_every_kind_of_decision_is_published(cli, garden, dataset, review, layou
     ("words", "message"),
     [
         (["z", "dismiss"], "no question_id"),
-        (["a", "accept"], "no audit has proposed"),
+        (["a", "accept"], "proposes no fix"),
         (["a", "edit"], "needs a query"),
         (["a", "edit", "--sql", "DELETE FROM plant"], "only a SELECT"),
         (["a", "rewrite"], "needs one of them"),
@@ -145,3 +145,66 @@ def test_a_missing_database_and_a_waiting_model_leave_questions_unaudited(cli, g
     }
     estimate = cli("audit", *flags, "--dry-run").json["estimate"]
     assert 2 < estimate["least_calls"] < estimate["most_calls"]
+
+
+def test_an_edition_keeps_the_layout_and_the_other_fields(cli, garden):
+    derived = {"sql": {"select": []}, "query_toks": ["SELECT"], "source": "ours"}
+    records = [{"db_id": "garden", "question": f"{n}?", "query": WRONG, **derived} for n in range(2)]
+    dataset = garden.write(records, "dev.json")
+    cli("review", dataset, 1, "edit", "--sql", RIGHT, "--databases", garden.databases)
+    kept, changed = json.loads(published(cli, dataset).read_text())
+    assert kept == records[0] | {"question_id": 0}
+    assert changed == {"question_id": 1, "db_id": "garden", "question": "1?", "query": RIGHT, "source": "ours"}
+
+
+@pytest.mark.parametrize(
+    ("sql", "doubt"),
+    [
+        ('SELECT "nmae" FROM plant', "names no column"),
+        ("SELECT name FROM plant WHERE 0", "returns no rows"),
+        ("SELECT name, bed FROM plant", "has 2 columns, and the old one 1"),
+    ],
+)
+def test_a_doubtful_new_gold_is_shown_with_its_result(review, sql, doubt):
+    run = review("a", "edit", "--sql", sql)
+    assert (run.code, doubt in run.out, " in all)" in run.out) == (0, True, True)
+
+
+def test_only_the_audits_own_fix_counts_as_accepted(cli, garden, dataset, review):
+    cli("audit", dataset, "--databases", garden.databases)
+    assert review("b", "accept", "--sql", RIGHT, "--json").json["decisions"][-1]["action"] == "edit"
+    assert cli("review", dataset, "b", "dismiss").code == 0  # no query, so no database is needed
+    assert cli("review", dataset, "b", "--sql", RIGHT).code == 2
+    assert "unchanged" in review("a", "rewrite", "--question", "Name the plants.").err
+    assert [each["question_id"] for each in cli("review", dataset, "--json").json["results"]] == ["c", "b", "a"]
+
+
+def test_publishing_says_what_it_leaves_undone(cli, garden, dataset, review, home):
+    def warnings(path):
+        return " ".join(cli("publish", path, "--out", garden.folder / "out.json", "--json").json["warnings"])
+
+    assert f"No decision in the store at {home}" in warnings(dataset)
+    cli("audit", dataset, "--databases", garden.databases)
+    review("b", "accept")
+    assert warnings(dataset) == "These golds are flagged as wrong, and stay as they are: question_id 'c'."
+    assert "not applied" not in warnings(published(cli, dataset))
+    retyped = garden.write([QUESTIONS[1] | {"question": "How many plants grow in the north bed?"}], "retyped.json")
+    assert "were not applied: question_id 'b'" in warnings(retyped)
+
+
+@pytest.mark.parametrize(
+    "gold",
+    [
+        "SELECT name FROM plant ORDER BY bed LIMIT 1",
+        "WITH p AS (SELECT * FROM plant) SELECT upper(name), name AS place FROM p GROUP BY id ORDER BY bed LIMIT 1",
+        "SELECT name FROM plant WHERE id IN (SELECT id FROM plant ORDER BY bed LIMIT 1)",
+    ],
+)
+def test_the_fix_of_a_tie_holds_on_other_data_and_passes_one_of_the_tied_rows(cli, garden, gold):
+    dataset = garden.write([record(None, gold, "Which plant is in the first bed?")], "dev.json")
+    fix = cli("audit", dataset, "--databases", garden.databases, "--json").json["results"][0]["fix"]
+    assert garden.offline(gold, fix).gold_result.row_count == 2
+    if "IN" not in gold:
+        assert garden.offline(gold, fix).score == 1
+    garden.execute("INSERT INTO plant VALUES (4, 'ivy', 'north', 5)")
+    assert garden.offline(gold, fix).gold_result.row_count == 3

@@ -59,3 +59,20 @@ def test_junit_and_markdown_keep_text_as_text(cli, garden, saved):
     cli("compare", new, "--baseline", saved("old.json", "11010"), *outputs)
     check(5, 2, 1)
     assert "2 newly broken, 1 newly fixed" in summary.read_text()
+
+
+def test_a_changed_dataset_is_compared_on_what_is_unchanged(cli, saved):
+    files = saved("new.json", "1001"), "--baseline", saved("old.json", "110")
+    refused = cli("compare", *files)
+    assert (refused.code, "--common" in refused.err) == (2, True)
+    run = cli("compare", *files, "--common", "--max-regressions", 0, "--json")
+    assert (run.code, run.json["left_out"], [change["question_id"] for change in run.json["broken"]]) == (1, 1, [1])
+    assert (run.json["rose"], run.json["baseline_rose"]) == (33.33, 66.67)
+    assert cli("compare", saved("slow.json", "11", "--timeout", 5), *files[1:], "--common").code == 2
+
+
+def test_unscored_cases_can_be_allowed(cli, saved):
+    new = saved("new.json", "11")
+    new.write_text(new.read_text().replace('"score": 1', '"score": null', 1))
+    run = cli("compare", new, "--baseline", saved("old.json", "11"), "--max-regressions", 0, "--allow-unscored", 1)
+    assert (run.code, "Passed" in run.out) == (0, True)

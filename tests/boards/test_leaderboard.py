@@ -1,3 +1,4 @@
+import csv
 import json
 from statistics import fmean
 
@@ -123,3 +124,41 @@ def test_correcting_22_golds_touches_only_those_questions(real_data, cli, tmp_pa
     asked = {call.content.partition("\nQuestion: ")[2].partition("\n")[0] for call in server.calls}
     assert len(fixes) == 22
     assert asked == {q["question"].strip() for q in questions if q["question_id"] in fixes}
+
+
+@pytest.mark.parametrize("name", ["a", "z"])
+def test_the_mark_of_a_close_neighbour_does_not_depend_on_names(cli, garden, name):
+    """Two systems share second place. The test separates the first from one of them, and not from the other."""
+    (garden.folder / "systems").mkdir()
+    questions = [{"db_id": "garden", "question": f"Number {n}?", "SQL": f"SELECT {n}"} for n in range(24)]
+    for system, right in (("top", range(16)), ("within", range(10)), (name, range(14, 24))):
+        garden.write([f"SELECT {n if n in right else 99}" for n in range(24)], f"systems/{system}.json")
+    flags = "--dataset", garden.write(questions, "systems/dev.json"), "--databases", garden.databases, "--json"
+    top, *others = cli("leaderboard", garden.folder / "systems", *flags).json["entries"]
+    assert (top["name"], top["tied_with_next"], [entry["rank"] for entry in others]) == ("top", True, [2, 2])
+
+
+def test_a_rescore_keeps_the_judge_and_the_time_limit(board):
+    with ModelServer(by_comparison) as server:
+        old = board("--json", *model_flags(server), "--timeout", 7).json
+        again = board("--json", "--base-url", server.url, "--baseline", old["id"]).json
+    assert (again["signature"], again["causes"], again["usage"]["calls"]) == (old["signature"], [], 0)
+    causes = board("--json", "--baseline", old["id"], "--judge", "offline", "--timeout", 30).json["causes"]
+    assert causes == ["Judge changed: compatible/scripted → offline.", "Timeout changed: 7 → 30."]
+
+
+def test_a_rescore_says_what_changed_in_every_report(board, garden):
+    old = board("--json").json["id"]
+    systems = garden.folder / "systems"
+    (systems / "twin.json").rename(systems / "heir.json")
+    (systems / "poor.json").write_text((systems / "best.json").read_text())
+    files = {flag: garden.folder / f"board.{flag}" for flag in ("markdown", "html", "csv")}
+    outputs = [word for flag, path in files.items() for word in (f"--{flag}", path)]
+    run = board("--baseline", old, *outputs, questions=[*QUESTIONS[:11], QUESTIONS[11] | {"gold_sql": "SELECT 111"}])
+    for text in (run.out, files["markdown"].read_text(), files["html"].read_text().replace("&#39;", "'")):
+        for cause in ("golds changed: 11.", "added: 'heir'", "removed: 'twin'", "Predictions changed: 'poor'"):
+            assert cause in text
+    assert "The result (11) differs from the gold's (111)" in run.out
+    best = next(row for row in csv.DictReader(files["csv"].read_text().splitlines()) if row["system"] == "best")
+    assert [best[name] for name in ("rank", "rank_before", "scored", "low")] == ["3", "1", "12", "64.61"]
+    assert old in board("--baseline", "absent").err

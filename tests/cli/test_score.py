@@ -174,3 +174,19 @@ def test_the_demo(cli, tmp_path):
     (tmp_path / "example/cases.json").write_text("mine")
     assert cli("demo", tmp_path / "example").code == 2
     assert (tmp_path / "example/cases.json").read_text() == "mine"
+
+
+@pytest.mark.parametrize(
+    ("threshold", "allowed", "code", "said"),
+    [
+        (30, 0, 3, "--allow-unscored 1 would pass"),
+        (30, 1, 0, "Passed: ROSE is at least 30, counting 1 unscored case as wrong"),
+        (40, 1, 1, "Failed: ROSE is below 40, counting"),
+    ],
+)
+def test_allowed_unscored_cases_count_as_wrong_and_the_summary_says_why(garden, cli, threshold, allowed, code, said):
+    cases, summary = [*HALF, record(NAMES, "SELECT nothing", question_id=3)], garden.folder / "summary.md"
+    flags = "--fail-under", threshold, "--allow-unscored", allowed, "--markdown", summary
+    run = cli("score", *garden.arguments(cases), *flags)
+    assert (run.code, said in run.err, "Wrong by both (1)" in run.out) == (code, True, True)
+    assert said in summary.read_text() and "The gold does not run" in summary.read_text()

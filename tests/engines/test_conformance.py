@@ -1,15 +1,23 @@
 """What must hold on every engine, against real servers."""
 
+from contextlib import closing
 from dataclasses import dataclass
 from datetime import datetime
 
 import duckdb
 import psycopg
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 import rose
 from rose.execution.engine import Failure
 from rose.execution.sources import open_source
+from rose.judging.offline import OfflineJudge
+from rose.runs.groundwork import Groundwork
+from rose.runs.processes import Processes
+from rose.sql.canonical import canonical
+from rose.sql.query import Query
 from support.engines import MariadbServer, postgres_roles
 from support.model_server import ModelServer
 from support.scenes import Scene, passing, record
@@ -183,3 +191,30 @@ def test_changed_data_is_never_scored_from_the_store(engine, database):
     after = rose.score(cases, engine.place)
     engine.change("DELETE FROM bed WHERE id = 3")
     assert (before.results[0].ex, after.results[0].ex, before.signature == after.signature) == (1, 0, False)
+
+
+@settings(max_examples=25)
+@given(
+    st.sampled_from(
+        [
+            "select P.name{0}from plant P where P.price >={0}2.5 order by{0}1 desc",
+            "SELECT count(*){0}- -1, max(name) as Top{0}FROM plant",
+            "select name, 'A -- b /* c */ ''d'''{0}from plant where id in (1,{0}3) order by id",
+            "with Kept as (select bed_id from plant){0}select side from Kept join bed on bed.id={0}bed_id order by 1",
+            "select cast(price as decimal(6, 1)){0}* 1e1, case when sown is null then .5 end from plant order by id",
+        ]
+    ),
+    st.sampled_from([" ", "\n\t", " /* select */ ", " -- 'it\n"]),
+)
+def test_the_canonical_form_gives_the_same_rows(database, shape, gap):
+    sql = shape.format(gap)
+    spelt = canonical(Query(sql, database.dialect), database.schema)
+    assert outcome(database, spelt).rows == outcome(database, sql).rows
+
+
+def test_a_database_can_be_used_from_another_process(database):
+    work = Groundwork(OfflineJudge(), LIMITS, NOW, ())
+    case = rose.Case(question_id=1, db_id="garden", question="Names?", prediction=f"{NAMES} ORDER BY id", golds=NAMES)
+    with closing(Processes(cores=1)) as processes:
+        ((result, _),) = processes.examine(work, {"garden": database}, [case])
+    assert (result.score, result.predicted_result.row_count) == (1, 3)

@@ -2,21 +2,29 @@
 
 import copy
 import json
+import os
 from contextlib import suppress
 
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from rose.boards.recorded import recorded_board
 from rose.candidates.reading import read_contests
+from rose.cases import dataset_digest
 from rose.conversations.scoring import read_conversations
 from rose.errors import InputError
-from rose.formats.submission import read_dataset
+from rose.formats.records import read_records
+from rose.formats.submission import read_dataset, read_submission
+from rose.formats.writing import dataset_json
+from rose.rewards.groups import read_groups
+from rose.rewards.reward import Scheme, reward_groups
 from rose.store.store import Store
 from rose.store.tables import metadata
 from rose_validation.labels import read_labelled, read_verdicts
 from support.scenes import answer_batch, record
 
+MORE = int(os.environ.get("ROSE_TEST_FUZZ", 1))  # times as many examples, for a long campaign
 SQL = "SELECT name FROM plant"
 GONE = object()
 ODD = [GONE, None, True, -1, 2, 0.5, 10**400, float("nan"), "", "x", "²", "\0", "\ud800", [], [[]], [None], {}, [{}]]
@@ -56,7 +64,7 @@ def fuzz(folder, files, read, examples=60):
     write(folder, files)
     read()  # the sound files must be taken, or the damage would never be reached
 
-    @settings(max_examples=examples, suppress_health_check=[HealthCheck.too_slow])
+    @settings(max_examples=examples * MORE, suppress_health_check=[HealthCheck.too_slow])
     @given(st.sampled_from(list(places(files))[1:]), values, st.sampled_from([None] * 7 + [0.1, 0.5, 0.9]))
     def damaged(place, value, cut):
         holder = changed = json.loads(json.dumps(files))
@@ -155,3 +163,64 @@ def test_batch_replies(garden):
             raise InputError(result.reason)
 
     fuzz(garden.folder, files, read, examples=40)
+
+
+def test_saved_boards(garden, cli):
+    (garden.folder / "systems").mkdir()
+    flags = "--dataset", garden.write(LABELLED), "--databases", garden.databases
+    garden.write(LABELLED, "systems/theirs.json")
+    outputs = [word for flag in ("html", "csv", "markdown") for word in (f"--{flag}", garden.folder / f"out.{flag}")]
+
+    def read():
+        run = cli("leaderboard", garden.folder / "systems", *flags, *outputs, "--baseline", garden.folder / "old.json")
+        if run.code == 2:
+            raise InputError(run.err)
+
+    fuzz(garden.folder, {"old.json": cli("leaderboard", garden.folder / "systems", *flags, "--json").json}, read)
+
+
+def test_recorded_verdicts_of_a_board(tmp_path):
+    verdicts = [{"question_id": n, "score": 1, "ex": 0, "tags": ["GoldX"], "gold_correct": False} for n in range(2)]
+    questions = read_dataset(LABELLED).cases
+    fuzz(
+        tmp_path,
+        {"ours.json": verdicts},
+        lambda: recorded_board({"ours": read_records(tmp_path / "ours.json")}, questions, "j"),
+    )
+
+
+def test_rollouts(tmp_path):
+    said = (
+        f'<think>.</think><action>propose_schema</action><schema>{{"tables": ["plant"]}}</schema><answer>{SQL}</answer>'
+    )
+    messages = [{"role": "user", "content": "Which?"}, {"role": "assistant", "content": said, "tool_calls": []}]
+    truth = {"target": [SQL], "schema": {"tables": ["plant"], "columns": {"plant": ["name"]}}}
+    files = {
+        "rollouts.jsonl": [{"instance_id": "t1", "final_messages": messages}, {"instance_id": "t1", "response": said}],
+        "tasks.jsonl": [
+            {
+                "instance_id": "t1",
+                "data_source": "garden",
+                "question": "Which?",
+                "reward_model": {"ground_truth": truth},
+            }
+        ],
+    }
+
+    def read():
+        groups = read_groups(tmp_path / "rollouts.jsonl", tmp_path / "tasks.jsonl", judged=True)
+        assert all(0 <= reward.total <= 1.35 for each in reward_groups(groups, None, {}, Scheme()) for reward in each)
+
+    fuzz(tmp_path, files, read, examples=150)
+
+
+def test_datasets_and_predictions(tmp_path):
+    context = {"dialogue": [{"role": "user", "content": "Hello."}], "documents": ["A."], "setup_sql": [SQL], "id": 4}
+    files = {"dev.json": [LABELLED[0] | context, LABELLED[1]], "bird.json": {"0": f"{SQL}\t----- bird -----\tgarden"}}
+
+    def read():
+        dataset = read_dataset(tmp_path / "dev.json")
+        assert dataset_json(dataset.cases, dataset.layout, dataset.others).encode()
+        assert dataset_digest(read_submission(tmp_path / "bird.json", tmp_path / "dev.json").cases)
+
+    fuzz(tmp_path, files, read, examples=150)

@@ -101,7 +101,7 @@ def test_a_huge_cell_is_read(tmp_path):
 
 def test_columns_that_are_not_a_cases_are_kept(tmp_path):
     (record,) = read_records(saved(tmp_path, "a.csv", "Title\nID;Gold Wrong\n4;yes"))
-    assert record.fields == {"id": "4", "gold_wrong": "yes"}
+    assert record.fields == {"id": 4, "question_id": 4, "gold_wrong": "yes"}
 
 
 @quick

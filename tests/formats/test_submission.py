@@ -144,7 +144,7 @@ def test_a_gold_file_replaces_the_golds(file):
     for submission in (read_submission(["A"] * 3, DATASET, gold=gold), read_submission(whole, gold=gold)):
         assert [case.golds for case in submission.cases] == [("X",), ("Y",), ("Z",)]
         assert dataset_digest(submission.cases) != dataset_digest(read_dataset(DATASET).cases)
-    with pytest.raises(InputError, match=r"--dataset dev\.json.*--gold"):
+    with pytest.raises(InputError, match=r"dev\.json, as the dataset.*--gold"):
         read_dataset(gold)
     with pytest.raises(InputError, match=r"gold\.sql: the number of lines"):
         read_dataset(DATASET[:2], gold=gold)

@@ -18,10 +18,10 @@ def hidden(site):
     run = site.add_run("hidden", "owned", predictions, site.client(secret))
     board = site.add_board("hidden")
     curators = [f"/datasets/hidden/1{end}" for end in ("", "/audit", "/publish")]
-    curators += ["/leaderboards", f"/leaderboards/{board}/estimate", f"/leaderboards/{board}/rescore"]
+    curators += ["/datasets", "/leaderboards", f"/leaderboards/{board}/estimate", f"/leaderboards/{board}/rescore"]
     others = ["/runs", f"/runs/{run}/cancel", f"/runs/{run}/retry", f"/leaderboards/{board}/public", "/sign-out"]
     pages = ["/", "/runs", f"/runs/{run}", f"/runs/{run}/cases/6", "/datasets", "/datasets/hidden/1", "/judges"]
-    pages += ["/datasets/hidden/1/export", "/leaderboards", f"/leaderboards/{board}"]
+    pages += ["/datasets/hidden/1/export", "/datasets/hidden/1/publish", "/leaderboards", f"/leaderboards/{board}"]
     return SimpleNamespace(
         owner=site.signed_in(secret), run=run, board=board, curators=curators, forms=curators + others, pages=pages
     )
@@ -155,3 +155,14 @@ def test_a_refused_form_comes_back_with_what_was_typed(site):
     case = site.admin.get("/v1/datasets/typed/2/cases").json()["items"][6]
     assert (case["question"], case.get("evidence", "")) == ("Which is oldest?", "")
     assert case["gold_sql"][1] == "SELECT 1\nFROM port"
+
+
+def test_a_curator_adds_a_dataset_from_the_page(site):
+    curator = site.visitor("curator")
+    refused = site.send(curator, "/datasets", {"file": ("dev.json", "[1")}, name="paged", hidden="")
+    assert (refused.status_code, "not valid JSON" in refused.text, 'value="paged"' in refused.text) == (422, True, True)
+    added = site.send(
+        curator, "/datasets", {"file": ("dev.json", site.cases_file.read_bytes())}, name="paged", hidden="true"
+    )
+    assert added.headers["location"] == "/datasets/paged/1"
+    assert site.new_client("submitter").get("/v1/datasets/paged/1/cases").status_code == 403

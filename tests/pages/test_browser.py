@@ -93,6 +93,8 @@ def test_review_to_publish_to_rescore(site, tab):
     tab.keyboard.type(corrected)  # its letters are no shortcuts here
     electric.get_by_role("button", name="Save").click()
     expect(electric).to_contain_text("Gold edited")
+    tab.get_by_role("link", name="Check and publish").click()
+    expect(tab.get_by_role("heading", level=1)).to_have_text("2 corrections to reviewed@1")
     tab.get_by_role("button", name="Publish version 2").click()
     expect(tab.get_by_role("heading", level=1)).to_have_text("reviewed@2")
     published = site.admin.get("/v1/datasets/reviewed/2/export?format=gold").text.splitlines()

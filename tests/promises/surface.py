@@ -1,27 +1,50 @@
 """Lists all that programs may rely on, a line each. Run it to record additions: python tests/promises/surface.py"""
 
 import argparse
+import contextlib
 import dataclasses
 import inspect
+import io
+import json
 import os
 import tempfile
+import typing
 from importlib import import_module
 from pathlib import Path
 from types import SimpleNamespace
 
+from pydantic import BaseModel
+
+from rose.example import write_example
 from rose.store.store import Store
+from rose_api.cli import main
 from rose_api.cli.parser import build_parser
-from rose_api.http.app import create_app
 from rose_api.service.service import Service
 from rose_api.service.settings import ServiceSettings
+from rose_api.site import create_app
 
 RECORD = Path(__file__).with_name("surface.txt")
 MODULES = ("rose", "rose.rewards", "rose_api.client")
+BY_DATA = ("by_difficulty", "by_database", "statuses", "tags", "candidates", "models")  # their keys are no fields
+COMMANDS = (
+    "score cases.json DB",
+    "compare score.out --baseline score.out",
+    "leaderboard systems --dataset cases.json DB",
+    "leaderboard systems --dataset cases.json DB --baseline leaderboard.out",
+    "validate cases.json DB --against score.out",
+    "judges list",
+    "audit cases.json DB",
+    "review cases.json 7 accept DB --author ada",
+    "publish cases.json --out next.json",
+    "candidates cases.json DB",
+    "episodes episodes.json DB",
+    "rewards cases.json DB",
+)
 
 
 def surface():
     """A line that starts with `needs` is a demand on callers. Those may go, but never come to what exists."""
-    return sorted({*_commands(build_parser(), "rose"), *_python(), *_routes()})
+    return sorted({*_commands(build_parser(), "rose"), *_printed(), *_python(), *_routes()})
 
 
 def _commands(parser, name):
@@ -45,6 +68,52 @@ def _offer(owner, part, required=False, choices=None):
         yield f"needs {owner} :: {part}"
 
 
+def _printed():
+    """The fields of each command's --json, on the bundled example."""
+    with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
+        cases = json.loads(write_example(Path())[0].read_text())
+        rollout = {"response": "<schema>{}</schema><answer>SELECT 1</answer>"}
+        extra = [case | rollout | {"label": n % 2, "candidates": [case["gold_sql"]]} for n, case in enumerate(cases)]
+        task = {"instance_id": "t", "database": "ferries", "query": "One?", "sol_sql": ["SELECT 1"]}
+        Path("episodes.json").write_text(json.dumps([task | {"pred_sqls": ["SELECT 1"]}]))
+        Path("systems").mkdir()
+        for name in ("cases.json", "systems/ours.json"):
+            Path(name).write_text(json.dumps(extra))
+        for command in COMMANDS:
+            name = command.partition(" ")[0]
+            with contextlib.redirect_stdout(io.StringIO()) as printed:
+                main([*command.replace("DB", "--databases databases").split(), "--json"])
+            Path(f"{name}.out").write_text(printed.getvalue())
+            yield from _keys(f"json rose {name} :: ", json.loads(printed.getvalue()))
+
+
+def _keys(path, value):
+    for item in value if isinstance(value, list) else ():
+        yield from _keys(path, item)
+    for key, item in value.items() if isinstance(value, dict) else ():
+        yield path + key
+        if key not in BY_DATA:
+            yield from _keys(f"{path}{key}.", item)
+
+
+def _attributes(owner, hint):
+    """The fields of the values that public names give, however deep."""
+    if dataclasses.is_dataclass(hint) or (inspect.isclass(hint) and issubclass(hint, BaseModel)):
+        names = (
+            [each.name for each in dataclasses.fields(hint)] if dataclasses.is_dataclass(hint) else hint.model_fields
+        )
+        hints = typing.get_type_hints(hint)
+        for name in names:
+            yield f"{owner}.{name}"
+            yield from _attributes(f"{owner}.{name}", hints[name]) if not _is_public(hints[name]) else ()
+    for part in typing.get_args(hint):
+        yield from _attributes(owner, part) if not _is_public(part) else ()
+
+
+def _is_public(hint):
+    return any(hint is getattr(module, name) for module in map(import_module, MODULES) for name in module.__all__)
+
+
 def _python():
     for module in map(import_module, MODULES):
         for name in module.__all__:
@@ -53,10 +122,12 @@ def _python():
             if not (inspect.isclass(value) and issubclass(value, Exception)):
                 yield from _parameters(owner, value)
             members = {name: member for name, member in vars(value).items() if not name.startswith("_")}
-            fields = [field.name for field in dataclasses.fields(value)] if dataclasses.is_dataclass(value) else []
-            yield from (f"{owner}.{member}" for member in (*members, *fields))
+            yield from (f"{owner}.{member}" for member in members)
+            yield from _attributes(owner, value)
             for member, function in members.items():
-                yield from _parameters(f"{owner}.{member}", function) if inspect.isfunction(function) else ()
+                if inspect.isfunction(function):
+                    yield from _parameters(f"{owner}.{member}", function)
+                    yield from _attributes(f"{owner}.{member}()", typing.get_type_hints(function).get("return"))
 
 
 def _parameters(owner, function):
@@ -71,9 +142,16 @@ def _routes():
         document = create_app(Service(ServiceSettings(), store), SimpleNamespace()).openapi()
 
     def fields(content):
-        schema = next(iter(content.get("content", {}).values()), {}).get("schema", {})
+        return list(within(next(iter(content.get("content", {}).values()), {}).get("schema", {})))
+
+    def within(schema, path="", needed=True):
+        """Each field by its path, and whether a caller must send it."""
         schema = document["components"]["schemas"].get(schema.get("$ref", "").rpartition("/")[2], schema)
-        return [(name, name in schema.get("required", ())) for name in schema.get("properties", ())]
+        for name, inner in schema.get("properties", {}).items():
+            yield path + name, needed and name in schema.get("required", ())
+            yield from within(inner, f"{path}{name}.", needed and name in schema.get("required", ()))
+        for inner in (*schema.get("anyOf", ()), schema.get("items"), schema.get("additionalProperties")):
+            yield from within(inner, path, needed) if isinstance(inner, dict) else ()
 
     for path, methods in document["paths"].items():
         for method, operation in methods.items():

@@ -116,7 +116,7 @@ def test_another_kind_of_file_is_refused(tmp_path, line, content, words):
 
 
 def test_paths_that_cannot_be_used_are_reported_and_leave_no_litter(tmp_path):
-    with pytest.raises(InputError, match="cannot be read"):
+    with pytest.raises(InputError, match="no such file"):
         BatchSource(tmp_path / "absent.jsonl", None)
     (tmp_path / "folder").mkdir()
     with pytest.raises(InputError, match="cannot be written"):

@@ -6,7 +6,7 @@ from types import SimpleNamespace
 import pytest
 
 from rose import InputError
-from rose.rewards import Rewarder, Unscored
+from rose.rewards import Rewarder, UnscoredError
 from support.model_server import Fault, ModelServer
 from support.scenes import passing
 
@@ -81,7 +81,7 @@ def test_trainers(garden, rollout):
         assert asyncio.run(rewarder.slime(None, [sample, sample])) == [1.35, 1.35]
         with pytest.raises(InputError, match="question"):
             rewarder.verl("garden", text, GOLD)
-        with pytest.raises(Unscored, match="gold-error"):
+        with pytest.raises(UnscoredError, match="gold-error"):
             rewarder.group(TASK | {"gold_sql": "SELECT absent FROM plant"}, [right])
     with pytest.raises(InputError, match="closed"):
         rewarder.group(TASK, [right])
@@ -104,7 +104,7 @@ def test_a_failing_judge_raises_until_it_is_back(garden, rollout):
         ModelServer(lambda call: Fault(401)) as server,
         Rewarder(garden.databases, judge="compatible/scripted", base_url=server.url) as rewarder,
     ):
-        with pytest.raises(Unscored, match="judge-error"):
+        with pytest.raises(UnscoredError, match="judge-error"):
             rewarder.group(TASK, rollouts)
         server.script = passing
         assert rewarder.group(TASK, rollouts)[0].answer == 1

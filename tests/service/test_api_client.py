@@ -1,6 +1,6 @@
 import pytest
 
-from rose.errors import InputError
+from rose.errors import InputError, Outage
 from rose.formats.submission import read_submission
 from rose_api.client import Client, ServiceError
 from support.scenes import PLANTS, Scene
@@ -35,7 +35,7 @@ def test_the_typed_client(api, cases, unique, garden):
         assert client.cancel(client.submit_file(garden.write(cases), unique).id).dataset == unique
         with pytest.raises(ServiceError, match="no such run") as refusal:
             client.run("absent")
-        assert (refusal.value.status, refusal.value.passing) == (404, False)
+        assert (refusal.value.status, isinstance(refusal.value, Outage)) == (404, False)
 
 
 def test_the_client_says_what_is_wrong_with_its_settings():
@@ -45,7 +45,7 @@ def test_the_client_says_what_is_wrong_with_its_settings():
         Client("127.0.0.1", "key")
     with Client(f"http://127.0.0.1:{free_port()}", "key", patience=0) as client, pytest.raises(ServiceError) as outage:
         client.run("any")
-    assert outage.value.passing
+    assert isinstance(outage.value, Outage)
 
 
 @pytest.mark.parametrize(

@@ -3,6 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from rose.digests import digest
+from rose.store.store import utc_now
 from rose.store.tables import responses
 
 
@@ -56,8 +57,20 @@ def test_twins_in_flight_act_once(api, cases, unique, once, path):
 
 
 def test_the_claim_of_a_dead_server_lapses(api, cases, unique, once):
-    claim = {"key": digest("first", unique), "request": "", "status": 0, "body": b"1.0"}
+    claim = {"key": digest("first", unique), "request": "", "status": 0, "body": b"", "expires": utc_now()}
     with api.store() as store, store.writing() as connection:
         connection.execute(responses.insert().values(claim))
     first, again = (api.admin.post("/v1/runs", json={"cases": cases}, headers=once) for _ in "12")
     assert api.ok(first) == api.ok(again) and "Idempotent-Replayed" in again.headers
+
+
+def test_an_old_response_is_forgotten(api, unique, once):
+    api.ok(api.admin.post("/v1/keys", json={"name": unique}, headers=once))
+    this = responses.c.key == digest("first", unique)
+    with api.store() as store:
+        with store.writing() as connection:
+            assert (connection.execute(responses.select().where(this)).one().expires - utc_now()).days == 6
+            connection.execute(responses.update().where(this).values(expires=utc_now()))
+        api.ok(api.admin.post("/v1/keys", json={"name": unique}, headers={"Idempotency-Key": f"{unique}-2"}))
+        with store.reading() as connection:
+            assert connection.execute(responses.select().where(this)).all() == []

@@ -103,3 +103,25 @@ def test_an_admin_connects_a_database_by_its_variable(tmp_path):
             True,
         )
         assert str(tmp_path) not in service.admin.get("/v1/databases").text
+
+
+def test_a_submitter_cannot_replace_a_rivals_entry(api, unique):
+    published(api, unique)
+    rival = api.new_client("submitter")
+    upload = api.file(["SELECT 0", "SELECT 0"], "careful.json")
+    run = api.finished(api.ok(rival.post("/v1/runs/upload", data={"dataset": unique}, files=upload))["id"])
+    board = api.ok(api.curator.post("/v1/leaderboards", json={"name": unique, "dataset": unique}))
+    scores = {entry["name"]: entry["rose"] for entry in board["entries"]}
+    assert run["name"] == "careful"
+    assert (scores["careful"], scores[f"careful (key {api.ok(rival.get('/v1/me'))['id'][:6]})"]) == (100, 0)
+
+
+def test_a_new_version_keeps_other_fields_and_closes_the_old_to_decisions(api, unique):
+    api.publish(unique, [record(None, WRONG, f"{unique}?", 7, source="ours", weight=float("nan"))])
+    decision = {"question_id": 7, "action": "edit", "sql": SYSTEMS["careful"]}
+    made = api.ok(api.curator.post(f"/v1/datasets/{unique}/1/decisions", json=decision))
+    assert made["result"]["rows"] == [[2]]
+    api.ok(api.curator.post(f"/v1/datasets/{unique}/1/publish"))
+    (exported,) = api.ok(api.curator.get(f"/v1/datasets/{unique}/2/export"))
+    assert (exported["SQL"], exported["source"], exported["weight"]) == (SYSTEMS["careful"], "ours", None)
+    api.refused(api.curator.post(f"/v1/datasets/{unique}/1/decisions", json=decision), 409)

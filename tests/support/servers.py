@@ -8,6 +8,7 @@ import subprocess
 import tempfile
 import time
 import uuid
+from contextlib import suppress
 from pathlib import Path
 
 import psycopg
@@ -102,3 +103,10 @@ class RedisServer:
 
     def __exit__(self, *exception):
         self.stop()
+
+
+def descendants(pid):
+    with suppress(OSError):
+        children = [int(n) for file in Path(f"/proc/{pid}/task").glob("*/children") for n in file.read_text().split()]
+        return children + [grandchild for child in children for grandchild in descendants(child)]
+    return []

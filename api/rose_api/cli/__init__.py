@@ -7,7 +7,7 @@ import sys
 from collections.abc import Sequence
 from importlib import import_module
 
-from rose.errors import RoseError
+from rose.errors import Outage, RoseError
 from rose_api.cli.exits import Exit
 from rose_api.cli.parser import build_parser
 
@@ -22,7 +22,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         sys.stdout.flush()
     except RoseError as error:
         print(f"rose: {error}", file=sys.stderr)
-        return Exit.UNSCORED if error.passing else Exit.BAD_INPUT
+        return Exit.UNSCORED if isinstance(error, Outage) else Exit.BAD_INPUT
     except KeyboardInterrupt:
         print("\nrose: interrupted. Give the same command again to resume.", file=sys.stderr)
         return Exit.INTERRUPTED

@@ -5,12 +5,11 @@ from argparse import Namespace
 from rose.candidates.reading import read_contests
 from rose.candidates.scoring import CandidateReport, score_contests
 from rose.phrases import counted
-from rose.runs.blocking import run_blocking
-from rose.runs.runner import Progress, Runner
 from rose_api.cli.exits import Exit
 from rose_api.cli.options import settings_from
-from rose_api.cli.score_view import causes, print_estimate, print_judge, print_next_steps, print_unscored
-from rose_api.cli.terminal import print_json, print_table, progress_bar, say, warn
+from rose_api.cli.running import present, work_through
+from rose_api.cli.score_view import causes, print_judge, print_next_steps, print_unscored
+from rose_api.cli.terminal import print_table, say
 
 _TITLES = {"rose": "ROSE", "ex": "EX"}
 
@@ -19,21 +18,10 @@ def run(arguments: Namespace) -> Exit:
     settings = settings_from(arguments)
     given = read_contests(arguments.candidates, arguments.dataset, k=arguments.k)
 
-    async def score(progress: Progress) -> CandidateReport:
-        async with Runner(arguments.databases, settings, progress) as runner:
-            runner.warnings += given.warnings
-            return await score_contests(runner, given.contests)
-
-    with progress_bar("Scoring") as progress:
-        report = run_blocking(score(progress))
-    warn(report.run.warnings)
-    if arguments.json:
-        print_json(report.to_dict())
-    elif report.run.estimate:
-        print_estimate(report.run.estimate, report.run.judge)
-    else:
-        _print(report, arguments.show)
-    if report.run.estimate:
+    report = work_through(
+        "Scoring", arguments, settings, lambda runner: score_contests(runner, given.contests), given.warnings
+    )
+    if not present(arguments, report.run, report.to_dict, lambda: _print(report, arguments.show)):
         return Exit.DONE
     print_next_steps(report.run.summary.statuses, report.run.exported, settings)
     return Exit.UNSCORED if report.summary.unscored else Exit.DONE

@@ -12,8 +12,14 @@ from rose_api.reports.ci import comparison_junit, comparison_markdown, compariso
 
 def run(arguments: Namespace) -> Exit:
     check_outputs(arguments)
-    reports = (read_saved(path, "score", "results", "summary") for path in (arguments.run, arguments.baseline))
-    comparison = compare(next(reports), next(reports), arguments.max_regressions)
+    reports = (read_saved(path, "score", "results") for path in (arguments.run, arguments.baseline))
+    comparison = compare(
+        next(reports),
+        next(reports),
+        arguments.max_regressions,
+        allowed_unscored=arguments.allow_unscored,
+        common=arguments.common,
+    )
     write_outputs(
         arguments, junit=lambda: comparison_junit(comparison), markdown=lambda: comparison_markdown(comparison)
     )
@@ -24,7 +30,10 @@ def run(arguments: Namespace) -> Exit:
             rows = [(c.question_id, shorten(c.question, 140), shorten(c.reason, 300)) for c in changes]
             print_table(f"{title} ({len(rows):,})", ["id", "question", "why"], rows, arguments.show)
         say()
-        say(f"ROSE {figure(comparison.rose)}, against {figure(comparison.baseline_rose)} in the baseline.", "bold")
+        ours, theirs = figure(comparison.rose), figure(comparison.baseline_rose)
+        say(f"ROSE {ours} in {arguments.run.name}, against {theirs} in {arguments.baseline.name}.", "bold")
         for sentence in comparison_sentences(comparison):
             say(sentence)
-    return Exit.GATE_FAILED if comparison.failed else Exit.UNSCORED if comparison.unscored else Exit.DONE
+        if comparison.broken and arguments.max_regressions is None:
+            say("To make these fail a build, add --max-regressions N.", "dim")
+    return Exit.GATE_FAILED if comparison.failed else Exit.UNSCORED if comparison.undecided else Exit.DONE

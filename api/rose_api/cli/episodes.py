@@ -9,26 +9,19 @@ from rose.formats.writing import record_of
 from rose_api.cli.exits import Exit
 from rose_api.cli.options import settings_from
 from rose_api.cli.outputs import check_outputs, write_outputs
-from rose_api.cli.score_view import causes, print_estimate, print_judge, print_next_steps, print_unscored
-from rose_api.cli.terminal import print_json, print_table, progress_bar, say, warn
+from rose_api.cli.running import present, work_through
+from rose_api.cli.score_view import causes, print_judge, print_next_steps, print_unscored
+from rose_api.cli.terminal import print_table, say
 
 
 def run(arguments: Namespace) -> Exit:
     settings = settings_from(arguments)
     check_outputs(arguments)
     conversations = read_conversations(arguments.run, arguments.dataset, arguments.gold, arguments.knowledge)
-    with progress_bar("Scoring") as progress:
-        report = score_conversations(conversations, arguments.databases, settings, progress)
+    report = work_through("Scoring", arguments, settings, lambda runner: score_conversations(runner, conversations))
     turns = report.turns
-    warn(turns.warnings)
-    if arguments.json:
-        print_json(report.to_dict())
-    elif turns.estimate:
-        print_estimate(turns.estimate, turns.judge)
-    else:
-        _print_report(report, arguments.show)
     write_outputs(arguments, cases_out=lambda: "".join(json.dumps(record_of(case)) + "\n" for case in turns.cases))
-    if turns.estimate:
+    if not present(arguments, turns, report.to_dict, lambda: _print_report(report, arguments.show)):
         return Exit.DONE
     print_next_steps(turns.summary.statuses, turns.exported, settings)
     return Exit.UNSCORED if turns.summary.unscored else Exit.DONE

@@ -1,5 +1,6 @@
 """``rose judges``."""
 
+import json
 from argparse import Namespace
 from dataclasses import asdict, replace
 from typing import Any
@@ -10,7 +11,7 @@ from rose.judging.registry import Registry
 from rose.providers.models import parse_model
 from rose.store.store import Store
 from rose_api.cli.exits import Exit
-from rose_api.cli.terminal import print_json, print_table, say
+from rose_api.cli.terminal import print_json, print_table, say, warn
 from rose_validation.catalogue import describe_history, describe_judge, describe_judges
 
 _FIGURES = ("accuracy", "kappa", "mcc", "f1")
@@ -30,6 +31,8 @@ def _add(store: Store, arguments: Namespace) -> None:
     judge = Registry(store).add(
         model, prompts, month=arguments.month, base_url=arguments.base_url, price=arguments.price
     )
+    if model.provider == "compatible" and not judge.base_url:
+        warn([f"{judge.name} has no endpoint. Give --base-url here, or wherever it is used."])
     if arguments.json:
         print_json(describe_judge(store, judge.name))
     else:
@@ -59,7 +62,7 @@ def _show(store: Store, arguments: Namespace) -> None:
     say(f"{judge['name']}: {_kind(judge)}" + (", official" if judge["official"] else ""), "bold")
     for key in ("parameters", "base_url", "price", "cascade", "fingerprint"):
         if judge.get(key):
-            say(f"{key}: {judge[key]}")
+            say(f"{key}: {judge[key] if isinstance(judge[key], str) else json.dumps(judge[key])}")
     for stage, text in judge.get("prompts", {}).items():
         say()
         say(f"The {stage.title()}'s prompt", "bold")

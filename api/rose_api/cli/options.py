@@ -29,6 +29,22 @@ def add_outputs(parser: argparse.ArgumentParser, *formats: str) -> None:
         parser.add_argument(f"--{name}", type=Path, metavar="FILE", help=f"also write the report as {names[name]}")
 
 
+def add_databases(parser: argparse.ArgumentParser, *, required: bool = False) -> None:
+    meaning = "a folder of <db>/<db>.sqlite or <db>.sqlite, or a database's URL"
+    parser.add_argument("--databases", required=required, metavar="DIR|URL", help=meaning)
+
+
+def add_gold(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--gold", type=Path, metavar="FILE", help="SQL<tab>db_id lines that replace the dataset's golds"
+    )
+
+
+def add_allow_unscored(parser: argparse.ArgumentParser) -> None:
+    meaning = "do not exit with 3 for up to this many unscored cases"
+    parser.add_argument("--allow-unscored", type=count, default=0, metavar="N", help=meaning)
+
+
 def add_show(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--show", type=count, default=10, metavar="N", help="cases to list a section (default: 10)")
 
@@ -99,6 +115,8 @@ def add_daemon_options(parser: argparse.ArgumentParser) -> None:
 
 
 def add_run_options(parser: argparse.ArgumentParser) -> None:
+    add_show(parser)
+    add_json(parser)
     add = _add_judge(parser).add_argument
     add("--dry-run", action="store_true", help="estimate calls and cost, and call no model")
     add("--max-cost", type=float, metavar="USD", help="never spend more than this")
@@ -123,7 +141,8 @@ def add_limits(parser: argparse.ArgumentParser) -> argparse._ArgumentGroup:
 
 
 def limits_from(arguments: argparse.Namespace) -> Limits:
-    return Limits(**{name: getattr(arguments, name) for name in (*_LIMIT_FLAGS, "no_values")})
+    given = {name: getattr(arguments, name) for name in (*_LIMIT_FLAGS, "no_values")}
+    return Limits(**{name: value for name, value in given.items() if value is not None})
 
 
 def settings_from(arguments: argparse.Namespace) -> Settings:

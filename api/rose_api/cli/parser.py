@@ -1,12 +1,17 @@
 """Every command and flag. Nothing slow may be imported here."""
 
 import argparse
+import difflib
 from pathlib import Path
+from typing import Any
 
 from rose import __version__
 from rose.runs.settings import OTHER_METRICS
 from rose_api.cli.options import (
+    add_allow_unscored,
     add_daemon_options,
+    add_databases,
+    add_gold,
     add_json,
     add_model_options,
     add_outputs,
@@ -20,6 +25,17 @@ from rose_api.cli.options import (
 _EXIT_CODES = "exit codes: 0 done, 1 a threshold or gate failed, 2 bad input, 3 some cases unscored"
 
 
+class _Command(argparse.ArgumentParser):
+    """Refuses an unknown flag itself, so that the message has this command's usage and its nearest flag."""
+
+    def parse_known_args(self, args: Any = None, namespace: Any = None) -> tuple[Any, list[str]]:
+        known, unknown = super().parse_known_args(args, namespace)
+        if unknown:
+            nearest = difflib.get_close_matches(unknown[0].partition("=")[0], self._option_string_actions, 1, 0.7)
+            self.error(f"unrecognized arguments: {' '.join(unknown)}" + "".join(f". Is {n} meant?" for n in nearest))
+        return known, unknown
+
+
 def build_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="rose",
@@ -27,7 +43,7 @@ def build_parser() -> argparse.ArgumentParser:
         epilog=_EXIT_CODES,
     )
     parser.add_argument("--version", action="version", version=f"rose {__version__}")
-    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND", parser_class=_Command)
     for name, (summary, add_arguments) in _COMMANDS.items():
         description = summary[0].upper() + summary[1:] + "."
         add_arguments(commands.add_parser(name, help=summary, description=description, epilog=_EXIT_CODES))
@@ -42,19 +58,19 @@ def _demo(parser: argparse.ArgumentParser) -> None:
 def _score(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("predictions", type=Path, help="cases as JSON, JSON Lines or CSV, or a BIRD or Spider prediction file")
-    add("--databases", metavar="DIR|URL", help="a folder of <db>/<db>.sqlite or <db>.sqlite, or a database's URL")
+    add_databases(parser)
     add("--server", metavar="URL", help="score on a service instead, with the key in ROSE_API_KEY")
+    add("--name", help="with --server, the system's name on leaderboards (default: the file's)")
     add(
         "--dataset", type=Path, metavar="FILE", help="the questions and golds, such as dev.json; or a service's dataset"
     )
-    add("--gold", type=Path, metavar="FILE", help="a file of SQL<tab>db_id lines that replaces the dataset's golds")
+    add_gold(parser)
     add("--fail-under", type=percent, metavar="PERCENT", help="exit with 1 if ROSE is below this, from 0 to 100")
+    add_allow_unscored(parser)
     add(
         "--also", action="append", default=[], choices=OTHER_METRICS, help="report this comparison too; may be repeated"
     )
     add_outputs(parser, "html", "junit", "markdown")
-    add_show(parser)
-    add_json(parser)
     add_run_options(parser)
 
 
@@ -66,8 +82,6 @@ def _validate(parser: argparse.ArgumentParser) -> None:
     source("--verdicts", type=Path, metavar="FILE", help="measure recorded verdicts: a question_id and a score each")
     add("--against", metavar="JUDGE|FILE", help="gate on a validated judge or recorded verdicts; exit with 1 if worse")
     add("--repeats", type=int, default=1, metavar="N", help="judge N times over, and report how often verdicts flip")
-    add_show(parser)
-    add_json(parser)
     add_run_options(parser)
 
 
@@ -104,32 +118,23 @@ def _data(parser: argparse.ArgumentParser) -> None:
 
 def _dataset(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("dataset", type=Path, help="the questions and golds, such as dev.json")
-    parser.add_argument(
-        "--gold", type=Path, metavar="FILE", help="SQL<tab>db_id lines that replace the dataset's golds"
-    )
-    add_json(parser)
+    add_gold(parser)
 
 
 def _audit(parser: argparse.ArgumentParser) -> None:
     _dataset(parser)
     add = parser.add_argument
-    add(
-        "--databases",
-        required=True,
-        metavar="DIR|URL",
-        help="a folder of <db>/<db>.sqlite or <db>.sqlite, or a database's URL",
-    )
+    add_databases(parser, required=True)
     add("--submissions", type=Path, metavar="DIR", help="a prediction file for each system, to pool as evidence")
     add("--threshold", type=probability, metavar="P", help="tag GoldX from this probability, between 0 and 1")
     add_outputs(parser, "html", "csv", "markdown")
-    add_show(parser)
     add_run_options(parser)
 
 
 def _review(parser: argparse.ArgumentParser) -> None:
     _dataset(parser)
     add = parser.add_argument
-    add("id", help="the question's id")
+    add("id", nargs="?", help="the question's id; with none, list the findings")
     add(
         "action",
         nargs="?",
@@ -142,31 +147,33 @@ def _review(parser: argparse.ArgumentParser) -> None:
     add("--hint", help="the new hint, for rewrite")
     add("--note", default="", help="kept with the decision")
     add("--author", help="default: your login name")
+    add_show(parser)
+    add_json(parser)
 
 
 def _publish(parser: argparse.ArgumentParser) -> None:
     _dataset(parser)
     add = parser.add_argument
     add("--out", type=Path, required=True, metavar="FILE", help="where to write the new edition")
-    add("--format", choices=["bird", "spider"], default="bird", help="its layout (default: %(default)s)")
+    add("--format", choices=["bird", "spider"], help="its layout (default: the dataset's)")
     add("--gold-out", type=Path, metavar="FILE", help="also write its golds as SQL<tab>db_id lines")
+    add_json(parser)
 
 
 def _leaderboard(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("submissions", type=Path, help="a folder with one prediction file for each system")
     add("--dataset", type=Path, required=True, metavar="FILE", help="the questions and golds, such as dev.json")
-    add("--databases", metavar="DIR|URL", help="a folder of <db>/<db>.sqlite or <db>.sqlite, or a database's URL")
-    add("--gold", type=Path, metavar="FILE", help="SQL<tab>db_id lines that replace the dataset's golds")
+    add_databases(parser)
+    add_gold(parser)
     add(
         "--verdicts", type=Path, metavar="DIR", help="import recorded verdicts, a file for each system, and run nothing"
     )
-    add("--baseline", metavar="ID|FILE", help="re-score: show the cost first, then who moved since this board")
+    add("--baseline", metavar="ID|FILE", help="re-score, by default with this board's judge, and show who moved")
     add("--yes", action="store_true", help="do not ask before paying for a re-score")
     add_outputs(parser, "html", "csv", "markdown")
-    add_show(parser)
-    add_json(parser)
     add_run_options(parser)
+    parser.set_defaults(timeout_seconds=None)  # so that a baseline's limit can stand in
 
 
 def _compare(parser: argparse.ArgumentParser) -> None:
@@ -174,6 +181,8 @@ def _compare(parser: argparse.ArgumentParser) -> None:
     add("run", type=Path, help="the output of rose score --json")
     add("--baseline", type=Path, required=True, metavar="FILE", help="the same, for the run to compare it with")
     add("--max-regressions", type=count, metavar="N", help="exit with 1 if more cases than this are newly broken")
+    add_allow_unscored(parser)
+    add("--common", action="store_true", help="if the dataset has changed, compare the questions that have not")
     add_outputs(parser, "junit", "markdown")
     add_show(parser)
     add_json(parser)
@@ -182,29 +191,20 @@ def _compare(parser: argparse.ArgumentParser) -> None:
 def _candidates(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("candidates", type=Path, help="a FlexSQL run folder, or records whose `candidates` is a list of SQL")
-    add(
-        "--databases",
-        required=True,
-        metavar="DIR|URL",
-        help="a folder of <db>/<db>.sqlite or <db>.sqlite, or a database's URL",
-    )
+    add_databases(parser, required=True)
     add("--dataset", type=Path, metavar="FILE", help="the questions and golds")
     add("-k", type=count, metavar="K", help="take only each question's first K candidates")
-    add_show(parser)
-    add_json(parser)
     add_run_options(parser)
 
 
 def _episodes(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("run", type=Path, help="the output of BIRD-Interact or LiveSQLBench, or Spider-style multi-turn predictions")
-    add("--databases", required=True, metavar="DIR|URL", help="a folder of database files, or a server's URL")
+    add_databases(parser, required=True)
     add("--dataset", type=Path, metavar="FILE", help="the tasks, or the conversations' utterances")
     add("--gold", type=Path, metavar="FILE", help="the golds, where they are kept apart")
     add("--knowledge", type=Path, metavar="DIR", help="holds each database's <db>_kb.jsonl")
     add("--cases-out", type=Path, metavar="FILE", help="also write each turn as a case, for rose score or the service")
-    add_show(parser)
-    add_json(parser)
     add_run_options(parser)
 
 
@@ -213,8 +213,6 @@ def _rewards(parser: argparse.ArgumentParser) -> None:
     add("trajectories", type=Path, help="a file or folder of rollouts in TRUST-SQL's four-phase protocol")
     add("--databases", metavar="DIR|URL", help="without it, only the format and the proposal are rewarded")
     add("--dataset", type=Path, metavar="FILE", help="the questions, golds and gold schemas, if the rollouts lack them")
-    add_show(parser)
-    add_json(parser)
     add_run_options(parser)
 
 
@@ -240,7 +238,7 @@ _COMMANDS = {
     "judges": ("add, list, show, promote and roll back judges", _judges),
     "data": ("fetch the expert set", _data),
     "audit": ("find wrong golds and ambiguous questions, with proof", _audit),
-    "review": ("show one finding, or decide on it", _review),
+    "review": ("list the findings, show one, or decide on it", _review),
     "publish": ("write the dataset with the decisions applied", _publish),
     "serve": ("run the HTTP service", _serve),
     "worker": ("score the runs of a service that has PostgreSQL and Redis", _worker),

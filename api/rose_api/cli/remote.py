@@ -26,7 +26,7 @@ def score_remotely(arguments: Namespace, settings: Settings, progress: Progress)
     ):
         raise InputError("a service takes only --judge, --now, --also and --timeout", source="--server")
     choices: dict[str, object] = {
-        "name": arguments.predictions.name[:200],
+        "name": (arguments.name or arguments.predictions.stem)[:200],
         "judge": settings.judge,
         "now": settings.now,
     }

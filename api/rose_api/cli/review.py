@@ -2,69 +2,66 @@
 
 import getpass
 from argparse import Namespace
-from dataclasses import asdict
+from contextlib import ExitStack
 
 from rose.audit.finding import GoldFinding, stored_findings
+from rose.audit.report import Reviewed, reviewed_dict, stored_queue
 from rose.audit.review import Decision, decide, decisions_on
+from rose.cases import Case
 from rose.errors import InputError
+from rose.execution.engine import Database
 from rose.execution.sources import open_source
 from rose.formats.submission import read_dataset
 from rose.limits import Limits
-from rose.phrases import figure
-from rose.runs.result import Preview
+from rose.phrases import counted
 from rose.store.store import Store
+from rose_api.cli.audit_view import print_decision, print_finding, print_findings
 from rose_api.cli.exits import Exit
-from rose_api.cli.terminal import print_json, print_table, say
+from rose_api.cli.terminal import print_json, say
 
 
 def run(arguments: Namespace) -> Exit:
+    given = {name: getattr(arguments, name) for name in ("sql", "question", "hint", "note")}
+    if not arguments.action and any(given.values()):
+        raise InputError("--sql, --question, --hint and --note belong to a decision", mend="Name one, such as edit.")
     cases = read_dataset(arguments.dataset, gold=arguments.gold).cases
-    case = next((case for case in cases if str(case.question_id) == arguments.id), None)
-    if case is None:
-        raise InputError(f"has no question_id {arguments.id!r}", source=arguments.dataset)
     with Store() as store:
+        if arguments.id is None:
+            return _list(stored_queue(store, cases), arguments)
+        case = next((case for case in cases if str(case.question_id) == arguments.id), None)
+        if case is None:
+            raise InputError(f"has no question_id {arguments.id!r}", source=arguments.dataset)
         if arguments.action:
-            if not arguments.databases:
-                raise InputError("a decision needs --databases DIR, where a new gold is tried out")
-            given = {name: getattr(arguments, name) for name in ("action", "sql", "question", "hint", "note")}
-            with open_source(arguments.databases) as source:
-                decision = Decision(**given, author=arguments.author or getpass.getuser())
-                decide(store, case, decision, source.open(case.db_id), Limits())
+            decision = Decision(**given, action=arguments.action, author=arguments.author or getpass.getuser())
+            _decide(store, case, decision, arguments.databases)
         finding = stored_findings(store, [case])[0] or GoldFinding.blank(case)
         (made,) = decisions_on(store, [case])
     if arguments.json:
-        print_json(asdict(finding) | {"decisions": list(map(asdict, made))})
+        print_json(reviewed_dict((finding, made)))
         return Exit.DONE
     if not arguments.action:
-        _print(finding)
-    rows = [(d.time, d.author, d.action, " ".join((d.sql or d.question or d.hint or "").split()), d.note) for d in made]
-    print_table("Decisions", ["when", "who", "what", "to", "note"], rows)
+        print_finding(finding)
+    for decision in made:
+        print_decision(decision)
     return Exit.DONE
 
 
-def _print(finding: GoldFinding) -> None:
-    say(f"{finding.question_id} ({finding.db_id}): {finding.question}", "bold")
-    if finding.hint:
-        say(f"Hint: {finding.hint}")
-    if finding.p_gold_wrong is None:
-        say("This question has not been audited.")
+def _decide(store: Store, case: Case, decision: Decision, databases: str | None) -> None:
+    def database() -> Database:
+        if not databases:
+            raise InputError("a new gold needs --databases DIR, where it is tried out")
+        exits.callback((source := open_source(databases)).pool.close)
+        return source.open(case.db_id)
+
+    with ExitStack() as exits:
+        decide(store, case, decision, database, Limits())
+
+
+def _list(audited: list[Reviewed], arguments: Namespace) -> Exit:
+    if arguments.json:
+        print_json({"results": list(map(reviewed_dict, audited))})
     else:
-        say(f"Wrong gold: {figure(finding.p_gold_wrong)}. Ambiguous: {figure(finding.p_ambiguous)}. {finding.reason}")
-    _print_query("Gold", finding.gold_sql, finding.gold_result)
-    for each in finding.evidence:
-        proof = None if each.sql in (finding.gold_sql, finding.fix) else f"{each.setup_sql or ''}\n{each.sql or ''}"
-        _print_query(f"{each.kind}: {each.text}", proof, each.rows if proof else None)
-    if finding.fix:
-        _print_query("Proposed fix", finding.fix, finding.fix_result)
-
-
-def _print_query(title: str, sql: str | None, result: Preview | None) -> None:
-    say()
-    say(title, "bold")
-    for line in (sql or "").strip().splitlines():
-        say(f"  {line.expandtabs(4)}", "cyan")
-    if result:
-        print_table(
-            "", result.columns, [["NULL" if cell is None else str(cell) for cell in row] for row in result.rows]
-        )
-        say(f"({result.row_count:,} in all)", "dim")
+        flagged = [(finding, made) for finding, made in audited if finding.tags or made]
+        print_findings(flagged, arguments.show)
+        say(f"{counted(len(audited), 'question')} audited." if audited else "Nothing is audited yet. Run `rose audit`.")
+    return Exit.DONE

@@ -5,12 +5,14 @@ from dataclasses import asdict
 
 from rose.rewards.groups import Group, read_groups
 from rose.rewards.reward import Reward, Scheme, reward_groups
-from rose.runs.blocking import run_blocking
+from rose.runs.report import Report
 from rose.runs.runner import Runner
+from rose.runs.scorer import Scorer
 from rose_api.cli.exits import Exit
 from rose_api.cli.options import settings_from
-from rose_api.cli.score_view import print_estimate, print_next_steps
-from rose_api.cli.terminal import print_json, print_table, progress_bar, say, warn
+from rose_api.cli.running import present, work_through
+from rose_api.cli.score_view import print_next_steps
+from rose_api.cli.terminal import print_json, print_table, say, warn
 
 _HEADERS = ["id", ">rollout", ">total", ">answer", ">format", ">schema", ">advantage", ">schema adv.", "format fault"]
 
@@ -18,24 +20,23 @@ _HEADERS = ["id", ">rollout", ">total", ">answer", ">format", ">schema", ">advan
 def run(arguments: Namespace) -> Exit:
     groups = read_groups(arguments.trajectories, arguments.dataset, judged=bool(arguments.databases))
     if arguments.databases:
-        return run_blocking(_judge(groups, arguments))
+        return _judge(groups, arguments)
     warn(["Without --databases no answer is judged, and a proposal is rewarded for matching the gold's alone."])
     return _print(groups, reward_groups(groups, None, {}, Scheme("totalmatch")), arguments)
 
 
-async def _judge(groups: list[Group], arguments: Namespace) -> Exit:
+def _judge(groups: list[Group], arguments: Namespace) -> Exit:
     settings, cases = settings_from(arguments), [case for group in groups for case in group.cases()]
-    with progress_bar("Rewarding") as progress:
-        async with Runner(arguments.databases, settings, progress) as runner:
-            scorer = await runner.prepare(cases)
-            report = runner.report(scorer, cases, await runner.score(scorer, cases))
-    warn(report.warnings)
+
+    async def score(runner: Runner) -> tuple[Scorer, Report]:
+        scorer = await runner.prepare(cases)
+        return scorer, runner.report(scorer, cases, await runner.score(scorer, cases))
+
+    scorer, report = work_through("Rewarding", arguments, settings, score)
     if report.estimate:
-        if arguments.json:
-            print_json({"estimate": report.to_dict()["estimate"]})
-        else:
-            print_estimate(report.estimate, report.judge)
+        present(arguments, report, lambda: {"estimate": report.to_dict()["estimate"]}, lambda: None)
         return Exit.DONE
+    warn(report.warnings)
     print_next_steps(report.summary.statuses, report.exported, settings)
     return _print(groups, reward_groups(groups, report.results, scorer.databases, Scheme()), arguments)
 

@@ -1,15 +1,20 @@
 """A run's report, for a person at a terminal."""
 
-from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import asdict, replace
+from typing import Any
 
-from rose.phrases import counted, dollars, figure, shorten
+from rose.cases import QuestionId
+from rose.phrases import counted, dollars, figure, listed, shorten
 from rose.providers.usage import Usage
 from rose.runs.estimate import OUTPUT_TOKENS_A_CALL, Estimate
 from rose.runs.report import Report
 from rose.runs.result import Result
 from rose.runs.settings import Settings
 from rose_api.cli.terminal import print_table, say
+
+Cause = tuple[QuestionId, str, str]  # of a case's lack of a score: its id, status and reason
 
 _FOR_THE_CURATOR = ("error", "timeout", "empty", "clock")
 
@@ -26,6 +31,12 @@ def print_report(report: Report, most: int) -> None:
         ],
         most,
     )
+    wrong = [
+        (r.question_id, questions[r.question_id], shorten(r.reason, 300))
+        for r in report.results
+        if r.score == 0 and not r.ex
+    ]
+    print_table(f"Wrong by both ({len(wrong):,})", ["id", "question", "why"], wrong, most)
     golds = [
         (r.question_id, " ".join(r.tags), "; ".join(f"the gold {text}" for text in notes) or shorten(r.reason, 300))
         for r in report.results
@@ -39,14 +50,36 @@ def print_report(report: Report, most: int) -> None:
     print_headline(report)
 
 
-def causes(results: Sequence[Result]) -> list[tuple[str, str]]:
-    return [(result.status, result.reason) for result in results if result.score is None]
+def causes(results: Iterable[Result]) -> list[Cause]:
+    return [(result.question_id, result.status, result.reason) for result in results if result.score is None]
 
 
-def print_unscored(reasons: Sequence[tuple[str, str]], most: int) -> None:
-    unscored = Counter((status, shorten(reason, 300)) for status, reason in reasons)
-    rows = [(count, *cause) for cause, count in unscored.most_common()]
-    print_table("Unscored, and left out of the figures", [">cases", "status", "why"], rows, most)
+def _grouped(found: Iterable[Cause]) -> list[tuple[int, str, str, str]]:
+    """Count, ids, status and reason. Each case that meets a spent budget has an amount of its own."""
+    groups: dict[tuple[str, str], list[Cause]] = defaultdict(list)
+    for cause in found:
+        _, status, reason = cause
+        groups[status, "" if status == "budget-spent" else shorten(reason, 300)].append(cause)
+    return [
+        (len(group), listed((each[0] for each in group), 3), group[-1][1], shorten(group[-1][2], 300))
+        for group in sorted(groups.values(), key=len, reverse=True)
+    ]
+
+
+def print_unscored(found: Iterable[Cause], most: int) -> None:
+    print_table("Unscored, and left out of the figures", [">cases", "ids", "status", "why"], _grouped(found), most)
+
+
+def print_for_log(report: Report, most: int) -> None:
+    """Why the exit code is what it is, when standard output is taken by JSON."""
+    for count, ids, status, reason in _grouped(causes(report.results))[:most]:
+        say(f"{counted(count, 'case')} unscored ({status}; question_id {ids}): {reason}", "yellow", stderr=True)
+
+
+def run_fields(report: Report | None, *names: str) -> dict[str, Any]:
+    """The usage, and these other fields of a run's JSON if there was a run."""
+    run = replace(report, cases=[], results=[]).to_dict() if report else {"usage": asdict(Usage())}
+    return {name: run[name] for name in ("usage", *names) if name in run}
 
 
 def print_headline(report: Report) -> None:
@@ -84,7 +117,7 @@ def print_estimate(estimate: Estimate, judge: str, *, stderr: bool = False) -> N
     if estimate.least_usd is not None and estimate.most_usd is not None:
         cost = f"Estimated cost: {dollars(estimate.least_usd)} to {dollars(estimate.most_usd)}."
     for line, style in (
-        (f"Dry run with {judge}: {estimate.least_calls:,} to {estimate.most_calls:,} calls.", "bold"),
+        (f"Estimate for {judge}: {estimate.least_calls:,} to {estimate.most_calls:,} calls.", "bold"),
         (f"At most about {estimate.input_tokens:,} tokens in and {estimate.output_tokens:,} out.", None),
         (cost, "bold"),
         (f"This assumes {OUTPUT_TOKENS_A_CALL} output tokens a call. Stored replies are free.", "dim"),
@@ -101,7 +134,9 @@ def print_next_steps(statuses: Mapping[str, int], exported: int, settings: Setti
         )
     elif "waiting" in statuses:
         steps.append("More requests are waiting. Add --batch-out FILE to write them.")
-    if "judge-error" in statuses or "budget-spent" in statuses:
+    if "budget-spent" in statuses:
+        steps.append("Give the command again, with enough for --max-cost, to score only the unscored cases.")
+    elif "judge-error" in statuses or "worker-error" in statuses:
         steps.append("Give the same command again to retry only the unscored cases.")
     for step in steps:
         say(step, "bold", stderr=True)

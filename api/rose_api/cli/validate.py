@@ -4,21 +4,21 @@ from argparse import Namespace
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import asdict, replace
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 from rose.cases import Case
 from rose.errors import InputError
-from rose.providers.usage import Usage
-from rose.runs.blocking import run_blocking
 from rose.runs.report import Report
 from rose.runs.result import Result
-from rose.runs.runner import Progress, Runner
-from rose.runs.settings import Settings
+from rose.runs.runner import Runner
 from rose.store.store import Store
 from rose_api.cli.exits import Exit
 from rose_api.cli.options import settings_from
-from rose_api.cli.score_view import causes, print_estimate, print_next_steps, print_unscored, print_usage
-from rose_api.cli.terminal import print_json, progress_bar, warn
+from rose_api.cli.running import present, work_through
+from rose_api.cli.score_view import causes, print_next_steps, print_unscored, print_usage, run_fields
+from rose_api.cli.terminal import warn
 from rose_api.cli.validate_view import print_gate, print_measurement
 from rose_validation.catalogue import validations_of
 from rose_validation.gate import gate
@@ -40,27 +40,26 @@ def run(arguments: Namespace) -> Exit:
         if arguments.verdicts:
             measurement = _recorded(store, arguments.verdicts, labelled, arguments.judge)
         else:
-            with progress_bar("Judging") as progress:
-                measurement, report = run_blocking(_judged(arguments, labelled, settings, statuses, progress))
-            warn(report.warnings)
+            judging = partial(_judged, labelled, arguments.repeats, statuses)
+            measurement, report = work_through("Judging", arguments, settings, judging)
             if not report.estimate:
                 keep_validation(store, measurement.validation)
-    estimate = report and report.estimate
     # A gate on a run that only waits for its batch would fail for no fault of the judge's.
     decision = gate(measurement.validation, incumbent) if incumbent and "waiting" not in statuses else None
-    if arguments.json:
-        run = {key: value for key, value in (report.to_dict() if report else {}).items() if key in _RUN_FIELDS}
-        print_json({"usage": asdict(Usage())} | run | measurement.to_dict() | {"gate": decision and asdict(decision)})
-    elif estimate:
-        print_estimate(estimate, measurement.validation.judge)
-    else:
+
+    def as_json() -> dict[str, Any]:
+        run = run_fields(report, "signature", "exported", "estimate", "warnings")
+        return run | measurement.to_dict() | {"gate": decision and asdict(decision)}
+
+    def as_text() -> None:
         print_unscored(causes(report.results) if report else [], arguments.show)
         print_measurement(measurement, arguments.show)
         if report:
             print_usage(report.usage)
         if decision:
             print_gate(decision)
-    if estimate:
+
+    if not present(arguments, report, as_json, as_text):
         return Exit.DONE
     print_next_steps(statuses, report.exported if report else 0, settings)
     if decision and not decision.passed:
@@ -68,23 +67,19 @@ def run(arguments: Namespace) -> Exit:
     return Exit.UNSCORED if statuses or measurement.validation.unscored else Exit.DONE
 
 
-_RUN_FIELDS = ("signature", "usage", "exported", "estimate", "warnings")
-
-
 async def _judged(
-    arguments: Namespace, labelled: LabelledSet, settings: Settings, unscored: Counter[str], progress: Progress
+    labelled: LabelledSet, repeats: int, unscored: Counter[str], runner: Runner
 ) -> tuple[Measurement, Report]:
-    async with Runner(arguments.databases, settings, progress) as runner:
-        scorer = await runner.prepare(labelled.cases)
-        runs: list[list[Result]] = []
+    scorer = await runner.prepare(labelled.cases)
+    runs: list[list[Result]] = []
 
-        async def score(cases: Sequence[Case], repeat: int) -> list[Result]:
-            runs.append(await runner.score(replace(scorer, repeat=repeat), cases))
-            unscored.update(result.status for result in runs[-1] if result.score is None)
-            return runs[-1]
+    async def score(cases: Sequence[Case], repeat: int) -> list[Result]:
+        runs.append(await runner.score(replace(scorer, repeat=repeat), cases))
+        unscored.update(result.status for result in runs[-1] if result.score is None)
+        return runs[-1]
 
-        measurement = await measure_judge(labelled, runner.judge, score, arguments.repeats)
-        return measurement, runner.report(scorer, labelled.cases, runs[0])
+    measurement = await measure_judge(labelled, runner.judge, score, repeats)
+    return measurement, runner.report(scorer, labelled.cases, runs[0])
 
 
 def _recorded(store: Store, path: Path, labelled: LabelledSet, name: str | None = None) -> Measurement:

@@ -7,7 +7,7 @@ from rose_validation.gate import Gate
 from rose_validation.measuring import Measurement
 
 _BASELINES = {"prover": "the Prover alone", "ex": "EX"}
-FIGURE_HEADERS = [f">{name}" for name in FIGURES.values()]
+_FIGURE_HEADERS = [f">{name}" for name in FIGURES.values()]
 
 
 def print_measurement(measurement: Measurement, most: int) -> None:
@@ -36,7 +36,7 @@ def print_measurement(measurement: Measurement, most: int) -> None:
         rows += [(f"  run {number}", *run.values()) for number, run in enumerate(repeats.runs[1:], 2)]
         rows.append(("  mean of the runs", "", *repeats.mean.values()))
     rows += [(_BASELINES[name], b.scored, *rounded(b.figures).values()) for name, b in measurement.baselines.items()]
-    print_table("", ["", ">scored", *FIGURE_HEADERS], rows)
+    print_table("", ["", ">scored", *_FIGURE_HEADERS], rows)
     say()
     where = f"{validation.set_name} ({validation.set_digest[:10]})"
     say(f"{agreement.scored:,} of {agreement.cases:,} cases scored in {where}.")

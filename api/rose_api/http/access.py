@@ -11,8 +11,9 @@ from fastapi.security import HTTPBearer
 from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Receive, Scope, Send
 
+from rose_api.documents import Role
 from rose_api.service.errors import Forbidden
-from rose_api.service.keys import Key, Role
+from rose_api.service.keys import Key
 from rose_api.service.service import Service
 
 OPEN_PATHS = ("/healthz", "/readyz")

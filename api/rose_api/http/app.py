@@ -1,4 +1,4 @@
-"""Puts the routes and the middleware together."""
+"""Puts the API's routes and middleware together."""
 
 import asyncio
 
@@ -8,7 +8,6 @@ from rose import __version__
 from rose_api.http.access import Authenticating
 from rose_api.http.bodies import Spooling
 from rose_api.http.idempotency import Remembering
-from rose_api.http.observing import Observing
 from rose_api.http.openapi import PROBLEMS
 from rose_api.http.problems import handle_errors
 from rose_api.http.routes import (
@@ -24,11 +23,10 @@ from rose_api.http.routes import (
     runs,
     score,
 )
-from rose_api.pages.site import Pages
 from rose_api.service.service import Service
 
 
-def create_app(service: Service, stopping: asyncio.Event) -> FastAPI:
+def create_api(service: Service, stopping: asyncio.Event) -> FastAPI:
     app = FastAPI(
         title="ROSE",
         version=__version__,
@@ -47,6 +45,4 @@ def create_app(service: Service, stopping: asyncio.Event) -> FastAPI:
     app.add_middleware(Remembering, store=service.store)
     app.add_middleware(Spooling, most_bytes=service.settings.request_bytes)
     app.add_middleware(Authenticating, service=service)
-    app.add_middleware(Pages, service=service)
-    app.add_middleware(Observing, metrics=service.metrics)
     return app

@@ -4,8 +4,8 @@ import asyncio
 import contextlib
 import hashlib
 import json
-import time
 from dataclasses import dataclass
+from datetime import timedelta
 from functools import partial
 from typing import IO, Annotated, Any
 
@@ -19,11 +19,12 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from rose.digests import digest
 from rose.errors import InputError, StoreError
-from rose.store.store import Store
+from rose.store.store import Store, utc_now
 from rose.store.tables import responses
 
-_PENDING = 0  # the status of a request in hand, whose body is the time at which its claim lapses
-_CLAIM_SECONDS, _POLL_SECONDS = 10, 0.05
+_PENDING = 0  # the status of a request in hand
+_CLAIM, _MEMORY = timedelta(seconds=10), timedelta(days=7)  # how long a claim and a response stand
+_POLL_SECONDS = 0.05
 
 
 @dataclass
@@ -66,7 +67,7 @@ class Remembering:
             status, kind = messages[0]["status"], Headers(raw=messages[0]["headers"]).get("content-type")
             if 200 <= status < 300 and kind == "application/json":
                 body = _without_secret(b"".join(message.get("body", b"") for message in messages))
-                change = responses.update().values(status=status, body=body)
+                change = responses.update().values(status=status, body=body, expires=utc_now() + _MEMORY)
         finally:
             renewing.cancel()
             await asyncio.to_thread(self._change_claim, key, change)
@@ -74,32 +75,26 @@ class Remembering:
 
     def _claim(self, key: str, asked: str) -> Any:
         """None if the key is now ours, or else the earlier request's row."""
-        this = responses.c.key == key
+        standing = responses.select().where(responses.c.key == key)
         while True:
             with self.store.reading() as connection:
-                earlier = connection.execute(responses.select().where(this)).first()
-            if earlier and (earlier.status != _PENDING or float(earlier.body) > time.time()):
-                return earlier
-            row = {"key": key, "request": asked, "status": _PENDING, "body": _lapse()}
+                if earlier := connection.execute(standing.where(responses.c.expires > utc_now())).first():
+                    return earlier
+            row = {"key": key, "request": asked, "status": _PENDING, "body": b"", "expires": utc_now() + _CLAIM}
             with contextlib.suppress(IntegrityError), self.store.writing() as connection:
-                if earlier:
-                    connection.execute(responses.delete().where(this, responses.c.body == earlier.body))
+                connection.execute(responses.delete().where(responses.c.expires <= utc_now()))
                 connection.execute(responses.insert().values(row))
                 return None
 
     async def _renew(self, key: str) -> None:
         while True:
-            await asyncio.sleep(_CLAIM_SECONDS / 4)
-            await asyncio.to_thread(self._change_claim, key, responses.update().values(body=_lapse()))
+            await asyncio.sleep(_CLAIM.total_seconds() / 4)
+            await asyncio.to_thread(self._change_claim, key, responses.update().values(expires=utc_now() + _CLAIM))
 
     def _change_claim(self, key: str, change: Any) -> None:
         # The work is done and its answer is worth sending. A claim that is left behind lapses.
         with contextlib.suppress(StoreError), self.store.writing() as connection:
             connection.execute(change.where(responses.c.key == key, responses.c.status == _PENDING))
-
-
-def _lapse() -> bytes:
-    return str(time.time() + _CLAIM_SECONDS).encode()
 
 
 def _request_digest(request: Request, body: IO[bytes]) -> str:

@@ -1,6 +1,7 @@
 """An audit as CSV and as Markdown."""
 
 from rose.audit.report import AuditReport, Reviewed
+from rose.phrases import counted
 from rose.runs.result import Preview
 from rose_api.reports.escaping import csv_table, markdown_code, markdown_table, markdown_text
 
@@ -24,8 +25,9 @@ def audit_csv(report: AuditReport) -> str:
 def audit_headline(report: AuditReport) -> str:
     counts = report.summary
     return (
-        f"{counts['audited']:,} of {counts['questions']:,} questions audited: {counts['GoldX']:,} likely wrong golds "
-        f"(probability {report.threshold:g} or more), {counts['AmbQ']:,} ambiguous, {counts['undecided']:,} undecided."
+        f"{counts['audited']:,} of {counted(counts['questions'], 'question')} audited: "
+        f"{counted(counts['GoldX'], 'likely wrong gold')} (probability {report.threshold:g} or more), "
+        f"{counts['AmbQ']:,} ambiguous, {counts['undecided']:,} undecided."
     )
 
 

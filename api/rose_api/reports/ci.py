@@ -54,19 +54,22 @@ def _junit(signature: str, tests: Iterable[Test]) -> str:
     return f'<?xml version="1.0" encoding="utf-8"?>\n{ElementTree.tostring(root, encoding="unicode")}\n'
 
 
-def run_markdown(report: Report) -> str:
+def run_markdown(report: Report, decision: Sequence[str]) -> str:
     summary = report.summary
-    wrong = [
-        (result.question_id, case.question, result.reason)
-        for case, result in zip(report.cases, report.results, strict=True)
-        if result.score == 0
-    ]
+
+    def with_score(score: int | None) -> list[Sequence[object]]:
+        pairs = zip(report.cases, report.results, strict=True)
+        return [(result.question_id, case.question, result.reason) for case, result in pairs if result.score == score]
+
     standing = " (an estimate)" if report.judge == "offline" else "" if report.validated else " (not validated)"
     blocks = [
         f"### ROSE {figure(summary.rose)}",
         f"95% interval {figure(summary.interval)}. EX {figure(summary.ex)}. {summary.scored:,} of "
         f"{counted(summary.cases, 'case')} scored by {markdown_text(report.judge)}{standing}.",
-        *_listing("Wrong", wrong),
+        *[f"**{markdown_text(sentence)}**" for sentence in decision],
+        *[f"Warning: {markdown_text(shorten(warning, 500))}" for warning in report.warnings[:_MOST_ROWS]],
+        *_listing("Unscored, and left out of the figures", with_score(None)),
+        *_listing("Wrong", with_score(0)),
     ]
     return "\n\n".join([*blocks, markdown_code(report.signature, "text")]) + "\n"
 
@@ -78,9 +81,11 @@ def comparison_sentences(comparison: Comparison) -> list[str]:
         f"{test.lost:,} newly broken, {test.gained:,} newly fixed.",
         f"The change of {test.difference:+.2f} points is {noise} (paired 95% interval {figure(test.interval)}).",
     ]
+    if comparison.left_out:
+        sentences.append(f"New or changed, and so not compared: {counted(comparison.left_out, 'case')}.")
     if comparison.unscored:
         sentences.append(f"{counted(comparison.unscored, 'case')} unscored in either run could not be compared.")
-    if comparison.failed or (limit is not None and not comparison.unscored):
+    if comparison.failed or (limit is not None and not comparison.undecided):
         sentences.append(
             f"{'Failed' if comparison.failed else 'Passed'}: the limit is {counted(limit or 0, 'regression')}."
         )

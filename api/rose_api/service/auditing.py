@@ -15,19 +15,7 @@ from rose.providers.usage import Usage
 from rose.runs.result import Result, unscored
 from rose.runs.scorer import Scorer
 from rose.store.store import Store
-from rose_api.service.runs import AuditPlan, Run, Runs
-
-_MOST_SYSTEMS = 100
-
-
-def pooled_runs(runs: Runs, dataset: str, **equal: object) -> dict[str, str]:
-    """The newest finished run of each system on any version of the dataset, by the system's name."""
-    finished, _ = runs.page(0, 10 * _MOST_SYSTEMS, dataset=dataset, state="done", **equal)
-    newest: dict[str, str] = {}
-    for run in finished:
-        if not run.plan.audit and len(newest) < _MOST_SYSTEMS:
-            newest.setdefault(run.name or run.id, run.id)
-    return newest
+from rose_api.service.runs import MOST_SYSTEMS, AuditPlan, Run, Runs
 
 
 async def audit_cases(run: Run, plan: AuditPlan, scorer: Scorer, asker: Asker, cases: Sequence[Case]) -> list[Result]:
@@ -50,7 +38,7 @@ async def audit_cases(run: Run, plan: AuditPlan, scorer: Scorer, asker: Asker, c
     ]
 
 
-@lru_cache(maxsize=_MOST_SYSTEMS)
+@lru_cache(maxsize=MOST_SYSTEMS)
 def _predictions(store: Store, run_id: str) -> dict[tuple[str, str], Answer | None]:
     entries, _ = Runs(store).entries(Runs(store).get(run_id))
     return {(entry.case.db_id, entry.case.question): entry.case.prediction for entry in entries}

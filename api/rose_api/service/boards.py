@@ -12,11 +12,11 @@ import sqlalchemy as sa
 
 from rose.boards.board import Board, build_board
 from rose.boards.comparison import by_occurrence, check_comparable
-from rose.boards.moves import Move, moves
+from rose.boards.moves import Since, since
 from rose.cases import Case
 from rose.digests import digest
 from rose.errors import InputError
-from rose.formats.submission import Submission
+from rose.formats.submission import Submission, missing_predictions
 from rose.judging.judge import ModelJudge
 from rose.providers.prices import find_price
 from rose.runs.estimate import Estimate, Estimator
@@ -24,7 +24,6 @@ from rose.runs.scorer import Scorer
 from rose.store.replies import StoredReplies
 from rose.store.store import Store, utc_now
 from rose.store.tables import boards
-from rose_api.service.auditing import pooled_runs
 from rose_api.service.datasets import DatasetVersion
 from rose_api.service.errors import Conflict, NotFound
 from rose_api.service.keys import Key
@@ -41,7 +40,7 @@ class BoardView:
     previous: str | None
     runs: dict[str, Run]  # by system; empty for imported verdicts and boards made at the command line
     board: Board
-    moves: list[Move] | None  # since the previous board
+    since: Since | None  # the previous board
 
     @property
     def is_scoring(self) -> bool:
@@ -63,21 +62,18 @@ class Boards:
         """With no runs named: each system's newest finished run by this judge on this version."""
         if run_ids is None:
             judge = self._service.registry.resolve(judge or self._service.settings.judge).name
-            run_ids = list(
-                pooled_runs(self._service.runs, dataset.name, dataset_version=dataset.version, judge=judge).values()
-            )
-        runs = [self._service.runs.get(run_id) for run_id in run_ids]
+            systems = self._service.runs.by_system(dataset.name, dataset_version=dataset.version, judge=judge)
+            runs = list(map(self._service.runs.get, systems.values()))
+        else:
+            runs = list(map(self._service.runs.get, run_ids))
+            systems = {run.name or run.id: run.id for run in runs}
         if not runs:
             raise InputError("there is no finished run by this judge on this version", source="runs")
         for run in runs:
-            if (run.dataset, run.dataset_version, run.state) != (
-                dataset.name,
-                dataset.version,
-                "done",
-            ) or run.plan.audit:
+            is_here = (run.dataset, run.dataset_version) == (dataset.name, dataset.version)
+            if not is_here or run.state != "done" or run.plan.audit:
                 raise InputError(f"{run.id} is not a finished run on this version of the dataset", source="runs")
             check_comparable(run.signature or "", runs[0].signature or "")
-        systems = {run.name or run.id: run.id for run in runs}
         if len(systems) < len(runs):
             raise InputError("two of the runs have the same name", source="runs", mend="Choose one for each system.")
         return self._insert(board_id or uuid.uuid4().hex, name, systems, None)
@@ -98,7 +94,7 @@ class Boards:
         view = self._view(board_id)
         if public_only and not view.public:
             raise NotFound("There is no such leaderboard.")
-        return replace(view, moves=moves(self._view(view.previous).board, view.board)) if view.previous else view
+        return replace(view, since=since(self._view(view.previous).board, view.board)) if view.previous else view
 
     def _view(self, board_id: str) -> BoardView:
         with self._store.reading() as connection:
@@ -109,7 +105,7 @@ class Boards:
         states = tuple((system, run.id, run.round, run.finished_cases, run.signature) for system, run in runs.items())
         board = _board_of_runs(self._store, states) if runs else Board.from_dict(row.board)
         about = {name: getattr(row, name) for name in ("id", "name", "public", "created", "previous")}
-        return BoardView(**about, runs=runs, board=board, moves=None)
+        return BoardView(**about, runs=runs, board=board, since=None)
 
     def set_public(self, board_id: str, public: bool) -> None:
         with self._store.writing() as connection:
@@ -137,14 +133,20 @@ class Boards:
         for system, cases in systems.items():
             runs[system] = digest(board_id, system)[:32]  # so that a retried request makes the same runs
             named = replace(wishes, name=system)
-            self._service.submit(key, Submission(cases, []), named, dataset=dataset, run_id=runs[system])
+            self._service.submit(
+                key,
+                Submission(cases, missing_predictions("predictions", cases)),
+                named,
+                dataset=dataset,
+                run_id=runs[system],
+            )
         return self._insert(board_id, old.name, runs, old.id)
 
     def _rescoring(
         self, old: BoardView, judge: str | None, reference: str | None
     ) -> tuple[DatasetVersion, dict[str, list[Case]], Wishes]:
         if not old.runs:
-            raise Conflict("This board holds no predictions, so it cannot be re-scored.")
+            raise Conflict(f"This board holds no predictions. Re-score it with `rose leaderboard --baseline {old.id}`.")
         first = next(iter(old.runs.values()))
         dataset = self._service.datasets.named(reference or f"{first.dataset}@{first.dataset_version}")
         questions = by_occurrence((case.question_id, case) for case in self._service.datasets.cases(dataset))
@@ -162,13 +164,14 @@ class Boards:
 def _board_of_runs(store: Store, states: tuple[tuple[Any, ...], ...]) -> Board:
     """The states are the cache's key: a board changes only when one of its runs does."""
     runs = {system: Runs(store).get(run_id) for system, run_id, *_ in states}
-    results = {system: [entry.result for entry in Runs(store).entries(run)[0]] for system, run in runs.items()}
+    entries = {system: Runs(store).entries(run)[0] for system, run in runs.items()}
+    results = {system: [entry.result for entry in own] for system, own in entries.items()}
+    cases = {system: [entry.case for entry in own] for system, own in entries.items()}
     first = next(iter(runs.values()))
     signatures = {run.signature for run in runs.values() if run.state == "done"}
     if len(signatures) > 1:
         raise Conflict("The board's runs no longer have one signature, so they cannot be ranked together.")
     warnings = [f"{system}: {warning}" for system, run in runs.items() for warning in run.warnings]
     signature = next(iter(signatures), None) or ""
-    return build_board(
-        results, judge=first.judge, signature=signature, now=first.plan.now.isoformat(), warnings=warnings
-    )
+    about = {"judge": first.judge, "signature": signature, "now": first.plan.now.isoformat()}
+    return build_board(results, next(iter(cases.values())), cases, **about, warnings=warnings)

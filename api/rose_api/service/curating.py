@@ -3,15 +3,14 @@
 from dataclasses import replace
 
 from rose.audit.auditor import default_threshold
-from rose.audit.finding import stored_findings
-from rose.audit.report import Reviewed, ranked
-from rose.audit.review import Decision, decide, revise
-from rose.cases import QuestionId
+from rose.audit.report import Reviewed, stored_queue
+from rose.audit.review import Decision, decide, revise, with_decisions
+from rose.cases import Case, QuestionId
 from rose.errors import InputError
-from rose.execution.engine import DatabaseUnavailable
+from rose.execution.engine import Database, DatabaseUnavailable
 from rose.formats.submission import Submission
+from rose.formats.writing import still_true
 from rose.judging.judge import ModelJudge
-from rose_api.service.auditing import pooled_runs
 from rose_api.service.datasets import DatasetVersion
 from rose_api.service.errors import Conflict
 from rose_api.service.keys import Key
@@ -26,33 +25,46 @@ def start_audit(
     if isinstance(judge, ModelJudge) and service.settings.limits.no_values:
         raise InputError("the auditing model explores the data, which this service shows no model", source="judge")
     usual = default_threshold(judge)
-    plan = AuditPlan(usual if threshold is None else threshold, pooled_runs(service.runs, dataset.name))
+    plan = AuditPlan(usual if threshold is None else threshold, service.runs.by_system(dataset.name))
     questions = Submission(service.datasets.cases(dataset), [])
     wishes = replace(wishes, name=f"Audit of {dataset.name}@{dataset.version}")
     return service.submit(key, questions, wishes, dataset=dataset, audit=plan, run_id=run_id)
 
 
 def queue(service: Service, dataset: DatasetVersion) -> list[Reviewed]:
-    """The newest finding for each question that has one, from whichever audit, the most urgent first."""
-    cases = service.datasets.cases(dataset)
-    found = [(case, f) for case, f in zip(cases, stored_findings(service.store, cases), strict=True) if f]
-    return ranked(service.store, [case for case, _ in found], [finding for _, finding in found])
+    return stored_queue(service.store, service.datasets.cases(dataset))
 
 
 def record_decision(service: Service, dataset: DatasetVersion, question_id: QuestionId, decision: Decision) -> Decision:
+    _check_newest(service, dataset)
     case = next((case for case in service.datasets.cases(dataset) if str(case.question_id) == str(question_id)), None)
     if case is None:
         raise InputError("the dataset has no such question", source="question_id")
-    database = service.databases.pin([case.db_id])[0][case.db_id]
-    if isinstance(database, DatabaseUnavailable):
-        raise Conflict(str(database))
+
+    def database() -> Database:
+        opened = service.databases.pin([case.db_id])[0][case.db_id]
+        if isinstance(opened, DatabaseUnavailable):
+            raise Conflict(str(opened))
+        return opened
+
     return decide(service.store, case, decision, database, service.settings.limits)
 
 
+def corrections(service: Service, dataset: DatasetVersion) -> list[tuple[Case, Case]]:
+    """What publishing would change: each such case as it is, and as it would be."""
+    cases = service.datasets.cases(dataset)
+    return [(old, new) for old, new in zip(cases, with_decisions(service.store, cases), strict=True) if old != new]
+
+
 def publish(service: Service, key: Key, dataset: DatasetVersion) -> DatasetVersion:
-    if (newest := service.datasets.find(dataset.name)).version != dataset.version:
-        raise Conflict(f"Version {newest.version} is newer, and publishing from this one would undo it.")
+    _check_newest(service, dataset)
     cases = service.datasets.cases(dataset)
     if (revised := revise(service.store, cases)) == cases:
         raise Conflict("No decision changes this version.")
-    return service.datasets.publish(dataset.name, revised, key.name)
+    others = still_true(service.datasets.others(dataset), cases, revised)
+    return service.datasets.publish(dataset.name, revised, others, key.name)
+
+
+def _check_newest(service: Service, dataset: DatasetVersion) -> None:
+    if (newest := service.datasets.find(dataset.name)).version != dataset.version:
+        raise Conflict(f"Version {newest.version} is newer. Review and publish there.")

@@ -1,12 +1,16 @@
 """Named datasets, whose versions never change."""
 
+import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from typing import Any
 
 import sqlalchemy as sa
 
 from rose.cases import Case, dataset_digest
+from rose.formats.fields import Fields, other_fields
+from rose.formats.records import Record
 from rose.formats.writing import case_of, record_of
 from rose.store.results import first_seen
 from rose.store.store import Store, utc_now
@@ -36,9 +40,13 @@ class Datasets:
     def __init__(self, store: Store) -> None:
         self._store = store
 
-    def publish(self, name: str, cases: Sequence[Case], author: str, hidden: bool | None = None) -> DatasetVersion:
-        """Adds a version, unless the newest already holds these cases. None leaves `hidden` as it is."""
-        records, named = [record_of(case) for case in cases], datasets.c.name == name
+    def publish(
+        self, name: str, cases: Sequence[Case], others: Sequence[Fields], author: str, hidden: bool | None = None
+    ) -> DatasetVersion:
+        """Adds a version, unless the newest already holds these records. None leaves `hidden` as it is."""
+        plain = json.loads(json.dumps(list(others)), parse_constant=lambda _: None)  # PostgreSQL's JSON has no NaN
+        records = [record_of(case) | other for case, other in zip(cases, plain, strict=True)]
+        named = datasets.c.name == name
         digest = dataset_digest(cases)
         newest = versions.select().where(versions.c.name == name).order_by(versions.c.version.desc()).limit(1)
         with self._store.writing() as connection:
@@ -75,11 +83,18 @@ class Datasets:
         return self.find(name, int(version) if version else None)
 
     def cases(self, dataset: DatasetVersion) -> list[Case]:
+        return list(map(case_of, self._records(dataset)))
+
+    def others(self, dataset: DatasetVersion) -> list[Fields]:
+        """The fields of each uploaded record that are no case's, which an export gives back."""
+        return [other_fields(Record(dataset.name, "", record)) for record in self._records(dataset)]
+
+    def _records(self, dataset: DatasetVersion) -> list[dict[str, Any]]:
         query = sa.select(versions.c.cases).where(
             versions.c.name == dataset.name, versions.c.version == dataset.version
         )
         with self._store.reading() as connection:
-            return list(map(case_of, connection.execute(query).scalar_one()))
+            return list(connection.execute(query).scalar_one())
 
     def hide(self, name: str, hidden: bool) -> DatasetVersion:
         with self._store.writing() as connection:

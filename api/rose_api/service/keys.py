@@ -4,16 +4,16 @@ import hashlib
 import secrets
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any, Literal
+from typing import Any, get_args
 
 import sqlalchemy as sa
 
 from rose.store.store import Store, utc_now
 from rose.store.tables import keys
+from rose_api.documents import Role
 from rose_api.service.errors import Conflict, NotFound
 
-Role = Literal["submitter", "curator", "admin"]
-ROLES: tuple[Role, ...] = ("submitter", "curator", "admin")  # each may do what those before it may
+ROLES = get_args(Role)  # each may do what those before it may
 FIRST = "first"
 _PUBLIC = [column for column in keys.c if column.name != "hash"]
 _BY_HASH = sa.select(*_PUBLIC).where(keys.c.hash == sa.bindparam("hash"), ~keys.c.revoked)

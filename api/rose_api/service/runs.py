@@ -15,12 +15,13 @@ from rose.runs.batches import batches
 from rose.runs.result import Result, result_of, unscored
 from rose.runs.signature import Identities
 from rose.store.store import Store, utc_now
-from rose.store.tables import datasets, run_cases, runs
+from rose.store.tables import datasets, keys, run_cases, runs
 from rose_api.service.datasets import DatasetVersion
 from rose_api.service.errors import Conflict, NotFound
 
 State = Literal["queued", "running", "done", "cancelled"]
 ACTIVE = ("queued", "running")
+MOST_SYSTEMS = 100
 CHUNK_CASES = 8  # a worker takes this many at a time, and more to keep a gold's cases together
 _RUNS = sa.select(runs, sa.func.coalesce(datasets.c.hidden, False).label("hidden")).outerjoin(
     datasets, datasets.c.name == runs.c.dataset
@@ -134,6 +135,24 @@ class Runs:
         filters = [runs.c[name] == value for name, value in equal.items() if value is not None]
         query = _RUNS.where(*filters).order_by(runs.c.created.desc(), runs.c.id).offset(offset).limit(limit)
         return self._select(query), self._count(runs, filters)
+
+    def by_system(self, dataset: str, **equal: object) -> dict[str, str]:
+        """The newest finished run of each system on the dataset, a system being a run's name.
+
+        A name belongs to the key that first used it there. Another submitter's runs get their key's id added to it,
+        so that nobody can replace a rival's entry.
+        """
+        with self._store.reading() as connection:
+            named = sa.select(runs.c.name, runs.c.key_id).where(runs.c.dataset == dataset)
+            owners = {row.name: row.key_id for row in connection.execute(named.order_by(runs.c.created.desc()))}
+            trusted = set(connection.scalars(sa.select(keys.c.id).where(keys.c.role != "submitter")))
+        newest: dict[str, str] = {}
+        for run in self.page(0, 10 * MOST_SYSTEMS, dataset=dataset, state="done", **equal)[0]:
+            if not run.plan.audit and len(newest) < MOST_SYSTEMS:
+                is_own = run.key_id in trusted or run.key_id == owners.get(run.name)
+                name = run.name if is_own else f"{run.name} (key {run.key_id[:6]})"
+                newest.setdefault(name if run.name else run.id, run.id)
+        return newest
 
     def entries(
         self,

@@ -6,6 +6,7 @@ from dataclasses import replace
 from rose.audit.checks import conditions, joins, pitfalls, shape
 from rose.audit.checks.reading import Reading
 from rose.audit.checks.selects import by_distinct_rows
+from rose.audit.checks.ties import keeping_ties
 from rose.audit.inquiry import Evidence, Inquiry
 from rose.cases import Table
 from rose.evidence.brackets import missing_brackets
@@ -65,7 +66,10 @@ def check_gold(inquiry: Inquiry) -> list[Evidence]:
     if subject := gold.subject:
         reading = Reading(inquiry.case.question, inquiry.case.evidence)
         # A tie in a subquery need not reach the answer.
-        findings = [by_distinct_rows(f, subject) if f.kind == "tie-at-limit" else f for f in gold.findings]
+        findings = [
+            keeping_ties(by_distinct_rows(f, subject), subject) if f.kind == "tie-at-limit" else f
+            for f in gold.findings
+        ]
         findings += inspect(subject, (lambda _: iter([missing_brackets(gold)]),))
         for check in _CHECKS:  # one at a time, so that SQL which defeats one does not silence the rest
             findings += inspect(subject, (_given(reading, check),))

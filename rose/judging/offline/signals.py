@@ -45,15 +45,24 @@ def agreeing(pair: Pair, relation: Relation) -> dict[str, str]:
 def differing(pair: Pair) -> dict[str, str]:
     ours, theirs = pair.prediction.table, pair.gold.table
     signals = [*_of_prediction(pair), *_of_shapes(pair), *((f"gold_{name}", text) for name, text in _of_gold(pair))]
-    text = f"the result ({_summary(pair.prediction)}) differs from the gold's ({_summary(pair.gold)})"
+    by_cells = _is_short(pair.prediction) and _is_short(pair.gold)
+    shown = [_summary(side, by_cells) for side in (pair.prediction, pair.gold)]
+    text = f"the result ({shown[0]}) differs from the gold's ({shown[1]})"
     if is_blank(ours) and not is_blank(theirs):
         signals.append(("blank", "the prediction finds nothing"))
     return {"differ": text} | {f"differ.{name}": text for name, text in signals}
 
 
-def _summary(side: Side) -> str:
+def _is_short(side: Side) -> bool:
+    return len(side.table.rows) == 1 and len(side.table.columns) < 4
+
+
+def _summary(side: Side, by_cells: bool) -> str:
+    """Beside a count of rows, a bare number would read as another count."""
     rows = side.table.rows
-    return show_rows(rows) if len(rows) == 1 and len(rows[0]) < 4 else counted(len(rows), "row")
+    if by_cells:
+        return show_rows(rows)
+    return counted(len(rows), "row") + (f": {show_rows(rows)}" if _is_short(side) else "")
 
 
 def _of_prediction(pair: Pair) -> Iterator[Signal]:

@@ -113,7 +113,7 @@ def export_dataset(
     format: Literal["bird", "spider", "gold"] = "bird",
 ) -> Response:
     """A dev.json in BIRD's or Spider's layout, or the file of gold lines."""
-    cases = service.datasets.cases(service.datasets.find(name, version))
+    cases = service.datasets.cases(dataset := service.datasets.find(name, version))
     if format == "gold":
         return Response(gold_lines(cases), media_type="text/plain")
-    return Response(dataset_json(cases, format), media_type="application/json")
+    return Response(dataset_json(cases, format, service.datasets.others(dataset)), media_type="application/json")

@@ -84,6 +84,7 @@ class BoardOut(BoardHead):
     entries: list[EntryOut]
     gap: dict[str, GapShare]
     moves: list[MoveOut] | None
+    causes: list[str] = Field(description="What changed since the previous board, for curators only.")
     runs: dict[str, str] = Field(description="Each system's run, for curators only, like warnings.")
     warnings: list[str]
 
@@ -144,7 +145,8 @@ def shown_board(view: BoardView, *, in_full: bool) -> BoardOut:
         | view.board.to_dict()
         | {
             "state": "scoring" if view.is_scoring else "done",
-            "moves": None if view.moves is None else [asdict(move) | veil for move in view.moves],
+            "moves": view.since and [asdict(move) | veil for move in view.since.moves],
+            "causes": view.since.causes if view.since and in_full else [],
             "runs": {system: run.id for system, run in view.runs.items()} if in_full else {},
             "warnings": view.board.warnings if in_full else [],
         }

@@ -9,11 +9,10 @@ from pydantic import ConfigDict, Field
 
 from rose.candidates.outcome import Outcome, outcome_of
 from rose.candidates.reading import read_contests
-from rose.errors import InputError
 from rose.providers.usage import Usage
 from rose_api.documents import EXAMPLE_CASE, CaseIn, Choices
 from rose_api.http.access import Submitter, TheService
-from rose_api.http.shared import wishes
+from rose_api.http.shared import blaming, wishes
 
 router = APIRouter(tags=["scoring"])
 
@@ -47,10 +46,8 @@ async def score_candidates(
     question: CandidatesIn, choices: Annotated[Choices, Query()], key: Submitter, service: TheService
 ) -> CandidatesOut:
     """Pass@k and Majority@k for one question. A figure of null is not known, and is no verdict."""
-    try:
+    with blaming("body", "candidates"):
         (contest,) = read_contests([question.record()]).contests
-    except InputError as error:
-        raise InputError(error.problem, source="body", mend=error.mend) from None
     scored = await service.score_now(key, [contest.question], contest.cases, wishes(choices))
     outcome = await asyncio.to_thread(outcome_of, contest, scored.results, scored.scorer)
     return CandidatesOut(**vars(outcome), **scored.about)

@@ -59,7 +59,7 @@ def upload_dataset(
     with saving() as saved:
         read = read_dataset(saved.path("file", form.file), gold=saved.path("gold", form.gold) if form.gold else None)
         check_cases(read.cases, service.settings.limits.run_cases)
-    dataset = service.datasets.publish(form.name, read.cases, key.name, form.hidden)
+    dataset = service.datasets.publish(form.name, read.cases, read.others, key.name, form.hidden)
     return DatasetOut(**asdict(dataset), warnings=saved.reworded(read.warnings))
 
 

@@ -9,7 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from rose.providers.usage import Usage
 from rose.rewards.groups import group_of
 from rose.rewards.linking import SchemaRule
-from rose.rewards.reward import SCHEMA_WEIGHT, Reward, Scheme, Unscored, reward_groups
+from rose.rewards.reward import SCHEMA_WEIGHT, Reward, Scheme, UnscoredError, reward_groups
 from rose_api.documents import Choices
 from rose_api.http.access import Submitter, TheService
 from rose_api.http.shared import wishes
@@ -89,7 +89,7 @@ async def _reward(
     scheme = Scheme(choices.schema_rule, choices.schema_weight)
     try:
         (rewards,) = await asyncio.to_thread(reward_groups, [group], scored.results, scored.scorer.databases, scheme)
-    except Unscored as error:
+    except UnscoredError as error:
         status = 422 if error.status in _LASTING else 402 if error.status == "budget-spent" else 503
         raise HTTPException(status, str(error)) from None
     return GroupOut(rewards=rewards, judge=scored.scorer.judge.name, usage=scored.about["usage"])

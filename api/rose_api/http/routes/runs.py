@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator
 from dataclasses import replace
+from pathlib import PurePosixPath
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Form, Query, Request, UploadFile
@@ -45,7 +46,7 @@ class RunUpload(Choices):
     file: UploadFile
     also: Also = Field(default_factory=list)
     dataset: DatasetReference | None = None
-    name: Label = ""
+    name: Label = Field("", description="The system's, on leaderboards. By default the file's.")
 
 
 @router.post("", status_code=202)
@@ -79,7 +80,8 @@ def upload_run(
             _paired(service, key, path, form.dataset, "file") if form.dataset else (None, read_submission(path))
         )
         submission = replace(read, warnings=saved.reworded(read.warnings))
-    return shown(service, key, service.submit(key, submission, wishes(form, form.name), dataset=dataset, run_id=run_id))
+    name = form.name or "".join(filter(str.isprintable, PurePosixPath(form.file.filename or "").stem))[:200]
+    return shown(service, key, service.submit(key, submission, wishes(form, name), dataset=dataset, run_id=run_id))
 
 
 def _paired(

@@ -10,7 +10,7 @@ from rose.errors import InputError
 from rose_api.documents import DatasetName
 from rose_api.http.access import Curator, Submitter, TheService
 from rose_api.http.routes import audits as api
-from rose_api.http.routes.data import Version
+from rose_api.http.routes.data import DatasetUpload, Version, upload_dataset
 from rose_api.http.shared import Offset
 from rose_api.pages.forms import Fields, judge_choices, paging, read
 from rose_api.pages.visits import go_to, page
@@ -25,7 +25,16 @@ _FINDINGS_A_PAGE = 25
 
 @router.get("")
 def datasets_page(request: Request, _: Submitter, service: TheService) -> Response:
-    return page(request, "datasets", datasets=service.datasets.all())
+    return page(request, "datasets", datasets=service.datasets.all(), draft={}, error=None)
+
+
+@router.post("")
+def upload(request: Request, fields: Fields, key: Curator, service: TheService) -> Response:
+    try:
+        added = upload_dataset(read(DatasetUpload, fields), key, service)
+    except InputError as error:
+        return page(request, "datasets", 422, datasets=service.datasets.all(), draft=fields, error=str(error))
+    return go_to(f"/datasets/{added.name}/{added.version}")
 
 
 @router.get("/{name}/{version}")
@@ -111,6 +120,15 @@ def decide(
     following = min(ids.index(asked) + 1, len(ids) - 1) if (asked := str(decision.question_id)) in ids else 0
     start = following - following % _FINDINGS_A_PAGE
     return go_to(f"{_path(dataset)}?show={show}&offset={start}#finding-{following}")
+
+
+@router.get("/{name}/{version}/publish")
+def corrections_page(
+    request: Request, name: DatasetName, version: Version, _: Curator, service: TheService
+) -> Response:
+    dataset = service.datasets.find(name, version)
+    newest = service.datasets.find(name).version
+    return page(request, "publish", dataset=dataset, newest=newest, corrections=curating.corrections(service, dataset))
 
 
 @router.post("/{name}/{version}/publish")

@@ -43,11 +43,7 @@ def _runs_page(request: Request, key: Key, service: Service, offset: int, draft:
 @router.post("")
 def upload(request: Request, fields: Fields, key: Submitter, service: TheService) -> Response:
     try:
-        form = read(api.RunUpload, fields)
-        if not form.name:
-            stem = (form.file.filename or "").rsplit(".", 1)[0]
-            form.name = "".join(filter(str.isprintable, stem))[:200]
-        return go_to(f"/runs/{api.upload_run(form, key, service, None).id}")
+        return go_to(f"/runs/{api.upload_run(read(api.RunUpload, fields), key, service, None).id}")
     except InputError as error:
         return _runs_page(request, key, service, 0, fields, str(error))
 

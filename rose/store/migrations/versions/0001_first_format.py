@@ -83,6 +83,7 @@ def upgrade() -> None:
         sa.Column("request", sa.String(64), nullable=False),
         sa.Column("status", sa.Integer, nullable=False),
         sa.Column("body", sa.LargeBinary, nullable=False),
+        sa.Column("expires", sa.DateTime, nullable=False, index=True),
     )
     op.create_table(
         "blobs",
@@ -161,6 +162,7 @@ def upgrade() -> None:
         "decisions",
         sa.Column("id", sa.Integer, primary_key=True),
         sa.Column("question", sa.String(64), nullable=False, index=True),
+        sa.Column("subject", sa.String(64), nullable=False, index=True),
         sa.Column("decision", sa.JSON, nullable=False),
     )
     op.create_table(

@@ -1,0 +1,60 @@
+"""A leaderboard, for a person at a terminal."""
+
+from rose.boards.board import Board
+from rose.boards.moves import Since
+from rose.phrases import shorten
+from rose.runs.report import Report
+from rose_api.cli.score_view import causes, print_judge, print_unscored
+from rose_api.cli.terminal import print_table, say
+from rose_api.reports.board import TIE_NOTE, board_rows, move_rows
+
+_GROUPS = {"GoldX": "wrong gold (GoldX)", "AmbQ": "ambiguous (AmbQ)"}
+
+
+def print_board(board: Board, since: Since | None, report: Report | None, systems: list[str], most: int) -> None:
+    """The report holds the results of the `systems`, one after another."""
+    headers, rows = board_rows(board)
+    print_table("", headers[:2] + [f">{header}" for header in headers[2:]], rows)
+    if any(entry.tied_with_next for entry in board.entries):
+        say(TIE_NOTE, "dim")
+    if not all(entry.rank for entry in board.entries):
+        say("An incomplete entry is not ranked. Its figures are over the cases that it has a score for.", "dim")
+    shares = [
+        (_GROUPS.get(name, name), share.questions, share.disagreement_rate, share.share, share.points)
+        for name, share in board.gap.items()
+        if share.questions
+    ]
+    headers = ["tag", ">questions", ">predictions that differ, %", ">share, %", ">points of the gap"]
+    print_table("Where ROSE and EX part", headers, shares)
+    if since:
+        _print_since(since, most)
+    if since and report:
+        _print_reasons(since, report, systems, most)
+    say()
+    if report:
+        print_unscored(causes(report.results), most)
+        print_judge(report.judge, report.validated, report.usage)
+    say(f"Signature: {board.signature}", "dim")
+
+
+def _print_since(since: Since, most: int) -> None:
+    say()
+    say("Since the baseline", "bold")
+    for cause in since.causes:
+        say(cause)
+    headers, rows = move_rows(since.moves, most)
+    print_table("", headers, rows)
+    if not rows:
+        say("Nobody moved.")
+
+
+def _print_reasons(since: Since, report: Report, systems: list[str], most: int) -> None:
+    size, rows = len(report.results) // len(systems), []
+    for move in since.moves:
+        moved, start = {*move.gained, *move.lost}, systems.index(move.name) * size
+        rows += [
+            (move.name, result.question_id, "gained" if result.score else "lost", shorten(result.reason, 300))
+            for result in report.results[start : start + size]
+            if result.question_id in moved
+        ]
+    print_table(f"The cases that moved them ({len(rows):,})", ["system", "id", "", "why, now"], rows, most)

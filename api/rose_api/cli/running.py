@@ -1,0 +1,58 @@
+"""The steps that every command which runs cases takes: work under a progress bar, then show what came of it."""
+
+from argparse import Namespace
+from collections.abc import Awaitable, Callable, Iterable
+from pathlib import Path
+from typing import Any, Protocol, TypeVar
+
+from rose.formats.folders import system_files
+from rose.formats.submission import Dataset
+from rose.runs.estimate import Estimate
+from rose.runs.runner import Runner, with_runner
+from rose.runs.settings import Settings
+from rose_api.cli.score_view import print_estimate
+from rose_api.cli.terminal import print_json, progress_bar, warn
+
+T = TypeVar("T")
+_NEED_RESULTS = ("html", "csv", "markdown", "junit", "fail_under", "against")
+
+
+class Work(Protocol):
+    @property
+    def judge(self) -> str: ...
+    @property
+    def warnings(self) -> list[str]: ...
+    @property
+    def estimate(self) -> Estimate | None: ...
+
+
+def systems_named(arguments: Namespace, dataset: Dataset) -> dict[str, Path]:
+    """The dataset and its golds may lie among the submissions. One system's file may also serve as the dataset."""
+    return system_files(arguments.submissions, [arguments.gold, None if dataset.had_predictions else arguments.dataset])
+
+
+def work_through(
+    label: str,
+    arguments: Namespace,
+    settings: Settings,
+    work: Callable[[Runner], Awaitable[T]],
+    warnings: Iterable[str] = (),
+) -> T:
+    with progress_bar("Estimating" if settings.dry_run else label) as progress:
+        return with_runner(work, arguments.databases, settings, warnings, progress)
+
+
+def present(arguments: Namespace, work: Work | None, as_json: Callable[[], Any], as_text: Callable[[], None]) -> bool:
+    """Prints the warnings, then JSON, an estimate or the report. False after a dry run, which has no results."""
+    warn(work.warnings if work else ())
+    if arguments.json:
+        print_json(as_json())
+    elif work and work.estimate:
+        print_estimate(work.estimate, work.judge)
+    else:
+        as_text()
+    if not (work and work.estimate):
+        return True
+    unused = [name for name in _NEED_RESULTS if getattr(arguments, name, None) is not None]
+    warn(f"--{name.replace('_', '-')} has no effect in a dry run." for name in unused)
+    return False
