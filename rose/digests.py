@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from dataclasses import asdict, is_dataclass
+from dataclasses import fields, is_dataclass
 from pathlib import Path
 
 
@@ -21,5 +21,5 @@ def _plain(value: object) -> object:
     if isinstance(value, bytes):
         return {"bytes": value.hex()}
     if is_dataclass(value) and not isinstance(value, type):
-        return asdict(value)
+        return {field.name: getattr(value, field.name) for field in fields(value)}
     raise TypeError(f"cannot digest {type(value).__name__}")

@@ -1,6 +1,7 @@
 """Where a provider is and which key it gets. Checking them needs no SDK."""
 
 import os
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from urllib.parse import urlsplit
 
@@ -28,18 +29,21 @@ class Endpoint:
         return failure.describe(self.key).replace(KEY_MEND, f"Set a valid key in {variables}.")
 
     def connect(self) -> Provider:
+        return self.load()(self.key, self.base_url)
+
+    def load(self) -> Callable[[str, str | None], Provider]:
         """Imports the provider's SDK, which takes a second or more."""
         if self.provider == "openai":
             from rose.providers.openai import OpenAIProvider
 
-            return OpenAIProvider(self.key, self.base_url)
+            return OpenAIProvider
         if self.provider == "google":
             from rose.providers.google import GoogleProvider
 
-            return GoogleProvider(self.key, self.base_url)
+            return GoogleProvider
         from rose.providers.compatible import CompatibleProvider
 
-        return CompatibleProvider(self.key, self.base_url)
+        return CompatibleProvider
 
 
 def find_endpoint(provider: str, base_url: str | None) -> Endpoint:

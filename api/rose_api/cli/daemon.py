@@ -46,7 +46,8 @@ def _default_judge(arguments: Namespace, registry: Registry, *, calls_it: bool) 
             raise InputError("the offline judge calls no model", mend="Name a model judge with --judge.")
         return arguments.judge and judge.name
     if arguments.judge and calls_it:
-        find_endpoint(judge.model.provider, arguments.base_url or judge.base_url)
+        # Refuses a missing key now, and spares the first case the wait for the SDK.
+        find_endpoint(judge.model.provider, arguments.base_url or judge.base_url).load()
     judge = registry.add(judge.model, judge.prompts, base_url=arguments.base_url, price=arguments.price)
     return arguments.judge and judge.name
 

@@ -182,7 +182,9 @@ class Service:
             reason = "The worker's judge is not the one the run began with. Submit the run again."
             return [unscored(case, "worker-error", reason) for case in cases]
         if run.plan.audit is None:
-            processes = self._processes if run.cases >= WORTH_PROCESSES else None
+            # Threads keep ahead of any model, so only the offline judge gains from more cores.
+            is_heavy = run.cases >= WORTH_PROCESSES and not isinstance(scorer.judge, ModelJudge)
+            processes = self._processes if is_heavy else None
             return await self._score(scorer, cases, run.key_id, usage, work, processes)
         async with self.lines.account(scorer.judge, run.key_id, work, usage) as account:
             return await audit_cases(run, run.plan.audit, scorer, account, cases)
