@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
+from contextlib import nullcontext
 from dataclasses import replace
 
 from rose.errors import InputError
@@ -57,6 +58,7 @@ class LiveSource:
         self._throttle = throttle
         self._retries = retries
         self._slots = asyncio.Semaphore(concurrency)
+        self._single_file = asyncio.Lock()
         self._waits: set[asyncio.Future[None]] = set()
         self._failures_in_a_row = 0
         self._connecting = asyncio.Lock()
@@ -64,12 +66,15 @@ class LiveSource:
 
     async def answer(self, request: Request, parse: Callable[[str], object], usage: Usage) -> Reply:
         request = replace(request, content=encodable(request.content))
-        # The slot is kept between attempts, so a server in trouble is not sent fresh requests instead.
-        async with self._slots:
-            try:
-                reply = await self._persist(request, parse, usage)
-            except Failure as failure:
-                raise self._give_up(failure) from None
+        # A Prover's call passes the others, since another may follow it and would keep the run waiting at the end.
+        async with nullcontext() if request.stage == "prover" else self._single_file:
+            await self._slots.acquire()
+        try:  # The slot is kept between attempts, so a server in trouble is not sent fresh requests instead.
+            reply = await self._persist(request, parse, usage)
+        except Failure as failure:
+            raise self._give_up(failure) from None
+        finally:
+            self._slots.release()
         self._failures_in_a_row = 0
         return reply
 
