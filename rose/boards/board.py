@@ -59,6 +59,8 @@ class Board:
     def __post_init__(self) -> None:
         if {len(self.question_digests), *(len(entry.scores) for entry in self.entries)} != {len(self.question_ids)}:
             raise ValueError("there must be one digest, and one score in each entry, for each question")
+        if not all(0 <= (entry.rose or 0) <= 100 for entry in self.entries):
+            raise ValueError("scores run from 0 to 100")
 
     def to_dict(self) -> dict[str, Any]:
         return {"cases": len(self.question_ids), **asdict(self)}

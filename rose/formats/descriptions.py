@@ -61,7 +61,7 @@ def _described_columns(path: Path) -> Iterator[tuple[str, list[str]]]:
     for delimiter in ",;\t|":
         rows = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
         headings = next((cells for row in rows if _NAME in (cells := [_letters(cell) for cell in row])), None)
-        if headings:
+        if headings and "\0" not in text[:100]:  # in UTF-16 the letters would match too
             break
     else:
         raise csv.Error("no header row with original_column_name; save it as UTF-8 CSV with BIRD's headings")

@@ -208,3 +208,11 @@ def test_the_fix_of_a_tie_holds_on_other_data_and_passes_one_of_the_tied_rows(cl
         assert garden.offline(gold, fix).score == 1
     garden.execute("INSERT INTO plant VALUES (4, 'ivy', 'north', 5)")
     assert garden.offline(gold, fix).gold_result.row_count == 3
+
+
+def test_a_fix_leaves_the_rest_of_the_gold_as_written(cli, garden):
+    gold = "SELECT name FROM plant WHERE name IS NOT NULL AND bed NOT IN ('NOT x IS NULL') ORDER BY bed LIMIT 1"
+    dataset = garden.write([record(None, gold, "Which plant is in the first bed?")], "dev.json")
+    fix = cli("audit", dataset, "--databases", garden.databases, "--json").json["results"][0]["fix"]
+    assert fix.startswith(gold.partition(" ORDER")[0].replace("WHERE ", "WHERE (") + ") AND bed = (SELECT MIN(bed)")
+    assert garden.offline(gold.replace("BY bed", "BY bed, height"), fix).score == 1  # its own way to break the tie

@@ -48,3 +48,9 @@ def test_a_bad_file_is_only_a_warning(tmp_path, content):
 
 def test_no_folder_is_no_fault(tmp_path):
     assert read_descriptions(tmp_path / "absent", COLUMNS) == ({}, [])
+
+
+def test_utf_16_is_named_as_the_cause_and_gives_no_garbled_note(tmp_path):
+    (tmp_path / "plant.csv").write_text("original_column_name,column_description\nbed,where it grows\n", "utf-16")
+    notes, (warning,) = read_descriptions(tmp_path, {"plant": ["bed"]})
+    assert (notes, "save it as UTF-8" in warning) == ({}, True)

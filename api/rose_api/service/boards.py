@@ -171,7 +171,11 @@ def _board_of_runs(store: Store, states: tuple[tuple[Any, ...], ...]) -> Board:
     signatures = {run.signature for run in runs.values() if run.state == "done"}
     if len(signatures) > 1:
         raise Conflict("The board's runs no longer have one signature, so they cannot be ranked together.")
-    warnings = [f"{system}: {warning}" for system, run in runs.items() for warning in run.warnings]
+    warnings = [
+        f"{system}: {warning.removeprefix('file: ').removeprefix('predictions: ')}"
+        for system, run in runs.items()
+        for warning in run.warnings
+    ]
     signature = next(iter(signatures), None) or ""
     about = {"judge": first.judge, "signature": signature, "now": first.plan.now.isoformat()}
     return build_board(results, next(iter(cases.values())), cases, **about, warnings=warnings)

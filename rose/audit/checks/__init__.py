@@ -1,5 +1,6 @@
 """Layer 1 of the audit: what the gold, its question and its data show with no model."""
 
+import re
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
@@ -57,6 +58,8 @@ _SURE_KINDS = frozenset(
 )
 # These are often meant. Where the wording shows that they are not, a check above reports another kind.
 _HARMLESS_KINDS = frozenset({"multiplied-rows", "repeated-rows"})
+_EARLY_NOT = re.compile(r"""'[^']*'|"[^"]*"|\bNOT ((?:\w+\.)?(?:\w+|"[^"]*")) (IS NULL|IN)\b""")
+_LATE_NOT = {"IS NULL": "IS NOT NULL", "IN": "NOT IN"}
 
 
 def check_gold(inquiry: Inquiry) -> list[Evidence]:
@@ -119,6 +122,11 @@ def _of_finding(finding: Finding, gold: Side) -> Evidence:
         suggests="GoldX" if proven else None,
         sql=sql,
         rows=rows,
-        fix=finding.repaired_sql if proven else None,
+        fix=_as_people_write(finding.repaired_sql) if proven and finding.repaired_sql else None,
         strength=(_SURE if finding.kind in _SURE_KINDS else _LIKELY) if proven else _WARNING,
     )
+
+
+def _as_people_write(sql: str) -> str:
+    """sqlglot moves the NOT of `a IS NOT NULL` and `a NOT IN` to the front, which would pass for part of the fix."""
+    return _EARLY_NOT.sub(lambda found: f"{found[1]} {_LATE_NOT[found[2]]}" if found[1] else found[0], sql)

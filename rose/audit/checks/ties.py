@@ -9,28 +9,47 @@ from rose.evidence.findings import Finding, Subject, projected
 
 
 def keeping_ties(finding: Finding, subject: Subject) -> Finding:
-    """The check's own repair raises the limit to this data's tie. A rank takes its place if it gives the same rows."""
+    """The check's own repair raises the limit to this data's tie. One that gives the same rows takes its place."""
     for position, select in enumerate(subject.tree.find_all(exp.Select)):
-        if finding.repaired and (ranked := _by_rank(select)):
+        if not finding.repaired or not select.args.get("order") or not select.args.get("limit"):
+            continue
+        for mended in filter(None, (_by_extreme(select), _by_rank(select))):
             tree = subject.tree.copy()
-            list(tree.find_all(exp.Select))[position].replace(ranked)
-            sql = subject.sql(ranked if select is subject.tree else tree)
+            list(tree.find_all(exp.Select))[position].replace(mended)
+            sql = subject.sql(mended if select is subject.tree else tree)
             if (table := subject.probe(sql)) and same_rows(table, finding.repaired):
                 return replace(finding, repaired_sql=sql, repaired=table)
     return finding
 
 
+def _uncut(select: exp.Select) -> exp.Select:
+    copy = select.copy()
+    for clause in ("order", "limit"):
+        copy.set(clause, None)
+    return copy
+
+
+def _by_extreme(select: exp.Select) -> exp.Select | None:
+    """The usual way to ask for first place: the rows whose key is the highest or the lowest."""
+    first, *further = select.args["order"].expressions
+    if further or select.args["limit"].expression.name != "1" or select.args.get("offset") or select.args.get("group"):
+        return None
+    key = projected(select, first.this)
+    extreme = _uncut(select).select((exp.Max if first.args.get("desc") else exp.Min)(this=key.copy()), append=False)
+    for clause in ("with_", "distinct"):
+        extreme.set(clause, None)
+    return _uncut(select).where(key.eq(extreme.subquery()))
+
+
 def _by_rank(select: exp.Select) -> exp.Select | None:
-    order, limit = select.args.get("order"), select.args.get("limit")
-    if not order or not limit or select.args.get("offset") or select.is_star:
+    order, limit = select.args["order"], select.args["limit"]
+    if select.args.get("offset") or select.is_star:
         return None
     keys = order.copy()
     for key, original in zip(keys.expressions, order.expressions, strict=True):
         key.set("this", projected(select, original.this).copy())
-    inner = select.copy()
+    inner = _uncut(select)
     common = inner.args.pop("with_", None)
-    inner.set("order", None)
-    inner.set("limit", None)
     names = [item.alias_or_name if isinstance(item, exp.Alias | exp.Column) else "" for item in inner.expressions]
     for number, item in enumerate(list(inner.expressions)):
         if not names[number] or [*names, "place"].count(names[number]) > 1:
