@@ -1,6 +1,6 @@
 """Checked access to the fields of the benchmarks' records."""
 
-import math
+import sys
 from collections.abc import Iterable, Mapping
 
 from rose.formats.fields import db_id_from
@@ -28,7 +28,7 @@ def number(record: Record, name: str) -> float | None:
     value = record.fields.get(name)
     if value is None:
         return None
-    if not isinstance(value, int | float) or not math.isfinite(value):
+    if not isinstance(value, int | float) or not abs(value) <= sys.float_info.max:  # NaN fails this too
         raise record.refusal(f"{name} must be a number, not {shown(value)}", "Write it as one.")
     return float(value)
 

@@ -5,6 +5,7 @@ import json
 import pytest
 
 from rose.conversations.scoring import read_conversations
+from rose.errors import InputError
 from rose.formats.submission import read_submission
 from support.model_server import ModelServer
 from support.scenes import Scene, model_flags, passing
@@ -125,6 +126,13 @@ def test_single_turn_outputs_use_the_clear_question_and_count_a_missing_answer(t
     first, second = read_conversations(tmp_path).cases
     assert (first.question, first.prediction) == (TASK["query"], f"{FLAG}\n;\n{COUNT}")
     assert second.prediction is None
+
+
+@pytest.mark.parametrize("reward", ["high", float("nan"), float("inf"), 10**400], ids=lambda each: str(each)[:4])
+def test_a_recorded_reward_must_be_a_number_that_a_float_holds(reward, tmp_path):
+    history = [{"action": f'submit("{COUNT}")', "reward": reward}]
+    with pytest.raises(InputError, match="reward must be a number"):
+        read_conversations(lines(tmp_path / "agent.jsonl", {"original_data": TASK, "interaction_history": history}))
 
 
 @pytest.fixture
