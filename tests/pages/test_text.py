@@ -113,6 +113,16 @@ def test_only_real_differences_are_marked():
     assert marked(f"```sql\n{ours}\n```", ours) == []
 
 
+def test_a_column_of_another_table_is_marked():
+    ours = "SELECT a.name, a.id FROM vessel a JOIN port AS b ON b.id = a.home"
+    assert marked(ours, ours.replace("a.name", "b.name")) == ["a.name"]
+    assert marked(ours, 'SELECT "port".name, id FROM vessel JOIN port ON port.id = vessel.home') == ["a.name"]
+    assert marked("SELECT a.id FROM (SELECT id FROM port) a", "SELECT b.id FROM (SELECT id FROM port) b") == []
+    assert (
+        marked("SELECT 1 FROM bed a JOIN pot b ON a.id = b.id", "SELECT 1 FROM bed JOIN pot ON pot.id = bed.id") == []
+    )
+
+
 _WORDS = ["SELECT", "from", "JOIN", "a", ".", "'", '"', "(", ")", ";", " ", "\n", "--", "/*", "*/", "```", "sql", "1"]
 queries = st.lists(st.sampled_from(_WORDS) | st.text(max_size=2), max_size=20).map("".join)
 

@@ -1,5 +1,6 @@
 """A query in pieces to colour, with those marked that another query lacks."""
 
+from collections import defaultdict
 from difflib import SequenceMatcher
 from typing import NamedTuple
 
@@ -22,6 +23,12 @@ class Piece(NamedTuple):
 class Stretch(NamedTuple):
     differs: bool
     pieces: list[Piece]
+
+
+class _Word(NamedTuple):
+    place: int
+    name: str
+    tables: set[str]  # those that its qualifier may stand for
 
 
 def highlighted(sql: str, other: object = None) -> list[Stretch]:
@@ -74,21 +81,36 @@ def _differing(tokens: list[Token], others: list[Token]) -> set[int]:
     if len(others) > _MOST_TOKENS:
         return set()
     ours, theirs = _telling(tokens), _telling(others)
-    places = list(ours)
-    matcher = SequenceMatcher(None, list(ours.values()), list(theirs.values()), autojunk=len(places) > 300)
-    spans = ((start, end) for tag, start, end, *_ in matcher.get_opcodes() if tag != "equal" and start < end)
-    return {index for start, end in spans for index in range(places[start], places[end - 1] + 1)}
+    matcher = SequenceMatcher(None, [w.name for w in ours], [w.name for w in theirs], autojunk=len(ours) > 300)
+    differing: set[int] = set()
+    for tag, start, end, their_start, their_end in matcher.get_opcodes():
+        if tag == "equal":
+            for word, twin in zip(ours[start:end], theirs[their_start:their_end], strict=True):
+                if word.tables and twin.tables and word.tables.isdisjoint(twin.tables):
+                    differing.update(range(word.place - 2, word.place + 1))
+        elif start < end:
+            differing.update(range(ours[start].place, ours[end - 1].place + 1))
+    return differing
 
 
-def _telling(tokens: list[Token]) -> dict[int, str]:
-    """By position. Letter case, quoting and table aliases are left out, or they would drown the real differences."""
+def _telling(tokens: list[Token]) -> list[_Word]:
+    """Letter case, quoting and table aliases are left out, or they would drown the real differences."""
     names = [token.text if token.kind in ("string", "double") else token.name.upper() for token in tokens]
     dots = [index for index, token in enumerate(tokens) if token.text == "." and index]
     for dot in dots:  # double quotes may hold a string, but not after a dot
         names[dot + 1 : dot + 2] = [token.name.upper() for token in tokens[dot + 1 : dot + 2]]
     qualifiers, skipped = {names[index - 1] for index in dots}, {place for dot in dots for place in (dot - 1, dot)}
+    tables: dict[str, set[str]] = defaultdict(set)  # subqueries may give one alias to several
     for index, name in enumerate(names[1:], 1):
-        follows_table = tokens[index - 1].kind != "symbol" and names[index - 1] not in _KEYWORDS
-        if name in ("AS", "INNER", "OUTER") or (name in qualifiers and (follows_table or names[index - 1] == "AS")):
+        named = index - 1 - (names[index - 1] == "AS")
+        follows_table = tokens[named].kind != "symbol" and names[named] not in _KEYWORDS
+        if name in ("AS", "INNER", "OUTER"):
             skipped.add(index)
-    return {index: name for index, name in enumerate(names) if index not in skipped}
+        elif name in qualifiers and (follows_table or names[named] == ")") and names[index + 1 : index + 2] != ["."]:
+            skipped.add(index)
+            tables[name].update([tokens[named].name.upper()] if follows_table else [])
+    owners = {dot + 1: tables.get(names[dot - 1], {tokens[dot - 1].name.upper()}) for dot in dots}
+    for left in owners:  # a.id = b.id is no different from b.id = a.id
+        if left + 4 in owners and names[left + 1] == "=":
+            owners[left] = owners[left + 4] = owners[left] | owners[left + 4]
+    return [_Word(index, name, owners.get(index, set())) for index, name in enumerate(names) if index not in skipped]
