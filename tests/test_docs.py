@@ -1,17 +1,23 @@
 """The manual's examples run, its links lead somewhere, and it names every flag."""
 
 import argparse
+import os
 import re
 import shlex
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 
 from rose_api.cli.parser import build_parser
+from support.deployment import ADMIN_KEY, Deployment
+from support.servers import program
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 EXAMPLE = re.compile(r"^ *```(console|python)\n(.*?)^ *```", re.DOTALL | re.MULTILINE)
+LIVE = re.compile(r"^```(shell|py)\n(.*?)^```", re.DOTALL | re.MULTILINE)
 
 
 @pytest.mark.parametrize("page", [p for p in PAGES if EXAMPLE.search(p.read_text())], ids=lambda page: page.name)
@@ -30,6 +36,22 @@ def test_examples_run(page, cli, tmp_path, monkeypatch):
             assert run.code == int((re.findall(r"# exits (\d)", line) or [0])[0]), (line, run.err)
             if saved:
                 Path(saved.split()[0]).write_text(run.out)
+
+
+@pytest.mark.parametrize("page", [p for p in PAGES if LIVE.search(p.read_text())], ids=lambda page: page.name)
+def test_examples_run_against_a_service(page, cli, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("ROSE_API_KEY", ADMIN_KEY)
+    tools = [Path(sys.executable).parent, *(Path(program(name)).parent for name in ("curl", "jq"))]
+    monkeypatch.setenv("PATH", os.pathsep.join([*map(str, tools), os.environ["PATH"]]))
+    cli("demo", "example")
+    (function,) = re.findall(r"^rose_api\(\).*\n", (ROOT / "docs/service.md").read_text(), re.MULTILINE)
+    with Deployment(tmp_path, "--databases", "example/databases") as service:
+        for language, block in LIVE.findall(page.read_text()):
+            here = (function * (language == "shell") + block).replace("http://127.0.0.1:8000", service.url)
+            command = ["bash", "-euo", "pipefail"] if language == "shell" else [sys.executable]
+            run = subprocess.run([*command, "-c", here], capture_output=True, text=True)
+            assert run.returncode == 0, (block, run.stdout, run.stderr)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -42,12 +42,14 @@ jobs:
           JUDGE: ${{ vars.ROSE_JUDGE || 'offline' }}
           OPENAI_API_KEY: ${{ secrets.OPENAI_API_KEY }}
         run: |
-          rose score predictions.json --dataset eval/dev.json --databases eval/databases \
+          rose score predictions.json --dataset eval/dev.json --databases eval/databases --now 2026-01-01 \
             --judge "$JUDGE" --max-cost 5 --json --junit rose.xml --markdown summary.md > run.json
 
       - name: Compare with main
         if: github.event_name == 'pull_request' && hashFiles('.rose/baseline.json') != ''
-        run: rose compare run.json --baseline .rose/baseline.json --max-regressions 2 --junit rose.xml --markdown summary.md
+        run: |
+          rose compare run.json --baseline .rose/baseline.json --common --max-regressions 2 \
+            --junit rose.xml --markdown summary.md
 
       - name: Keep as the baseline
         if: github.event_name == 'push'
@@ -56,6 +58,14 @@ jobs:
       - name: Show the summary
         if: always() && hashFiles('summary.md') != ''
         run: cat summary.md >> "$GITHUB_STEP_SUMMARY"
+
+      - uses: actions/upload-artifact@v4
+        if: always()
+        with:
+          name: rose
+          path: |
+            run.json
+            rose.xml
 
       # Also after a failed gate, so that what was paid for is kept.
       - uses: actions/cache/save@v4

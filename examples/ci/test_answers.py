@@ -1,4 +1,4 @@
-"""One pytest test for each question. Try it where `rose demo example` has been run."""
+"""One pytest test for each question. Copy it to where `rose demo example` has been run."""
 
 import json
 from pathlib import Path
