@@ -9,7 +9,7 @@ from importlib import import_module
 from itertools import islice
 from typing import Any
 
-from rose.execution.drivers.base import QueryFault, SetupFault, Unreachable
+from rose.execution.drivers.base import Driver, QueryFault, SetupFault, Unreachable
 from rose.execution.drivers.cells import cell
 from rose.execution.drivers.changes import run_on
 from rose.execution.sqlite_child import CHUNK_ROWS, Outcome, packed, serve, too_much_memory
@@ -21,7 +21,7 @@ class _Deadline:
     passed = False
 
     @contextlib.contextmanager
-    def watching(self, driver: Any, seconds: float) -> Iterator[None]:
+    def watching(self, driver: Driver, seconds: float) -> Iterator[None]:
         def end() -> None:
             self.passed = True
             driver.interrupt()
