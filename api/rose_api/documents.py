@@ -24,6 +24,7 @@ Dollars = Annotated[float, Field(ge=0, le=1e9)]
 PerMinute = Annotated[int, Field(ge=1, le=10**9)]
 Also = Annotated[list[Metric], Field(description="Other comparisons to report.")]
 Role = Literal["submitter", "curator", "admin"]
+State = Literal["queued", "running", "done", "cancelled"]
 
 EXAMPLE_CASE: dict[str, Any] = {
     "question_id": 1,
@@ -98,7 +99,7 @@ class SummaryOut(BaseModel):
 class RunOut(BaseModel):
     id: str
     name: str
-    state: Literal["queued", "running", "done", "cancelled"]
+    state: State
     judge: str
     validated: bool
     dataset: str | None

@@ -60,9 +60,10 @@ class GoldFinding:
         )
 
 
-def keep_findings(store: Store, audit: str, found: Sequence[tuple[Case, GoldFinding]]) -> None:
-    """A question's finding replaces the one that the same audit made earlier."""
-    rows = {question_digest(case): asdict(finding) for case, finding in found}
+def keep_findings(store: Store, audit: str, cases: Sequence[Case], found: Sequence[GoldFinding]) -> None:
+    """Keeps the finished ones. A question's finding replaces the one that the same audit made earlier."""
+    pairs = zip(cases, found, strict=True)
+    rows = {question_digest(case): asdict(finding) for case, finding in pairs if finding.status == "ok"}
     with store.writing() as connection:
         for question in sorted(rows):
             connection.execute(findings.delete().where(findings.c.audit == audit, findings.c.question == question))

@@ -82,8 +82,7 @@ async def run_audit(
     threshold = default_threshold(runner.judge) if threshold is None else threshold
     auditor = Auditor(scorer, threshold, asking.asker() if asking else None)
     findings = await auditor.audit(cases, submissions, runner.settings.concurrency if asking else 0, runner.progress)
-    finished = [(case, finding) for case, finding in zip(cases, findings, strict=True) if finding.status == "ok"]
-    keep_findings(runner.store, digest(runner.judge.fingerprint, exploring.FINGERPRINT), finished)
+    keep_findings(runner.store, digest(runner.judge.fingerprint, exploring.FINGERPRINT), cases, findings)
     estimator = asking and asking.estimator
     if asking:
         asking.export(())

@@ -43,11 +43,11 @@ def keep_board(store: Store, board: Board, name: str, previous: str | None = Non
 def kept_board(store: Store, board_id: str) -> Board:
     with store.reading() as connection:
         data = connection.scalar(sa.select(boards.c.board).where(boards.c.id == board_id))
+        if data:
+            return Board.from_dict(data)
         kept = sa.select(boards.c.id, boards.c.name, boards.c.created).where(boards.c.board.is_not(None))
         newest = connection.execute(kept.order_by(boards.c.created.desc()).limit(5)).all()
-    if not data:
-        mend = "Give the id that `rose leaderboard` printed, or a file of its --json."
-        if newest:
-            mend += f" The newest are {', '.join(f'{b.id} ({b.name}, {b.created:%Y-%m-%d %H:%M})' for b in newest)}."
-        raise InputError(f"there is no file or stored board {board_id!r}", source="--baseline", mend=mend)
-    return Board.from_dict(data)
+    mend = "Give the id that `rose leaderboard` printed, or a file of its --json."
+    if newest:
+        mend += f" The newest are {', '.join(f'{b.id} ({b.name}, {b.created:%Y-%m-%d %H:%M})' for b in newest)}."
+    raise InputError(f"there is no file or stored board {board_id!r}", source="--baseline", mend=mend)

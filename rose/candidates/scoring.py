@@ -24,7 +24,8 @@ class CandidateReport:
             vars(outcome) | {"candidates": {name: result.to_dict() for name, result in outcome.candidates.items()}}
             for outcome in self.outcomes
         ]
-        run = {name: value for name, value in self.run.to_dict().items() if name != "results"}
+        run = replace(self.run, cases=[], results=[]).to_dict()
+        del run["results"]
         return run | {"summary": asdict(self.summary), "questions": questions}
 
 

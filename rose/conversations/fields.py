@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Iterable, Mapping
 
+from rose.cases import script_of
 from rose.formats.fields import db_id_from
 from rose.formats.records import Record
 from rose.formats.values import list_from, text_from
@@ -55,9 +56,9 @@ def statements(record: Record, name: str) -> tuple[str, ...]:
 
 
 def script(record: Record, name: str) -> str:
-    """A field's statements as one text. A semicolon has its own line, where no comment can swallow it."""
+    """A field's statements as one text."""
     *earlier, last = statements(record, name) or ("",)
-    return "".join(sql.removesuffix(";") + "\n;\n" for sql in earlier) + last
+    return script_of([*(sql.removesuffix(";") for sql in earlier), last])
 
 
 def by_instance(tasks: Iterable[Record]) -> dict[str, Record]:

@@ -31,7 +31,7 @@ class CopiedSide(Side):
         setup = [statement for sql in self._setup for statement in split_statements(Query(sql, query.dialect))]
         if refusal := write_refusal(setup, query.dialect):
             raise DatabaseUnavailable(f"The set-up SQL {refusal}.")
-        return self.database.apply(setup, split_statements(query), self._now, self._limits, writes=self.writes)
+        return self.database.apply(setup, split_statements(query), self.now, self._limits, writes=self.writes)
 
     @property
     def subject(self) -> None:

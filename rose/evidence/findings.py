@@ -102,6 +102,10 @@ class Subject:
         twin = list(tree.walk())[position]
         assert isinstance(twin, type(node))
         edit(twin)
+        return self.rewrite(kind, text, tree)
+
+    def rewrite(self, kind: str, text: str, tree: exp.Expr) -> Finding | None:
+        """The same, for a query that is mended as a whole."""
         sql = self.sql(tree)
         repaired = self.probe(sql)
         if repaired is None:

@@ -25,7 +25,7 @@ class Side:
         self.database = database
         self.query: Query | None = None
         self.fenced = False
-        self._now, self._limits = now, limits
+        self.now, self._limits = now, limits
         self._lock = threading.RLock()
         self._execution: Execution | None = None
         self._canonical: str | None = None
@@ -52,7 +52,7 @@ class Side:
         return query.refusal
 
     def _run(self, query: Query) -> Execution:
-        return self.database.run(query.statement, self._now, self._limits)
+        return self.database.run(query.statement, self.now, self._limits)
 
     @property
     def execution(self) -> Execution:
@@ -115,14 +115,10 @@ class Side:
 
     def beside(self, sql: str) -> "Side":
         """Another query, on the same database, limits and clock."""
-        return Side(sql, self.database, self._limits, self._now)
+        return Side(sql, self.database, self._limits, self.now)
 
     def probe(self, sql: str) -> Table | None:
-        return self.database.probe(sql, self._now, self._limits)
+        return self.database.probe(sql, self.now, self._limits)
 
     def scratch(self, creates: str, fillings: Sequence[str], queries: Sequence[str]) -> list[list[Table | None]] | None:
-        return self.database.scratch(creates, fillings, queries, self._now, self._limits)
-
-    @property
-    def now(self) -> datetime:
-        return self._now
+        return self.database.scratch(creates, fillings, queries, self.now, self._limits)

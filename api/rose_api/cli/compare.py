@@ -12,10 +12,10 @@ from rose_api.reports.ci import comparison_junit, comparison_markdown, compariso
 
 def run(arguments: Namespace) -> Exit:
     check_outputs(arguments)
-    reports = (read_saved(path, "score", "results") for path in (arguments.run, arguments.baseline))
+    report, baseline = (read_saved(path, "score", "results") for path in (arguments.run, arguments.baseline))
     comparison = compare(
-        next(reports),
-        next(reports),
+        report,
+        baseline,
         arguments.max_regressions,
         allowed_unscored=arguments.allow_unscored,
         common=arguments.common,

@@ -3,6 +3,7 @@
 from argparse import Namespace
 from dataclasses import asdict
 
+from rose.phrases import figure
 from rose.rewards.groups import Group, read_groups
 from rose.rewards.reward import Reward, Scheme, reward_groups
 from rose.runs.report import Report
@@ -33,8 +34,8 @@ def _judge(groups: list[Group], arguments: Namespace) -> Exit:
         return scorer, runner.report(scorer, cases, await runner.score(scorer, cases))
 
     scorer, report = work_through("Rewarding", arguments, settings, score)
-    if report.estimate:
-        present(arguments, report, lambda: {"estimate": report.to_dict()["estimate"]}, lambda: None)
+    if estimate := report.estimate:
+        present(arguments, report, lambda: {"estimate": asdict(estimate)}, lambda: None)
         return Exit.DONE
     warn(report.warnings)
     print_next_steps(report.summary.statuses, report.exported, settings)
@@ -55,4 +56,4 @@ def _print(groups: list[Group], rewarded: list[list[Reward]], arguments: Namespa
 
 def _cells(reward: Reward) -> list[str]:
     figures = reward.total, reward.answer, reward.format, reward.schema, reward.advantage, reward.schema_advantage
-    return [*("-" if figure is None else f"{figure:.2f}" for figure in figures), reward.format_fault or ""]
+    return [*map(figure, figures), reward.format_fault or ""]

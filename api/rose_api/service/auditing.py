@@ -25,8 +25,7 @@ async def audit_cases(run: Run, plan: AuditPlan, scorer: Scorer, asker: Asker, c
         predictions = await asyncio.to_thread(_predictions, scorer.store, run_id)
         submissions[name] = [predictions.get((case.db_id, case.question)) for case in cases]
     findings = await Auditor(scorer, plan.threshold, asker).audit(cases, submissions, len(cases))
-    finished = [(case, finding) for case, finding in zip(cases, findings, strict=True) if finding.status == "ok"]
-    await asyncio.to_thread(keep_findings, scorer.store, run.id, finished)
+    await asyncio.to_thread(keep_findings, scorer.store, run.id, cases, findings)
     return [
         replace(
             unscored(case, finding.status, finding.reason),

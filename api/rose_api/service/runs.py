@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from datetime import datetime
-from typing import Any, Literal, Self
+from typing import Any, Self
 
 import sqlalchemy as sa
 
@@ -16,10 +16,10 @@ from rose.runs.result import Result, result_of, unscored
 from rose.runs.signature import Identities
 from rose.store.store import Store, utc_now
 from rose.store.tables import datasets, keys, run_cases, runs
+from rose_api.documents import State
 from rose_api.service.datasets import DatasetVersion
 from rose_api.service.errors import Conflict, NotFound
 
-State = Literal["queued", "running", "done", "cancelled"]
 ACTIVE = ("queued", "running")
 MOST_SYSTEMS = 100
 CHUNK_CASES = 8  # a worker takes this many at a time, and more to keep a gold's cases together
@@ -176,7 +176,8 @@ class Runs:
         query = run_cases.select().where(*filters).order_by(column.position).offset(offset).limit(limit)
         with self._store.reading() as connection:
             entries = list(map(entry_of, connection.execute(query)))
-        return entries, self._count(run_cases, filters)
+        is_whole = not offset and limit is None
+        return entries, len(entries) if is_whole else self._count(run_cases, filters)
 
     def cancel(self, run: Run) -> None:
         with self._store.writing() as connection:

@@ -12,14 +12,6 @@ from rose.evidence.preview import show_cell
 from rose.phrases import counted
 
 
-def _rewritten(subject: Subject, kind: str, text: str, tree: exp.Expr) -> Finding | None:
-    sql = subject.sql(tree)
-    table = subject.probe(sql)
-    if table is None:
-        return None
-    return Finding(kind, text, subject.differs(table), sql, tuple(table.rows[:5]), sql, table)
-
-
 def _is_computed(item: exp.Expr) -> bool:
     return item.find(exp.AggFunc) is not None
 
@@ -39,7 +31,7 @@ def check_count_per_group(subject: Subject, reading: Reading) -> Iterator[Findin
         whole = select.copy()
         whole.set("group", None)
     text = f"the question asks for one number, and GROUP BY gives {len(rows):,} numbers with no label"
-    yield _rewritten(subject, "count-per-group", text, whole)
+    yield subject.rewrite("count-per-group", text, whole)
 
 
 def check_repeated_rows(subject: Subject, reading: Reading) -> Iterator[Finding | None]:
@@ -52,7 +44,7 @@ def check_repeated_rows(subject: Subject, reading: Reading) -> Iterator[Finding 
         kind, text = "repeated-answer", f"the join gives one answer {len(rows):,} times"
     else:
         kind, text = "repeated-rows", f"{len(rows):,} rows hold only {counted(distinct, 'distinct one')}"
-    yield _rewritten(subject, kind, text, select.distinct())
+    yield subject.rewrite(kind, text, select.distinct())
 
 
 def _asks_about_several(select: exp.Select, reading: Reading) -> bool:

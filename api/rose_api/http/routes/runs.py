@@ -26,6 +26,7 @@ from rose_api.documents import (
     ResultOut,
     RunIn,
     RunOut,
+    State,
 )
 from rose_api.http.access import Submitter, TheService
 from rose_api.http.files import saving
@@ -34,7 +35,7 @@ from rose_api.http.shared import Id, Limit, Offset, blaming, page, result_fields
 from rose_api.service.datasets import DatasetVersion
 from rose_api.service.errors import NotFound
 from rose_api.service.keys import Key
-from rose_api.service.runs import Entry, Run, State
+from rose_api.service.runs import Entry, Run
 from rose_api.service.service import Service, is_veiled
 
 router = APIRouter(prefix="/runs", tags=["runs"])
