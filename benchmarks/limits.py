@@ -15,15 +15,11 @@ from measuring import Peak, distinct_cases, rose
 
 from rose import Limits
 from support.deployment import Deployment
-from support.scenes import ENDLESS, PLANTS, Scene, record
+from support.scenes import ENDLESS, PLANTS, Scene, counting, record
 
 CAP_BYTES = 3 << 30
 LIMITS, REQUEST_BYTES = Limits(), 256_000_000
 NAMES = "SELECT name FROM plant"
-
-
-def counting(rows, shown="i"):
-    return f"WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i+1 FROM n WHERE i < {rows}) SELECT {shown} FROM n"
 
 
 def scored(scene, sql, gold=NAMES):

@@ -22,7 +22,7 @@ from typing import Any
 import measuring  # noqa: F401 (it puts `support` on the path)
 
 from support.deployment import Deployment
-from support.faults import submit
+from support.faults import results_of, submit
 from support.model_server import Call, Fault, Hangup, ModelServer, Outcome
 from support.scenes import PLANTS, Scene, failing, model_flags, passing, record
 from support.servers import PostgresServer, RedisServer
@@ -109,9 +109,6 @@ class Cluster(Deployment):
         self._services = {"PostgreSQL": postgres, "Redis": redis}
         self.kills: Counter[str] = Counter()
 
-    def living(self) -> list[Any]:
-        return [worker for worker in self.workers if worker.poll() is None]
-
     def kill(self, victim: str, seconds: float) -> None:
         if service := self._services.get(victim):
             stop, start = service.stop, service.start
@@ -140,13 +137,6 @@ class Cluster(Deployment):
             else:
                 time.sleep(0.5)
 
-    def results(self, run_id: str) -> list[Record]:
-        found: list[Record] = []
-        url = f"/v1/runs/{run_id}/results"
-        while page := self.admin.get(url, params={"offset": len(found), "limit": 500}).json()["items"]:
-            found += page
-        return found
-
 
 def score(folder: Path, cases: list[Record], model: Model, kills: Kills, options: argparse.Namespace) -> Ending:
     with (
@@ -167,7 +157,7 @@ def score(folder: Path, cases: list[Record], model: Model, kills: Kills, options
             cluster.admin.post(f"/v1/runs/{run_id}/retry").raise_for_status()
             run = cluster.follow(run_id, kills, start + options.seconds)
         seconds, crashes = time.monotonic() - start, 2 - len(cluster.living())
-        return Ending(run, cluster.results(run_id), seconds, cluster.kills, retried, crashes)
+        return Ending(run, results_of(cluster, run_id), seconds, cluster.kills, retried, crashes)
 
 
 def harm(scores: list[int], calm: Ending, rough: Ending) -> dict[str, int]:

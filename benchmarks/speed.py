@@ -29,7 +29,7 @@ from rose_api.client import Client
 from support.deployment import ADMIN_KEY, Deployment
 from support.model_server import Answer, ModelServer
 from support.scenes import COMMAND, PLANTS, Scene, model_flags, passing, record
-from support.servers import PostgresServer, RedisServer, wait_until
+from support.servers import PostgresServer, RedisServer
 
 LATENCY_SECONDS = 5
 
@@ -83,9 +83,7 @@ def workers(data, scratch):
                 RedisServer() as redis,
                 Deployment(folder, *flags, store_url=postgres.new_database(), redis_url=redis.url) as service,
             ):
-                for _ in range(count - 1):
-                    service.start_worker()
-                wait_until(lambda: service.logs().count("worker ready") == count)  # noqa: B023
+                service.staff(count)
                 with Client(service.url, ADMIN_KEY) as client:
                     seconds[count] = timed(lambda: client.wait(client.submit(cases).id))
     for count, target in ((2, "no target"), (4, "at least 3.2")):

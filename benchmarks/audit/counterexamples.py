@@ -108,7 +108,7 @@ def changed(golds, changes, chance):
         for kind, new in changes(next(islice(gold.tree.walk(), index, None))):
             tree = gold.tree.copy()
             next(islice(tree.walk(), index, None)).replace(new)
-            yield kind, gold, Side((tree if index else new).sql("sqlite"), gold.database, LIMITS, NOW)
+            yield kind, gold, gold.beside((tree if index else new).sql("sqlite"))
 
 
 def agree(gold, other):

@@ -1,7 +1,5 @@
 """Each check finds its fault and proves it, and stays quiet on a sound twin."""
 
-from datetime import datetime
-
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -10,9 +8,6 @@ from rose.audit.checks import check_gold
 from rose.audit.inquiry import Inquiry
 from rose.audit.probability import THRESHOLD, p_gold_wrong
 from rose.cases import Case, Table
-from rose.evidence.side import Side
-from rose.execution.folder import DatabaseFolder
-from rose.limits import Limits
 from support.scenes import ENDLESS, Scene
 
 SCRIPT = """
@@ -28,10 +23,7 @@ JOINED = "FROM plant p JOIN visit v ON v.plant = p.id"
 
 @pytest.fixture(scope="module")
 def ask(tmp_path_factory):
-    with DatabaseFolder(Scene(tmp_path_factory.mktemp("audit"), SCRIPT).databases) as folder:
-
-        def run(answer):
-            return Side(answer, folder.open("garden"), Limits(timeout_seconds=2), datetime(2026, 1, 1))
+    with Scene(tmp_path_factory.mktemp("audit"), SCRIPT).running(timeout_seconds=2) as run:
 
         def inquiry(gold, question="Which plants?", hint=""):
             case = Case(question_id=1, db_id="garden", question=question, evidence=hint, golds=(gold,))
@@ -155,11 +147,7 @@ def test_zero_is_missing_only_where_the_description_says_so(tmp_path):
     scene = Scene(tmp_path, SCRIPT)
     (notes := scene.path.with_name("database_description")).mkdir()
     (notes / "plant.csv").write_text("original_column_name,column_description\nweight,0 means that it is unknown\n")
-    with DatabaseFolder(scene.databases) as folder:
-
-        def run(sql):
-            return Side(sql, folder.open("garden"), Limits(), datetime(2026, 1, 1))
-
+    with scene.running() as run:
         case = Case(question_id=1, db_id="garden", question="What is the mean?")
         (found,) = check_gold(Inquiry(case, run("SELECT avg(weight), avg(height) FROM plant"), run))
         assert found.kind == "missing-as-zero"

@@ -6,7 +6,6 @@ import json
 import re
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from datetime import datetime
 
 import pytest
 from hypothesis import given, settings
@@ -16,12 +15,9 @@ from rose.audit.exploring import LEAST_CALLS, MOST_CALLS, examine
 from rose.audit.exploring.replies import TOOLS, read_move, read_ruling
 from rose.audit.inquiry import Evidence, Inquiry
 from rose.cases import Case, Context, Table
-from rose.evidence.side import Side
-from rose.execution.folder import DatabaseFolder
-from rose.limits import Limits
 from rose.providers.requests import MalformedReply, Model, Reply, Unanswered
-from support.model_server import Answer, completion_body
-from support.scenes import PLANTS, Scene
+from support.model_server import in_turn
+from support.scenes import PLANTS, Scene, answer_batch
 
 NORTH, SOUTH = (f"SELECT name FROM plant WHERE bed = '{bed}'" for bed in ("north", "south"))
 SOUND = {"reason": "Sound.", "kind": "none", "fix": "", "p_gold_wrong": 0.05, "p_ambiguous": 0.1}
@@ -71,11 +67,7 @@ class Script:
 
 @contextmanager
 def auditing(folder, ddl):
-    with DatabaseFolder(Scene(folder, ddl).databases) as databases, ThreadPoolExecutor(1) as threads:
-        database = databases.open("garden")
-
-        def run(answer):
-            return Side(answer, database, Limits(timeout_seconds=5), datetime(2026, 1, 1))
+    with Scene(folder, ddl).running(timeout_seconds=5) as run, ThreadPoolExecutor(1) as threads:
 
         def audit(*replies, gold=NORTH, found=(), submitted=(), question="Which plants are south?", **fields):
             case = Case(question_id=1, db_id="garden", question=question, golds=(gold,), **fields)
@@ -83,7 +75,7 @@ def auditing(folder, ddl):
             script = Script(*replies)
             return asyncio.run(examine(inquiry, found, Model("compatible", "scripted"), script, threads)), script
 
-        audit.schema = database.schema
+        audit.schema = run(None).database.schema
         yield audit
 
 
@@ -269,10 +261,8 @@ def test_an_audit_is_replayed_through_batch_files(garden, cli):
     for reply in (write(SOUTH), WRONG):
         requests.unlink(missing_ok=True)
         assert cli(*command, "--batch-out", requests, *given_back).code == 3
-        response = {"status_code": 200, "body": completion_body("chat", "scripted", Answer(reply))}
-        replies.write_text(
-            json.dumps({"custom_id": json.loads(requests.read_text())["custom_id"], "response": response})
-        )
+        assert len(requests.read_text().splitlines()) == 1
+        answer_batch(requests, replies, in_turn(reply))
         given_back = ["--batch-in", replies]
     run = cli(*command, "--batch-out", garden.folder / "more.jsonl", *given_back)
     assert run.code == 0

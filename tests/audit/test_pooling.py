@@ -1,7 +1,6 @@
 """Votes among submissions, and judges' tags."""
 
 from dataclasses import replace
-from datetime import datetime
 
 import pytest
 from hypothesis import given, settings
@@ -11,9 +10,6 @@ from rose.audit.inquiry import Inquiry
 from rose.audit.pooling import pool_evidence
 from rose.audit.probability import THRESHOLD, p_ambiguous, p_gold_wrong
 from rose.cases import Case, Table
-from rose.evidence.side import Side
-from rose.execution.folder import DatabaseFolder
-from rose.limits import Limits
 from rose.runs.result import Preview, Result
 from support.scenes import PLANTS, Scene
 
@@ -23,10 +19,7 @@ NORTH, SOUTH = (f"SELECT name FROM plant WHERE bed = '{bed}'" for bed in ("north
 
 @pytest.fixture(scope="module")
 def ask(tmp_path_factory):
-    with DatabaseFolder(Scene(tmp_path_factory.mktemp("audit"), SCRIPT).databases) as folder:
-
-        def run(answer):
-            return Side(answer, folder.open("garden"), Limits(timeout_seconds=2), datetime(2026, 1, 1))
+    with Scene(tmp_path_factory.mktemp("audit"), SCRIPT).running(timeout_seconds=2) as run:
 
         def inquiry(gold, *submitted, judged=()):
             case = Case(question_id=1, db_id="garden", question="Which plants?", golds=(gold,))

@@ -4,13 +4,12 @@ import signal
 import subprocess
 import sys
 from contextlib import suppress
-from functools import partial
 
 import pytest
 
 from support.model_server import Answer, Fault, ModelServer
 from support.scenes import COMMAND, ENDLESS, answer_batch, model_flags, passing, record
-from support.servers import wait_until
+from support.servers import heed_interrupts, wait_until
 
 NAMES = "SELECT name FROM plant"
 HALF = [record(NAMES, NAMES, difficulty="simple"), record("SELECT 1", NAMES, question_id=2, difficulty="challenging")]
@@ -135,8 +134,7 @@ def test_a_reply_file_given_twice_is_no_mistake(garden, cli):
 def test_a_terminal_gets_a_progress_bar_and_an_interrupt_is_clean(garden):
     screen, terminal = pty.openpty()
     command = [*COMMAND, "score", *garden.arguments([*HALF, record(ENDLESS, NAMES, question_id=3)])]
-    heed = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # a shell's background jobs ignore it
-    process = subprocess.Popen(command, stderr=terminal, env=os.environ | {"TERM": "xterm"}, preexec_fn=heed)
+    process = subprocess.Popen(command, stderr=terminal, env=os.environ | {"TERM": "xterm"}, preexec_fn=heed_interrupts)
     os.set_blocking(screen, False)
     seen = bytearray()
 

@@ -20,22 +20,10 @@ CONCURRENCY = 4
 
 class Cluster(Deployment):
     def __init__(self, folder, postgres, redis, model):
-        self.postgres, self.redis, self.model, self.store_url = postgres, redis, model, postgres.new_database()
+        self.postgres, self.redis, self.model = postgres, redis, model
         self.databases = Scene(folder, PLANTS).databases
         flags = "--databases", self.databases, "--lease", 3, "--concurrency", CONCURRENCY, "--price", "1,1"
-        super().__init__(folder, *flags, *model_flags(model), store_url=self.store_url, redis_url=redis.url)
-
-    def living(self):
-        return [worker for worker in self.workers if worker.poll() is None]
-
-    def staff(self, count, *flags):
-        for _ in range(count - len(self.living())):
-            self.start_worker(*flags)
-        for worker in self.living():
-            wait_until(lambda worker=worker: "worker ready" in self.log_of(worker))
-
-    def log_of(self, worker):
-        return (self.folder / f"worker-{self.workers.index(worker)}.log").read_text()
+        super().__init__(folder, *flags, *model_flags(model), store_url=postgres.new_database(), redis_url=redis.url)
 
     def dismiss(self):
         self.staff(0)  # one that is still starting has no handler for the signal yet

@@ -22,12 +22,11 @@ def test_a_run_outlives_a_kill_a_shutdown_and_the_end_of_grace(garden, tmp_path)
         assert service.server.wait(60) == 0
 
     def attempts():
-        return query(store, "SELECT sum(attempts) FROM run_cases WHERE status = 'waiting'")
+        return query(service.store_url, "SELECT sum(attempts) FROM run_cases WHERE status = 'waiting'")
 
     def replies():
-        return query(store, "SELECT count(*) FROM replies")
+        return query(service.store_url, "SELECT count(*) FROM replies")
 
-    store = f"sqlite:///{tmp_path}/server/store.sqlite"
     settings = {"ROSE_ADMIN_KEY": "", "ROSE_DATABASES": str(garden.databases), "ROSE_CONCURRENCY": "3"}
     with HeldModel() as model, Deployment(tmp_path, *model_flags(model), **settings) as service:
         (key,) = re.findall(r"rose_[\w-]{43}", service.logs())

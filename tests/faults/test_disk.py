@@ -2,15 +2,13 @@
 
 import json
 import resource
-import sqlite3
 import subprocess
 import threading
-from contextlib import closing
 from pathlib import Path
 
 import pytest
 
-from support.faults import garden_cases, steady
+from support.faults import garden_cases, query, steady
 from support.model_server import ModelServer
 from support.scenes import COMMAND, model_flags
 
@@ -44,8 +42,7 @@ def test_a_home_that_fills_up_stops_the_spending_and_a_later_run_resumes(garden,
         assert process.returncode in (2, 3) and str(home) in said and "Traceback" not in said, said
         assert "Make room" in said
         paid = len(server.calls)
-        with closing(sqlite3.connect(home / "store.sqlite")) as store:
-            ((kept,),) = store.execute("SELECT count(*) FROM replies")
+        kept = query(f"sqlite:///{home}/store.sqlite", "SELECT count(*) FROM replies")
         assert 0 < kept < paid < 50
         resumed = cli(*command, "--json")
         assert resumed.code == 0
@@ -74,10 +71,11 @@ def test_standard_output_that_finds_no_room_is_not_a_failed_gate(garden):
 
 
 def test_two_commands_share_a_new_home(garden, cli, home):
+    sides = "east", "north"  # both sort before "shared", so each command's own cases are among its first calls
     callers, both = set(), threading.Event()
 
     def together(call):
-        callers.add("east" in call.content)
+        callers.update(side for side in sides if f"Which plants, {side} " in call.content)
         if len(callers) == 2:
             both.set()
         assert both.wait(100)
@@ -85,16 +83,15 @@ def test_two_commands_share_a_new_home(garden, cli, home):
 
     with ModelServer(together) as server:
         commands = []
-        for side in ("east", "west"):
+        for side in sides:
             cases = garden_cases(5, side) + garden_cases(60, "shared")[5:]
             commands.append(["score", garden.write(cases, f"{side}.json"), "--databases", garden.databases, "--json"])
         processes = [start(*command, *model_flags(server)) for command in commands]
         outputs = [process.communicate(timeout=100) for process in processes]
         assert [process.returncode for process in processes] == [0, 0], outputs
-        east, west = (scores(json.loads(out)) for out, _ in outputs)
-        assert east[5:] == west[5:] and set(east) == {0, 1}
+        east, north = (scores(json.loads(out)) for out, _ in outputs)
+        assert east[5:] == north[5:] and set(east) == {0, 1}
         server.calls.clear()
-        assert [scores(cli(*command, *model_flags(server)).json) for command in commands] == [east, west]
+        assert [scores(cli(*command, *model_flags(server)).json) for command in commands] == [east, north]
         assert not server.calls
-    with closing(sqlite3.connect(home / "store.sqlite")) as store:
-        assert store.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
+    assert query(f"sqlite:///{home}/store.sqlite", "PRAGMA integrity_check") == "ok"

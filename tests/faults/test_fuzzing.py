@@ -1,6 +1,5 @@
 """Sound files with one part damaged. A reader takes them or raises InputError, and nothing else."""
 
-import copy
 import json
 import os
 from contextlib import suppress
@@ -73,9 +72,11 @@ def fuzz(folder, files, read, examples=60):
         if value is GONE:
             del holder[place[-1]]
         else:
-            holder[place[-1]] = copy.deepcopy(value)
+            holder[place[-1]] = value
         write(folder, changed)
-        if cut:
+        if place[0] not in changed:
+            (folder / place[0]).unlink(missing_ok=True)
+        elif cut:
             content = (folder / place[0]).read_bytes()
             (folder / place[0]).write_bytes(content[: int(cut * len(content))])
         with suppress(InputError):

@@ -5,13 +5,9 @@ import json
 import pytest
 
 from support.deployment import Deployment
-from support.scenes import ENDLESS, record
+from support.scenes import ENDLESS, counting, record
 
 NAMES = "SELECT name FROM plant"
-
-
-def counting(rows):
-    return f"WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i+1 FROM n WHERE i < {rows}) SELECT i FROM n"
 
 
 def padded(size):

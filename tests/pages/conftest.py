@@ -17,9 +17,6 @@ class Site(Deployment):
         self.cases = json.loads(self.cases_file.read_bytes())
         super().__init__(folder, "--databases", databases)
 
-    def new_key(self, role, **fields):
-        return self.admin.post("/v1/keys", json={"name": role, "role": role} | fields).raise_for_status().json()
-
     def signed_in(self, secret):
         """A client that has only a cookie."""
         client = self.client()

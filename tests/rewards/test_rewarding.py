@@ -8,7 +8,7 @@ import pytest
 from rose import InputError
 from rose.rewards import Rewarder, UnscoredError
 from support.model_server import Fault, ModelServer
-from support.scenes import passing
+from support.scenes import model_flags, passing
 
 GOLD = "SELECT name FROM plant WHERE bed = 'north'"
 QUESTION = "Which plants are in the north bed?"
@@ -116,6 +116,6 @@ def test_the_command_refuses_and_fails_loudly(garden, rollout, cli):
     assert run.code == 2
     assert "record 1: there is no rollout" in run.err
     with ModelServer(lambda call: Fault(401)) as server:
-        flags = ["--judge", "compatible/scripted", "--base-url", server.url, "--json"]
+        flags = [*model_flags(server), "--json"]
         run = cli("rewards", *garden.arguments([TASK | {"messages": messages}]), *flags)
     assert (run.code, run.out) == (3, "")

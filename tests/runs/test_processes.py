@@ -20,7 +20,7 @@ from rose.runs.groundwork import Groundwork
 from rose.runs.processes import WORTH_PROCESSES, Processes
 from support.model_server import ModelServer
 from support.scenes import COMMAND, ENDLESS, passing, record
-from support.servers import descendants, wait_until
+from support.servers import descendants, heed_interrupts, wait_until
 
 NAMES = "SELECT name FROM plant"
 KINDS = [
@@ -95,7 +95,9 @@ def test_only_a_case_that_kills_its_process_is_left_unscored(garden):
 def test_no_process_outlives_the_command(garden, ending, timeout):
     cases = [record(f"{ENDLESS} -- {n}", f"SELECT {n}", question_id=n) for n in range(WORTH_PROCESSES)]
     command = [*COMMAND, "score", *map(str, garden.arguments(cases)), "--timeout", str(timeout)]
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True) as process:
+    with subprocess.Popen(
+        command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True, preexec_fn=heed_interrupts
+    ) as process:
         family = wait_until(lambda: any(map(descendants, descendants(process.pid))) and descendants(process.pid))
         process.send_signal(ending)
         assert "Traceback" not in process.communicate(timeout=100)[1]

@@ -67,8 +67,7 @@ class Api:
         return self.ok(self.admin.get(f"/v1/runs/{run_id}/results", params=filters))["items"]
 
     def store(self):
-        embedded = f"sqlite:///{self.deployment.folder}/server/store.sqlite"
-        return Store(self.deployment.environment["ROSE_STORE_URL"] or embedded)
+        return Store(self.deployment.store_url)
 
     def restore_official_judge(self):
         while self.admin.post("/v1/promotions/rollback", json={}).is_success:

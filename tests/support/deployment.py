@@ -17,6 +17,7 @@ class Deployment:
     def __init__(self, folder, *flags, store_url=None, redis_url=None, **environment):
         self.folder, self.flags = folder, [str(flag) for flag in flags]
         self.distributed = redis_url is not None
+        self.store_url = store_url or f"sqlite:///{folder}/server/store.sqlite"
         self.port = free_port()
         self.url = f"http://127.0.0.1:{self.port}"
         self.workers, self._processes = [], []
@@ -29,8 +30,11 @@ class Deployment:
     def client(self, key=None):
         return httpx2.Client(base_url=self.url, headers={"Authorization": f"Bearer {key}"} if key else {}, timeout=120)
 
+    def new_key(self, role, **fields):
+        return self.admin.post("/v1/keys", json={"name": role, "role": role} | fields).raise_for_status().json()
+
     def new_client(self, role, **limits):
-        return self.client(self.admin.post("/v1/keys", json={"name": role, "role": role, **limits}).json()["secret"])
+        return self.client(self.new_key(role, **limits)["secret"])
 
     def start_server(self):
         self.server = self._start("server", "serve", "--port", str(self.port))
@@ -39,6 +43,18 @@ class Deployment:
     def start_worker(self, *flags):
         self.workers.append(self._start(f"worker-{len(self.workers)}", "worker", *map(str, flags)))
         return self.workers[-1]
+
+    def living(self):
+        return [worker for worker in self.workers if worker.poll() is None]
+
+    def staff(self, count, *flags):
+        for _ in range(count - len(self.living())):
+            self.start_worker(*flags)
+        for worker in self.living():
+            wait_until(lambda worker=worker: "worker ready" in self.log_of(worker))
+
+    def log_of(self, worker):
+        return (self.folder / f"worker-{self.workers.index(worker)}.log").read_text()
 
     def _start(self, name, command, *flags):
         environment = self.environment | {"ROSE_HOME": str(self.folder / name)}

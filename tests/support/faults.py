@@ -69,7 +69,10 @@ def submit(client, cases):
 
 
 def results_of(deployment, run_id):
-    return deployment.admin.get(f"/v1/runs/{run_id}/results", params={"limit": 500}).json()["items"]
+    found, url = [], f"/v1/runs/{run_id}/results"
+    while page := deployment.admin.get(url, params={"offset": len(found), "limit": 500}).json()["items"]:
+        found += page
+    return found
 
 
 def query(store_url, sql):

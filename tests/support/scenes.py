@@ -3,10 +3,13 @@
 import json
 import sqlite3
 import sys
-from contextlib import closing
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
+from datetime import datetime
 
 import rose
+from rose.evidence.side import Side
+from rose.execution.folder import DatabaseFolder
 from support.model_server import Answer, Call, ModelServer, completion_body
 
 PLANTS = """
@@ -38,6 +41,10 @@ def failing(call):
 
 def has_note(result, kind, side=None):
     return any(note.kind == kind and side in (None, note.side) for note in result.notes)
+
+
+def counting(rows, shown="i"):
+    return f"WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i+1 FROM n WHERE i < {rows}) SELECT {shown} FROM n"
 
 
 def model_flags(server):
@@ -74,6 +81,12 @@ class Scene:
         if server:
             options |= {"judge": "compatible/scripted", "base_url": server.url}
         return rose.score(records, self.databases, **options)
+
+    @contextmanager
+    def running(self, **limits):
+        """Gives a function from a query to its side."""
+        with DatabaseFolder(self.databases) as folder:
+            yield lambda answer: Side(answer, folder.open("garden"), rose.Limits(**limits), datetime(2026, 1, 1))
 
     def offline(self, predicted, gold=None, question="Which plants?", **options):
         return self.score([record(predicted, gold, question)], **options).results[0]

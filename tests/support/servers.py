@@ -15,6 +15,11 @@ import psycopg
 import pytest
 
 
+def heed_interrupts():
+    """For `preexec_fn`: a shell's background jobs ignore SIGINT, and so would their children."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+
 def free_port():
     with socket.socket() as listener:
         listener.bind(("127.0.0.1", 0))
