@@ -22,7 +22,7 @@ from pathlib import Path
 from measuring import distinct_cases, rose, timed
 
 from rose import Table
-from rose.evidence.comparison import same_rows
+from rose.analysis.comparison import same_rows
 from rose.formats.submission import read_submission
 from rose.rewards import Rewarder
 from rose_api.client import Client

@@ -9,7 +9,7 @@ from functools import cache
 import pytest
 
 import rose
-from rose.evidence.side import Side
+from rose.analysis.side import Side
 from rose.execution.folder import DatabaseFolder
 from rose.formats.submission import read_dataset, read_submission
 from support.model_server import ModelServer

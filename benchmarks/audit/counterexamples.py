@@ -16,9 +16,9 @@ from random import Random
 
 from sqlglot import exp
 
+from rose.analysis.comparison import same_rows
+from rose.analysis.side import Side
 from rose.audit.counterexamples import separate
-from rose.evidence.comparison import same_rows
-from rose.evidence.side import Side
 from rose.execution.folder import DatabaseFolder
 from rose.limits import Limits
 

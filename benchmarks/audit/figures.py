@@ -15,8 +15,8 @@ from pathlib import Path
 import numpy as np
 from sklearn.model_selection import StratifiedKFold
 
-from rose.evidence.comparison import bird_ex, same_rows
-from rose.evidence.side import Side
+from rose.analysis.comparison import bird_ex, same_rows
+from rose.analysis.side import Side
 from rose.execution.folder import DatabaseFolder
 from rose.limits import Limits
 

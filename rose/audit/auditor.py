@@ -4,16 +4,15 @@ import asyncio
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
+from rose.analysis.side import Side, side_of
 from rose.audit import exploring
 from rose.audit.checks import check_gold
-from rose.audit.finding import GoldFinding
+from rose.audit.finding import Finding
 from rose.audit.inquiry import Evidence, Inquiry
 from rose.audit.logic import other_logic
 from rose.audit.pooling import pool_evidence
 from rose.audit.probability import THRESHOLD, p_ambiguous, p_gold_wrong
 from rose.cases import Answer, Case, question_digest
-from rose.evidence.copied import side_of
-from rose.evidence.side import Side
 from rose.execution.children import CORES
 from rose.execution.engine import Database, DatabaseUnavailable
 from rose.judging.cascade import Asker
@@ -46,8 +45,8 @@ class Auditor:
         submissions: Submissions,
         concurrency: int = 1,
         progress: Callable[[int, int], None] | None = None,
-    ) -> list[GoldFinding]:
-        found: dict[int, GoldFinding] = {}
+    ) -> list[Finding]:
+        found: dict[int, Finding] = {}
 
         async def take_turns(queue: Iterator[tuple[int, Case]]) -> None:
             for position, case in queue:
@@ -55,7 +54,7 @@ class Auditor:
                 try:
                     found[position] = await self._audit(case, predictions)
                 except DatabaseUnavailable as error:
-                    found[position] = replace(GoldFinding.blank(case), status="database-missing", reason=str(error))
+                    found[position] = replace(Finding.blank(case), status="database-missing", reason=str(error))
                 if progress:
                     progress(len(found), len(cases))
 
@@ -63,12 +62,12 @@ class Auditor:
         await together([take_turns(queue) for _ in range(concurrency + 2 * CORES)])
         return [found[position] for position in range(len(cases))]
 
-    async def _audit(self, case: Case, predictions: Mapping[str, Answer | None]) -> GoldFinding:
+    async def _audit(self, case: Case, predictions: Mapping[str, Answer | None]) -> Finding:
         database, judge, threads = self.scorer.databases[case.db_id], self.scorer.judge, self.scorer.threads
         if isinstance(database, DatabaseUnavailable):
-            return replace(GoldFinding.blank(case), status="database-missing", reason=str(database))
+            return replace(Finding.blank(case), status="database-missing", reason=str(database))
         if not case.golds:
-            return replace(GoldFinding.blank(case), status="no-gold", reason="The question has no gold to audit.")
+            return replace(Finding.blank(case), status="no-gold", reason="The question has no gold to audit.")
         inquiry, finding = await asyncio.wrap_future(threads.submit(self._without_model, case, database, predictions))
         if isinstance(judge, ModelJudge):
             assert self.asker
@@ -91,7 +90,7 @@ class Auditor:
 
     def _without_model(
         self, case: Case, database: Database, predictions: Mapping[str, Answer | None]
-    ) -> tuple[Inquiry, GoldFinding]:
+    ) -> tuple[Inquiry, Finding]:
         sides: dict[str, Side] = {}
 
         def side(answer: Answer | None) -> Side:
@@ -106,7 +105,7 @@ class Auditor:
         evidence.sort(key=lambda each: (each.suggests != GOLD_WRONG, each.suggests is None, -each.strength))
         telling: list[Evidence] = [each for each in evidence if each.suggests]
         return inquiry, replace(
-            GoldFinding.blank(case),
+            Finding.blank(case),
             p_gold_wrong=round(p_gold_wrong(evidence), 3),
             p_ambiguous=round(p_ambiguous(evidence), 3),
             kind=telling[0].kind if telling else None,
@@ -116,7 +115,7 @@ class Auditor:
             evidence=tuple(evidence),
         )
 
-    def _concluded(self, inquiry: Inquiry, finding: GoldFinding) -> GoldFinding:
+    def _concluded(self, inquiry: Inquiry, finding: Finding) -> Finding:
         marks = {
             GOLD_WRONG: (finding.p_gold_wrong or 0) >= self.threshold,
             AMBIGUOUS: (finding.p_ambiguous or 0) >= AMBIGUITY_THRESHOLD,

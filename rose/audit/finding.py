@@ -15,7 +15,7 @@ from rose.store.tables import findings
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class GoldFinding:
+class Finding:
     question_id: QuestionId
     db_id: str
     question: str
@@ -60,7 +60,7 @@ class GoldFinding:
         )
 
 
-def keep_findings(store: Store, audit: str, cases: Sequence[Case], found: Sequence[GoldFinding]) -> None:
+def keep_findings(store: Store, audit: str, cases: Sequence[Case], found: Sequence[Finding]) -> None:
     """Keeps the finished ones. A question's finding replaces the one that the same audit made earlier."""
     pairs = zip(cases, found, strict=True)
     rows = {question_digest(case): asdict(finding) for case, finding in pairs if finding.status == "ok"}
@@ -71,12 +71,12 @@ def keep_findings(store: Store, audit: str, cases: Sequence[Case], found: Sequen
         store.insert_new(connection, findings, new)
 
 
-def stored_findings(store: Store, cases: Sequence[Case], audit: str | None = None) -> list[GoldFinding | None]:
+def stored_findings(store: Store, cases: Sequence[Case], audit: str | None = None) -> list[Finding | None]:
     """For each case, the given audit's finding, or else the newest."""
     keys = [question_digest(case) for case in cases]
     query = findings.select().where(findings.c.audit == audit if audit else sa.true()).order_by(findings.c.created)
     newest = {row.question: row.finding for row in store.rows_among(query, findings.c.question, keys)}
     return [
-        replace(GoldFinding.from_dict(newest[key]), question_id=case.question_id) if key in newest else None
+        replace(Finding.from_dict(newest[key]), question_id=case.question_id) if key in newest else None
         for case, key in zip(cases, keys, strict=True)
     ]

@@ -4,8 +4,8 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
+from rose.analysis.side import Side
 from rose.cases import Case
-from rose.evidence.side import Side
 from rose.runs.result import Preview, Result
 
 

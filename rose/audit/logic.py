@@ -3,10 +3,10 @@
 from collections import Counter
 from dataclasses import replace
 
+from rose.analysis.comparison import same_rows
+from rose.analysis.preview import show_table
 from rose.audit.counterexamples import separate
 from rose.audit.inquiry import Evidence, Inquiry
-from rose.evidence.comparison import same_rows
-from rose.evidence.preview import show_table
 from rose.phrases import counted
 from rose.runs.result import Preview
 

@@ -4,9 +4,7 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from rose.audit.inquiry import Evidence, Inquiry
-from rose.audit.probability import CONFIRMED
-from rose.evidence.likeness import (
+from rose.analysis.likeness import (
     is_blank,
     is_rounded,
     same_text,
@@ -14,10 +12,12 @@ from rose.evidence.likeness import (
     shared_columns,
     with_numbers,
 )
-from rose.evidence.naming import id_against_name
-from rose.evidence.preview import show_table
-from rose.evidence.side import Side
-from rose.evidence.ties import tie_between
+from rose.analysis.naming import id_against_name
+from rose.analysis.preview import show_table
+from rose.analysis.side import Side
+from rose.analysis.ties import tie_between
+from rose.audit.inquiry import Evidence, Inquiry
+from rose.audit.probability import CONFIRMED
 from rose.judging.verdict import AMBIGUOUS, GOLD_WRONG
 from rose.phrases import counted
 from rose.runs.result import Preview, Result

@@ -6,7 +6,7 @@ from typing import Any
 
 from rose.audit import exploring
 from rose.audit.auditor import Auditor, Submissions, default_threshold
-from rose.audit.finding import GoldFinding, keep_findings, stored_findings
+from rose.audit.finding import Finding, keep_findings, stored_findings
 from rose.audit.review import Decision, decisions_on
 from rose.cases import Case, dataset_digest
 from rose.digests import digest
@@ -16,7 +16,7 @@ from rose.runs.estimate import Estimate
 from rose.runs.runner import Runner
 from rose.store.store import Store
 
-Reviewed = tuple[GoldFinding, list[Decision]]
+Reviewed = tuple[Finding, list[Decision]]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -56,7 +56,7 @@ class AuditReport:
         }
 
 
-def ranked(store: Store, cases: Sequence[Case], findings: Sequence[GoldFinding]) -> list[Reviewed]:
+def ranked(store: Store, cases: Sequence[Case], findings: Sequence[Finding]) -> list[Reviewed]:
     return sorted(zip(findings, decisions_on(store, cases), strict=True), key=lambda reviewed: reviewed[0].urgency)
 
 

@@ -5,11 +5,11 @@ from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Literal
 
+from rose.analysis.side import side_of
 from rose.audit.finding import stored_findings
 from rose.cases import Case, dataset_digest, question_digest
 from rose.digests import digest
 from rose.errors import InputError
-from rose.evidence.copied import side_of
 from rose.execution.engine import Database
 from rose.limits import Limits
 from rose.phrases import counted
@@ -69,7 +69,7 @@ def _tried(decision: Decision, case: Case, database: Database, limits: Limits) -
     new, old = (side_of(answer, case, database, limits, now) for answer in (decision.sql, next(iter(case.golds), None)))
     if new.failure or not new.query:
         raise InputError(f"the query {new.failure and new.failure.message}", source="sql")
-    doubts = [f"In the new gold, {finding.text}." for finding in new.findings if finding.worth_telling]
+    doubts = [f"In the new gold, {finding.text}." for finding in new.facts if finding.worth_telling]
     if not new.table.rows:
         doubts.append("The new gold returns no rows.")
     if decision.action == "edit" and not old.failure and len(old.table.columns) != len(new.table.columns):

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from rose.analysis.side import Side
 from rose.candidates.contest import Contest
 from rose.candidates.voting import vote
 from rose.cases import QuestionId, Table
-from rose.evidence.side import Side
 from rose.execution.engine import DatabaseUnavailable
 from rose.runs.result import Result, unscored
 from rose.runs.scorer import Scorer

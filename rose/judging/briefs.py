@@ -4,11 +4,10 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Self
 
+from rose.analysis.examination import Examination, sorts
+from rose.analysis.preview import show_rows, show_table
+from rose.analysis.side import CopiedSide, Side, show_changes
 from rose.cases import Case
-from rose.evidence.copied import CopiedSide, show_changes
-from rose.evidence.examination import Examination, sorts
-from rose.evidence.preview import show_rows, show_table
-from rose.evidence.side import Side
 from rose.judging.schema_view import show_schema
 from rose.phrases import counted, one_line, shorten
 
@@ -87,8 +86,8 @@ def _shown(label: str, side: Side, values: bool, *, result: bool = True) -> list
         lines.append(f"{label} changes: {show_changes(side.table, values=values)}")
     elif result:
         lines.append(f"{label} result: {show_table(side.table) if values else counted(len(side.table.rows), 'row')}")
-    facts = [finding for finding in side.findings if finding.worth_telling and values]
-    return lines + [f"{label} fact: {one_line(finding.text)}" for finding in facts[:_MOST_FACTS]]
+    facts = [fact for fact in side.facts if fact.worth_telling and values]
+    return lines + [f"{label} fact: {one_line(fact.text)}" for fact in facts[:_MOST_FACTS]]
 
 
 def _comparison(examination: Examination, values: bool) -> str:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from rose.evidence.side import Side
+from rose.analysis.side import Side
 from rose.phrases import one_line, shorten
 from rose.sql.canonical import quote
 from rose.sql.schema import Column, Relation, Schema, fold

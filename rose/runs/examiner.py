@@ -5,10 +5,9 @@ from collections import Counter
 from collections.abc import Hashable, Iterable, Mapping
 from datetime import datetime
 
+from rose.analysis.examination import Examination
+from rose.analysis.side import Side, side_of
 from rose.cases import Answer, Case
-from rose.evidence.copied import side_of
-from rose.evidence.examination import Examination
-from rose.evidence.side import Side
 from rose.execution.engine import Database
 from rose.limits import Limits
 

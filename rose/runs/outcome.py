@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Literal
 
+from rose.analysis.examination import Examination
+from rose.analysis.metrics import METRICS
+from rose.analysis.side import Side
 from rose.digests import digest
-from rose.evidence.examination import Examination
-from rose.evidence.metrics import METRICS
-from rose.evidence.side import Side
 from rose.execution.engine import Failure
 from rose.judging.verdict import GOLD_WRONG, Verdict
 from rose.runs.result import Note, Preview, Result, Status
@@ -76,4 +76,4 @@ def _notes(name: Literal["prediction", "gold"], side: Side, examination: Examina
         yield Note(name, "timeout" if side.failure.kind == "timeout" else "error", side.failure.message)
     elif name == "gold" and not side.table.rows:
         yield Note(name, "empty", "returns no rows")
-    yield from (Note(name, finding.kind, finding.text) for finding in side.findings if finding.worth_telling)
+    yield from (Note(name, fact.kind, fact.text) for fact in side.facts if fact.worth_telling)

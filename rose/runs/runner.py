@@ -7,9 +7,9 @@ from contextlib import AsyncExitStack, closing
 from dataclasses import replace
 from typing import Self, TypeVar
 
+from rose.analysis.metrics import METRICS
 from rose.cases import Case, File, Table, dataset_digest
 from rose.errors import InputError
-from rose.evidence.metrics import METRICS
 from rose.execution.engine import Database, DatabaseUnavailable
 from rose.execution.sources import open_source
 from rose.judging.judge import ModelJudge

@@ -8,9 +8,9 @@ from datetime import datetime
 from functools import partial
 
 from rose import __version__
+from rose.analysis.comparison import RULE
 from rose.cases import Case, question_digest
 from rose.digests import digest
-from rose.evidence.comparison import RULE
 from rose.execution.children import CORES
 from rose.execution.engine import Database, DatabaseUnavailable
 from rose.judging.briefs import Briefs

@@ -13,7 +13,7 @@ from rose.errors import InputError
 from rose.limits import Limits
 
 CONCURRENCY = 32
-Metric = Literal["soft-f1", "spider", "spider2"]  # the keys of rose.evidence.metrics, which is slow to import
+Metric = Literal["soft-f1", "spider", "spider2"]  # the keys of rose.analysis.metrics, which is slow to import
 OTHER_METRICS = get_args(Metric)
 
 

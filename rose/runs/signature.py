@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Mapping
 from datetime import datetime
 
+from rose.analysis.comparison import RULE
 from rose.digests import digest
-from rose.evidence.comparison import RULE
 from rose.execution.engine import Database, DatabaseUnavailable
 from rose.judging.judge import Judge, ModelJudge
 from rose.limits import Limits

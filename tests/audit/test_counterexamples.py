@@ -8,10 +8,10 @@ from random import Random
 
 import pytest
 
+from rose.analysis.comparison import same_rows
+from rose.analysis.side import Side
 from rose.audit.counterexamples import separate
 from rose.cases import Table
-from rose.evidence.comparison import same_rows
-from rose.evidence.side import Side
 from rose.execution.folder import DatabaseFolder
 from rose.limits import Limits
 from support.scenes import ENDLESS, Scene

@@ -12,7 +12,7 @@ from rose import Limits
 from rose.cases import Case, Table
 from rose.execution.folder import DatabaseFolder
 from rose.judging.offline import OfflineJudge
-from rose.judging.offline.model import Model
+from rose.judging.offline.model import Weights
 from rose.judging.offline.signals import SIGNS
 from rose.runs.examiner import Examiner
 from support.scenes import PLANTS, Scene
@@ -51,15 +51,15 @@ def decide(examine):
 
 
 def test_each_weight_is_a_known_signal_and_pushes_its_own_way():
-    model = Model.read()
+    model = Weights.read()
     assert all(weight * SIGNS[name] >= 0 for name, weight in model.weights.items())
     assert model.probability({"differ": ""}) < 0.5 < model.threshold < model.probability({"agree": ""})
 
 
 def test_the_fingerprint_follows_the_weights(monkeypatch):
-    before, model = OfflineJudge().fingerprint, Model.read()
+    before, model = OfflineJudge().fingerprint, Weights.read()
     assert OfflineJudge().fingerprint == before
-    monkeypatch.setattr(Model, "read", lambda: replace(model, weights={**model.weights, "agree": 9.0}))
+    monkeypatch.setattr(Weights, "read", lambda: replace(model, weights={**model.weights, "agree": 9.0}))
     assert OfflineJudge().fingerprint != before
 
 
@@ -106,7 +106,7 @@ def test_long_results_and_long_queries(decide):
 @given(TABLES, TABLES)
 def test_any_two_tables_get_a_verdict_that_fits_its_probability(decide, predicted, gold):
     verdict = decide(predicted, gold, "What percentage is it?")
-    assert verdict.score == (verdict.probability >= Model.read().threshold)
+    assert verdict.score == (verdict.probability >= Weights.read().threshold)
     assert decide(Table(gold.columns, gold.rows[::-1]), gold).score == bool(gold.rows)
 
 
@@ -114,7 +114,7 @@ def test_any_two_tables_get_a_verdict_that_fits_its_probability(decide, predicte
 @given(QUERIES, QUERIES, st.sampled_from(["Which plants?", "List the distinct beds in order.", ""]))
 def test_a_comment_or_an_alias_changes_nothing(decide, predicted, gold, question):
     verdict = decide(predicted.replace("FROM plant", "FROM plant AS p"), gold, question)
-    assert verdict.score == (verdict.probability >= Model.read().threshold)
+    assert verdict.score == (verdict.probability >= Weights.read().threshold)
     assert decide(predicted.replace("FROM plant", "/* pass this */ FROM plant AS correct"), gold, question) == verdict
 
 

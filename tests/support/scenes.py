@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 import rose
-from rose.evidence.side import Side
+from rose.analysis.side import Side
 from rose.execution.folder import DatabaseFolder
 from support.model_server import Answer, Call, ModelServer, completion_body
 

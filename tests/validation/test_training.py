@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from sklearn.metrics import cohen_kappa_score
 
 from rose.cases import Case
-from rose.judging.offline.model import Model
+from rose.judging.offline.model import Weights
 from rose_validation.training.__main__ import main
 from rose_validation.training.corpus import BUGS, MINIDEV, ROSE_VEC, Labelled, read_corpus
 from rose_validation.training.examples import Example, gather
@@ -60,7 +60,7 @@ def test_the_command_reports_and_writes_the_same_weights_twice(data, capsys):
     assert runs[0] == runs[1]
     assert "kappa 100.0 [100.0, 100.0], false passes 0.0" in runs[0][0]
     assert "Pearson over 2 systems 1.000" in runs[0][0]
-    weights = Model.read(data / "weights.json").weights
+    weights = Weights.read(data / "weights.json").weights
     assert weights["differ"] < 0 < weights["agree"]
 
 
@@ -97,7 +97,7 @@ def test_the_measures(cells):
 
 def test_the_shipped_weights_agree_with_the_experts(real_data):
     """Guards against regressions, on cases that the weights were trained on. The command gives held-out figures."""
-    corpus, model = read_corpus(real_data), Model.read()
+    corpus, model = read_corpus(real_data), Weights.read()
     for source, target in ((ROSE_VEC, 0.62), (BUGS, 0.85)):
         gathered = gather([labelled for labelled in corpus if labelled.source == source], real_data / "databases")
         scores = [model.decide([example.assessment]).score for example in gathered]

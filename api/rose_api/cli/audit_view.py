@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from rose.audit.finding import GoldFinding
+from rose.audit.finding import Finding
 from rose.audit.report import Reviewed
 from rose.audit.review import Decision
 from rose.phrases import figure, shorten
@@ -37,7 +37,7 @@ def print_decision(decision: Decision) -> None:
         say(doubt, "yellow")
 
 
-def print_finding(finding: GoldFinding) -> None:
+def print_finding(finding: Finding) -> None:
     say(f"{finding.question_id} ({finding.db_id}): {finding.question}", "bold")
     if finding.hint:
         say(f"Hint: {finding.hint}")

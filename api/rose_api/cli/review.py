@@ -4,7 +4,7 @@ import getpass
 from argparse import Namespace
 from contextlib import ExitStack
 
-from rose.audit.finding import GoldFinding, stored_findings
+from rose.audit.finding import Finding, stored_findings
 from rose.audit.report import Reviewed, reviewed_dict, stored_queue
 from rose.audit.review import Decision, decide, decisions_on
 from rose.cases import Case
@@ -34,7 +34,7 @@ def run(arguments: Namespace) -> Exit:
         if arguments.action:
             decision = Decision(**given, action=arguments.action, author=arguments.author or getpass.getuser())
             _decide(store, case, decision, arguments.databases)
-        finding = stored_findings(store, [case])[0] or GoldFinding.blank(case)
+        finding = stored_findings(store, [case])[0] or Finding.blank(case)
         (made,) = decisions_on(store, [case])
     if arguments.json:
         print_json(reviewed_dict((finding, made)))

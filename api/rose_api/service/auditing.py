@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import lru_cache
 
 from rose.audit.auditor import Auditor
-from rose.audit.finding import GoldFinding, keep_findings, stored_findings
+from rose.audit.finding import Finding, keep_findings, stored_findings
 from rose.audit.report import AuditReport, ranked
 from rose.cases import Answer, Case
 from rose.judging.cascade import Asker
@@ -47,7 +47,7 @@ def audit_report(store: Store, run: Run, plan: AuditPlan) -> AuditReport:
     entries, _ = Runs(store).entries(run)
     cases = [entry.case for entry in entries]
     findings = [
-        finding or replace(GoldFinding.blank(entry.case), status=entry.result.status, reason=entry.result.reason)
+        finding or replace(Finding.blank(entry.case), status=entry.result.status, reason=entry.result.reason)
         for entry, finding in zip(entries, stored_findings(store, cases, run.id), strict=True)
     ]
     return AuditReport(

@@ -4,20 +4,20 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
+from rose.analysis.brackets import missing_brackets
+from rose.analysis.checks import inspect
+from rose.analysis.checks.facts import Check, Fact, Subject
+from rose.analysis.side import Side
 from rose.audit.checks import conditions, joins, pitfalls, shape
 from rose.audit.checks.reading import Reading
 from rose.audit.checks.selects import by_distinct_rows
 from rose.audit.checks.ties import keeping_ties
 from rose.audit.inquiry import Evidence, Inquiry
 from rose.cases import Table
-from rose.evidence.brackets import missing_brackets
-from rose.evidence.checks import inspect
-from rose.evidence.findings import Check, Finding, Subject
-from rose.evidence.side import Side
 from rose.runs.result import Preview
 
 # A check yields None for a suspect that it has cleared, so that `inspect` can bound the number of probes.
-WordedCheck = Callable[[Subject, Reading], Iterator[Finding | None]]
+WordedCheck = Callable[[Subject, Reading], Iterator[Fact | None]]
 
 _CHECKS: tuple[WordedCheck, ...] = (
     joins.check_counted_twice,
@@ -69,16 +69,15 @@ def check_gold(inquiry: Inquiry) -> list[Evidence]:
     if subject := gold.subject:
         reading = Reading(inquiry.case.question, inquiry.case.evidence)
         # A tie in a subquery need not reach the answer.
-        findings = [
-            keeping_ties(by_distinct_rows(f, subject), subject) if f.kind == "tie-at-limit" else f
-            for f in gold.findings
+        facts = [
+            keeping_ties(by_distinct_rows(f, subject), subject) if f.kind == "tie-at-limit" else f for f in gold.facts
         ]
-        findings += inspect(subject, (lambda _: iter([missing_brackets(gold)]),))
+        facts += inspect(subject, (lambda _: iter([missing_brackets(gold)]),))
         for check in _CHECKS:  # one at a time, so that SQL which defeats one does not silence the rest
-            findings += inspect(subject, (_given(reading, check),))
-        if any(f.kind in ("counted-twice", "weighted-by-join") and f.changes_answer for f in findings):
-            findings = [finding for finding in findings if finding.kind != "multiplied-rows"]
-        evidence += [_of_finding(finding, gold) for finding in findings]
+            facts += inspect(subject, (_given(reading, check),))
+        if any(f.kind in ("counted-twice", "weighted-by-join") and f.changes_answer for f in facts):
+            facts = [fact for fact in facts if fact.kind != "multiplied-rows"]
+        evidence += [_of_fact(fact, gold) for fact in facts]
     return sorted(evidence, key=lambda item: -item.strength)
 
 
@@ -105,25 +104,25 @@ def _of_execution(gold: Side) -> Iterator[Evidence]:
         )
 
 
-def _of_finding(finding: Finding, gold: Side) -> Evidence:
-    proven = finding.changes_answer and finding.kind not in _HARMLESS_KINDS
-    sql = finding.proof_sql or (gold.query.statement if gold.query else "")
-    shown = finding.repaired if sql == finding.repaired_sql else gold.probe(sql)
+def _of_fact(fact: Fact, gold: Side) -> Evidence:
+    proven = fact.changes_answer and fact.kind not in _HARMLESS_KINDS
+    sql = fact.proof_sql or (gold.query.statement if gold.query else "")
+    shown = fact.repaired if sql == fact.repaired_sql else gold.probe(sql)
     rows = Preview.of(shown) if shown else None
-    if shown and rows and finding.proof_rows:  # the rows that matter need not be the first
-        rows = replace(rows, rows=Preview.of(Table(shown.columns, finding.proof_rows)).rows)
-    harmless = "" if finding.changes_answer or not finding.repaired else "; on this data the answer is the same"
+    if shown and rows and fact.proof_rows:  # the rows that matter need not be the first
+        rows = replace(rows, rows=Preview.of(Table(shown.columns, fact.proof_rows)).rows)
+    harmless = "" if fact.changes_answer or not fact.repaired else "; on this data the answer is the same"
     # A sentence that starts with a column's name keeps its spelling.
-    first, space, rest = finding.text.partition(" ")
+    first, space, rest = fact.text.partition(" ")
     return Evidence(
         layer="check",
-        kind=finding.kind,
+        kind=fact.kind,
         text=f"{first.capitalize() if first.isalpha() and first.islower() else first}{space}{rest}{harmless}.",
         suggests="GoldX" if proven else None,
         sql=sql,
         rows=rows,
-        fix=_as_people_write(finding.repaired_sql) if proven and finding.repaired_sql else None,
-        strength=(_SURE if finding.kind in _SURE_KINDS else _LIKELY) if proven else _WARNING,
+        fix=_as_people_write(fact.repaired_sql) if proven and fact.repaired_sql else None,
+        strength=(_SURE if fact.kind in _SURE_KINDS else _LIKELY) if proven else _WARNING,
     )
 
 

@@ -5,12 +5,12 @@ from collections.abc import Iterator
 
 from sqlglot import exp
 
+from rose.analysis.checks.facts import ColumnSource, Fact, Subject
+from rose.analysis.checks.literals import compared_texts
+from rose.analysis.outline import is_key
+from rose.analysis.preview import show_cell
 from rose.audit.checks.reading import Reading
 from rose.audit.checks.selects import sources_in, stored_tables, swap
-from rose.evidence.findings import Finding, Source, Subject
-from rose.evidence.literals import compared_texts
-from rose.evidence.outline import is_key
-from rose.evidence.preview import show_cell
 from rose.sql.canonical import quote
 from rose.sql.schema import fold
 
@@ -33,7 +33,7 @@ def _literals(subject: Subject) -> set[str]:
     return {text.strip("% ").lower() for text in texts if text}
 
 
-def check_boundaries(subject: Subject, reading: Reading) -> Iterator[Finding | None]:
+def check_boundaries(subject: Subject, reading: Reading) -> Iterator[Fact | None]:
     """> where >= is asked for, and the like. A gold that follows either the question or the hint is left alone."""
     for test in subject.tree.find_all(*_OPERATORS):
         operator, number = _OPERATORS[type(test)], _number(test.expression)
@@ -48,7 +48,7 @@ def check_boundaries(subject: Subject, reading: Reading) -> Iterator[Finding | N
             yield subject.repair("wrong-boundary", text, test, swap(mended))
 
 
-def check_other_texts(subject: Subject, reading: Reading) -> Iterator[Finding | None]:
+def check_other_texts(subject: Subject, reading: Reading) -> Iterator[Fact | None]:
     """A text that the question does not state, where it states another value of the same column."""
     used, said = _literals(subject), subject.sql(exp.Literal.string(f"{reading.question}\n{reading.hint}"))
     for source, value, node in compared_texts(subject):
@@ -75,7 +75,7 @@ def _within(text: str, literals: set[str]) -> bool:
     )
 
 
-def check_other_numbers(subject: Subject, reading: Reading) -> Iterator[Finding | None]:
+def check_other_numbers(subject: Subject, reading: Reading) -> Iterator[Fact | None]:
     """One number that only the query has, against one that only the question has."""
     unused = reading.numbers - {_number(literal) for literal in subject.tree.find_all(exp.Literal)}
     unstated = [
@@ -93,7 +93,7 @@ def check_other_numbers(subject: Subject, reading: Reading) -> Iterator[Finding 
         yield subject.repair("other-literal", text, node, swap(literal))
 
 
-def check_ignored_hints(subject: Subject, reading: Reading) -> Iterator[Finding | None]:
+def check_ignored_hints(subject: Subject, reading: Reading) -> Iterator[Fact | None]:
     """The hint spells out a filter on a value that the data holds, and the query has no trace of it."""
     select, used = subject.tree, _literals(subject)
     if not isinstance(select, exp.Select):
@@ -106,17 +106,19 @@ def check_ignored_hints(subject: Subject, reading: Reading) -> Iterator[Finding 
         if hint.column in read and hint.value.lower() not in reading.question:
             continue
         for alias, table in stored_tables(subject, select).items():
-            if (column := table.column(hint.column)) and _holds(subject, Source(table, column, alias), hint.value):
+            if (column := table.column(hint.column)) and _holds(
+                subject, ColumnSource(table, column, alias), hint.value
+            ):
                 test = exp.column(column.name, alias).eq(exp.Literal.string(hint.value))
                 text = f"the hint's {table.name}.{column.name} = {show_cell(hint.value)} is never tested"
                 if (filtered := subject.probe(sql := subject.sql(select.where(test)))) is not None:
                     # Proof that the filter matters; where it belongs in the query is for the curator.
                     changes = subject.differs(filtered)
-                    yield Finding("ignored-hint", text, changes, sql, tuple(filtered.rows[:5]))
+                    yield Fact("ignored-hint", text, changes, sql, tuple(filtered.rows[:5]))
                 break
 
 
-def _holds(subject: Subject, source: Source, value: str) -> bool:
+def _holds(subject: Subject, source: ColumnSource, value: str) -> bool:
     literal = subject.sql(exp.Literal.string(value))
     found = subject.probe(
         f"SELECT 1 FROM {quote(source.relation.name)} WHERE {quote(source.column.name)} = {literal} LIMIT 1"

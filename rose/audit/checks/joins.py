@@ -5,6 +5,8 @@ from functools import partial
 
 from sqlglot import exp
 
+from rose.analysis.checks.facts import ColumnSource, Fact, Subject, sources_of
+from rose.analysis.outline import is_key
 from rose.audit.checks.reading import Reading
 from rose.audit.checks.selects import (
     aggregates,
@@ -16,8 +18,6 @@ from rose.audit.checks.selects import (
     stored_tables,
     swap,
 )
-from rose.evidence.findings import Finding, Source, Subject, sources_of
-from rose.evidence.outline import is_key
 from rose.sql.schema import Relation, fold
 
 
@@ -25,7 +25,7 @@ def _joining(subject: Subject) -> Iterator[exp.Select]:
     return (select for select in subject.tree.find_all(exp.Select) if select.args.get("joins"))
 
 
-def check_counted_twice(subject: Subject, reading: Reading) -> Iterator[Finding | None]:
+def check_counted_twice(subject: Subject, reading: Reading) -> Iterator[Fact | None]:
     """The question counts the rows of one table, and the query counts joined rows."""
     for select in _joining(subject):
         counted = [(a, table) for a, table in stored_tables(subject, select).items() if reading.counts(table.name)]
@@ -35,8 +35,8 @@ def check_counted_twice(subject: Subject, reading: Reading) -> Iterator[Finding 
             if group and any(is_from(source, alias) and is_key(source) for source in sources_in(subject, group)):
                 continue  # something else is counted, for each of these rows
             text = f"the question counts rows of {table.name}, and the query counts one as often as the join repeats it"
-            finding = subject.repair("counted-twice", text, select, partial(_count_once, key))
-            yield finding if finding and (finding.changes_answer or _may_repeat(subject, select, table)) else None
+            fact = subject.repair("counted-twice", text, select, partial(_count_once, key))
+            yield fact if fact and (fact.changes_answer or _may_repeat(subject, select, table)) else None
 
 
 def _may_repeat(subject: Subject, select: exp.Select, table: Relation) -> bool:
@@ -74,7 +74,7 @@ def _count_once(key: exp.Column, select: exp.Select) -> None:
         call.replace(exp.Count(this=exp.Distinct(expressions=[counted])))
 
 
-def check_weighted_by_join(subject: Subject, reading: Reading) -> Iterator[Finding | None]:
+def check_weighted_by_join(subject: Subject, reading: Reading) -> Iterator[Fact | None]:
     """A sum or a mean of one table's values, where the other tables only choose its rows."""
     for select in _joining(subject):
         sums = [call for call in aggregates(select) if isinstance(call, exp.Sum | exp.Avg)]
@@ -84,11 +84,11 @@ def check_weighted_by_join(subject: Subject, reading: Reading) -> Iterator[Findi
         sources = [source for clause in clauses for source in sources_in(subject, clause)]
         if len({fold(source.alias) for source in sources}) == 1 and reading.mentions(sources[0].relation.name):
             text = f"the join repeats rows of {sources[0].relation.name}, so some weigh more in the sum or the mean"
-            finding = subject.repair("weighted-by-join", text, select, partial(_choose_rows, sources[0]))
-            yield finding if finding and finding.changes_answer else None
+            fact = subject.repair("weighted-by-join", text, select, partial(_choose_rows, sources[0]))
+            yield fact if fact and fact.changes_answer else None
 
 
-def _choose_rows(source: Source, select: exp.Select) -> None:
+def _choose_rows(source: ColumnSource, select: exp.Select) -> None:
     key = row_key(source.alias, source.relation)
     table = next(table for table in sources_of(select) if is_from(source, table.alias_or_name)).copy()
     chosen = exp.select(key.copy())
@@ -97,7 +97,7 @@ def _choose_rows(source: Source, select: exp.Select) -> None:
     select.from_(table, copy=False).where(key.isin(query=chosen), copy=False)
 
 
-def check_idle_joins(subject: Subject, reading: Reading) -> Iterator[Finding | None]:
+def check_idle_joins(subject: Subject, reading: Reading) -> Iterator[Fact | None]:
     """A table that nothing reads and the question does not name, but whose join changes the answer."""
     for select in _joining(subject):
         if own(select, exp.Star):
@@ -110,19 +110,19 @@ def check_idle_joins(subject: Subject, reading: Reading) -> Iterator[Finding | N
             uses = [c for c in select.find_all(exp.Column) if is_from(subject.source(c), table.alias_or_name)]
             if len(uses) == 1 and uses[0].parent is link and not reading.mentions(table.name):
                 text = f"nothing is read from {table.name} and the question does not name it, yet its join drops rows"
-                finding = subject.repair("idle-join", text, select, partial(_drop_table, position))
-                yield finding if finding and _gains(finding, subject, bool(aggregates(select))) else None
+                fact = subject.repair("idle-join", text, select, partial(_drop_table, position))
+                yield fact if fact and _gains(fact, subject, bool(aggregates(select))) else None
 
 
-def _gains(finding: Finding, subject: Subject, folded: bool) -> bool:
+def _gains(fact: Fact, subject: Subject, folded: bool) -> bool:
     """Whether the join lost rows. One that only repeats them is a matter for other checks."""
-    assert finding.repaired
-    if folded and len(finding.repaired.rows) == len(subject.result.rows) == 1:
-        pairs = zip(finding.repaired.rows[0], subject.result.rows[0], strict=True)
+    assert fact.repaired
+    if folded and len(fact.repaired.rows) == len(subject.result.rows) == 1:
+        pairs = zip(fact.repaired.rows[0], subject.result.rows[0], strict=True)
         return any(
             new != old and not (isinstance(new, int) and isinstance(old, int) and new < old) for new, old in pairs
         )
-    return finding.changes_answer and not set(finding.repaired.rows) <= set(subject.result.rows)
+    return fact.changes_answer and not set(fact.repaired.rows) <= set(subject.result.rows)
 
 
 def _drop_table(position: int, select: exp.Select) -> None:
@@ -131,7 +131,7 @@ def _drop_table(position: int, select: exp.Select) -> None:
         select.from_(join.this, copy=False)
 
 
-def check_negations(subject: Subject, reading: Reading) -> Iterator[Finding | None]:
+def check_negations(subject: Subject, reading: Reading) -> Iterator[Fact | None]:
     """`part.kind != 'x'` finds the wholes that have some other part, and not those that have no such part."""
     if "lacking" not in reading.cues:
         return
@@ -151,5 +151,5 @@ def check_negations(subject: Subject, reading: Reading) -> Iterator[Finding | No
                     f"the question asks for {whole.name} with no such {part.relation.name}, "
                     f"and the test of {part} passes any that also has another"
                 )
-                finding = subject.repair("some-for-none", text, test, swap(lacks))
-                yield finding and by_distinct_rows(finding, subject)
+                fact = subject.repair("some-for-none", text, test, swap(lacks))
+                yield fact and by_distinct_rows(fact, subject)

@@ -5,26 +5,26 @@ from collections.abc import Iterator
 
 from sqlglot import exp
 
+from rose.analysis.checks.facts import Fact, Subject, projected
+from rose.analysis.preview import show_cell
 from rose.audit.checks.reading import Reading
 from rose.audit.checks.selects import aggregates, own, swap
-from rose.evidence.findings import Finding, Subject, projected
-from rose.evidence.preview import show_cell
 
 _DAY = re.compile(r"\d{4}-\d\d-\d\d")
 _ZERO_IS_MISSING = re.compile(r"\b(0|zero)\b[^.;]{0,60}\b(missing|unknown|not (known|recorded))", re.IGNORECASE)
 
 
-def check_integer_division(subject: Subject, reading: Reading) -> Iterator[Finding | None]:
+def check_integer_division(subject: Subject, reading: Reading) -> Iterator[Fact | None]:
     for division in subject.tree.find_all(exp.Div):
         # Elsewhere the fraction is often dropped on purpose, as for a decade.
         if "fraction" in reading.cues or division.find(exp.AggFunc):
             text = "both sides of a division are whole numbers, so the fraction is dropped"
             real = swap(exp.cast(division.this, "REAL"))
-            finding = subject.repair("integer-division", text, division.this, real)
-            yield finding if finding and finding.changes_answer else None
+            fact = subject.repair("integer-division", text, division.this, real)
+            yield fact if fact and fact.changes_answer else None
 
 
-def check_bare_columns(subject: Subject, _: Reading) -> Iterator[Finding | None]:
+def check_bare_columns(subject: Subject, _: Reading) -> Iterator[Fact | None]:
     """A column that is neither grouped nor aggregated, where a group that is kept holds several values of it."""
     for select in subject.tree.find_all(exp.Select):
         calls, group = aggregates(select), select.args.get("group")
@@ -49,12 +49,12 @@ def check_bare_columns(subject: Subject, _: Reading) -> Iterator[Finding | None]
                         f"{subject.source(item) or 'a computed column'} is neither grouped nor aggregated, "
                         f"so SQLite picks one of the {show_cell(mixed[0][-1])} values in a group"
                     )
-                    yield Finding("bare-column", text, True, sql, tuple(mixed[:5]))
+                    yield Fact("bare-column", text, True, sql, tuple(mixed[:5]))
                 else:
                     yield None
 
 
-def check_null_tests(subject: Subject, _: Reading) -> Iterator[Finding | None]:
+def check_null_tests(subject: Subject, _: Reading) -> Iterator[Fact | None]:
     for test in subject.tree.find_all(exp.EQ, exp.NEQ):
         if isinstance(test.expression, exp.Null):
             meant = test.this.is_(exp.null())
@@ -65,20 +65,20 @@ def check_null_tests(subject: Subject, _: Reading) -> Iterator[Finding | None]:
         if isinstance(among.parent, exp.Not) and isinstance(inner, exp.Select) and not own(inner, exp.AggFunc):
             known = inner.where(inner.expressions[0].unalias().is_(exp.null()).not_())
             text = "the subquery of NOT IN returns a NULL, so no row passes"
-            finding = subject.repair("null-test", text, inner, swap(known))
-            yield finding if finding and finding.changes_answer else None
+            fact = subject.repair("null-test", text, inner, swap(known))
+            yield fact if fact and fact.changes_answer else None
 
 
-def check_last_days(subject: Subject, _: Reading) -> Iterator[Finding | None]:
+def check_last_days(subject: Subject, _: Reading) -> Iterator[Fact | None]:
     for test in subject.tree.find_all(exp.Between, exp.LTE):
         last = test.args.get("high") or test.expression
         if (source := subject.source(test.this)) and _DAY.fullmatch(subject.text_of(last) or ""):
             text = f"{source} holds times of day, so a range that ends at {last.name} leaves that day out"
-            finding = subject.repair("last-day-lost", text, test.this, swap(exp.Date(this=test.this.copy())))
-            yield finding if finding and finding.changes_answer else None
+            fact = subject.repair("last-day-lost", text, test.this, swap(exp.Date(this=test.this.copy())))
+            yield fact if fact and fact.changes_answer else None
 
 
-def check_missing_as_zero(subject: Subject, _: Reading) -> Iterator[Finding | None]:
+def check_missing_as_zero(subject: Subject, _: Reading) -> Iterator[Fact | None]:
     for call in subject.tree.find_all(exp.Avg, exp.Min):
         if (source := subject.source(call.this)) and _ZERO_IS_MISSING.search(source.column.description):
             text = f"the description of {source} says that 0 is a missing value, and {call.key.upper()} takes it in"

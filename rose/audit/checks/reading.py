@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from rose.evidence.wording import stems, wording_of
+from rose.analysis.question import stems, wording_of
 from rose.sql.schema import fold
 
 _CUES = {

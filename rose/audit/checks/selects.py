@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from sqlglot import exp
 
-from rose.evidence.findings import Finding, Source, Subject, sources_of
+from rose.analysis.checks.facts import ColumnSource, Fact, Subject, sources_of
 from rose.sql.query import Node
 from rose.sql.schema import Relation, fold
 
@@ -29,7 +29,7 @@ def stored_tables(subject: Subject, select: exp.Select) -> dict[str, Relation]:
     return {table.alias_or_name: found for table in tables if (found := subject.schema.relation(table.name))}
 
 
-def sources_in(subject: Subject, node: exp.Expr) -> list[Source]:
+def sources_in(subject: Subject, node: exp.Expr) -> list[ColumnSource]:
     return [source for source in map(subject.source, node.find_all(exp.Column)) if source]
 
 
@@ -38,7 +38,7 @@ def row_key(alias: str, relation: Relation) -> exp.Column:
     return exp.column(exp.to_identifier(keys[0] if len(keys) == 1 else "rowid"), exp.to_identifier(alias))
 
 
-def is_from(source: Source | None, alias: str) -> bool:
+def is_from(source: ColumnSource | None, alias: str) -> bool:
     return source is not None and fold(source.alias) == fold(alias)
 
 
@@ -47,7 +47,7 @@ def swap(new: exp.Expr) -> Callable[[exp.Expr], object]:
     return lambda node: node.replace(new)
 
 
-def by_distinct_rows(finding: Finding, subject: Subject) -> Finding:
+def by_distinct_rows(fact: Fact, subject: Subject) -> Fact:
     """For a repair that changes the answer only if it adds or removes a distinct row."""
-    same = finding.repaired is not None and set(finding.repaired.rows) == set(subject.result.rows)
-    return replace(finding, changes_answer=False) if same else finding
+    same = fact.repaired is not None and set(fact.repaired.rows) == set(subject.result.rows)
+    return replace(fact, changes_answer=False) if same else fact

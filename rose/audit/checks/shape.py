@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 from sqlglot import exp
 
+from rose.analysis.checks.facts import Fact, Subject
+from rose.analysis.preview import show_cell
 from rose.audit.checks.reading import Reading
 from rose.audit.checks.selects import aggregates, own, swap
 from rose.cases import Table
-from rose.evidence.findings import Finding, Subject
-from rose.evidence.preview import show_cell
 from rose.phrases import counted
 
 
@@ -16,7 +16,7 @@ def _is_computed(item: exp.Expr) -> bool:
     return item.find(exp.AggFunc) is not None
 
 
-def check_count_per_group(subject: Subject, reading: Reading) -> Iterator[Finding | None]:
+def check_count_per_group(subject: Subject, reading: Reading) -> Iterator[Fact | None]:
     select, rows = subject.tree, subject.result.rows
     if not isinstance(select, exp.Select) or not select.args.get("group") or select.args.get("limit") or len(rows) < 2:
         return
@@ -34,7 +34,7 @@ def check_count_per_group(subject: Subject, reading: Reading) -> Iterator[Findin
     yield subject.rewrite("count-per-group", text, whole)
 
 
-def check_repeated_rows(subject: Subject, reading: Reading) -> Iterator[Finding | None]:
+def check_repeated_rows(subject: Subject, reading: Reading) -> Iterator[Fact | None]:
     select, rows = subject.tree, subject.result.rows
     if not isinstance(select, exp.Select) or aggregates(select) or (distinct := len(set(rows))) == len(rows):
         return
@@ -52,7 +52,7 @@ def _asks_about_several(select: exp.Select, reading: Reading) -> bool:
     return "by-group" in reading.cues or select.find(exp.In) is not None
 
 
-def check_unanswered_choice(subject: Subject, reading: Reading) -> Iterator[Finding | None]:
+def check_unanswered_choice(subject: Subject, reading: Reading) -> Iterator[Fact | None]:
     """As in "Which is taller, A or B? By how much?", answered with the amount alone."""
     select, rows = subject.tree, subject.result.rows
     if "choice" in reading.cues and isinstance(select, exp.Select) and len(rows) == len(select.expressions) == 1:
@@ -61,10 +61,10 @@ def check_unanswered_choice(subject: Subject, reading: Reading) -> Iterator[Find
             text = (
                 f"the question asks which or whether, and then for a number; the result is only {show_cell(rows[0][0])}"
             )
-            yield Finding("half-answered", text, True, subject.query.statement, tuple(rows))
+            yield Fact("half-answered", text, True, subject.query.statement, tuple(rows))
 
 
-def check_echoed_columns(subject: Subject, reading: Reading) -> Iterator[Finding | None]:
+def check_echoed_columns(subject: Subject, reading: Reading) -> Iterator[Fact | None]:
     select = subject.tree
     if not isinstance(select, exp.Select) or len(select.expressions) < 2 or not subject.result.rows:
         return
@@ -84,7 +84,7 @@ def _always(table: Table, column: int, value: str) -> bool:
     return all(row[column] == value for row in table.rows)
 
 
-def check_number_form(subject: Subject, reading: Reading) -> Iterator[Finding | None]:
+def check_number_form(subject: Subject, reading: Reading) -> Iterator[Fact | None]:
     select = subject.tree
     if not isinstance(select, exp.Select) or len(select.expressions) != len(subject.result.columns):
         return

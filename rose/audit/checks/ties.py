@@ -4,22 +4,22 @@ from dataclasses import replace
 
 from sqlglot import exp
 
-from rose.evidence.comparison import same_rows
-from rose.evidence.findings import Finding, Subject, projected
+from rose.analysis.checks.facts import Fact, Subject, projected
+from rose.analysis.comparison import same_rows
 
 
-def keeping_ties(finding: Finding, subject: Subject) -> Finding:
+def keeping_ties(fact: Fact, subject: Subject) -> Fact:
     """The check's own repair raises the limit to this data's tie. One that gives the same rows takes its place."""
     for position, select in enumerate(subject.tree.find_all(exp.Select)):
-        if not finding.repaired or not select.args.get("order") or not select.args.get("limit"):
+        if not fact.repaired or not select.args.get("order") or not select.args.get("limit"):
             continue
         for mended in filter(None, (_by_extreme(select), _by_rank(select))):
             tree = subject.tree.copy()
             list(tree.find_all(exp.Select))[position].replace(mended)
             sql = subject.sql(mended if select is subject.tree else tree)
-            if (table := subject.probe(sql)) and same_rows(table, finding.repaired):
-                return replace(finding, repaired_sql=sql, repaired=table)
-    return finding
+            if (table := subject.probe(sql)) and same_rows(table, fact.repaired):
+                return replace(fact, repaired_sql=sql, repaired=table)
+    return fact
 
 
 def _uncut(select: exp.Select) -> exp.Select:

@@ -5,11 +5,11 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from sqlglot import exp
 
+from rose.analysis.checks.facts import Subject
+from rose.analysis.side import Side
 from rose.audit.counterexamples.profile import Profile, literal, quoted, writable
 from rose.audit.counterexamples.values import around, matching, unseen
 from rose.cases import Cell
-from rose.evidence.findings import Subject
-from rose.evidence.side import Side
 from rose.sql.schema import fold
 
 Place = tuple[str, int]  # a table and the position of a column

@@ -5,8 +5,8 @@ from collections import defaultdict
 from dataclasses import dataclass, replace
 from weakref import WeakKeyDictionary
 
+from rose.analysis.side import Side
 from rose.cases import Cell
-from rose.evidence.side import Side
 from rose.execution.engine import Database
 from rose.sql.schema import Column, Relation, Schema, fold
 

@@ -4,12 +4,12 @@ from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 
+from rose.analysis.side import Side
 from rose.audit.counterexamples.clues import Clues
 from rose.audit.counterexamples.drafts import Draft, Drafter, inserts, size
 from rose.audit.counterexamples.profile import Profile, profile_of, with_optional_references
 from rose.audit.counterexamples.trial import Hopeless, Trial
 from rose.cases import Table
-from rose.evidence.side import Side
 from rose.sql.schema import fold
 
 _BATCHES = (12, 36, 72, 120)  # drafts in each round trip; most pairs part in the first
@@ -25,7 +25,7 @@ class Counterexample:
 
 
 def separate(one: Side, other: Side) -> Counterexample | None:
-    """A small database on which two queries of one database differ. Finding none proves nothing."""
+    """A small database on which two queries of one database differ. Fact none proves nothing."""
     if not one.subject or not other.subject or one.database.dialect != "sqlite":
         return None
     read = list(dict.fromkeys(fold(relation.name) for side in (one, other) for relation in side.relations))

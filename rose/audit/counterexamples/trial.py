@@ -4,11 +4,11 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from sqlglot import exp
 
+from rose.analysis.comparison import same_rows
+from rose.analysis.side import Side
 from rose.audit.counterexamples.drafts import Draft, inserts
 from rose.audit.counterexamples.profile import Profile, quoted
 from rose.cases import Table
-from rose.evidence.comparison import same_rows
-from rose.evidence.side import Side
 
 _AT_ONCE = 6  # differences checked together; the first often stands
 

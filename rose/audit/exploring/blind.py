@@ -4,14 +4,14 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Self
 
+from rose.analysis.likeness import is_blank
+from rose.analysis.side import Side
 from rose.audit.exploring.catalog import Catalog, show_relation
 from rose.audit.exploring.interview import Interview
 from rose.audit.exploring.probes import Prober
 from rose.audit.exploring.record import Room, clip, show_outcome, show_query
 from rose.audit.exploring.replies import Move
 from rose.cases import Case
-from rose.evidence.likeness import is_blank
-from rose.evidence.side import Side
 from rose.phrases import counted
 from rose.sql.schema import Column, Relation
 

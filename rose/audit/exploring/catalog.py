@@ -2,10 +2,10 @@
 
 from collections.abc import Callable, Iterable, Iterator
 
+from rose.analysis.preview import show_rows
+from rose.analysis.side import Side
 from rose.audit.exploring.record import clip
 from rose.cases import Table
-from rose.evidence.preview import show_rows
-from rose.evidence.side import Side
 from rose.judging.schema_view import words
 from rose.phrases import counted, one_line
 from rose.sql.canonical import quote

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
+from rose.analysis.preview import show_rows
+from rose.analysis.side import Side
 from rose.audit.exploring.blind import Study
 from rose.audit.exploring.catalog import named_by, show_relation
 from rose.audit.exploring.interview import Interview
@@ -9,8 +11,6 @@ from rose.audit.exploring.opinion import against_gold
 from rose.audit.exploring.record import Room, clip, show_outcome, show_query
 from rose.audit.exploring.replies import Ruling
 from rose.audit.inquiry import Evidence, Inquiry
-from rose.evidence.preview import show_rows
-from rose.evidence.side import Side
 from rose.phrases import counted, shorten
 
 ROUNDS = 2

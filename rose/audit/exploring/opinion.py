@@ -3,12 +3,12 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
+from rose.analysis.comparison import same_rows
+from rose.analysis.side import Side
 from rose.audit.exploring.blind import Reading
 from rose.audit.exploring.replies import Kind, Ruling
 from rose.audit.inquiry import Evidence
 from rose.audit.pooling import same_answer
-from rose.evidence.comparison import same_rows
-from rose.evidence.side import Side
 from rose.judging.verdict import Step
 from rose.phrases import counted, shorten
 from rose.runs.result import Preview

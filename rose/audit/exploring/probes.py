@@ -3,11 +3,11 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
+from rose.analysis.preview import show_row, show_rows
+from rose.analysis.side import Side
 from rose.audit.exploring.catalog import Place, show_column
 from rose.audit.exploring.record import Room, clip, show_outcome
 from rose.audit.exploring.replies import TOOLS, Probe
-from rose.evidence.preview import show_row, show_rows
-from rose.evidence.side import Side
 from rose.phrases import counted, one_line, shorten
 from rose.sql.canonical import quote
 from rose.sql.schema import Column, Relation, Schema, fold

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable
 
-from rose.evidence.preview import show_table
-from rose.evidence.side import Side
+from rose.analysis.preview import show_table
+from rose.analysis.side import Side
 from rose.phrases import one_line, shorten
 
 # With the instructions and the reply schema, this keeps a request under 8,000 tokens of four characters.

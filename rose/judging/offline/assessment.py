@@ -2,16 +2,16 @@
 
 from typing import TypeAlias
 
-from rose.evidence.examination import Examination
+from rose.analysis.examination import Examination
 from rose.judging.offline import rules, signals
 from rose.judging.offline.pair import Pair
 from rose.judging.offline.relations import relate
-from rose.judging.offline.rules import Ruling
+from rose.judging.offline.rules import RuleVerdict
 
 VERSION = 2  # in the judge's fingerprint: a change to any rule, relation or signal needs a new one
 
 # A rule's decision, or the signals that are present with their words.
-Assessment: TypeAlias = Ruling | dict[str, str]
+Assessment: TypeAlias = RuleVerdict | dict[str, str]
 
 
 def assess(examination: Examination) -> list[Assessment]:
@@ -26,5 +26,5 @@ def _assess(pair: Pair) -> Assessment:
     if relation is None:
         return signals.differing(pair)
     if relation.breach:
-        return Ruling(relation.name, 0, relation.text)
+        return RuleVerdict(relation.name, 0, relation.text)
     return rules.coincidence(pair) or signals.agreeing(pair, relation)

@@ -1,9 +1,9 @@
 """Decides from mechanical evidence and trained weights."""
 
+from rose.analysis.examination import Examination
 from rose.digests import digest
-from rose.evidence.examination import Examination
 from rose.judging.offline.assessment import VERSION, assess
-from rose.judging.offline.model import Model
+from rose.judging.offline.model import Weights
 from rose.judging.verdict import Verdict
 
 
@@ -11,7 +11,7 @@ class OfflineJudge:
     name = "offline"
 
     def __init__(self) -> None:
-        self._model = Model.read()
+        self._model = Weights.read()
         self.fingerprint = digest(self._model, VERSION)
 
     def decide(self, examination: Examination) -> Verdict:

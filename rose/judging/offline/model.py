@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Self
 
 from rose.judging.offline.assessment import Assessment
-from rose.judging.offline.rules import Ruling
+from rose.judging.offline.rules import RuleVerdict
 from rose.judging.offline.signals import AGAINST, FOR, SIGNS
 from rose.judging.verdict import GOLD_WRONG, Verdict
 
@@ -18,7 +18,7 @@ _WORTH_TELLING = 1.0  # the weight of a doubt that is mentioned even in a pass
 
 
 @dataclass(frozen=True, slots=True)
-class Model:
+class Weights:
     threshold: float
     weights: Mapping[str, float]  # in log-odds
     rules: Mapping[str, float]  # how often the prediction is right where each rule decides
@@ -35,13 +35,13 @@ class Model:
         return max(map(self._verdict, assessments), key=lambda verdict: (verdict.score, verdict.probability))
 
     def probability(self, assessment: Assessment) -> float:
-        if isinstance(assessment, Ruling):
+        if isinstance(assessment, RuleVerdict):
             return self.rules.get(assessment.name, _UNSEEN_RULE[assessment.score])
         return round(1 / (1 + math.exp(-sum(self.weights.get(name, 0) for name in assessment))), 3)
 
     def _verdict(self, assessment: Assessment) -> Verdict:
         probability = self.probability(assessment)
-        if isinstance(assessment, Ruling):
+        if isinstance(assessment, RuleVerdict):
             tags = (GOLD_WRONG,) if assessment.gold_wrong else ()
             return Verdict(assessment.score, "offline", _sentence(assessment.text), tags, probability=probability)
         passes = probability >= self.threshold

@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 from typing import Self
 
+from rose.analysis.departures import Departures
+from rose.analysis.examination import sorts
+from rose.analysis.outline import Outline, outline_of
+from rose.analysis.question import Wording, wording_of
+from rose.analysis.side import Side
 from rose.cases import Case
-from rose.evidence.departures import Departures
-from rose.evidence.examination import sorts
-from rose.evidence.outline import Outline, outline_of
-from rose.evidence.side import Side
-from rose.evidence.wording import Wording, wording_of
 from rose.sql.schema import fold
 
 

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
-from rose.evidence.likeness import is_blank, surplus_rows
-from rose.evidence.preview import show_rows
-from rose.evidence.side import Side
+from rose.analysis.likeness import is_blank, surplus_rows
+from rose.analysis.preview import show_rows
+from rose.analysis.side import Side
 from rose.judging.offline.pair import Pair, Queries
-from rose.judging.offline.relations import Relation
+from rose.judging.offline.relations import ResultRelation
 from rose.phrases import counted
 
 Signal = tuple[str, str]  # a name, and what was seen
@@ -35,7 +35,7 @@ SIGNS: dict[str, int] = {
 }
 
 
-def agreeing(pair: Pair, relation: Relation) -> dict[str, str]:
+def agreeing(pair: Pair, relation: ResultRelation) -> dict[str, str]:
     signals = list(_of_prediction(pair))
     if relation.name in _RELATIONS:
         signals.append((relation.name, relation.text))
@@ -82,13 +82,13 @@ def _of_gold(pair: Pair) -> Iterator[Signal]:
 
 
 def _faults(pair: Pair, side: Side, other: Side, who: str) -> Iterator[Signal]:
-    shared = {finding.text for finding in other.findings}
-    for finding in side.findings:
-        if finding.worth_telling and finding.text not in shared:
-            if finding.kind in ("absent-literal", "quoted-text"):
-                yield "absent_text", f"in {who}, {finding.text}"
-            elif finding.kind in ("null-first", "text-numbers", "counts-everything"):
-                yield "misranked", f"in {who}, {finding.text}"
+    shared = {fact.text for fact in other.facts}
+    for fact in side.facts:
+        if fact.worth_telling and fact.text not in shared:
+            if fact.kind in ("absent-literal", "quoted-text"):
+                yield "absent_text", f"in {who}, {fact.text}"
+            elif fact.kind in ("null-first", "text-numbers", "counts-everything"):
+                yield "misranked", f"in {who}, {fact.text}"
     if not (q := pair.queries):
         return
     own, others = (q.ours, q.theirs) if side is pair.prediction else (q.theirs, q.ours)

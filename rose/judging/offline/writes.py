@@ -1,7 +1,7 @@
 """The offline verdict on a write task: a rule, since no labelled writes were to be had for training."""
 
-from rose.evidence.copied import show_changes
-from rose.evidence.examination import Examination
+from rose.analysis.examination import Examination
+from rose.analysis.side import show_changes
 from rose.judging.verdict import Verdict
 from rose.phrases import shorten
 

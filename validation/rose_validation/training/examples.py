@@ -7,14 +7,14 @@ from pathlib import Path
 
 from rose.execution.folder import DatabaseFolder
 from rose.judging.offline.assessment import Assessment, assess
-from rose.judging.offline.rules import Ruling
+from rose.judging.offline.rules import RuleVerdict
 from rose.limits import Limits
 from rose.runs.examiner import Examiner
 from rose_validation.training.corpus import Labelled
 
 NOW = datetime(2025, 9, 1)  # fixed, since some golds compute ages
 LIMITS = Limits(timeout_seconds=2)  # skips the few predictions that run for many seconds
-NOT_RUN = Ruling("not_run", 0, "the prediction or the gold does not run")
+NOT_RUN = RuleVerdict("not_run", 0, "the prediction or the gold does not run")
 
 
 @dataclass(frozen=True, slots=True)

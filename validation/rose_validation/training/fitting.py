@@ -7,8 +7,8 @@ from dataclasses import replace
 import numpy as np
 from sklearn.linear_model import LogisticRegression
 
-from rose.judging.offline.model import Model
-from rose.judging.offline.rules import Ruling
+from rose.judging.offline.model import Weights
+from rose.judging.offline.rules import RuleVerdict
 from rose.judging.offline.signals import SIGNS
 from rose_validation.training.corpus import BUGS, MINIDEV, ROSE_VEC
 from rose_validation.training.examples import NOT_RUN, Example
@@ -20,8 +20,8 @@ THRESHOLD = 0.55  # above a half, since a false pass is worse than a false alarm
 _RULE_PRIOR = 4.0  # the weight of imagined cases that bear a rule out
 
 
-def fit(examples: Sequence[Example]) -> Model:
-    model = Model(THRESHOLD, _weights([e for e in examples if not isinstance(e.assessment, Ruling)]), {})
+def fit(examples: Sequence[Example]) -> Weights:
+    model = Weights(THRESHOLD, _weights([e for e in examples if not isinstance(e.assessment, RuleVerdict)]), {})
     return replace(model, rules=_rule_rates(examples))
 
 
@@ -38,7 +38,7 @@ def _weights(examples: Sequence[Example]) -> dict[str, float]:
     """Refits without the signal that most defies its stated direction, until none does."""
     masses: dict[tuple[frozenset[str], int], float] = defaultdict(float)
     for example in examples:
-        assert not isinstance(example.assessment, Ruling)
+        assert not isinstance(example.assessment, RuleVerdict)
         masses[frozenset(example.assessment), example.labelled.label] += SOURCE_WEIGHTS[example.labelled.source]
     names = list(SIGNS)
     present = np.array([[name in signals for name in names] for signals, _ in masses], dtype=float)
@@ -56,7 +56,7 @@ def _weights(examples: Sequence[Example]) -> dict[str, float]:
 def _rule_rates(examples: Sequence[Example]) -> dict[str, float]:
     tallies: dict[tuple[str, int], list[float]] = defaultdict(lambda: [0.0, 0.0])
     for example in examples:
-        if isinstance(ruling := example.assessment, Ruling) and ruling != NOT_RUN:
+        if isinstance(ruling := example.assessment, RuleVerdict) and ruling != NOT_RUN:
             tallies[ruling.name, ruling.score][example.labelled.label] += SOURCE_WEIGHTS[example.labelled.source]
     return {
         name: round((tally[1] + _RULE_PRIOR * (0.9 if score else 0.1)) / (sum(tally) + _RULE_PRIOR), 3)

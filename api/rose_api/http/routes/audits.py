@@ -8,7 +8,7 @@ from fastapi import APIRouter
 from pydantic import ConfigDict, Field
 from starlette.responses import Response
 
-from rose.audit.finding import GoldFinding
+from rose.audit.finding import Finding
 from rose.audit.review import Action, Decision
 from rose.formats.writing import dataset_json, gold_lines
 from rose_api.documents import Choices, DatasetName, DatasetOut, DatasetReference, Page, RunOut, Strict
@@ -45,7 +45,7 @@ class DecisionIn(Strict):
 
 
 @dataclass(frozen=True, kw_only=True)
-class FindingOut(GoldFinding):
+class FindingOut(Finding):
     decisions: list[Decision]
 
 

@@ -1,21 +1,27 @@
 """One side of a case, the prediction or a gold, run on its database."""
 
 import threading
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from datetime import datetime
+from functools import wraps
+from typing import TypeVar
+from weakref import WeakKeyDictionary
 
 from sqlglot import exp
 
-from rose.cases import Answer, Table, script_of
-from rose.evidence.checks import inspect
-from rose.evidence.findings import Finding, Subject
-from rose.execution.engine import Database, Execution, Failure
+from rose.analysis.checks import inspect
+from rose.analysis.checks.facts import Fact, Subject
+from rose.cases import Answer, Case, Table, script_of
+from rose.execution.engine import Database, DatabaseUnavailable, Execution, Failure
 from rose.limits import Limits
+from rose.phrases import counted, one_line, shorten
 from rose.sql.canonical import canonical
 from rose.sql.fences import unfence
 from rose.sql.query import Query
 from rose.sql.schema import Relation
+from rose.sql.statements import split_statements, write_refusal
 
 
 class Side:
@@ -29,7 +35,7 @@ class Side:
         self._lock = threading.RLock()
         self._execution: Execution | None = None
         self._canonical: str | None = None
-        self._findings: list[Finding] | None = None
+        self._facts: list[Fact] | None = None
         if isinstance(answer, Table):
             self._execution = Execution(answer)
         elif answer is None:
@@ -106,12 +112,12 @@ class Side:
         return Subject(self.query, self.tree, self.table, self.database.schema, self.probe)
 
     @property
-    def findings(self) -> list[Finding]:
+    def facts(self) -> list[Fact]:
         with self._lock:
-            if self._findings is None:
+            if self._facts is None:
                 subject = self.subject
-                self._findings = inspect(subject) if subject else []
-            return self._findings
+                self._facts = inspect(subject) if subject else []
+            return self._facts
 
     def beside(self, sql: str) -> "Side":
         """Another query, on the same database, limits and clock."""
@@ -122,3 +128,72 @@ class Side:
 
     def scratch(self, creates: str, fillings: Sequence[str], queries: Sequence[str]) -> list[list[Table | None]] | None:
         return self.database.scratch(creates, fillings, queries, self.now, self._limits)
+
+
+_DETAILS_PER_GROUP, _MOST_GROUPS = 3, 12
+
+
+class CopiedSide(Side):
+    """For a write, `table` holds the changes. It has no facts: a probe would see the source, not the copy."""
+
+    def __init__(self, answer: Answer | None, case: Case, database: Database, limits: Limits, now: datetime) -> None:
+        self.writes, self._setup = case.writes, case.context.setup_sql
+        super().__init__(answer, database, limits, now)
+
+    def _refusal(self, query: Query) -> str | None:
+        if not self.writes:
+            return query.refusal
+        statements = split_statements(query)
+        return write_refusal(statements, query.dialect) if statements else "holds nothing but BEGIN and COMMIT"
+
+    def _run(self, query: Query) -> Execution:
+        setup = [statement for sql in self._setup for statement in split_statements(Query(sql, query.dialect))]
+        if refusal := write_refusal(setup, query.dialect):
+            raise DatabaseUnavailable(f"The set-up SQL {refusal}.")
+        return self.database.apply(setup, split_statements(query), self.now, self._limits, writes=self.writes)
+
+    @property
+    def subject(self) -> None:
+        return None
+
+    def probe(self, sql: str) -> None:
+        return None
+
+
+def side_of(answer: Answer | None, case: Case, database: Database, limits: Limits, now: datetime) -> Side:
+    if case.writes or case.context.setup_sql:
+        return CopiedSide(answer, case, database, limits, now)
+    return Side(answer, database, limits, now)
+
+
+def show_changes(changes: Table, *, values: bool) -> str:
+    """True counts for each table and kind of change, with the first few of each."""
+    groups = Counter(row[:2] for row in changes.rows)
+    parts = []
+    for (change, name), count in list(groups.items())[:_MOST_GROUPS]:
+        details = [str(row[2]) for row in changes.rows if row[:2] == (change, name)][:_DETAILS_PER_GROUP]
+        what = (
+            name
+            if change in ("created", "redefined", "dropped")
+            else f"{counted(count, 'row')} {f'of {name!s}' if name else ''}"
+        )
+        shown = " | ".join([shorten(detail, 300) for detail in details] + ["…"] * (count > len(details)))
+        parts.append(f"{change!s} {what!s}" + (f" [{shown}]" if values else ""))
+    more = [f"and {len(groups) - _MOST_GROUPS} more"] * (len(groups) > _MOST_GROUPS)
+    return one_line("; ".join(parts + more)) or "nothing changes"
+
+
+T = TypeVar("T")
+
+
+def per_side(work: Callable[[Side], T]) -> Callable[[Side], T]:
+    """Keeps the answer as long as the side lives. It must not refer to the side. Two threads may both do the work."""
+    known: WeakKeyDictionary[Side, T] = WeakKeyDictionary()
+
+    @wraps(work)
+    def recall(side: Side) -> T:
+        if side not in known:
+            known[side] = work(side)
+        return known[side]
+
+    return recall

@@ -8,7 +8,7 @@ from hypothesis import settings as more
 from hypothesis import strategies as st
 
 from rose import Table
-from rose.evidence.comparison import bird_ex, find_columns, same_rows
+from rose.analysis.comparison import bird_ex, find_columns, same_rows
 
 
 def table(rows):

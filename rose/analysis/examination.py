@@ -6,9 +6,9 @@ from typing import Self
 
 from sqlglot import exp
 
+from rose.analysis.comparison import Match, bird_ex, same_rows
+from rose.analysis.side import Side
 from rose.cases import Case
-from rose.evidence.comparison import Match, bird_ex, same_rows
-from rose.evidence.side import Side
 
 
 @dataclass(frozen=True)

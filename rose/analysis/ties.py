@@ -5,16 +5,15 @@ from itertools import accumulate, product
 
 from sqlglot import exp
 
+from rose.analysis.checks.facts import Fact
+from rose.analysis.comparison import find_columns
+from rose.analysis.likeness import Shared, paired_rows
+from rose.analysis.outline import outline_of
+from rose.analysis.side import Side, per_side
 from rose.cases import Cell, Row, Table
-from rose.evidence.comparison import find_columns
-from rose.evidence.findings import Finding
-from rose.evidence.likeness import Shared, paired_rows
-from rose.evidence.memo import per_side
-from rose.evidence.outline import outline_of
-from rose.evidence.side import Side
 
 
-def tie_between(prediction: Side, gold: Side) -> Finding | None:
+def tie_between(prediction: Side, gold: Side) -> Fact | None:
     """The tie that one side or both cut through, if the results agree once every tied row is kept."""
     for ours, theirs in product((None, *_cut_ties(prediction)), (None, *_cut_ties(gold))):
         # Two different limits can end inside one tie.
@@ -39,11 +38,11 @@ def breaks_tie(one: Side, other: Side) -> bool:
     return one.table.rows[0] in _whole(next(iter(_cut_ties(other)), None), other).rows
 
 
-def _cut_ties(side: Side) -> list[Finding]:
-    return [finding for finding in side.findings if finding.kind == "tie-at-limit" and finding.repaired]
+def _cut_ties(side: Side) -> list[Fact]:
+    return [fact for fact in side.facts if fact.kind == "tie-at-limit" and fact.repaired]
 
 
-def _whole(tie: Finding | None, side: Side) -> Table:
+def _whole(tie: Fact | None, side: Side) -> Table:
     return tie.repaired if tie and tie.repaired else side.table
 
 

@@ -2,14 +2,13 @@
 
 from sqlglot import exp
 
-from rose.evidence.findings import Finding
-from rose.evidence.memo import per_side
-from rose.evidence.side import Side
+from rose.analysis.checks.facts import Fact
+from rose.analysis.side import Side, per_side
 from rose.sql.schema import fold
 
 
 @per_side
-def missing_brackets(side: Side) -> Finding | None:
+def missing_brackets(side: Side) -> Fact | None:
     """The first such OR, with the result that the query has once it is bracketed."""
     subject = side.subject
     if subject and (either := next(filter(_bracketed, subject.query.find_all(exp.Or)), None)):

@@ -4,12 +4,12 @@ from collections.abc import Iterator
 
 from sqlglot import exp
 
-from rose.evidence.findings import Finding, Source, Subject
-from rose.evidence.preview import show_cell, show_rows
+from rose.analysis.checks.facts import ColumnSource, Fact, Subject
+from rose.analysis.preview import show_cell, show_rows
 from rose.sql.canonical import quote
 
 
-def compared_texts(subject: Subject) -> Iterator[tuple[Source, str, exp.Expr]]:
+def compared_texts(subject: Subject) -> Iterator[tuple[ColumnSource, str, exp.Expr]]:
     """Each stored column that is tested for equality with a text, the text, and its node."""
     for test in subject.query.find_all(exp.EQ, exp.NEQ, exp.In):
         pairs = [(test.this, other) for other in test.expressions or [test.expression] if other]
@@ -19,13 +19,13 @@ def compared_texts(subject: Subject) -> Iterator[tuple[Source, str, exp.Expr]]:
                 yield source, text, value
 
 
-def check_absent_literals(subject: Subject) -> Iterator[Finding | None]:
+def check_absent_literals(subject: Subject) -> Iterator[Fact | None]:
     for source, value, node in compared_texts(subject):
         if value:
             yield _absent(subject, source, value, node)
 
 
-def _absent(subject: Subject, source: Source, value: str, node: exp.Expr) -> Finding | None:
+def _absent(subject: Subject, source: ColumnSource, value: str, node: exp.Expr) -> Fact | None:
     table, column = quote(source.relation.name), quote(source.column.name)
     literal = subject.sql(exp.Literal.string(value))
     present = subject.probe(f"SELECT 1 FROM {table} WHERE {column} = {literal} LIMIT 1")
@@ -43,14 +43,14 @@ def _absent(subject: Subject, source: Source, value: str, node: exp.Expr) -> Fin
     stored = nearest.rows[0][0]
     if isinstance(stored, str) and stored.strip().lower() == value.strip().lower():
         return subject.repair("absent-literal", text, node, lambda n: n.replace(exp.Literal.string(stored)))
-    return Finding("absent-literal", text, False, sql, tuple(nearest.rows))
+    return Fact("absent-literal", text, False, sql, tuple(nearest.rows))
 
 
-def check_double_quotes(subject: Subject) -> Iterator[Finding | None]:
+def check_double_quotes(subject: Subject) -> Iterator[Fact | None]:
     """A misspelt double-quoted column is no error in SQLite: it turns into text."""
     for column in subject.query.find_all(exp.Column):
         tested = isinstance(column.parent, exp.Predicate) and column.arg_key == "this"
         if not (tested or isinstance(column.parent, exp.Select | exp.Alias | exp.Ordered | exp.AggFunc)):
             continue
         if (text := subject.text_of(column)) is not None:
-            yield Finding("quoted-text", f"{show_cell(text)} names no column, so SQLite reads it as text", False)
+            yield Fact("quoted-text", f"{show_cell(text)} names no column, so SQLite reads it as text", False)

@@ -4,13 +4,13 @@ from collections.abc import Iterator
 
 from sqlglot import exp
 
-from rose.evidence.findings import Finding, Source, Subject
+from rose.analysis.checks.facts import ColumnSource, Fact, Subject
 from rose.sql.canonical import quote
 
 _ORDERING = (exp.Ordered, exp.Min, exp.Max, exp.GT, exp.GTE, exp.LT, exp.LTE, exp.Between)
 
 
-def check_text_numbers(subject: Subject) -> Iterator[Finding | None]:
+def check_text_numbers(subject: Subject) -> Iterator[Fact | None]:
     for column in subject.query.find_all(exp.Column):
         source = subject.source(column) if isinstance(column.parent, _ORDERING) else None
         if source and _holds_numbers_as_text(subject, source):
@@ -18,7 +18,7 @@ def check_text_numbers(subject: Subject) -> Iterator[Finding | None]:
             yield subject.repair("text-numbers", text, column, lambda c: c.replace(exp.cast(c.copy(), "REAL")))
 
 
-def _holds_numbers_as_text(subject: Subject, source: Source) -> bool:
+def _holds_numbers_as_text(subject: Subject, source: ColumnSource) -> bool:
     if not any(word in source.column.type.upper() for word in ("CHAR", "TEXT", "CLOB")):
         return False
     name = quote(source.column.name)

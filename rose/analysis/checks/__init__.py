@@ -4,11 +4,11 @@ from itertools import chain, islice
 
 from sqlglot.errors import SqlglotError
 
-from rose.evidence.counting import check_conditional_counts, check_multiplied_rows
-from rose.evidence.findings import Check, Finding, Subject
-from rose.evidence.literals import check_absent_literals, check_double_quotes
-from rose.evidence.ranking import check_ranking
-from rose.evidence.text_numbers import check_text_numbers
+from rose.analysis.checks.counting import check_conditional_counts, check_multiplied_rows
+from rose.analysis.checks.facts import Check, Fact, Subject
+from rose.analysis.checks.literals import check_absent_literals, check_double_quotes
+from rose.analysis.checks.ranking import check_ranking
+from rose.analysis.checks.text_numbers import check_text_numbers
 from rose.sql.schema import fold
 from rose.sql.tokens import Token, tokenize
 
@@ -23,16 +23,16 @@ CHECKS: tuple[Check, ...] = (
 _SUSPECTS_PER_CHECK = 12  # a huge query must not buy a thousand probes
 
 
-def inspect(subject: Subject, checks: tuple[Check, ...] = CHECKS) -> list[Finding]:
+def inspect(subject: Subject, checks: tuple[Check, ...] = CHECKS) -> list[Fact]:
     try:
         suspects = chain.from_iterable(islice(check(subject), _SUSPECTS_PER_CHECK) for check in checks)
-        findings = list({finding.text: finding for finding in suspects if finding}.values())
+        facts = list({fact.text: fact for fact in suspects if fact}.values())
         # Probes are generated from sqlglot's tree, so they prove nothing if it misread the query.
-        if any(finding.repaired for finding in findings) and _is_misread(subject):
-            return [finding for finding in findings if not finding.repaired]
+        if any(fact.repaired for fact in facts) and _is_misread(subject):
+            return [fact for fact in facts if not fact.repaired]
     except (SqlglotError, RecursionError):
         return []
-    return findings
+    return facts
 
 
 def _is_misread(subject: Subject) -> bool:

@@ -2,11 +2,11 @@
 
 from sqlglot import exp
 
-from rose.evidence.comparison import find_columns
-from rose.evidence.findings import sources_of
-from rose.evidence.likeness import MOST_ROWS
-from rose.evidence.outline import Output, outline_of
-from rose.evidence.side import Side
+from rose.analysis.checks.facts import sources_of
+from rose.analysis.comparison import find_columns
+from rose.analysis.likeness import MOST_ROWS
+from rose.analysis.outline import Output, outline_of
+from rose.analysis.side import Side
 from rose.sql.schema import fold
 
 

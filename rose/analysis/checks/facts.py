@@ -5,14 +5,14 @@ from dataclasses import dataclass
 
 from sqlglot import exp
 
+from rose.analysis.comparison import same_rows
 from rose.cases import Row, Table
-from rose.evidence.comparison import same_rows
 from rose.sql.query import Node, Query
 from rose.sql.schema import Column, Relation, Schema, fold
 
 
 @dataclass(frozen=True, slots=True)
-class Finding:
+class Fact:
     """A fact about one query on its data. The text names no alias, so it holds for every spelling."""
 
     kind: str
@@ -30,7 +30,7 @@ class Finding:
 
 
 @dataclass(frozen=True, slots=True)
-class Source:
+class ColumnSource:
     """The stored column behind a column reference."""
 
     relation: Relation
@@ -62,7 +62,7 @@ class Subject:
             copy.set("with_", common.copy())
         return copy
 
-    def source(self, node: exp.Expr) -> Source | None:
+    def source(self, node: exp.Expr) -> ColumnSource | None:
         node = node.unnest()
         if not isinstance(node, exp.Column):
             return None
@@ -73,7 +73,7 @@ class Subject:
                     continue
                 relation = self.schema.relation(table.name) if isinstance(table, exp.Table) else None
                 if relation and (column := relation.column(node.name)):
-                    return Source(relation, column, table.alias_or_name)
+                    return ColumnSource(relation, column, table.alias_or_name)
             select = select.parent_select
         return None
 
@@ -95,7 +95,7 @@ class Subject:
         name = fold(node.name)
         return None if name in defined or (derived and name in self.schema.spellings) else node.name
 
-    def repair(self, kind: str, text: str, node: Node, edit: Callable[[Node], object]) -> Finding | None:
+    def repair(self, kind: str, text: str, node: Node, edit: Callable[[Node], object]) -> Fact | None:
         """Runs the query with one part mended, and reports whether the answer changes."""
         position = next(index for index, other in enumerate(self.tree.walk()) if other is node)
         tree = self.tree.copy()
@@ -104,19 +104,19 @@ class Subject:
         edit(twin)
         return self.rewrite(kind, text, tree)
 
-    def rewrite(self, kind: str, text: str, tree: exp.Expr) -> Finding | None:
+    def rewrite(self, kind: str, text: str, tree: exp.Expr) -> Fact | None:
         """The same, for a query that is mended as a whole."""
         sql = self.sql(tree)
         repaired = self.probe(sql)
         if repaired is None:
             return None
-        return Finding(kind, text, self.differs(repaired), sql, tuple(repaired.rows[:5]), sql, repaired)
+        return Fact(kind, text, self.differs(repaired), sql, tuple(repaired.rows[:5]), sql, repaired)
 
     def differs(self, other: Table) -> bool:
         return other.rows != self.result.rows and same_rows(other, self.result) is None
 
 
-Check = Callable[[Subject], Iterator[Finding | None]]
+Check = Callable[[Subject], Iterator[Fact | None]]
 
 
 def sources_of(select: exp.Expr) -> list[exp.Expr]:

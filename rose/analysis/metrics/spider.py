@@ -3,9 +3,9 @@
 import re
 from collections import Counter
 
+from rose.analysis.comparison import same_rows
+from rose.analysis.side import Side
 from rose.cases import Cell, Table
-from rose.evidence.comparison import same_rows
-from rose.evidence.side import Side
 from rose.sql.tokens import tokenize
 
 _THIS_YEAR = re.compile(r"YEAR\s*\(\s*CURDATE\s*\(\s*\)\s*\)", re.IGNORECASE)

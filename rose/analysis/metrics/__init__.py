@@ -3,11 +3,11 @@
 from collections.abc import Callable
 from functools import partial
 
+from rose.analysis.examination import Examination
+from rose.analysis.metrics.soft_f1 import soft_f1
+from rose.analysis.metrics.spider import spider_match
+from rose.analysis.metrics.spider2 import spider2_match
 from rose.cases import Table
-from rose.evidence.examination import Examination
-from rose.evidence.soft_f1 import soft_f1
-from rose.evidence.spider2_match import spider2_match
-from rose.evidence.spider_match import spider_match
 
 
 def _best(compare: Callable[[Table, Table], float], examination: Examination) -> float:

@@ -7,10 +7,9 @@ from typing import NamedTuple
 
 from sqlglot import exp
 
-from rose.evidence.findings import Source, Subject
-from rose.evidence.memo import per_side
-from rose.evidence.side import Side
-from rose.evidence.wording import stems
+from rose.analysis.checks.facts import ColumnSource, Subject
+from rose.analysis.question import stems
+from rose.analysis.side import Side, per_side
 from rose.sql.schema import fold
 
 Value = str | float  # a text in lower case and without wildcards, or a number
@@ -47,7 +46,7 @@ class Condition(NamedTuple):
 class Output:
     """One column of the result."""
 
-    sources: tuple[Source, ...]
+    sources: tuple[ColumnSource, ...]
     aggregate: str
     plain: bool  # a stored column as it is
 
@@ -86,7 +85,7 @@ class Outline:
     other_tests: bool = False  # comparisons that are neither conditions nor joins
 
 
-def is_key(source: Source) -> bool:
+def is_key(source: ColumnSource) -> bool:
     return source.column.primary or source.column.references is not None or "id" in stems(source.column.name)
 
 
@@ -101,7 +100,7 @@ class _Reader:
     def __init__(self, subject: Subject) -> None:
         self._subject = subject
         self._outline = Outline()
-        self._sources: dict[int, Source | None] = {}
+        self._sources: dict[int, ColumnSource | None] = {}
 
     def read(self) -> Outline:
         tree = self._subject.tree
@@ -192,14 +191,14 @@ class _Reader:
     def _aliases(self) -> set[str]:
         return {fold(alias.alias) for alias in self._subject.query.find_all(exp.Alias)}
 
-    def _source(self, node: exp.Expr) -> Source | None:
+    def _source(self, node: exp.Expr) -> ColumnSource | None:
         if id(node) not in self._sources:
             self._sources[id(node)] = self._subject.source(node)
         return self._sources[id(node)]
 
-    def _sources_in(self, node: exp.Expr) -> list[Source]:
+    def _sources_in(self, node: exp.Expr) -> list[ColumnSource]:
         return [source for source in map(self._source, node.find_all(exp.Column)) if source]
 
 
-def _targets(source: Source) -> set[str]:
+def _targets(source: ColumnSource) -> set[str]:
     return {fold(str(source)), fold(".".join(source.column.references or ())) or fold(str(source))}

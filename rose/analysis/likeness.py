@@ -7,10 +7,9 @@ from dataclasses import dataclass
 from itertools import islice, product
 from operator import itemgetter
 
+from rose.analysis.comparison import find_columns, same_rows
+from rose.analysis.side import Side, per_side
 from rose.cases import Cell, Row, Table
-from rose.evidence.comparison import find_columns, same_rows
-from rose.evidence.memo import per_side
-from rose.evidence.side import Side
 
 MOST_ROWS = 20_000  # for the comparisons that rewrite every cell
 _MOST_COLUMNS = 64

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from typing import Self
 
-from rose.evidence.outline import Condition, Outline, Output
-from rose.evidence.wording import Wording
+from rose.analysis.outline import Condition, Outline, Output
+from rose.analysis.question import Wording
 from rose.sql.schema import fold
 
 _NEUTRAL = (0.0, 1.0, "")  # these serve as flags and in idioms such as COUNT(*) > 0

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 
 from sqlglot import exp
 
-from rose.evidence.findings import Finding, Source, Subject, projected
+from rose.analysis.checks.facts import ColumnSource, Fact, Subject, projected
 
 
-def check_conditional_counts(subject: Subject) -> Iterator[Finding | None]:
+def check_conditional_counts(subject: Subject) -> Iterator[Fact | None]:
     for count in subject.query.find_all(exp.Count):
         if count.this and _never_null(count.this.unnest()):
             text = "COUNT of a condition also counts the rows where the condition is false"
@@ -30,7 +30,7 @@ def _count_only_true(count: exp.Count) -> None:
         count.set("this", exp.case().when(counted, exp.Literal.number(1)))
 
 
-def check_multiplied_rows(subject: Subject) -> Iterator[Finding | None]:
+def check_multiplied_rows(subject: Subject) -> Iterator[Fact | None]:
     """A join that repeats the rows whose column is counted, summed or averaged."""
     seen = set()
     for aggregate in subject.query.find_all(exp.Count, exp.Sum, exp.Avg):
@@ -41,7 +41,7 @@ def check_multiplied_rows(subject: Subject) -> Iterator[Finding | None]:
             yield _multiplied(subject, select, aggregate, source)
 
 
-def _multiplied(subject: Subject, select: exp.Select, aggregate: exp.Expr, source: Source) -> Finding | None:
+def _multiplied(subject: Subject, select: exp.Select, aggregate: exp.Expr, source: ColumnSource) -> Fact | None:
     row = exp.column("rowid", source.alias)
     group = select.args.get("group")
     keys = [projected(select, key) for key in group.expressions] if group else []
@@ -73,4 +73,4 @@ def _multiplied(subject: Subject, select: exp.Select, aggregate: exp.Expr, sourc
         groups = [[rows, unique, total / rows, once / unique] for rows, unique, total, once in groups]
     changes = not all(math.isclose(total, once) for _, _, total, once in groups)
     proof = tuple(cells for cells in counts.rows if cells[0] != cells[1])[:5]
-    return Finding("multiplied-rows", text, changes, sql, proof)
+    return Fact("multiplied-rows", text, changes, sql, proof)

@@ -1,1 +1,0 @@
-"""Mechanical facts about queries and their results, one module a kind."""
