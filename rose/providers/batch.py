@@ -11,11 +11,11 @@ from typing import Any
 from rose.errors import InputError
 from rose.formats.text import read_text, split_lines
 from rose.phrases import encodable
-from rose.providers.bodies import count_at, decode, text_at, value_at
 from rose.providers.chat import chat_body, read_chat
-from rose.providers.completions import Completion
-from rose.providers.failures import Failure, Remedy, http_failure
+from rose.providers.failures import AttemptError, Remedy, http_failure
 from rose.providers.prices import Price
+from rose.providers.provider import Completion
+from rose.providers.replies import count_at, decode, text_at, value_at
 from rose.providers.requests import Reply, Request, Unanswered
 from rose.providers.usage import Usage
 
@@ -24,7 +24,7 @@ MAX_REQUESTS = 50_000
 MAX_BYTES = 200_000_000
 
 _REASONS_SHOWN = 5
-_MEND = "Give the batch's output file: JSON Lines, each with a custom_id and a response or an error."
+_ADVICE = "Give the batch's output file: JSON Lines, each with a custom_id and a response or an error."
 
 
 class BatchSource:
@@ -53,7 +53,7 @@ class BatchSource:
                 completion = _completion(request, line)
                 usage.charge(request, completion.reply, self.price, batch=True)
                 reply = completion.accept(parse)
-            except Failure as failure:
+            except AttemptError as failure:
                 problem = failure.describe()
             else:
                 usage.imported += 1
@@ -64,7 +64,7 @@ class BatchSource:
         raise Unanswered("waiting", "waiting for a batch reply")
 
     def skip(self, key: str) -> None:
-        """Giving the same file twice is no mistake, so its replies must not be reported as strays."""
+        """A file may be given twice, so a reply that is already stored is not reported as unmatched."""
         self._unclaimed.pop(key, None)
         self._waiting.pop(key, None)
 
@@ -94,9 +94,9 @@ class BatchSource:
         if others := self._unusable.total() - sum(count for _, count in shown):
             shown.append(("other reasons", others))
         notes = [f"{_replies(count)} could not be used and will be asked again: {why}" for why, count in shown]
-        if strays := sum(map(len, self._unclaimed.values())):
+        if unmatched := sum(map(len, self._unclaimed.values())):
             notes.append(
-                f"{_replies(strays)} matched no request of this run. "
+                f"{_replies(unmatched)} matched no request of this run. "
                 "Use the same input, judge and parameters as when the requests were written."
             )
         return [f"{self._path}: {note}" for note in notes]
@@ -123,7 +123,7 @@ def _read_replies(path: Path) -> dict[str, list[dict[str, Any]]]:
             continue
         line = decode(raw)
         if problem := _line_problem(line):
-            raise InputError(problem, source=path, record=f"line {number}", mend=_MEND)
+            raise InputError(problem, source=path, record=f"line {number}", mend=_ADVICE)
         replies[line["custom_id"]].append(line)
     return dict(replies)
 
@@ -141,13 +141,13 @@ def _line_problem(line: Any) -> str | None:
 def _completion(request: Request, line: dict[str, Any]) -> Completion:
     if line.get("error"):
         said = text_at(line, "error", "message") or text_at(line, "error", "code") or text_at(line, "error")
-        raise Failure(Remedy.WAIT, f"the request failed ({said or 'no reason given'})")
+        raise AttemptError(Remedy.WAIT, f"the request failed ({said or 'no reason given'})")
     body = value_at(line, "response", "body")
     status = count_at(line, "response", "status_code")
     if status >= 300:
         raise http_failure(status, {}, body)
     if not value_at(body, "choices"):
-        raise Failure(Remedy.WAIT, "the response is not a chat completion")
+        raise AttemptError(Remedy.WAIT, "the response is not a chat completion")
     return read_chat(request, body)
 
 

@@ -1,4 +1,4 @@
-"""Keeps spending under a limit, however many calls are in flight."""
+"""Keeps spending under a limit, however many calls are in progress."""
 
 import asyncio
 import math

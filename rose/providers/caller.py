@@ -1,4 +1,4 @@
-"""The one way to ask a model: nothing is paid for twice."""
+"""Asks a model. Stored replies are reused and identical requests share one call, so nothing is paid for twice."""
 
 import asyncio
 import time
@@ -17,19 +17,19 @@ _STORE_RETRY_SECONDS = 0.25
 
 
 @dataclass(eq=False)
-class Flight:
-    """One request on its way, for everyone who asks it meanwhile."""
+class PendingRequest:
+    """A request that has no reply yet. Everyone who makes the same request meanwhile waits for this one."""
 
-    usage: Usage  # of the first asker, who pays
-    askers: int = 0
+    usage: Usage  # the account of whoever asked first, which is charged
+    waiters: int = 0
     sent: bool = False  # set by the source while a call may be billed
     task: asyncio.Task[Reply] = field(init=False)
 
 
-current_flight: ContextVar[Flight] = ContextVar("current_flight")
+current_request: ContextVar[PendingRequest] = ContextVar("current_request")
 
 
-class Source(Protocol):
+class ReplySource(Protocol):
     """Where replies come from when the store has none."""
 
     price: Price | None
@@ -38,7 +38,7 @@ class Source(Protocol):
         """Returns a reply that `parse` accepts or raises `Unanswered`, adding what it paid to `usage`."""
 
     def skip(self, key: str) -> None:
-        """Hears of a request that the store answered."""
+        """Is told of a request that the store answered."""
 
     async def aclose(self) -> None: ...
 
@@ -47,16 +47,16 @@ class Caller:
     """Answers requests from the store if it can, and otherwise from the source.
 
     Args:
-        patience_seconds: How long to keep a paid reply for a store that is away.
+        patience_seconds: How long to keep trying to save a paid reply while the store cannot be reached.
     """
 
-    def __init__(self, store: ReplyStore, source: Source, patience_seconds: float = 0) -> None:
+    def __init__(self, store: ReplyStore, source: ReplySource, patience_seconds: float = 0) -> None:
         self.usage = Usage(cost_usd=None if source.price is None else 0.0)
         self._store = store
         self._source = source
         self._patience_seconds = patience_seconds
-        self._pending: dict[str, Flight] = {}
-        self._unfinished: set[Flight] = set()
+        self._by_key: dict[str, PendingRequest] = {}
+        self._unfinished: set[PendingRequest] = set()
 
     async def ask(self, request: Request, parse: Callable[[str], T], usage: Usage | None = None) -> tuple[T, Reply]:
         """Returns the parsed reply and the reply itself.
@@ -66,17 +66,19 @@ class Caller:
             usage: The account to charge, where several runs share this caller.
 
         Raises:
-            Unanswered: No usable reply is to be had now.
+            Unanswered: No usable reply is available now.
         """
         usage = usage or self.usage
         while True:
-            shared = request.key in self._pending
-            flight = self._pending[request.key] if shared else self._start(request, parse, usage)
+            shared = request.key in self._by_key
+            pending = self._by_key[request.key] if shared else self._start(request, parse, usage)
             try:
-                reply = await self._follow(request.key, flight)
+                reply = await self._wait_for(request.key, pending)
                 break
             except Unanswered as error:
-                if flight.usage is usage or error.status != "budget-spent":  # another's budget is not ours
+                if (
+                    pending.usage is usage or error.status != "budget-spent"
+                ):  # another run's spent budget is no reason to stop
                     raise
         try:
             parsed = parse(reply.text)
@@ -88,61 +90,61 @@ class Caller:
 
     async def drain(self, usage: Usage) -> None:
         """Waits until the calls that are charged to `usage` have ended, and their replies are stored."""
-        if tasks := [flight.task for flight in self._unfinished if flight.usage is usage]:
+        if tasks := [pending.task for pending in self._unfinished if pending.usage is usage]:
             await asyncio.wait(tasks)
 
     async def aclose(self) -> None:
-        """Abandons the calls in flight and closes the source."""
-        tasks = [flight.task for flight in self._unfinished]
+        """Abandons the calls in progress and closes the source."""
+        tasks = [pending.task for pending in self._unfinished]
         for task in tasks:
             task.cancel()
         await asyncio.gather(*tasks, return_exceptions=True)
         await self._source.aclose()
 
-    def _start(self, request: Request, parse: Callable[[str], object], usage: Usage) -> Flight:
-        def land(task: asyncio.Task[Reply]) -> None:
-            self._unfinished.discard(flight)
-            _heed(task)
+    def _start(self, request: Request, parse: Callable[[str], object], usage: Usage) -> PendingRequest:
+        def finished(task: asyncio.Task[Reply]) -> None:
+            self._unfinished.discard(pending)
+            _mark_seen(task)
 
-        flight = self._pending[request.key] = Flight(usage)
-        flight.task = asyncio.create_task(self._fetch(request, parse, flight))
-        flight.task.add_done_callback(land)
-        self._unfinished.add(flight)
-        return flight
+        pending = self._by_key[request.key] = PendingRequest(usage)
+        pending.task = asyncio.create_task(self._fetch(request, parse, pending))
+        pending.task.add_done_callback(finished)
+        self._unfinished.add(pending)
+        return pending
 
-    async def _follow(self, key: str, flight: Flight) -> Reply:
-        flight.askers += 1
+    async def _wait_for(self, key: str, pending: PendingRequest) -> Reply:
+        pending.waiters += 1
         try:
             # Shielded, so that one cancelled asker neither fails the others nor loses a paid reply.
-            return await asyncio.shield(flight.task)
+            return await asyncio.shield(pending.task)
         finally:
-            flight.askers -= 1
-            if not flight.askers and not flight.sent:  # nobody wants it, and it has cost nothing yet
-                flight.task.cancel()
-                self._forget(key, flight)
+            pending.waiters -= 1
+            if not pending.waiters and not pending.sent:  # nobody wants it, and it has cost nothing yet
+                pending.task.cancel()
+                self._forget(key, pending)
 
-    def _forget(self, key: str, flight: Flight) -> None:
-        if self._pending.get(key) is flight:
-            del self._pending[key]
+    def _forget(self, key: str, pending: PendingRequest) -> None:
+        if self._by_key.get(key) is pending:
+            del self._by_key[key]
 
-    async def _fetch(self, request: Request, parse: Callable[[str], object], flight: Flight) -> Reply:
-        current_flight.set(flight)
+    async def _fetch(self, request: Request, parse: Callable[[str], object], pending: PendingRequest) -> Reply:
+        current_request.set(pending)
         try:
             stored = await asyncio.to_thread(self._store.get, request.key)
             if stored is not None:
-                flight.usage.reused += 1
+                pending.usage.reused += 1
                 self._source.skip(request.key)
                 return stored
-            return await self._keep(request, await self._source.answer(request, parse, flight.usage))
+            return await self._save(request, await self._source.answer(request, parse, pending.usage))
         finally:
-            self._forget(request.key, flight)
+            self._forget(request.key, pending)
 
-    async def _keep(self, request: Request, reply: Reply) -> Reply:
+    async def _save(self, request: Request, reply: Reply) -> Reply:
         deadline = time.monotonic() + self._patience_seconds
         while True:
-            # An executor's future is no task: shielded, the write happens even if the run is interrupted.
+            # An interrupted run cancels every task. An executor's future is not a task, so the write still happens.
             put = asyncio.get_running_loop().run_in_executor(None, self._store.put, request, reply)
-            put.add_done_callback(_heed)
+            put.add_done_callback(_mark_seen)
             try:
                 return await asyncio.shield(put)
             except StoreError:
@@ -151,7 +153,7 @@ class Caller:
             await asyncio.sleep(_STORE_RETRY_SECONDS)
 
 
-def _heed(future: asyncio.Future[T]) -> None:
+def _mark_seen(future: asyncio.Future[T]) -> None:
     """Keeps asyncio from logging a failure that nobody waits for any more."""
     if not future.cancelled():
         future.exception()

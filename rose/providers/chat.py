@@ -3,10 +3,11 @@
 import json
 from typing import Any
 
-from rose.providers.bodies import count_at, list_at, text_at, value_at
-from rose.providers.completions import Completion
+from rose.providers import find_provider
 from rose.providers.failures import unexpected_body
 from rose.providers.models import output_limit
+from rose.providers.provider import Completion
+from rose.providers.replies import count_at, list_at, text_at, value_at
 from rose.providers.requests import Reply, Request, Tokens
 
 
@@ -25,8 +26,6 @@ def chat_body(request: Request) -> dict[str, Any]:
         schema = json.dumps(dict(request.schema))
         instructions += f"\n\nReply with one JSON object that follows this JSON Schema:\n{schema}"
         response_format = {"type": "json_object"}
-    # OpenAI's reasoning models refuse the older name, and many other servers know no other.
-    limit = "max_completion_tokens" if model.provider == "openai" else "max_tokens"
     return {
         "model": model.name,
         "messages": [
@@ -34,14 +33,14 @@ def chat_body(request: Request) -> dict[str, Any]:
             {"role": "user", "content": request.content},
         ],
         "response_format": response_format,
-        limit: output_limit(model),
+        find_provider(model.provider).chat_limit_field: output_limit(model),
         **settings,
         **extra,
     }
 
 
 def read_chat(request: Request, body: Any) -> Completion:
-    """Raises `Failure` if the body is not a chat completion."""
+    """Raises `AttemptError` if the body is not a chat completion."""
     choice = value_at(body, "choices", 0)
     message = value_at(choice, "message")
     if not isinstance(message, dict):

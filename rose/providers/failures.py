@@ -1,15 +1,15 @@
 """Why an attempt failed and what to do about it, in the same terms for every provider."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from datetime import UTC, datetime
 from enum import Enum, auto
 from typing import Any
 
 from rose.errors import RoseError
-from rose.providers.bodies import list_at, text_at, value_at
-from rose.providers.retries import requested_wait
+from rose.providers.replies import list_at, text_at, value_at
 
-KEY_MEND = "Set a valid key."
+KEY_ADVICE = "Set a valid key."
 
 _LONGEST_PROBLEM = 400
 _QUOTA_CODES = {"insufficient_quota", "billing_hard_limit_reached", "billing_not_active"}
@@ -29,10 +29,11 @@ class Remedy(Enum):
     STOP = auto()  # every request would fail in the same way
 
 
-class Failure(RoseError):
+class AttemptError(RoseError):
     """One attempt gave no usable reply.
 
     Args:
+        advice: What the user can do about it.
         wait: The seconds that the server asked us to wait.
         maybe_billed: The model may have done the work although we never saw its reply.
     """
@@ -42,14 +43,14 @@ class Failure(RoseError):
         remedy: Remedy,
         problem: str,
         *,
-        mend: str = "",
+        advice: str = "",
         wait: float | None = None,
         maybe_billed: bool = False,
     ) -> None:
         super().__init__(problem)
         self.remedy = remedy
         self.problem = problem
-        self.mend = mend
+        self.advice = advice
         self.wait = wait
         self.maybe_billed = maybe_billed
 
@@ -62,10 +63,10 @@ class Failure(RoseError):
         problem = "".join(filter(str.isprintable, " ".join(problem.split())))
         if len(problem) > _LONGEST_PROBLEM:
             problem = problem[:_LONGEST_PROBLEM] + "…"
-        return f"{problem.rstrip('.')}. {self.mend}" if self.mend else problem
+        return f"{problem.rstrip('.')}. {self.advice}" if self.advice else problem
 
 
-def http_failure(status: int, headers: Mapping[str, str], body: Any) -> Failure:
+def http_failure(status: int, headers: Mapping[str, str], body: Any) -> AttemptError:
     """Classifies an error response, given its decoded body."""
     error = value_at(body, "error") or value_at(body, 0, "error") or body
     details = list_at(error, "details")
@@ -75,41 +76,80 @@ def http_failure(status: int, headers: Mapping[str, str], body: Any) -> Failure:
 
     if status == 401 or codes & _KEY_CODES:
         # The server's own message quotes a part of the key.
-        return Failure(Remedy.STOP, f"the API key was rejected (HTTP {status})", mend=KEY_MEND)
+        return AttemptError(Remedy.STOP, f"the API key was rejected (HTTP {status})", advice=KEY_ADVICE)
     if status == 402 or codes & _QUOTA_CODES or _is_daily_quota(details):
-        mend = "Run again when there is quota; the replies so far are kept."
-        return Failure(Remedy.STOP, f"the quota is exhausted ({said})", mend=mend)
+        advice = "Run again when there is quota; the replies so far are kept."
+        return AttemptError(Remedy.STOP, f"the quota is exhausted ({said})", advice=advice)
     if codes & _BLOCKED_CODES:
-        return Failure(Remedy.SKIP, f"the prompt was blocked ({said})")
+        return AttemptError(Remedy.SKIP, f"the prompt was blocked ({said})")
     if status == 413 or codes & _OVERFLOW_CODES or (status == 400 and _OVERFLOW_WORDS.search(message)):
-        return Failure(Remedy.SKIP, f"the prompt does not fit the model's context ({said})")
+        return AttemptError(Remedy.SKIP, f"the prompt does not fit the model's context ({said})")
     if status in (404, 405) or "model_not_found" in codes:
-        mend = "Check the model's name and --base-url, which usually ends in /v1."
-        return Failure(Remedy.STOP, f"the model was not found ({said})", mend=mend)
+        advice = "Check the model's name and --base-url, which usually ends in /v1."
+        return AttemptError(Remedy.STOP, f"the model was not found ({said})", advice=advice)
     if status == 403:
-        return Failure(Remedy.STOP, f"access was denied ({said})", mend="Check what the API key may use.")
+        return AttemptError(Remedy.STOP, f"access was denied ({said})", advice="Check what the API key may use.")
     if codes & _PARAMETER_CODES:
-        return Failure(Remedy.STOP, f"a parameter was rejected ({said})", mend="Change or drop that --param.")
+        return AttemptError(Remedy.STOP, f"a parameter was rejected ({said})", advice="Change or drop that --param.")
     if status in (408, 409, 429) or status >= 500:
-        return Failure(Remedy.WAIT, said, wait=requested_wait(headers, details))
-    return Failure(Remedy.GIVE_UP, f"the request was rejected ({said})")
+        return AttemptError(Remedy.WAIT, said, wait=requested_wait(headers, details))
+    return AttemptError(Remedy.GIVE_UP, f"the request was rejected ({said})")
 
 
-def connection_failure(error: BaseException, *, sent: bool) -> Failure:
+def connection_failure(error: BaseException) -> AttemptError:
+    """Classifies an error of the HTTP client."""
+    import httpx2
+
+    sent = not isinstance(error, httpx2.ConnectError | httpx2.ConnectTimeout | httpx2.ProxyError)
     problem = "the connection broke" if sent else "the server cannot be reached"
-    mend = "" if sent else "Check --base-url and the network."
-    return Failure(Remedy.WAIT, f"{problem} ({str(error) or type(error).__name__})", mend=mend, maybe_billed=sent)
+    advice = "" if sent else "Check --base-url and the network."
+    return AttemptError(
+        Remedy.WAIT, f"{problem} ({str(error) or type(error).__name__})", advice=advice, maybe_billed=sent
+    )
 
 
-def unexpected_body(body: Any) -> Failure:
+def unexpected_body(body: Any) -> AttemptError:
     """A success status without a completion, as from a proxy's login page or a gateway's own error."""
     if error := value_at(body, "error"):
         code = value_at(error, "code")
         return http_failure(code if type(code) is int and code >= 400 else 502, {}, body)
-    return Failure(Remedy.ASK_AGAIN, "the response is not a model's reply", mend="Check --base-url.", maybe_billed=True)
+    return AttemptError(
+        Remedy.ASK_AGAIN, "the response is not a model's reply", advice="Check --base-url.", maybe_billed=True
+    )
 
 
 def _is_daily_quota(details: list[Any]) -> bool:
     """Google answers 429 both for a minute's limit and for a day's."""
     violations = (violation for item in details for violation in list_at(item, "violations"))
     return any("PerDay" in text_at(violation, "quotaId") for violation in violations)
+
+
+def requested_wait(headers: Mapping[str, str], details: Sequence[Any] = ()) -> float | None:
+    """The seconds that a response asks us to wait, in its headers or in Google's ``RetryInfo`` detail."""
+    retry_after = headers.get("retry-after", "")
+    waits = (
+        _seconds(headers.get("retry-after-ms", ""), per_second=1000),
+        _seconds(retry_after),
+        _seconds_until(retry_after),
+        *(_seconds(text_at(item, "retryDelay").removesuffix("s")) for item in details),
+    )
+    return next((wait for wait in waits if wait is not None), None)
+
+
+def _seconds(text: str, per_second: int = 1) -> float | None:
+    try:
+        number = float(text)
+    except ValueError:
+        return None
+    return number / per_second if number >= 0 else None
+
+
+def _seconds_until(date: str) -> float | None:
+    from email.utils import parsedate_to_datetime  # too slow an import for `rose --help`
+
+    try:
+        moment = parsedate_to_datetime(date)
+    except (ValueError, OverflowError):
+        return None
+    wait = (moment.replace(tzinfo=moment.tzinfo or UTC) - datetime.now(UTC)).total_seconds()
+    return wait if wait > 0 else None  # a date in the past means that the clocks differ, so back off

@@ -1,21 +1,40 @@
-"""Calls a provider: the one retry loop, with its limits on concurrency, spending and patience."""
+"""Calls a provider: the one retry loop, with its limits on concurrency, spending and time."""
 
 import asyncio
+import random
 from collections.abc import Awaitable, Callable
 from contextlib import nullcontext
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from rose.errors import InputError
 from rose.phrases import encodable
 from rose.providers.budget import Budget
-from rose.providers.caller import Flight, current_flight
-from rose.providers.completions import Completion, Provider
+from rose.providers.caller import PendingRequest, current_request
 from rose.providers.endpoints import find_endpoint
-from rose.providers.failures import Failure, Remedy
+from rose.providers.failures import AttemptError, Remedy
 from rose.providers.prices import Price, most_tokens
+from rose.providers.provider import Client, Completion
 from rose.providers.requests import Model, Reply, Request, Unanswered
-from rose.providers.retries import Retries
 from rose.providers.usage import Usage, is_metered
+
+
+@dataclass(frozen=True, slots=True)
+class Retries:
+    """How often to try, and how long to wait in between."""
+
+    attempts: int = 6  # for one request, whatever goes wrong
+    malformed_retries: int = 2  # fewer, because each is paid for
+    first_wait_seconds: float = 1.0  # doubles with each attempt
+    longest_wait_seconds: float = 120.0  # a server that asks for more is given up on
+    timeout_seconds: float = 300.0  # for one attempt
+    failures_to_stop: int = 20  # requests given up in a row
+
+    def wait(self, attempt: int, requested: float | None) -> float:
+        """Seconds to wait after the given attempt, jittered so that calls do not return all at once."""
+        if requested is not None:
+            return requested * random.uniform(1, 1.25)
+        backoff = min(self.first_wait_seconds * 2.0 ** (attempt - 1), self.longest_wait_seconds)
+        return backoff * random.uniform(0.5, 1)
 
 
 class LiveSource:
@@ -41,7 +60,7 @@ class LiveSource:
         price: Price | None,
         budget: Budget | None = None,
         throttle: Callable[[], Awaitable[None]] | None = None,
-        retries: Retries = Retries(),  # noqa: B008 (frozen)
+        retries: Retries = Retries(),
     ) -> None:
         self._endpoint = find_endpoint(model.provider, base_url)
         if concurrency < 1:
@@ -58,20 +77,21 @@ class LiveSource:
         self._throttle = throttle
         self._retries = retries
         self._slots = asyncio.Semaphore(concurrency)
-        self._single_file = asyncio.Lock()
+        self._later_stages = asyncio.Lock()
         self._waits: set[asyncio.Future[None]] = set()
         self._failures_in_a_row = 0
         self._connecting = asyncio.Lock()
-        self._provider: Provider | None = None  # made on first use: a run from the store needs no SDK
+        self._client: Client | None = None  # made on first use: a run from the store needs no SDK
 
     async def answer(self, request: Request, parse: Callable[[str], object], usage: Usage) -> Reply:
         request = replace(request, content=encodable(request.content))
-        # A Prover's call passes the others, since another may follow it and would keep the run waiting at the end.
-        async with nullcontext() if request.stage == "prover" else self._single_file:
+        # Other calls queue for a slot one at a time, so a Prover's call overtakes them. A Refuter's call may
+        # follow it, and would otherwise keep the run waiting at the end.
+        async with nullcontext() if request.stage == "prover" else self._later_stages:
             await self._slots.acquire()
         try:  # The slot is kept between attempts, so a server in trouble is not sent fresh requests instead.
-            reply = await self._persist(request, parse, usage)
-        except Failure as failure:
+            reply = await self._retry(request, parse, usage)
+        except AttemptError as failure:
             raise self._give_up(failure) from None
         finally:
             self._slots.release()
@@ -82,23 +102,23 @@ class LiveSource:
         """A stored reply says nothing of the provider's health."""
 
     async def aclose(self) -> None:
-        provider, self._provider = self._provider, None
-        if provider is not None:
-            await provider.aclose()
+        client, self._client = self._client, None
+        if client is not None:
+            await client.aclose()
 
-    async def _persist(self, request: Request, parse: Callable[[str], object], usage: Usage) -> Reply:
-        """Tries until a reply is usable, or raises the last `Failure`."""
+    async def _retry(self, request: Request, parse: Callable[[str], object], usage: Usage) -> Reply:
+        """Tries until a reply is usable, or raises the last `AttemptError`."""
         retries = self._retries
-        flight = current_flight.get(Flight(usage, askers=1))
+        pending = current_request.get(PendingRequest(usage, waiters=1))
         attempts = malformed = 0
         while True:
             attempts += 1
             try:
-                return (await self._attempt(request, usage, flight)).accept(parse)
-            except Failure as failure:
-                flight.sent = False
+                return (await self._attempt(request, usage, pending)).accept(parse)
+            except AttemptError as failure:
+                pending.sent = False
                 malformed += failure.remedy is Remedy.ASK_AGAIN
-                if failure.remedy not in (Remedy.WAIT, Remedy.ASK_AGAIN) or not flight.askers:
+                if failure.remedy not in (Remedy.WAIT, Remedy.ASK_AGAIN) or not pending.waiters:
                     raise
                 if attempts >= retries.attempts or malformed > retries.malformed_retries:
                     failure.problem = f"after {attempts} attempts, {failure.problem}"
@@ -109,10 +129,10 @@ class LiveSource:
                 if failure.remedy is Remedy.WAIT:
                     await self._wait(asyncio.sleep(retries.wait(attempts, failure.wait)))
 
-    async def _attempt(self, request: Request, usage: Usage, flight: Flight) -> Completion:
+    async def _attempt(self, request: Request, usage: Usage, pending: PendingRequest) -> Completion:
         """Makes one call and accounts for it."""
         self._check_running()
-        provider = await self._connected()
+        client = await self._connected()
         worst = self.price.cost(most_tokens(request)) if self.price and self._budget else 0.0
         if self._budget:
             await self._budget.reserve(worst)
@@ -121,38 +141,38 @@ class LiveSource:
             self._check_running()
             if self._throttle:
                 await self._wait(self._throttle())
-            spent = worst  # stands unless the provider tells us better
-            flight.sent = True
-            completion = await self._call(provider, request)
+            spent = worst  # assumed until the reply says what the call cost
+            pending.sent = True
+            completion = await self._call(client, request)
             usage.calls += 1
             usage.charge(request, completion.reply, self.price)
             if self.price and is_metered(completion.reply):
                 spent = self.price.cost(completion.reply.tokens)
             return completion
-        except Failure as failure:
+        except AttemptError as failure:
             spent = worst if failure.maybe_billed else 0.0
-            if failure.remedy is Remedy.STOP:  # before settling, which lets a waiting request go ahead
+            if failure.remedy is Remedy.STOP:  # stop first, because settling lets a waiting request go ahead
                 self._stop(self._endpoint.describe(failure))
             raise
         finally:
             if self._budget:
                 await asyncio.shield(self._budget.settle(worst, spent))
 
-    async def _connected(self) -> Provider:
+    async def _connected(self) -> Client:
         async with self._connecting:
-            if self._provider is None:  # in a thread: importing the SDK would stall requests and lease renewals
-                self._provider = await asyncio.to_thread(self._endpoint.connect)
-            return self._provider
+            if self._client is None:  # in a thread: importing the SDK would stall requests and lease renewals
+                self._client = await asyncio.to_thread(self._endpoint.connect)
+            return self._client
 
-    async def _call(self, provider: Provider, request: Request) -> Completion:
+    async def _call(self, client: Client, request: Request) -> Completion:
         seconds = self._retries.timeout_seconds
         try:
             async with asyncio.timeout(seconds):
-                return await provider.complete(request)
+                return await client.complete(request)
         except TimeoutError:
-            raise Failure(Remedy.WAIT, f"no reply came within {seconds:g} s", maybe_billed=True) from None
+            raise AttemptError(Remedy.WAIT, f"no reply came within {seconds:g} s", maybe_billed=True) from None
 
-    def _give_up(self, failure: Failure) -> Unanswered:
+    def _give_up(self, failure: AttemptError) -> Unanswered:
         reason = self._endpoint.describe(failure)
         if failure.remedy is not Remedy.SKIP:
             self._failures_in_a_row += 1
@@ -161,7 +181,7 @@ class LiveSource:
         return Unanswered("judge-error", reason)
 
     def _stop(self, reason: str) -> None:
-        """Calls in flight are left to finish, since they will be billed."""
+        """Calls in progress are left to finish, since they will be billed."""
         self.stopped = self.stopped or reason
         for wait in self._waits:
             wait.cancel()

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from rose.errors import InputError
+from rose.providers import find_provider
 from rose.providers.models import output_limit
 from rose.providers.requests import Model, Request, Tokens
 
@@ -60,7 +61,7 @@ def find_price(model: Model, override: tuple[float, float] | None = None) -> Pri
         if not all(0 <= rate < math.inf for rate in override):
             raise InputError("a price must be a number from 0 up", source="--price")
         return FlatPrice(*override)
-    price = _ListedPrice(None if model.provider == "compatible" else model.provider, model.name)
+    price = _ListedPrice(find_provider(model.provider).price_id, model.name)
     try:
         # The table lists some models without a token price, which must not pass for free.
         return price if price.cost(Tokens(input=1000, output=1000)) > 0 else None

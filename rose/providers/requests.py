@@ -13,7 +13,7 @@ from rose.errors import RoseError
 class Model:
     """A model snapshot and the parameters that it is called with."""
 
-    provider: str  # openai, google or compatible
+    provider: str  # the name of a module in rose.providers.apis
     name: str
     parameters: Mapping[str, Any] = field(default_factory=dict)
 
@@ -47,12 +47,12 @@ class Reply:
 
 
 class ReplyStore(Protocol):
-    """Keeps usable replies by request key. Both calls block."""
+    """Keeps usable replies by request key. Both methods block, so they are called in a thread."""
 
     def get(self, key: str) -> Reply | None: ...
 
     def put(self, request: Request, reply: Reply) -> Reply:
-        """Returns the reply that stands, which is the earlier one if two processes raced."""
+        """Returns the stored reply, which is the earlier one if two processes raced."""
 
 
 class MalformedReply(RoseError):
@@ -60,7 +60,7 @@ class MalformedReply(RoseError):
 
 
 class Unanswered(RoseError):
-    """No usable reply is to be had now, so the case stays unscored."""
+    """No usable reply is available now, so the case stays unscored."""
 
     def __init__(self, status: Literal["judge-error", "budget-spent", "waiting"], reason: str) -> None:
         super().__init__(reason)

@@ -13,7 +13,7 @@ class Usage:
 
     calls: int = 0  # paid replies received live, malformed ones included
     imported: int = 0  # usable replies taken from a batch file
-    reused: int = 0  # replies from the store, or shared with an identical request in flight
+    reused: int = 0  # replies from the store, or shared with an identical request in progress
     unmetered: int = 0  # paid replies that gave no token counts, whose cost is estimated from their length
     input_tokens: int = 0
     cached_tokens: int = 0

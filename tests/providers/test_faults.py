@@ -8,7 +8,8 @@ from email.utils import format_datetime
 
 import pytest
 
-from rose.providers.retries import Retries, requested_wait
+from rose.providers.failures import requested_wait
+from rose.providers.live import Retries
 from support.model_server import Answer, Fault, Hangup, in_turn
 
 GOOD = {"reason": "Fine.", "verdict": "correct"}

@@ -8,6 +8,7 @@ from typing import Any
 from rose.formats.text import read_text
 from rose.judging.judge import Prompts
 from rose.judging.registry import Registry
+from rose.providers import find_provider
 from rose.providers.models import parse_model
 from rose.store.store import Store
 from rose_api.cli.exits import Exit
@@ -31,7 +32,7 @@ def _add(store: Store, arguments: Namespace) -> None:
     judge = Registry(store).add(
         model, prompts, month=arguments.month, base_url=arguments.base_url, price=arguments.price
     )
-    if model.provider == "compatible" and not judge.base_url:
+    if find_provider(model.provider).needs_base_url and not judge.base_url:
         warn([f"{judge.name} has no endpoint. Give --base-url here, or wherever it is used."])
     if arguments.json:
         print_json(describe_judge(store, judge.name))

@@ -1,25 +1,33 @@
 """Any server that speaks Chat Completions, such as DeepSeek, vLLM, Ollama or llama.cpp."""
 
 import re
+from typing import TYPE_CHECKING
 
-import httpx2
-import openai
-
-from rose.providers.bodies import decode
+from rose.providers.apis.openai import sdk_failures
 from rose.providers.chat import chat_body, read_chat
-from rose.providers.completions import Completion
-from rose.providers.failures import Failure, Remedy
-from rose.providers.openai import sdk_failures
+from rose.providers.failures import AttemptError, Remedy
+from rose.providers.provider import COMMON_PARAMETERS, INTEGER, Completion, Parameter, Provider, http_client
+from rose.providers.replies import decode
 from rose.providers.requests import Request
-from rose.providers.transport import http_client
+
+if TYPE_CHECKING:
+    import httpx2
 
 _PLAIN_HEADERS = re.compile(r"host|accept.*|connection|content-.*|user-agent|x-stainless-.*")
-# No two servers give this the same code.
+# Servers share no error code for a lack of structured output, so it is recognised by these words.
 _SCHEMA_WORDS = re.compile(r"json_schema|response_format")
 
+_STRUCTURED_OUTPUT = Parameter(
+    "json_schema or json_object",
+    lambda value: value in ("json_schema", "json_object"),
+    lambda value: None if value == "json_schema" else value,  # the default
+)
 
-class CompatibleProvider:
+
+class CompatibleClient:
     def __init__(self, key: str, base_url: str | None) -> None:
+        import openai
+
         self._key = key
         client = http_client()
         client.event_hooks["request"].append(self._set_credentials)
@@ -32,21 +40,33 @@ class CompatibleProvider:
                 response = await self._client.chat.completions.with_raw_response.create(
                     model=body["model"], messages=body["messages"], extra_body=body
                 )
-        except Failure as failure:
+        except AttemptError as failure:
             rejected = failure.remedy in (Remedy.GIVE_UP, Remedy.STOP)
             if rejected and "json_schema" in body["response_format"] and _SCHEMA_WORDS.search(failure.problem):
-                mend = "If the server lacks json_schema, add --param structured_output=json_object."
-                raise Failure(Remedy.STOP, failure.problem, mend=mend) from None
+                advice = "If the server lacks json_schema, add --param structured_output=json_object."
+                raise AttemptError(Remedy.STOP, failure.problem, advice=advice) from None
             raise
         return read_chat(request, decode(response.http_response.text))
 
     async def aclose(self) -> None:
         await self._client.close()
 
-    async def _set_credentials(self, request: httpx2.Request) -> None:
+    async def _set_credentials(self, request: "httpx2.Request") -> None:
         """The SDK adds headers from OPENAI_* variables, which are not for a third party to see."""
         for name in list(request.headers):
             if not _PLAIN_HEADERS.fullmatch(name):
                 del request.headers[name]
         if self._key:
             request.headers["authorization"] = f"Bearer {self._key}"
+
+
+PROVIDER = Provider(
+    CompatibleClient,
+    key_variables=("ROSE_COMPATIBLE_API_KEY",),  # its own, so that a third party never gets the OpenAI key
+    sdk="openai",
+    needs_key=False,
+    needs_base_url=True,
+    parameters={**COMMON_PARAMETERS, "seed": INTEGER, "structured_output": _STRUCTURED_OUTPUT},
+    output_limit=4096,  # local servers often have a small context, which must hold the prompt as well
+    position=99,
+)

@@ -4,19 +4,18 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-import openai
-
-from rose.providers.bodies import count_at, decode, list_at, text_at, value_at
 from rose.providers.chat import strict_schema
-from rose.providers.completions import Completion
-from rose.providers.failures import http_failure, unexpected_body
+from rose.providers.failures import connection_failure, http_failure, unexpected_body
 from rose.providers.models import chosen, output_limit
+from rose.providers.provider import COMMON_PARAMETERS, WORD, Completion, Provider, http_client
+from rose.providers.replies import count_at, decode, list_at, text_at, value_at
 from rose.providers.requests import Reply, Request, Tokens
-from rose.providers.transport import http_client, transport_failure
 
 
-class OpenAIProvider:
+class OpenAIClient:
     def __init__(self, key: str, base_url: str | None) -> None:
+        import openai
+
         self._client = openai.AsyncOpenAI(api_key=key, base_url=base_url, max_retries=0, http_client=http_client())
 
     async def complete(self, request: Request) -> Completion:
@@ -29,15 +28,28 @@ class OpenAIProvider:
         await self._client.close()
 
 
+PROVIDER = Provider(
+    OpenAIClient,
+    key_variables=("OPENAI_API_KEY",),
+    sdk="openai",
+    parameters={**COMMON_PARAMETERS, "verbosity": WORD},
+    price_id="openai",
+    chat_limit_field="max_completion_tokens",  # its reasoning models refuse the older name
+    position=1,
+)
+
+
 @contextmanager
 def sdk_failures() -> Iterator[None]:
-    """Turns the openai package's errors into `Failure`."""
+    """Turns the openai package's errors into `AttemptError`."""
+    import openai
+
     try:
         yield
     except openai.APIStatusError as error:
         raise http_failure(error.status_code, error.response.headers, error.body) from None
     except openai.APIError as error:
-        raise transport_failure(error.__cause__ or error) from None
+        raise connection_failure(error.__cause__ or error) from None
 
 
 def _arguments(request: Request) -> dict[str, Any]:

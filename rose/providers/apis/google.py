@@ -1,31 +1,34 @@
 """Gemini models, through google-genai."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import httpx2
-from google import genai
-from google.genai import errors, types
-
-from rose.providers.bodies import count_at, decode, list_at, text_at, value_at
-from rose.providers.completions import Completion
-from rose.providers.failures import Failure, Remedy, http_failure, unexpected_body
+from rose.providers.failures import AttemptError, Remedy, connection_failure, http_failure, unexpected_body
 from rose.providers.models import chosen, output_limit
+from rose.providers.provider import COMMON_PARAMETERS, INTEGER, Completion, Provider, http_client
+from rose.providers.replies import count_at, decode, list_at, text_at, value_at
 from rose.providers.requests import Reply, Request, Tokens
-from rose.providers.transport import http_client, transport_failure
+
+if TYPE_CHECKING:
+    from google.genai.types import GenerateContentConfig
 
 _CUT_SHORT = {"MAX_TOKENS", "CONTINUATION"}
 _BLOCKED = {"SAFETY", "RECITATION", "LANGUAGE", "BLOCKLIST", "PROHIBITED_CONTENT", "SPII", "MODEL_ARMOR"}
 
 
-class GoogleProvider:
+class GoogleClient:
     def __init__(self, key: str, base_url: str | None) -> None:
+        from google.genai import Client, types
+
         self._http = http_client()
         options = types.HttpOptions(
             base_url=base_url, httpx_async_client=self._http, retry_options=types.HttpRetryOptions(attempts=1)
         )
-        self._client = genai.Client(vertexai=False, api_key=key, http_options=options)
+        self._client = Client(vertexai=False, api_key=key, http_options=options)
 
     async def complete(self, request: Request) -> Completion:
+        import httpx2
+        from google.genai import errors
+
         try:
             response = await self._client.aio.models.generate_content(
                 model=request.model.name, contents=request.content, config=_config(request)
@@ -33,9 +36,9 @@ class GoogleProvider:
         except errors.APIError as error:
             raise http_failure(error.code, error.response.headers, error.details) from None
         except httpx2.HTTPError as error:
-            raise transport_failure(error) from None
+            raise connection_failure(error) from None
         except ValueError as error:  # a model name that the SDK refuses, or an error body that is not text
-            raise Failure(Remedy.GIVE_UP, f"google-genai failed: {error}") from None
+            raise AttemptError(Remedy.GIVE_UP, f"google-genai failed: {error}") from None
         raw = response.sdk_http_response
         return _read(request, decode(raw.body if raw and raw.body else ""))
 
@@ -45,7 +48,21 @@ class GoogleProvider:
         await self._http.aclose()
 
 
-def _config(request: Request) -> types.GenerateContentConfig:
+PROVIDER = Provider(
+    GoogleClient,
+    key_variables=("GEMINI_API_KEY", "GOOGLE_API_KEY"),
+    sdk="google.genai",
+    parameters={**COMMON_PARAMETERS, "seed": INTEGER, "thinking_budget": INTEGER},
+    reserved_fields=("contents", "maxOutputTokens", "candidateCount"),
+    settings_field="generationConfig",
+    price_id="google",
+    position=2,
+)
+
+
+def _config(request: Request) -> "GenerateContentConfig":
+    from google.genai import types
+
     model = request.model
     thinking = chosen(model, "thinking_budget")
     if effort := model.parameters.get("reasoning_effort"):
