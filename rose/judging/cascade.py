@@ -1,23 +1,42 @@
-"""The Prover, then the Refuter."""
+"""The cascade, in which the Prover judges a prediction without the gold and the Refuter then checks it with the gold.
 
-from collections.abc import Callable
-from typing import Protocol, TypeVar
+A registered judge must send the same bytes for ever, or its stored replies and its validation would be lost.
+So a released version is never edited: a change is a new entry in `CASCADES`.
+"""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from importlib.resources import files
+from importlib.resources.abc import Traversable
+from typing import TYPE_CHECKING, Protocol, TypeVar
 
 from rose.judging.briefs import Briefs
-from rose.judging.judge import ModelJudge
 from rose.judging.replies import PROVER_SCHEMA, REFUTER_SCHEMA, Opinion, read_prover, read_refuter
 from rose.judging.verdict import Step, Verdict
 from rose.providers.requests import Reply, Request
+
+if TYPE_CHECKING:
+    from rose.judging.judge import ModelJudge
 
 T = TypeVar("T")
 
 
 class Asker(Protocol):
     async def ask(self, request: Request, parse: Callable[[str], T]) -> tuple[T, Reply]:
-        """Raises Unanswered if no reply can be had."""
+        """Returns the parsed reply and the reply itself, or raises `Unanswered`."""
 
 
-async def decide(briefs: Briefs, judge: ModelJudge, asker: Asker, repeat: int = 0) -> Verdict:
+@dataclass(frozen=True, slots=True)
+class Cascade:
+    """One version of the cascade."""
+
+    prompts: Traversable  # the folder that holds prover.txt and refuter.txt
+    brief: Callable[..., Briefs]  # takes the arguments of `ModelJudge.brief`
+    decide: Callable[[Briefs, "ModelJudge", Asker, int], Awaitable[Verdict]]  # chooses the stages and reply schemas
+
+
+async def decide(briefs: Briefs, judge: "ModelJudge", asker: Asker, repeat: int = 0) -> Verdict:
+    """Version 1. A result that matches the gold's skips the Prover, and the Prover's rejection is final."""
     steps: list[Step] = []
 
     async def consult(request: Request, read: Callable[[str], Opinion]) -> Opinion:
@@ -35,3 +54,11 @@ async def decide(briefs: Briefs, judge: ModelJudge, asker: Asker, repeat: int = 
     request = Request(judge.model, "refuter", judge.prompts.refuter, brief, REFUTER_SCHEMA, repeat)
     review = await consult(request, read_refuter)
     return Verdict(int(review.passes), "refuter", review.reason, review.tags, review.confusable, steps=tuple(steps))
+
+
+CASCADES = {1: Cascade(files("rose.judging") / "prompts" / "v1", Briefs.of, decide)}
+
+
+def newest_version() -> int:
+    """The version that a new judge gets."""
+    return max(CASCADES)

@@ -1,4 +1,4 @@
-"""Immutable judges by name, and which of them is official."""
+"""Registered judges, which never change, and the record of which one is official."""
 
 import re
 from collections.abc import Mapping, Set
@@ -11,8 +11,10 @@ import sqlalchemy as sa
 from sqlalchemy.exc import IntegrityError
 
 from rose.errors import InputError
-from rose.judging.judge import CASCADE_VERSION, Judge, ModelJudge, Prompts
+from rose.judging.cascade import CASCADES
+from rose.judging.judge import Judge, ModelJudge, Prompts
 from rose.judging.offline import OfflineJudge
+from rose.providers import model_forms
 from rose.providers.endpoints import check_base_url
 from rose.providers.models import parse_model
 from rose.providers.prices import find_price
@@ -20,7 +22,7 @@ from rose.providers.requests import Model
 from rose.store.store import Store, utc_now
 from rose.store.tables import judges, promotions, validations
 
-AUTHORS_JUDGE = "ROSE-o3-2504"  # the paper's instance, held as recorded verdicts only
+AUTHORS_JUDGE = "ROSE-o3-2504"  # the judge in the ROSE paper, of which only recorded verdicts are held
 _SNAPSHOT_DATE = re.compile(r"[-@]20(\d\d)-?(0[1-9]|1[0-2])-?\d\d$")
 
 
@@ -47,11 +49,11 @@ class Registry:
         known = {judge.name: judge for judge in self.registered()}
         if name not in known:
             problem = "is held as recorded verdicts only, and cannot score" if name == AUTHORS_JUDGE else "is no judge"
-            choices = ", ".join([OfflineJudge.name, *known, "openai/MODEL", "google/MODEL", "compatible/MODEL"])
+            choices = ", ".join([OfflineJudge.name, *known, model_forms()])
             raise InputError(f"{name!r} {problem}", mend=f"Choose from {choices}.")
         if parameters:
             raise InputError(f"{name} is immutable", source="--param", mend="Add a revision with `rose judges add`.")
-        if known[name].cascade > CASCADE_VERSION:
+        if known[name].cascade not in CASCADES:
             raise InputError(f"{name} was made by a newer ROSE", mend="Upgrade ROSE to use it.")
         return known[name]
 
@@ -73,9 +75,10 @@ class Registry:
         if base_url:
             check_base_url(base_url)
         if price:
-            find_price(model, price)  # refuses a bad one
-        definition = {"model": asdict(model), "prompts": asdict(prompts), "cascade": CASCADE_VERSION}
-        fingerprint, stem = ModelJudge("", model, prompts).fingerprint, _stem(model, month)
+            find_price(model, price)  # raises for a price that is not valid
+        judge = ModelJudge("", model, prompts)
+        definition = {"model": asdict(model), "prompts": asdict(prompts), "cascade": judge.cascade}
+        fingerprint, stem = judge.fingerprint, _stem(model, month)
         same = judges.c.fingerprint == fingerprint
         with self._store.writing() as connection:
             names = (stem if revision == 1 else f"{stem}-r{revision}" for revision in count(1))
@@ -92,18 +95,18 @@ class Registry:
         return [Promotion(row.action, row.judge, row.previous, row.details, row.created) for row in rows]
 
     def official(self) -> str:
-        return _line_of_succession(self.history())[-1]
+        return _official_judges(self.history())[-1]
 
     def promote(self, name: str, replacing: str, details: dict[str, Any]) -> Promotion:
         """Records a decision that the gate has made against `replacing`."""
         history = self.history()
-        if (official := _line_of_succession(history)[-1]) != replacing:
+        if (official := _official_judges(history)[-1]) != replacing:
             raise InputError(f"{official} became official in the meantime", mend="Try again.")
         return self._append(history, Promotion("promote", name, replacing, details, utc_now()))
 
     def roll_back(self, details: dict[str, Any]) -> Promotion:
         history = self.history()
-        *earlier, official = _line_of_succession(history)
+        *earlier, official = _official_judges(history)
         if not earlier:
             raise InputError("there is no promotion to roll back")
         return self._append(history, Promotion("rollback", earlier[-1], official, details, utc_now()))
@@ -111,7 +114,7 @@ class Registry:
     def _append(self, history: list[Promotion], promotion: Promotion) -> Promotion:
         try:
             with self._store.writing() as connection:
-                # Numbered from what was read, so that of two rival changes one fails.
+                # The id follows the history that was read, so of two simultaneous changes one fails.
                 connection.execute(promotions.insert().values(id=len(history) + 1, **asdict(promotion)))
         except IntegrityError:
             raise InputError("the official judge changed in the meantime", mend="Try again.") from None
@@ -148,7 +151,8 @@ def _stem(model: Model, month: str | None) -> str:
     return f"ROSE-{re.sub(r'[^A-Za-z0-9.]+', '-', name).strip('-')[:150]}-{month or utc_now().strftime('%y%m')}"
 
 
-def _line_of_succession(history: list[Promotion]) -> list[str]:
+def _official_judges(history: list[Promotion]) -> list[str]:
+    """The judges that were promoted and not rolled back, oldest first. The last one is official."""
     line = [OfflineJudge.name]
     for promotion in history:
         line = [*line, promotion.judge] if promotion.action == "promote" else line[:-1]

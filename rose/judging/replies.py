@@ -9,7 +9,7 @@ from rose.providers.requests import MalformedReply
 
 
 def reply_schema(title: str, **properties: dict[str, Any]) -> dict[str, Any]:
-    """Strict, and in this order: a model writes its reasoning before its verdict."""
+    """A strict JSON Schema. Models write the properties in the order given, so put the reasoning first."""
     return {
         "title": title,
         "type": "object",

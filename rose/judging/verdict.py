@@ -27,5 +27,5 @@ class Verdict:
     reason: str
     tags: tuple[str, ...] = ()
     confusable: tuple[str, ...] = ()
-    probability: float | None = None  # that the prediction is right, from the offline judge
+    probability: float | None = None  # the offline judge's estimate that the prediction is right
     steps: tuple[Step, ...] = ()

@@ -5,7 +5,7 @@ import json
 import rose
 from rose.digests import digest
 from rose.example import write_example
-from rose.judging.judge import CASCADE_VERSION
+from rose.judging.cascade import newest_version
 from support.model_server import ModelServer
 from support.scenes import passing, record
 
@@ -16,7 +16,7 @@ def test_the_briefs_and_reply_schemas_are_those_of_this_version(tmp_path):
     with ModelServer(passing) as server:
         rose.score(*write_example(tmp_path), judge="compatible/scripted", base_url=server.url)
     sent = sorted((call.content, json.dumps(call.body["response_format"])) for call in server.calls)
-    assert digest(sent)[:16] == PINNED[CASCADE_VERSION]
+    assert digest(sent)[:16] == PINNED[newest_version()]
 
 
 def test_a_plea_in_a_comment_or_an_alias_never_reaches_the_judge(garden):
