@@ -1,30 +1,50 @@
-"""What a question and its hint say, as far as plain English word matching can tell."""
+"""What a question and its hint ask for, as far as matching English words can tell.
+
+The offline judge and the audit's checks both read a question through `Wording`.
+"""
 
 import re
-from functools import lru_cache
+from functools import cached_property, lru_cache
+from typing import NamedTuple
+
+from rose.sql.schema import fold
 
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[^\W\d_]+")
-_NUMBER = re.compile(r"\d+(?:,\d{3})*(?:\.\d+)?")
-_SMALL = "zero one two three four five six seven eight nine ten eleven twelve"
+_FILLERS = frozenset({"of", "to", "in", "is", "the", "a", "and", "by", "at"})
+
+_NUMBER = r"\d+(?:\.\d+)?"
+_GROUPED_NUMBER = re.compile(r"\d+(?:,\d{3})*(?:\.\d+)?")
+_ZERO_TO_TEN = ("zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
+_SPELT_NUMBER = re.compile(rf"\b({'|'.join(_ZERO_TO_TEN)})\b")
 _MONTHS = "january february march april may june july august september october november december"
 _NUMBER_WORDS = (
-    {word: float(number) for number, word in enumerate(_SMALL.split())}
+    {word: float(number) for number, word in enumerate((*_ZERO_TO_TEN, "eleven", "twelve"))}
     | {word: float(number) for number, word in enumerate(_MONTHS.split(), 1)}
     | {"once": 1.0, "twice": 2.0, "double": 2.0, "half": 0.5, "dozen": 12.0, "twenty": 20.0, "hundred": 100.0}
 )
-_FILLERS = frozenset({"of", "to", "in", "is", "the", "a", "and", "by", "at"})
+_PLACES = re.compile(rf"\b(\d|{'|'.join(_ZERO_TO_TEN[1:7])}) decimal")
+
+# A cue is a kind of request, and its pattern is the words that signal it.
+_NO_REPEATS = "distinct|unique|without (duplicat|repe)"
+_PERCENT = "percent|%"
 _CUES = {
     "order": r"\b(order(ed)? (by|of|them|the)|in (\w+ )?order|ordered|sort|ascend|descend|alphabet|rank|chronolog"
     r"|increasing|decreasing|arrange|starting (with|from)|(\w+est|most|least|recent|high|low|a) (to|first|last)\b)",
-    "distinct": r"\b(distinct|different|unique|without (duplicat|repe))",
+    "distinct": rf"\b(different|{_NO_REPEATS})",
+    "no-repeats": rf"\b({_NO_REPEATS})",
     "decimals": r"\b(decimal|round|nearest)",
     "english": r"\b(the|of|what|which|who|how|list|show|give|find|return|all|is|are)\b",
-    "percent": r"percent|%",
+    "percent": _PERCENT,
     "count": r"\b(how many|how often|number of|numbers of|count)",
     "sum": r"\b(total|sum|how much)",
     "avg": r"\b(average|mean)\b",
     "max": r"\b(max|highest|largest|greatest|latest)",
     "min": r"\b(min|lowest|smallest|earliest)",
+    "one-number": r"\b(how many|how much|(number|count) of|total)\b",
+    "by-group": r"\b(each|per|every|by|respective|different|for (all|the) \w+s\b)",
+    "frequency": r"\bmost (common|frequent)|\bleast (common|frequent)",
+    "fraction": rf"{_PERCENT}|\b(ratio|rate|proportion|average|mean|share|fraction|times)\b",
+    "lacking": r"(\b(do|does|did) not|n't) (have|contain|own|include|use|offer|take)\b|\b(without|never|ha(ve|s) no)\b",
 }
 _PATTERNS = {cue: re.compile(pattern) for cue, pattern in _CUES.items()}
 # "and" before a number, a quote or a capital joins two values, not two requests.
@@ -32,10 +52,50 @@ _ANOTHER_REQUEST = re.compile(
     r"\band (?![\d'\"]|[A-Z](?!D))|\b(?:as well as|along with|together with|with (?:its|their|his|her)|each|per)\b"
     r"|[?.]\s+[A-Z]|,(?=(?: [a-z]+){1,3}(?:,| and ))"
 )
+_CHOICE = re.compile(
+    r"^(which|who|is|are|was|were|do|does|did)\b[^?]*\bor\b[^?]*\?\s*\w|^(is|are|was|were|do|does|did)\b.*\?\s*\w"
+)
+
+# These find the noun phrase that a question counts, and the word that ends the phrase.
+_AFTER_NOUN = r"ha[sd]|have|do|does|did|is|are|was|were|with|wh\w+|that|in|of|for|by|per|from|on"
 _COUNTED = re.compile(
     r"\b(?:how many|number of) (?!of\b)((?:[\w-]+ ?){1,4})|^(?:among|for|of) ((?:\w+ ){1,4}).*many of"
 )
-_END_OF_NOUN = re.compile(r"\b(?:ha[sd]|have|do|does|did|is|are|was|were|with|wh\w+|that|in|of|for|by|per|from|on)\b")
+_END_OF_COUNTED = re.compile(rf"\b(?:{_AFTER_NOUN})\b")
+_NOUNS = r"((?:[\w'-]+ ?){1,6})"
+_MEASURED = re.compile(
+    rf"\b(?:how many(?: of)?|(?:number|percentage|percent|proportion|ratio) of) (?!of\b|them\b|those\b|these\b){_NOUNS}"
+)
+_TOPIC = re.compile(rf"^(?:among|for|of|in|out of) {_NOUNS}")
+_END_OF_MEASURED = re.compile(rf"(?<![\w-])(?:{_AFTER_NOUN}|without|at|to)(?![\w-])")
+
+# These find comparisons, in words in the question and in symbols in the hint.
+_BEFORE_NUMBER = {
+    "<=": "no more than|not more than|at most|up to|no later than|not exceeding|(?:less than|below) or equal to",
+    ">=": "no less than|not less than|no fewer than|at least|(?:greater than|more than|above) or equal to",
+    ">": "(?:more|greater|higher|larger|older|longer|later) than|above|over|exceeding",
+    "<": "(?:less|fewer|lower|smaller|younger|shorter|earlier) than|below|under",
+}
+_OPERATOR_OF = {f"o{index}": operator for index, operator in enumerate(_BEFORE_NUMBER)}
+_BOUND = re.compile(
+    r"\b(?:"
+    + "|".join(f"(?P<o{n}>{words})" for n, words in enumerate(_BEFORE_NUMBER.values()))
+    + rf") \$?({_NUMBER})\b"
+)
+_HINTED = re.compile(
+    rf"(`[^`]{{1,80}}`|\b\w+)\)? ?(> ?=|< ?=|[<>=]) ?(?:'((?:[^']|'')*)'|({_NUMBER})(?![\w/-]))",
+)
+_OR_MORE = re.compile(
+    rf"\b({_NUMBER})(?: \w+)? or (?:(more|above|higher|greater|older|later)|less|fewer|below|lower)\b"
+)
+
+
+class HintedCondition(NamedTuple):
+    """A comparison that the hint spells out, such as `age > 30`."""
+
+    column: str
+    operator: str
+    value: str
 
 
 @lru_cache(maxsize=4096)
@@ -46,15 +106,17 @@ def stems(text: str) -> frozenset[str]:
 
 
 class Wording:
+    """A question and its hint. The attributes `question` and `hint` hold them in lower case."""
+
     def __init__(self, question: str, hint: str) -> None:
+        self._question, self._hint = question.lower(), hint
+        self.question, self.hint = self._question.strip(), hint.lower()
         self.question_words = stems(question)
         self.requests = 1 + len(_ANOTHER_REQUEST.findall(question))  # how many things it may ask for
-        self.cues = frozenset(cue for cue, pattern in _PATTERNS.items() if pattern.search(question.lower()))
-        self._question = question.lower()
-        self._hint = hint.lower()
+        self.cues = frozenset(cue for cue, pattern in _PATTERNS.items() if pattern.search(self._question))
         self._text = f"{question}\n{hint}".lower()
         self._words = self.question_words | stems(hint)
-        self._numbers = {float(number.replace(",", "")) for number in _NUMBER.findall(self._text)}
+        self._numbers = {float(number.replace(",", "")) for number in _GROUPED_NUMBER.findall(self._text)}
         self._numbers |= {number for word, number in _NUMBER_WORDS.items() if word in self._words}
 
     def states(self, value: str | float) -> bool:
@@ -73,20 +135,84 @@ class Wording:
     def counts(self, table: str) -> bool:
         """Whether the question asks how many rows of this table there are."""
         found = _COUNTED.search(self._question)
-        nouns = _END_OF_NOUN.split(found[1] or found[2])[0].split() if found else []
+        nouns = _END_OF_COUNTED.split(found[1] or found[2])[0].split() if found else []
         return bool(nouns) and stems(nouns[-1]) <= stems(table) <= stems(" ".join(nouns))
 
     def wants_order(self, columns: set[str]) -> bool:
-        """Whether rows are to be sorted, perhaps "by" these columns. Assumed, for a question in another language."""
+        """Whether rows must be sorted, perhaps "by" these columns. A question not in English is assumed to say so."""
         if "order" in self.cues or "english" not in self.cues:
             return True
         return any(stems(column) & stems(self._question.partition(" by ")[2]) for column in columns)
 
     def hints_at(self, column: str) -> bool:
-        return _stands_in(column.lower(), self._hint)
+        """Whether the hint names this column."""
+        return _stands_in(column.lower(), self.hint)
+
+    @cached_property
+    def hinted(self) -> list[HintedCondition]:
+        return [
+            HintedCondition(fold(column.strip("`")), operator.replace(" ", ""), text.replace("''", "'") or number)
+            for column, operator, text, number in _HINTED.findall(self._hint)
+        ]
+
+    @property
+    def offers_choice(self) -> bool:
+        """Whether it asks "A or B?" or a yes-or-no question, and then goes on to ask for more."""
+        return bool(_CHOICE.search(self.question))
+
+    def mentions(self, name: str) -> bool:
+        """Whether the question uses a word of a table's name."""
+        return any(_alike(word, part) for word in self.question_words for part in stems(name))
+
+    def measures(self, table: str) -> bool:
+        """Whether rows of this table are what the question counts, or takes a share or a frequency of."""
+        found = _MEASURED.search(self.question)
+        if not found and ("frequency" in self.cues or re.search(r"\b(many|percentage) of th", self.question)):
+            found = _TOPIC.search(self.question)
+        nouns = _END_OF_MEASURED.split(found[1])[0].split() if found else []
+        # The head of the phrase is its first plural, as in "patients born after".
+        head = next((noun for noun in nouns if re.search(r"[^su']s$", noun)), nouns[-1] if nouns else "")
+        parts, words = stems(table), stems(" ".join(nouns))
+        named = all(any(_alike(word, part) for word in words) for part in parts)
+        return named and any(_alike(word, part) for word in stems(head) for part in parts)
+
+    def asks_to_show(self, column: str) -> bool:
+        """Whether the column is named where the question says what to show: at the start of a sentence."""
+        starts = (
+            re.split(r"\b(?:of|for|with|who|whose|that|where)\b", part)[0] for part in re.split(r"[.?] ", self.question)
+        )
+        return any(stems(column) & stems(start) for start in starts)
+
+    def bounds(self, number: float) -> set[str]:
+        """The operators that the question puts on a number, as > for "more than 3"."""
+        text = _SPELT_NUMBER.sub(lambda word: str(_ZERO_TO_TEN.index(word[0])), self.question.replace(",", ""))
+        inclusive = {">=" if more else "<=" for value, more in _OR_MORE.findall(text) if float(value) == number}
+        return inclusive | {
+            operator
+            for found in _BOUND.finditer(text)
+            for group, operator in _OPERATOR_OF.items()
+            if found[group] and float(found.groups()[-1]) == number
+        }
+
+    @property
+    def numbers(self) -> set[float]:
+        """The numbers that stand alone in the question, and so are not part of a date or a code."""
+        return {float(n) for n in re.findall(rf"(?<![\w/.:,-]){_NUMBER}(?![\w/%:-]|[.,]\d)", self.question)}
+
+    @property
+    def decimal_places(self) -> int | None:
+        found = _PLACES.search(self.question)
+        return (int(found[1]) if found[1].isdigit() else _ZERO_TO_TEN.index(found[1])) if found else None
+
+
+def _alike(word: str, name: str) -> bool:
+    """Whether two words share a root, as "heroes" and "superhero" do, or "liked" and "likes"."""
+    word, name = (re.sub(r"(?<=...)(e|ed|ing)$", "", text) for text in (word, name))
+    return word == name or (len(word) > 3 and name.endswith(word))
 
 
 def _stands_in(part: str, text: str) -> bool:
+    """Whether the part occurs in the text as whole words."""
     start = text.find(part) if part else -1
     while start >= 0:
         around = text[start - 1 : start] + text[start + len(part) : start + len(part) + 1]

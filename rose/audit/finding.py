@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
-from typing import Any, Self
+from typing import Self
 
 import sqlalchemy as sa
 
@@ -10,7 +10,7 @@ from rose.audit.inquiry import Evidence
 from rose.cases import Case, QuestionId, question_digest
 from rose.judging.verdict import Step
 from rose.runs.result import Preview, Status
-from rose.store.store import Store, utc_now
+from rose.store.store import Store, from_stored, utc_now
 from rose.store.tables import findings
 
 
@@ -45,20 +45,6 @@ class Finding:
         """Sorts the likeliest wrong gold first, and unaudited questions last."""
         return -(self.p_gold_wrong if self.p_gold_wrong is not None else -1), -(self.p_ambiguous or 0)
 
-    @classmethod
-    def from_dict(cls, data: dict[str, Any]) -> Self:
-        def preview(value: dict[str, Any] | None) -> Preview | None:
-            return Preview(**value) if value else None
-
-        return replace(
-            cls(**data),
-            tags=tuple(data["tags"]),
-            gold_result=preview(data["gold_result"]),
-            fix_result=preview(data["fix_result"]),
-            evidence=tuple(replace(Evidence(**each), rows=preview(each["rows"])) for each in data["evidence"]),
-            steps=tuple(Step(**step) for step in data["steps"]),
-        )
-
 
 def keep_findings(store: Store, audit: str, cases: Sequence[Case], found: Sequence[Finding]) -> None:
     """Keeps the finished ones. A question's finding replaces the one that the same audit made earlier."""
@@ -77,6 +63,6 @@ def stored_findings(store: Store, cases: Sequence[Case], audit: str | None = Non
     query = findings.select().where(findings.c.audit == audit if audit else sa.true()).order_by(findings.c.created)
     newest = {row.question: row.finding for row in store.rows_among(query, findings.c.question, keys)}
     return [
-        replace(Finding.from_dict(newest[key]), question_id=case.question_id) if key in newest else None
+        replace(from_stored(Finding, newest[key]), question_id=case.question_id) if key in newest else None
         for case, key in zip(cases, keys, strict=True)
     ]

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, field, replace
-from typing import Any, Literal
+from typing import Literal
 
 from rose.analysis.side import side_of
 from rose.audit.finding import stored_findings
@@ -15,7 +15,7 @@ from rose.limits import Limits
 from rose.phrases import counted
 from rose.runs.result import Preview
 from rose.store.results import first_seen
-from rose.store.store import Store, utc_now
+from rose.store.store import Store, from_stored, utc_now
 from rose.store.tables import decisions
 
 Action = Literal["accept", "edit", "dismiss", "add-gold", "rewrite"]
@@ -83,7 +83,7 @@ def decisions_on(store: Store, cases: Sequence[Case]) -> list[list[Decision]]:
     keys = [question_digest(case) for case in cases]
     made = defaultdict(list)
     for row in store.rows_among(decisions.select().order_by(decisions.c.id), decisions.c.question, keys):
-        made[row.question].append(_decision(row.decision))
+        made[row.question].append(from_stored(Decision, row.decision))
     return [made[key] for key in keys]
 
 
@@ -95,17 +95,12 @@ def missed_by_decisions(store: Store, cases: Sequence[Case]) -> list[Case]:
     return [
         case
         for case, row in last.values()
-        if row.question != question_digest(case) and _applied(case, [_decision(row.decision)]) != case
+        if row.question != question_digest(case) and _applied(case, [from_stored(Decision, row.decision)]) != case
     ]
 
 
 def _subject(case: Case) -> str:
     return digest(case.db_id, str(case.question_id))
-
-
-def _decision(stored: dict[str, Any]) -> Decision:
-    result = stored["result"] and Preview(**stored["result"])
-    return replace(Decision(**stored), result=result, doubts=tuple(stored["doubts"]))
 
 
 def with_decisions(store: Store, cases: Sequence[Case]) -> list[Case]:

@@ -11,6 +11,7 @@ from rose.digests import digest
 from rose.judging.verdict import AMBIGUOUS, GOLD_WRONG
 from rose.runs.result import Result
 from rose.runs.summary import summarize
+from rose.store.store import from_stored
 
 _SHORT = 12
 
@@ -67,17 +68,7 @@ class Board:
 
     @classmethod
     def from_dict(cls, data: Mapping[str, Any]) -> Self:
-        return cls(
-            **{
-                name: data[name]
-                for name in ("judge", "signature", "now", "question_ids", "question_digests", "warnings")
-            },
-            entries=[
-                Entry(**entry | {"interval": entry["interval"] and tuple(entry["interval"])})
-                for entry in data["entries"]
-            ],
-            gap={name: GapShare(**share) for name, share in data["gap"].items()},
-        )
+        return from_stored(cls, data)
 
 
 def build_board(

@@ -6,9 +6,10 @@ import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime
+from functools import cache
 from importlib import import_module
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, TypeVar, cast
 
 import sqlalchemy as sa
 from sqlalchemy.exc import ArgumentError, DatabaseError, IntegrityError
@@ -19,11 +20,24 @@ REVISION = "0001"
 _MIGRATION_LOCK = 0x524F5345
 _BUSY_SECONDS = 60
 _KEYS_PER_QUERY = 900
+_T = TypeVar("_T")
 
 
 def utc_now() -> datetime:
     """As the store keeps times: in UTC, with no zone."""
     return datetime.now(UTC).replace(tzinfo=None)
+
+
+def from_stored(kind: type[_T], data: object) -> _T:
+    """Rebuilds a dataclass from the JSON that `dataclasses.asdict` made of it."""
+    return cast(_T, _adapter(cast(type, kind)).validate_python(data))
+
+
+@cache
+def _adapter(kind: type) -> Any:
+    from pydantic import TypeAdapter  # slow to import, and scoring does not need it
+
+    return TypeAdapter(kind)
 
 
 def home() -> Path:

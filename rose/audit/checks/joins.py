@@ -7,7 +7,7 @@ from sqlglot import exp
 
 from rose.analysis.checks.facts import ColumnSource, Fact, Subject, sources_of
 from rose.analysis.outline import is_key
-from rose.audit.checks.reading import Reading
+from rose.analysis.question import Wording
 from rose.audit.checks.selects import (
     aggregates,
     by_distinct_rows,
@@ -25,10 +25,10 @@ def _joining(subject: Subject) -> Iterator[exp.Select]:
     return (select for select in subject.tree.find_all(exp.Select) if select.args.get("joins"))
 
 
-def check_counted_twice(subject: Subject, reading: Reading) -> Iterator[Fact | None]:
+def check_counted_twice(subject: Subject, wording: Wording) -> Iterator[Fact | None]:
     """The question counts the rows of one table, and the query counts joined rows."""
     for select in _joining(subject):
-        counted = [(a, table) for a, table in stored_tables(subject, select).items() if reading.counts(table.name)]
+        counted = [(a, table) for a, table in stored_tables(subject, select).items() if wording.measures(table.name)]
         if len(counted) == 1 and _tallies(select):
             alias, table = counted[0]
             key, group = row_key(alias, table), select.args.get("group")
@@ -74,7 +74,7 @@ def _count_once(key: exp.Column, select: exp.Select) -> None:
         call.replace(exp.Count(this=exp.Distinct(expressions=[counted])))
 
 
-def check_weighted_by_join(subject: Subject, reading: Reading) -> Iterator[Fact | None]:
+def check_weighted_by_join(subject: Subject, wording: Wording) -> Iterator[Fact | None]:
     """A sum or a mean of one table's values, where the other tables only choose its rows."""
     for select in _joining(subject):
         sums = [call for call in aggregates(select) if isinstance(call, exp.Sum | exp.Avg)]
@@ -82,7 +82,7 @@ def check_weighted_by_join(subject: Subject, reading: Reading) -> Iterator[Fact 
             continue
         clauses = [*select.expressions, *filter(None, map(select.args.get, ("group", "having", "order")))]
         sources = [source for clause in clauses for source in sources_in(subject, clause)]
-        if len({fold(source.alias) for source in sources}) == 1 and reading.mentions(sources[0].relation.name):
+        if len({fold(source.alias) for source in sources}) == 1 and wording.mentions(sources[0].relation.name):
             text = f"the join repeats rows of {sources[0].relation.name}, so some weigh more in the sum or the mean"
             fact = subject.repair("weighted-by-join", text, select, partial(_choose_rows, sources[0]))
             yield fact if fact and fact.changes_answer else None
@@ -97,7 +97,7 @@ def _choose_rows(source: ColumnSource, select: exp.Select) -> None:
     select.from_(table, copy=False).where(key.isin(query=chosen), copy=False)
 
 
-def check_idle_joins(subject: Subject, reading: Reading) -> Iterator[Fact | None]:
+def check_idle_joins(subject: Subject, wording: Wording) -> Iterator[Fact | None]:
     """A table that nothing reads and the question does not name, but whose join changes the answer."""
     for select in _joining(subject):
         if own(select, exp.Star):
@@ -108,7 +108,7 @@ def check_idle_joins(subject: Subject, reading: Reading) -> Iterator[Fact | None
             if not isinstance(table, exp.Table) or join.side or not isinstance(link, exp.EQ):
                 continue
             uses = [c for c in select.find_all(exp.Column) if is_from(subject.source(c), table.alias_or_name)]
-            if len(uses) == 1 and uses[0].parent is link and not reading.mentions(table.name):
+            if len(uses) == 1 and uses[0].parent is link and not wording.mentions(table.name):
                 text = f"nothing is read from {table.name} and the question does not name it, yet its join drops rows"
                 fact = subject.repair("idle-join", text, select, partial(_drop_table, position))
                 yield fact if fact and _gains(fact, subject, bool(aggregates(select))) else None
@@ -131,9 +131,9 @@ def _drop_table(position: int, select: exp.Select) -> None:
         select.from_(join.this, copy=False)
 
 
-def check_negations(subject: Subject, reading: Reading) -> Iterator[Fact | None]:
+def check_negations(subject: Subject, wording: Wording) -> Iterator[Fact | None]:
     """`part.kind != 'x'` finds the wholes that have some other part, and not those that have no such part."""
-    if "lacking" not in reading.cues:
+    if "lacking" not in wording.cues:
         return
     for test in subject.tree.find_all(exp.NEQ):
         part, select = subject.source(test.this), test.parent_select

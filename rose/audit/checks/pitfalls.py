@@ -7,24 +7,24 @@ from sqlglot import exp
 
 from rose.analysis.checks.facts import Fact, Subject, projected
 from rose.analysis.preview import show_cell
-from rose.audit.checks.reading import Reading
+from rose.analysis.question import Wording
 from rose.audit.checks.selects import aggregates, own, swap
 
 _DAY = re.compile(r"\d{4}-\d\d-\d\d")
 _ZERO_IS_MISSING = re.compile(r"\b(0|zero)\b[^.;]{0,60}\b(missing|unknown|not (known|recorded))", re.IGNORECASE)
 
 
-def check_integer_division(subject: Subject, reading: Reading) -> Iterator[Fact | None]:
+def check_integer_division(subject: Subject, wording: Wording) -> Iterator[Fact | None]:
     for division in subject.tree.find_all(exp.Div):
         # Elsewhere the fraction is often dropped on purpose, as for a decade.
-        if "fraction" in reading.cues or division.find(exp.AggFunc):
+        if "fraction" in wording.cues or division.find(exp.AggFunc):
             text = "both sides of a division are whole numbers, so the fraction is dropped"
             real = swap(exp.cast(division.this, "REAL"))
             fact = subject.repair("integer-division", text, division.this, real)
             yield fact if fact and fact.changes_answer else None
 
 
-def check_bare_columns(subject: Subject, _: Reading) -> Iterator[Fact | None]:
+def check_bare_columns(subject: Subject, _: Wording) -> Iterator[Fact | None]:
     """A column that is neither grouped nor aggregated, where a group that is kept holds several values of it."""
     for select in subject.tree.find_all(exp.Select):
         calls, group = aggregates(select), select.args.get("group")
@@ -54,7 +54,7 @@ def check_bare_columns(subject: Subject, _: Reading) -> Iterator[Fact | None]:
                     yield None
 
 
-def check_null_tests(subject: Subject, _: Reading) -> Iterator[Fact | None]:
+def check_null_tests(subject: Subject, _: Wording) -> Iterator[Fact | None]:
     for test in subject.tree.find_all(exp.EQ, exp.NEQ):
         if isinstance(test.expression, exp.Null):
             meant = test.this.is_(exp.null())
@@ -69,7 +69,7 @@ def check_null_tests(subject: Subject, _: Reading) -> Iterator[Fact | None]:
             yield fact if fact and fact.changes_answer else None
 
 
-def check_last_days(subject: Subject, _: Reading) -> Iterator[Fact | None]:
+def check_last_days(subject: Subject, _: Wording) -> Iterator[Fact | None]:
     for test in subject.tree.find_all(exp.Between, exp.LTE):
         last = test.args.get("high") or test.expression
         if (source := subject.source(test.this)) and _DAY.fullmatch(subject.text_of(last) or ""):
@@ -78,7 +78,7 @@ def check_last_days(subject: Subject, _: Reading) -> Iterator[Fact | None]:
             yield fact if fact and fact.changes_answer else None
 
 
-def check_missing_as_zero(subject: Subject, _: Reading) -> Iterator[Fact | None]:
+def check_missing_as_zero(subject: Subject, _: Wording) -> Iterator[Fact | None]:
     for call in subject.tree.find_all(exp.Avg, exp.Min):
         if (source := subject.source(call.this)) and _ZERO_IS_MISSING.search(source.column.description):
             text = f"the description of {source} says that 0 is a missing value, and {call.key.upper()} takes it in"

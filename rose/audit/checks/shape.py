@@ -6,7 +6,7 @@ from sqlglot import exp
 
 from rose.analysis.checks.facts import Fact, Subject
 from rose.analysis.preview import show_cell
-from rose.audit.checks.reading import Reading
+from rose.analysis.question import Wording
 from rose.audit.checks.selects import aggregates, own, swap
 from rose.cases import Table
 from rose.phrases import counted
@@ -16,14 +16,14 @@ def _is_computed(item: exp.Expr) -> bool:
     return item.find(exp.AggFunc) is not None
 
 
-def check_count_per_group(subject: Subject, reading: Reading) -> Iterator[Fact | None]:
+def check_count_per_group(subject: Subject, wording: Wording) -> Iterator[Fact | None]:
     select, rows = subject.tree, subject.result.rows
     if not isinstance(select, exp.Select) or not select.args.get("group") or select.args.get("limit") or len(rows) < 2:
         return
-    if "one-number" not in reading.cues or len(select.expressions) > 1 or not _is_computed(select.expressions[0]):
+    if "one-number" not in wording.cues or len(select.expressions) > 1 or not _is_computed(select.expressions[0]):
         return
     # A 1 for each group tells nothing, whatever the question says about groups.
-    if "by-group" in reading.cues and set(rows) != {(1,)}:
+    if "by-group" in wording.cues and set(rows) != {(1,)}:
         return
     if select.args.get("having") and isinstance(select.expressions[0].unalias(), exp.Count):
         whole = exp.select("COUNT(*)").from_(select.subquery())
@@ -34,28 +34,28 @@ def check_count_per_group(subject: Subject, reading: Reading) -> Iterator[Fact |
     yield subject.rewrite("count-per-group", text, whole)
 
 
-def check_repeated_rows(subject: Subject, reading: Reading) -> Iterator[Fact | None]:
+def check_repeated_rows(subject: Subject, wording: Wording) -> Iterator[Fact | None]:
     select, rows = subject.tree, subject.result.rows
     if not isinstance(select, exp.Select) or aggregates(select) or (distinct := len(set(rows))) == len(rows):
         return
-    if "no-repeats" in reading.cues or "distinct" in reading.hint:
+    if "no-repeats" in wording.cues or "distinct" in wording.hint:
         kind, text = "not-distinct", f"distinct values are asked for, and {len(rows):,} rows hold only {distinct:,}"
-    elif distinct == 1 and select.args.get("joins") and not _asks_about_several(select, reading):
+    elif distinct == 1 and select.args.get("joins") and not _asks_about_several(select, wording):
         kind, text = "repeated-answer", f"the join gives one answer {len(rows):,} times"
     else:
         kind, text = "repeated-rows", f"{len(rows):,} rows hold only {counted(distinct, 'distinct one')}"
     yield subject.rewrite(kind, text, select.distinct())
 
 
-def _asks_about_several(select: exp.Select, reading: Reading) -> bool:
+def _asks_about_several(select: exp.Select, wording: Wording) -> bool:
     """Then each row answers for one of them, and the answers may happen to be equal."""
-    return "by-group" in reading.cues or select.find(exp.In) is not None
+    return "by-group" in wording.cues or select.find(exp.In) is not None
 
 
-def check_unanswered_choice(subject: Subject, reading: Reading) -> Iterator[Fact | None]:
+def check_unanswered_choice(subject: Subject, wording: Wording) -> Iterator[Fact | None]:
     """As in "Which is taller, A or B? By how much?", answered with the amount alone."""
     select, rows = subject.tree, subject.result.rows
-    if "choice" in reading.cues and isinstance(select, exp.Select) and len(rows) == len(select.expressions) == 1:
+    if wording.offers_choice and isinstance(select, exp.Select) and len(rows) == len(select.expressions) == 1:
         arithmetic = select.expressions[0].find(exp.Sub, exp.Div)
         if arithmetic and isinstance(rows[0][0], int | float):
             text = (
@@ -64,7 +64,7 @@ def check_unanswered_choice(subject: Subject, reading: Reading) -> Iterator[Fact
             yield Fact("half-answered", text, True, subject.query.statement, tuple(rows))
 
 
-def check_echoed_columns(subject: Subject, reading: Reading) -> Iterator[Fact | None]:
+def check_echoed_columns(subject: Subject, wording: Wording) -> Iterator[Fact | None]:
     select = subject.tree
     if not isinstance(select, exp.Select) or len(select.expressions) < 2 or not subject.result.rows:
         return
@@ -73,7 +73,7 @@ def check_echoed_columns(subject: Subject, reading: Reading) -> Iterator[Fact | 
     for index, item in enumerate(select.expressions):
         source = subject.source(item.unalias())
         value = pinned.get(source) if source else None
-        if not source or not value or value.lower() not in reading.question or reading.requests(source.column.name):
+        if not source or not value or value.lower() not in wording.question or wording.asks_to_show(source.column.name):
             continue
         if _always(subject.result, index, value):
             text = f"the result shows {source}, which is not asked for and only repeats the filter {show_cell(value)}"
@@ -84,7 +84,7 @@ def _always(table: Table, column: int, value: str) -> bool:
     return all(row[column] == value for row in table.rows)
 
 
-def check_number_form(subject: Subject, reading: Reading) -> Iterator[Fact | None]:
+def check_number_form(subject: Subject, wording: Wording) -> Iterator[Fact | None]:
     select = subject.tree
     if not isinstance(select, exp.Select) or len(select.expressions) != len(subject.result.columns):
         return
@@ -93,10 +93,10 @@ def check_number_form(subject: Subject, reading: Reading) -> Iterator[Fact | Non
         numbers = [cell for row in subject.result.rows if isinstance(cell := row[index], float)]
         if not numbers or not item.find(exp.Div, exp.Avg):
             continue
-        if "percent" in reading.question and item.find(exp.Div) and not scaled and max(map(abs, numbers)) <= 1:
+        if "percent" in wording.question and item.find(exp.Div) and not scaled and max(map(abs, numbers)) <= 1:
             text = "the question asks for a percentage, and the result is a fraction"
             yield subject.repair("not-percent", text, item, swap(exp.paren(item) * 100))
-        elif (places := reading.decimal_places) is not None and any(round(n, places) != n for n in numbers):
+        elif (places := wording.decimal_places) is not None and any(round(n, places) != n for n in numbers):
             text = f"the question asks for {counted(places, 'decimal place')}, and the result has more"
             rounded = exp.Round(this=item.copy(), decimals=exp.Literal.number(places))
             yield subject.repair("not-rounded", text, item, swap(rounded))
