@@ -59,10 +59,10 @@ def script_of(statements: Sequence[str]) -> str:
 
 
 def question_digest(case: Case) -> str:
-    """Names all that a dataset says about a case, except its id and difficulty."""
+    """A digest of all that a dataset says about a case, except its id and difficulty."""
     return digest(case.db_id, case.question, case.evidence, case.golds, case.context, case.writes)
 
 
 def dataset_digest(cases: Iterable[Case]) -> str:
-    """Names the questions and golds, whatever their order, file format or predictions."""
+    """A digest of the questions and golds. It does not depend on their order, file format or predictions."""
     return digest(sorted(map(question_digest, cases)))

@@ -1,4 +1,4 @@
-"""The one exception family, so that each way in translates errors once."""
+"""ROSE's exceptions. They share one base, so the command line and the service each translate them in one place."""
 
 
 class RoseError(Exception):
@@ -28,7 +28,7 @@ class InputError(RoseError):
 
 
 class Outage(RoseError):
-    """Not the caller's mistake, so the same request may work later."""
+    """Something that ROSE depends on is unavailable. The same request may work later."""
 
 
 class StoreError(RoseError):

@@ -1,4 +1,4 @@
-"""Values and untrusted text, made fit to stand in a message."""
+"""Formats numbers, lists and untrusted text for use in messages."""
 
 import re
 from collections.abc import Iterable

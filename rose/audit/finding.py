@@ -47,7 +47,7 @@ class Finding:
 
 
 def keep_findings(store: Store, audit: str, cases: Sequence[Case], found: Sequence[Finding]) -> None:
-    """Keeps the finished ones. A question's finding replaces the one that the same audit made earlier."""
+    """Stores the finished findings. Each replaces the one that the same audit made earlier for that question."""
     pairs = zip(cases, found, strict=True)
     rows = {question_digest(case): asdict(finding) for case, finding in pairs if finding.status == "ok"}
     with store.writing() as connection:

@@ -24,7 +24,7 @@ class Evidence:
     kind: str
     text: str  # one plain sentence for the curator
     suggests: Literal["GoldX", "AmbQ"] | None  # None is a warning: nothing shows that the answer changes
-    sql: str | None = None  # the query that proves it
+    sql: str | None = None  # the query that demonstrates it
     rows: Preview | None = None  # what that query returned
     setup_sql: str | None = None  # a small database to run it on, where the real one shows no difference
     fix: str | None = None  # a query to replace the gold, which has been run

@@ -10,11 +10,14 @@ from rose.audit.inquiry import Evidence, Inquiry
 from rose.phrases import counted
 from rose.runs.result import Preview
 
-_MOST_SEARCHES = 2  # a question, starting with the query that most systems wrote
+_MOST_SEARCHES = 2  # for each question, starting with the query that most systems wrote
 
 
 def other_logic(inquiry: Inquiry) -> list[Evidence]:
-    """Warnings only: a counterexample shows that two queries differ, not which of them is right."""
+    """Looks for a small database on which the gold differs from a submission that agrees with it on the real data.
+
+    This gives only warnings: a counterexample shows that two queries differ, not which of them is right.
+    """
     gold = inquiry.gold
     if not gold.subject:
         return []

@@ -24,11 +24,11 @@ from rose.runs.result import Preview, Result
 
 _FEWEST_RIVALS = 2
 _DOUBT = 2  # imagined further voters who take no side, so that a vote among few proves little
-_MOST_CAMPS = 32  # each result is held against each camp
+_MOST_GROUPS = 32  # a bound, since each result is compared with every group
 
 
 @dataclass(slots=True)
-class Camp:
+class AnswerGroup:
     """The systems that give one answer."""
 
     answer: Side
@@ -55,41 +55,41 @@ def same_answer(one: Side, other: Side) -> bool:
 
 
 def _cuts(*sides: Side) -> bool:
-    """Looking for a tie costs queries, which only a LIMIT can repay."""
+    """Whether any of the queries has a LIMIT. Looking for a tie costs queries, and is pointless without one."""
     return any(token.text.lower() == "limit" for side in sides if side.query for token in side.query.tokens)
 
 
-def _camps(inquiry: Inquiry) -> tuple[list[str], list[Camp]]:
-    """The systems that give the gold's answer, and the others by answer, the largest camp first."""
-    gold = Camp(inquiry.gold, {})
-    camps: list[Camp] = []
-    joined: dict[Side, Camp] = {}
+def _groups(inquiry: Inquiry) -> tuple[list[str], list[AnswerGroup]]:
+    """The systems that give the gold's answer, and the others by answer, the largest group first."""
+    gold = AnswerGroup(inquiry.gold, {})
+    groups: list[AnswerGroup] = []
+    joined: dict[Side, AnswerGroup] = {}
     for name, side in sorted(inquiry.submissions.items()):
         if side.failure:
             continue
         if side not in joined:
-            known = ([] if inquiry.gold.failure else [gold]) + camps[:_MOST_CAMPS]
-            camp = next((camp for camp in known if same_answer(side, camp.answer)), None)
-            if camp is None:
-                camps.append(camp := Camp(side, {}))
-            joined[side] = camp
+            known = ([] if inquiry.gold.failure else [gold]) + groups[:_MOST_GROUPS]
+            group = next((group for group in known if same_answer(side, group.answer)), None)
+            if group is None:
+                groups.append(group := AnswerGroup(side, {}))
+            joined[side] = group
         joined[side].members[name] = side
-    return list(gold.members), sorted(camps, key=lambda camp: -len(camp.members))
+    return list(gold.members), sorted(groups, key=lambda group: -len(group.members))
 
 
 def _of_votes(inquiry: Inquiry) -> Iterator[Evidence]:
-    allies, camps = _camps(inquiry)
-    # Broken queries agree on nothing, zero and NULL, so such answers do not vote against the gold.
-    camps = [camp for camp in camps if not is_blank(camp.answer.table)]
-    voters = len(allies) + sum(len(camp.members) for camp in camps)
+    allies, groups = _groups(inquiry)
+    # Broken queries often agree on no rows, zero or NULL, so such answers do not vote against the gold.
+    groups = [group for group in groups if not is_blank(group.answer.table)]
+    voters = len(allies) + sum(len(group.members) for group in groups)
     if allies:
         text = f"The gold's answer is given by {len(allies)} of {counted(voters, 'system')} with an answer."
         yield Evidence(layer="pool", kind=CONFIRMED, text=text, suggests=None, strength=len(allies) / (voters + _DOUBT))
     elif voters > _DOUBT and not inquiry.gold.failure:
         text = f"None of {voters} systems with an answer gives the gold's."
         yield Evidence(layer="pool", kind="unconfirmed", text=text, suggests=None, strength=_by_count(voters))
-    if camps and (rivals := len(camps[0].members)) >= _FEWEST_RIVALS:
-        side = _spokesman(camps[0])
+    if groups and (rivals := len(groups[0].members)) >= _FEWEST_RIVALS:
+        side = _representative(groups[0])
         sql = side.query.statement if side.query else None
         text = f"{rivals} of {voters} systems agree on another answer, against {len(allies)} for the gold's: "
         yield Evidence(
@@ -104,10 +104,10 @@ def _of_votes(inquiry: Inquiry) -> Iterator[Evidence]:
         )
 
 
-def _spokesman(camp: Camp) -> Side:
-    """The shortest query among those that return the camp's most usual result."""
+def _representative(group: AnswerGroup) -> Side:
+    """The shortest query among those that return the group's most usual result."""
     forms: dict[tuple[int, int], list[Side]] = {}
-    for side in camp.members.values():
+    for side in group.members.values():
         forms.setdefault((len(side.table.columns), len(side.table.rows)), []).append(side)
     usual: list[Side] = max(forms.values(), key=len)
     return min(usual, key=lambda side: len(side.query.text) if side.query else math.inf)
@@ -141,7 +141,7 @@ def _distinct(queries: int) -> str:
 
 
 def _by_count(queries: int) -> float:
-    """One judge's word stays under the threshold, and a second takes it over."""
+    """A strength at which one tagged query stays under the audit's threshold, and two pass it."""
     return queries / (queries + _DOUBT)
 
 
@@ -150,7 +150,7 @@ def _accepted_answers(queries: list[list[Result]]) -> list[Preview]:
     for results in queries:
         if all(result.score == 1 and GOLD_WRONG not in result.tags for result in results):
             shown = results[0].predicted_result
-            if shown and shown.rows and all(_surely_differ(shown, other) for other in answers[:_MOST_CAMPS]):
+            if shown and shown.rows and all(_surely_differ(shown, other) for other in answers[:_MOST_GROUPS]):
                 answers.append(shown)
     return answers
 

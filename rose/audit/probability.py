@@ -8,7 +8,7 @@ from rose.audit.inquiry import Evidence
 THRESHOLD = 0.5
 CONFIRMED = "confirmed"  # the one kind that speaks for the gold; its strength is the share of systems that agree
 _PRIOR_WRONG, _PRIOR_AMBIGUOUS = 0.1, 0.05
-_MOST_FROM_WARNINGS = 0.3  # they rank a gold, and alone never flag it
+_MOST_FROM_WARNINGS = 0.3  # warnings move a gold up the list, but cannot flag it on their own
 
 
 def p_gold_wrong(evidence: Sequence[Evidence]) -> float:

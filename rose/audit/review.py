@@ -1,4 +1,4 @@
-"""A curator's decisions, and the dataset that they give."""
+"""Records a curator's decisions about audited questions, and applies them to make the dataset's next edition."""
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
@@ -30,7 +30,7 @@ class Decision:
     hint: str | None = None
     note: str = ""
     result: Preview | None = None  # of the new gold
-    doubts: tuple[str, ...] = ()  # about it, which did not stop the decision
+    doubts: tuple[str, ...] = ()  # warnings about the new gold, which did not stop the decision
     time: str = field(default_factory=lambda: utc_now().isoformat(timespec="seconds") + "Z")
 
 
@@ -54,7 +54,7 @@ def decide(store: Store, case: Case, decision: Decision, database: Callable[[], 
 
 
 def _accepted(store: Store, case: Case, decision: Decision) -> Decision:
-    """With no SQL it takes the newest audit's fix. Any other query is the curator's own."""
+    """Accepting with no SQL takes the newest audit's fix. Accepting any other query is recorded as an edit."""
     (finding,) = stored_findings(store, [case])
     fix = finding.fix if finding else None
     if decision.sql:
@@ -79,7 +79,7 @@ def _tried(decision: Decision, case: Case, database: Database, limits: Limits) -
 
 
 def decisions_on(store: Store, cases: Sequence[Case]) -> list[list[Decision]]:
-    """For each case, oldest first."""
+    """The decisions made about each case, oldest first."""
     keys = [question_digest(case) for case in cases]
     made = defaultdict(list)
     for row in store.rows_among(decisions.select().order_by(decisions.c.id), decisions.c.question, keys):
@@ -88,7 +88,7 @@ def decisions_on(store: Store, cases: Sequence[Case]) -> list[list[Decision]]:
 
 
 def missed_by_decisions(store: Store, cases: Sequence[Case]) -> list[Case]:
-    """The cases whose last decision was made when they had another text or gold, and is not yet part of them."""
+    """The cases whose last decision no longer applies, because their text or gold has changed since it was made."""
     by_subject = {_subject(case): case for case in cases}
     rows = store.rows_among(decisions.select().order_by(decisions.c.id), decisions.c.subject, list(by_subject))
     last = {by_subject[row.subject].question_id: (by_subject[row.subject], row) for row in rows}
@@ -108,7 +108,7 @@ def with_decisions(store: Store, cases: Sequence[Case]) -> list[Case]:
 
 
 def revise(store: Store, cases: Sequence[Case]) -> list[Case]:
-    """The next edition. It keeps this one's clock, so that unchanged work is not paid for again."""
+    """Returns the dataset's next edition. It keeps this one's clock, so unchanged cases are not judged again."""
     revised = with_decisions(store, cases)
     first_seen(store, dataset_digest(revised), first_seen(store, dataset_digest(cases)))
     return revised
@@ -117,7 +117,7 @@ def revise(store: Store, cases: Sequence[Case]) -> list[Case]:
 def _applied(original: Case, made: list[Decision]) -> Case:
     case = original
     for decision in made:
-        if decision.action == "dismiss":  # which is also how earlier decisions are taken back
+        if decision.action == "dismiss":  # dismissing also undoes the earlier decisions
             case = original
         elif decision.sql:
             golds = (*case.golds, decision.sql) if decision.action == "add-gold" else (decision.sql, *case.golds[1:])

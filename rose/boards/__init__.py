@@ -1,1 +1,1 @@
-"""Sets runs against each other: a run and its baseline, a leaderboard, and two leaderboards."""
+"""Compares runs: a run with its baseline, many systems on a leaderboard, and one leaderboard with another."""

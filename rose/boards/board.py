@@ -26,10 +26,10 @@ class Entry:
     interval: tuple[float, float] | None
     scored: int
     by_difficulty: dict[str, float | None]
-    p_next: float | None = None  # of the paired test against the next rank: the highest, where ranks are shared
-    tied_with_next: bool = False  # that test cannot separate them
+    p_next: float | None = None  # the p-value against the next rank, or the highest one if ranks are shared
+    tied_with_next: bool = False  # the paired test cannot separate the two ranks
     scores: str  # a character for each case: 1, 0, or - for unscored
-    predictions: str | None = None  # their digest, where they are known
+    predictions: str | None = None  # a digest of the system's predictions, if they are known
 
     @property
     def marks(self) -> list[int | None]:
@@ -38,7 +38,7 @@ class Entry:
 
 @dataclass(frozen=True, slots=True)
 class GapShare:
-    """Where ROSE and EX part, over all systems, on the questions that any system's result tagged so."""
+    """How much ROSE and EX disagree, over all systems, on the questions that carry a given tag."""
 
     questions: int
     disagreement_rate: float | None  # percent of these questions' predictions
@@ -90,7 +90,7 @@ def build_board(
     for place, entry in enumerate(complete):
         entries[place] = replace(entry, rank=passed.index(passed[place]) + 1)
     for place, (entry, following) in enumerate(pairwise(complete)):
-        # All who share the two ranks are tested, so that the mark does not depend on their names.
+        # Every system at either rank is tested, so that the result does not depend on how names sort.
         upper, lower = (
             [e for e, own in zip(complete, passed, strict=True) if own == passed[at]] for at in (place, place + 1)
         )

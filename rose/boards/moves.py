@@ -26,7 +26,7 @@ class Move:
 
 @dataclass(frozen=True, slots=True)
 class Since:
-    """A board against its baseline."""
+    """How a board differs from its baseline: which systems moved, and what else changed."""
 
     moves: list[Move]
     causes: list[str]
@@ -37,7 +37,7 @@ def since(old: Board, new: Board) -> Since:
 
 
 def _moves(old: Board, new: Board) -> list[Move]:
-    """For each system on both boards. Each board is ranked on its own, since their signatures differ."""
+    """One item for each system that is on both boards. Each board keeps its own ranking."""
     earlier = {entry.name: entry for entry in old.entries}
     found = []
     for entry in new.entries:
@@ -51,7 +51,7 @@ def _moves(old: Board, new: Board) -> list[Move]:
 
 
 def _causes(old: Board, new: Board) -> list[str]:
-    """All that differs between two boards but for their scores, a sentence each. They name single questions."""
+    """One sentence for each thing besides the scores that differs. The sentences may name individual questions."""
     parts = differences(old.signature, new.signature)
     for implied in ("dataset", *(("prompts", "weights", "recorded") if "judge" in parts else ())):
         parts.pop(implied, None)

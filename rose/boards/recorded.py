@@ -21,7 +21,7 @@ def recorded_board(verdicts: Mapping[str, list[Record]], questions: Sequence[Cas
 
 
 def recorded_results(records: list[Record], questions: Sequence[Case]) -> list[Result]:
-    """One for each question. A question with no verdict is unscored."""
+    """Turns recorded verdicts into one result for each question. A question with no verdict is unscored."""
     scores = marks_of(records, "score", required=False)
     has_ex = all("ex" in record.fields for record in records)
     exes = marks_of(records, "ex", required=False) if has_ex else {}
@@ -45,7 +45,7 @@ def recorded_results(records: list[Record], questions: Sequence[Case]) -> list[R
 
 
 def _tags(fields: Mapping[str, object]) -> tuple[str, ...]:
-    """As ROSE writes them, or as the paper's authors do."""
+    """Reads GoldX and AmbQ from ROSE's `tags` field, or from the fields that the paper's authors use."""
     own = str(fields.get("tags"))
     marks = {
         GOLD_WRONG: str(fields.get("gold_correct")).lower() in ("false", "0"),

@@ -25,7 +25,7 @@ class Ballot:
 
     @classmethod
     def of(cls, table: Table) -> Self | None:
-        """None for a result with nothing in it, which has no vote."""
+        """Returns None for an empty result, which does not vote."""
         tidied = (tuple(sorted(map(_tidy, column), key=_order)) for column in zip(*table.rows, strict=True))
         columns = tuple(column for column in tidied if any(value is not None for value in column))
         return cls(columns) if columns else None

@@ -19,5 +19,5 @@ class Contest:
 
     @property
     def cases(self) -> list[Case]:
-        """One for each candidate or, if there is none, one with a missing prediction."""
+        """One case for each candidate. With no candidates, there is one case with a missing prediction."""
         return [replace(self.question, prediction=c.sql or c.output) for c in self.candidates] or [self.question]

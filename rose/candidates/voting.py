@@ -9,7 +9,7 @@ from rose.cases import Table
 
 @dataclass(frozen=True, slots=True)
 class Vote:
-    """Candidates are named by position."""
+    """The groups of candidates that agree, and the winner. A candidate is identified by its position."""
 
     groups: list[list[int]]
     chosen: int | None  # None if no candidate has a result to vote with

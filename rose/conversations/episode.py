@@ -26,7 +26,7 @@ class Clarification:
 
 @dataclass(frozen=True, slots=True)
 class Attempt:
-    """One submission. ``official`` is the benchmark's verdict, if it recorded one."""
+    """One query that the system submitted. ``official`` is the benchmark's verdict, if it recorded one."""
 
     phase: int  # from 1
     sql: str
@@ -41,7 +41,7 @@ class Episode:
     id: str
     db_id: str
     mode: Mode
-    requests: tuple[Request, ...]  # one for each phase, asked or not
+    requests: tuple[Request, ...]  # one for each phase, even if the run never reached it
     events: tuple[Event, ...]
     setup_sql: tuple[str, ...] = ()
     recorded_reward: float | None = None

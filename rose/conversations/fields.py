@@ -1,4 +1,4 @@
-"""Checked access to the fields of the benchmarks' records."""
+"""Reads typed fields from a conversation benchmark's records, and names the record when one is wrong."""
 
 import sys
 from collections.abc import Iterable, Mapping

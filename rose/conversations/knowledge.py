@@ -49,7 +49,7 @@ def find_knowledge(folder: Path, db_id: str) -> KnowledgeBase | None:
 
 
 def _mention(name: str) -> re.Pattern[str]:
-    """An abbreviation keeps its case, since it may spell a common word."""
+    """A pattern for an entry's name. An abbreviation must match in letter case, since it may spell a common word."""
     parts = _ABBREVIATED.fullmatch(name)
     words = re.escape((parts[1] if parts else name).removesuffix("s"))
     abbreviation = f"|{parts[2]}" if parts else ""

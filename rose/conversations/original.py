@@ -43,7 +43,7 @@ def agent_episode(record: Record, tasks: Tasks) -> Episode:
 
 
 def conversation_episodes(folder: Path, tasks: Tasks) -> list[Episode]:
-    """Only a file's name tells the phase of the submissions in it."""
+    """Reads a c-Interact run's folder. Only a file's name tells which phase its submissions belong to."""
     submitted = [
         (phase, _optional(folder / f"{stem}.jsonl") | _optional(folder / f"{stem}_output_with_status.jsonl"))
         for stem, phase in _PHASES.items()
@@ -96,7 +96,7 @@ def _graded(record: Record, phase: int) -> Attempt:
 def _argument(text: str) -> str:
     """A model wrote the call, so its argument is not always a well-formed literal."""
     with suppress(SyntaxError, ValueError, TypeError, RecursionError, MemoryError), warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # of unknown escapes, as in a regular expression
+        warnings.simplefilter("ignore")  # Python warns of unknown escapes, such as a regular expression's
         if isinstance(value := ast.literal_eval(text.strip()), str):
             return value.strip()
     quoted = re.fullmatch(r"(\"{3}|'{3}|[\"'])(.*)\1", text.strip(), re.DOTALL)

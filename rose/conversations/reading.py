@@ -1,4 +1,4 @@
-"""Tells the layout of a run, and reads its episodes."""
+"""Detects which benchmark's format a file or folder is in, and reads its episodes."""
 
 from pathlib import Path
 

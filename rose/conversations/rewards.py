@@ -13,7 +13,7 @@ _AGENT = (0.7, 0.3)
 
 @dataclass(frozen=True, slots=True)
 class Outcome:
-    """None stands where a verdict that would decide is lacking."""
+    """One episode's success and reward. A value is None if it depends on an attempt that has no verdict."""
 
     passed: tuple[bool | None, ...]  # by phase
     reward: float | None
@@ -38,7 +38,10 @@ class Totals:
 
 
 def outcome(episode: Episode, verdicts: Sequence[bool | None]) -> Outcome:
-    """``verdicts`` has one item for each attempt. Unknown ones are tried both ways: what agrees is known."""
+    """Scores an episode from one verdict for each attempt.
+
+    Missing verdicts are tried as all right and as all wrong. A value is reported only if both give the same.
+    """
     least_passed, least = _earned(episode, [verdict is True for verdict in verdicts])
     most_passed, most = _earned(episode, [verdict is not False for verdict in verdicts])
     passed = tuple(low if low == high else None for low, high in zip(least_passed, most_passed, strict=True))

@@ -45,7 +45,7 @@ def _blocks(lines: list[str]) -> list[list[tuple[int, str]]]:
 
 
 def _closed_up(sql: str) -> str:
-    """These datasets write ``! =`` at times, which their own script closes up."""
+    """Removes the space from operators such as ``! =``, as these datasets' own evaluation script does."""
     return _LITERAL_OR_SPLIT_OPERATOR.sub(lambda found: found[1] or f"{found[2]}=", sql)
 
 

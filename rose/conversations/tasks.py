@@ -12,7 +12,7 @@ from rose.phrases import shown
 
 
 class Tasks:
-    """The public task file and the golds that are sent apart, merged on ``instance_id``."""
+    """The public task file and the separately distributed golds, merged on ``instance_id``."""
 
     def __init__(self, *paths: Path | None) -> None:
         self._files = [(path, fields.by_instance(read_objects(path))) for path in paths if path]

@@ -1,1 +1,1 @@
-"""Readers that turn files, as users have them, into cases."""
+"""Reads users' files of questions, golds and predictions into cases, and writes cases back."""

@@ -20,7 +20,7 @@ _FILLER = frozenset({"the", "of"})
 def read_descriptions(
     folder: Path, columns: Mapping[str, Sequence[str]]
 ) -> tuple[dict[tuple[str, str], str], list[str]]:
-    """Notes by (table, column) in the schema's spelling, and warnings. Never fails.
+    """Returns notes by (table, column), spelt as in the schema, and warnings. A bad file gives only a warning.
 
     Args:
         folder: Holds one CSV for each table. Most databases have no such folder, which is no fault.

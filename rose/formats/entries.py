@@ -31,7 +31,7 @@ def entries_of(content: Content) -> list[Record]:
 
 
 def case_in(entry: Record, position: int) -> Case:
-    """The case in an entry."""
+    """The case that a record describes, or the ready-made case that it carries."""
     if isinstance(entry, GivenCase):
         db_id_from(case_fields(entry), entry)
         return entry.case
@@ -39,7 +39,7 @@ def case_in(entry: Record, position: int) -> Case:
 
 
 def find_repeats(entries: Sequence[Record], cases: Sequence[Case]) -> dict[int, QuestionId]:
-    """The position and id of each case that repeats an earlier one. Refuses an id used for two."""
+    """The position and id of each repeat of an earlier case. Two different cases may not share an id."""
     first: dict[str, int] = {}
     repeats = {}
     for position, case in enumerate(cases):

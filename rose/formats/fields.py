@@ -58,7 +58,7 @@ def case_fields(record: Record) -> Fields:
 
 
 def other_fields(record: Record) -> dict[str, Any]:
-    """Those that are no case's. Spider's parse tree is one, though its name is that of BIRD's gold."""
+    """The fields that do not belong to a case. They include Spider's parse tree, which is named like BIRD's gold."""
     fields = record.fields.items()
     return {key: value for key, value in fields if not case_field(key) or (key == "sql" and isinstance(value, Mapping))}
 

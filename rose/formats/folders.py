@@ -9,7 +9,7 @@ _SUFFIXES = (".json", ".jsonl", ".ndjson", ".csv", ".tsv", ".txt", ".sql")
 
 
 def system_files(folder: Path, but_for: Sequence[Path | None] = ()) -> dict[str, Path]:
-    """`but_for` are the command's other files, which may lie in the same folder."""
+    """Each system's prediction file in a folder, by name. The command's other files, `but_for`, are skipped."""
     if not folder.is_dir():
         problem = "is not a folder" if folder.exists() else "no such folder"
         raise InputError(problem, source=folder, mend="Give a folder with one prediction file for each system.")

@@ -12,7 +12,7 @@ _WORDS = {
 
 
 def marks_of(records: list[Record], field: str, *, required: bool) -> dict[str, int | None]:
-    """The 0 or 1 under a field, by the text of each record's id."""
+    """Reads a label or a recorded score, 0 or 1, from this field of each record. The keys are the ids as text."""
     marks: dict[str, int | None] = {}
     for position, record in enumerate(records):
         values = [value for key, value in record.fields.items() if str(key).strip().lower() == field]

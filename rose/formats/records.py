@@ -44,7 +44,7 @@ class Keyed:
 
 @dataclass(frozen=True, slots=True)
 class Items:
-    """A list of values, each with its place."""
+    """A list of values, each with its place in the source, such as "line 4"."""
 
     source: str
     items: list[tuple[str, Any]]
@@ -54,7 +54,7 @@ Content: TypeAlias = Lines | Keyed | Items
 
 
 def read_records(path: Path, holder: str | None = None) -> list[Record]:
-    """The records of a JSON, JSON Lines, CSV or TSV file, or those under a JSON object's `holder`. Never none."""
+    """The records of a JSON, JSON Lines, CSV or TSV file, or those under its key `holder`. There is at least one."""
     content = read_content(path)
     if isinstance(content, Keyed) and holder in content.values:
         content = content_of(content.values[holder], content.source)
@@ -62,7 +62,7 @@ def read_records(path: Path, holder: str | None = None) -> list[Record]:
 
 
 def read_objects(source: Path | Content) -> list[Record]:
-    """As `read_records`, for records that need have none of a case's fields, so that a lone object is one."""
+    """Like `read_records`, but any single JSON object counts as a record, even if it has none of a case's fields."""
     content = read_content(source) if isinstance(source, Path) else source
     return _objects(Items(content.source, [("record 1", content.values)]) if isinstance(content, Keyed) else content)
 

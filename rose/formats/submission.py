@@ -36,7 +36,7 @@ class Submission:
 class Dataset(Submission):
     """Cases with no prediction, and what it takes to write them back as they came."""
 
-    others: list[dict[str, Any]]  # each record's fields that are no case's
+    others: list[dict[str, Any]]  # each record's fields that do not belong to a case
     layout: Literal["bird", "spider"]
     had_predictions: bool
 

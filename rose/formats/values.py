@@ -50,7 +50,7 @@ def list_from(value: object) -> list[Any]:
 
 
 def table_from(value: object, name: str, record: Record) -> Table:
-    """A bare result."""
+    """Reads an answer that is given as columns and rows, with no SQL."""
     value = _unpacked(value)
     if isinstance(value, Table):
         return value

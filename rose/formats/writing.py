@@ -1,4 +1,4 @@
-"""Cases as records, which the readers turn back into the same cases."""
+"""Writes cases as records and dataset files, which the readers turn back into the same cases."""
 
 import json
 import re
@@ -45,7 +45,7 @@ def _table(table: Table) -> dict[str, Any]:
 
 
 def dataset_json(cases: Sequence[Case], layout: Literal["bird", "spider"], others: Sequence[Fields]) -> str:
-    """A dev.json. Both layouts have room for one gold, so where there are more, `gold_sql` lists them all."""
+    """The text of a dev.json. Both layouts have room for one gold, so `gold_sql` lists them if there are more."""
     records = []
     for case, other in zip(cases, others, strict=True):
         record = record_of(case)

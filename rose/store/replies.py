@@ -32,7 +32,7 @@ class StoredReplies:
             return _reply(connection.execute(_REPLY, {"key": request.key}).scalar_one())
 
     def exchange(self, key: str) -> dict[str, Any]:
-        """What was sent and what came back, in full."""
+        """Returns a stored request and its reply, in full."""
         with self._store.reading() as connection:
             row = connection.execute(tables.replies.select().where(tables.replies.c.key == key)).one()
             fixed = tables.instructions.c

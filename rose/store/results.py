@@ -15,7 +15,7 @@ _SAVE_EVERY_SECONDS = 1.0
 
 
 class ResultSaver:
-    """Writes results as they come, a second's worth at a time, and the rest however the work ends."""
+    """Writes results about once a second. The rest are written when the work ends, even if it fails."""
 
     def __init__(self, store: Store) -> None:
         self._store = store

@@ -24,7 +24,7 @@ _T = TypeVar("_T")
 
 
 def utc_now() -> datetime:
-    """As the store keeps times: in UTC, with no zone."""
+    """The current time in the store's form: UTC, with no time zone attached."""
     return datetime.now(UTC).replace(tzinfo=None)
 
 

@@ -17,7 +17,7 @@ Intervals = dict[str, tuple[float, float]]
 
 @dataclass(frozen=True, slots=True)
 class Agreement:
-    """Over the scored cases. The dictionaries are empty if there are none."""
+    """Agreement with the labels over the scored cases. The dictionaries are empty if no case is scored."""
 
     cases: int
     scored: int
@@ -50,7 +50,7 @@ def figures(labels: Sequence[int], scores: Sequence[int]) -> Figures:
 
 
 def paired_intervals(labels: Sequence[int], candidate: Sequence[int], incumbent: Sequence[int]) -> Intervals:
-    """For candidate minus incumbent, with both judged on the same resampled cases."""
+    """Bootstrap intervals for candidate minus incumbent, with both measured on the same resampled cases."""
     kinds = 4 * np.array(labels) + 2 * np.array(candidate) + np.array(incumbent)
     samples = _resampled(np.bincount(kinds, minlength=8)).reshape(-1, 2, 2, 2)
     ours, theirs = (from_counts(samples.sum(axis=other).reshape(-1, 4)) for other in (3, 2))
@@ -72,7 +72,7 @@ def from_counts(cells: NDArray[np.int64]) -> NDArray[np.float64]:
 
 
 def _resampled(counts: NDArray[np.int64]) -> NDArray[np.int64]:
-    """Drawing cases with replacement is drawing the counts of their kinds."""
+    """Bootstrap samples. Drawing how many cases there are of each kind equals drawing cases, and is faster."""
     return np.random.default_rng(0).multinomial(counts.sum(), counts / counts.sum(), size=_RESAMPLES)
 
 

@@ -12,7 +12,7 @@ from rose_validation.validations import Validation, stored_validations
 
 
 def validations_of(store: Store, name: str) -> list[Validation]:
-    """A judge's own validations. Only a name that is no judge's can stand for recorded verdicts."""
+    """A judge's validations. Those of recorded verdicts count only if no real judge has this name."""
     stored = stored_validations(store)
     try:
         fingerprint = Registry(store).resolve(name).fingerprint

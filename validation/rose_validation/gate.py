@@ -28,7 +28,7 @@ class Gate:
 
 
 def gate(candidate: Validation, incumbent: Validation) -> Gate:
-    """Every figure must be at least the incumbent's, with every case of the set scored by both."""
+    """The candidate passes if both judges scored every case, and none of its figures is below the incumbent's."""
     assert candidate.set_digest == incumbent.set_digest
     labels = candidate.labels
     if len(set(labels)) == 1:

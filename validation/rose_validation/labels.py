@@ -20,7 +20,7 @@ class LabelledSet:
 
     @property
     def keys(self) -> list[str]:
-        """Name each case and its label by content, so that two files can be seen to hold the same set."""
+        """A digest of each case and its label, which shows whether two files hold the same set."""
         pairs = zip(self.cases, self.labels, strict=True)
         return [digest(question_digest(case), case.prediction, label) for case, label in pairs]
 

@@ -49,7 +49,7 @@ class _NothingToCompare(InputError):
 
 
 def _gate(store: Store, name: str, incumbent: str) -> Gate:
-    """On the largest set that both have been validated on, so that a later, easier one cannot stand in."""
+    """Compares the two on the largest set that both were validated on, so a small, easy set cannot replace it."""
     ours = sorted(validations_of(store, name), key=lambda validation: -len(validation.labels))
     theirs = {validation.set_digest: validation for validation in validations_of(store, incumbent)}
     if not ours:

@@ -14,7 +14,7 @@ from rose_validation.labels import LabelledSet
 class Validation:
     judge: str
     fingerprint: str
-    recorded: bool  # the verdicts came from a file, so this is no judge that can score
+    recorded: bool  # the verdicts came from a file, so this judge cannot score new cases
     set_name: str
     set_digest: str
     labels: list[int]  # in the order of the cases' digests, so the same for any file of this set

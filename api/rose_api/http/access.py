@@ -1,4 +1,4 @@
-"""Who is calling, and whether they may. Keys are checked before any of the body is read."""
+"""Authenticates API keys and checks their roles. A key is checked before any of the body is read."""
 
 import asyncio
 import math
@@ -39,7 +39,7 @@ class Authenticating:
 
 
 async def admit(service: Service, request: Request, key: Key) -> None:
-    """Makes the request this key's, and counts it against the key's limit."""
+    """Attaches the key to the request, and counts the request against the key's rate limit."""
     request.state.key = key
     limit = key.requests_per_minute
     if limit and (seconds := await service.rates.take(f"key:{key.id}", limit)):

@@ -41,7 +41,7 @@ def create_api(service: Service, stopping: asyncio.Event) -> FastAPI:
         app.include_router(routes.router, prefix="/v1")
     app.include_router(operation.router)
     handle_errors(app)
-    # A request meets these from the last to the first.
+    # A request passes through the middleware in reverse order, starting with the last one added.
     app.add_middleware(Remembering, store=service.store)
     app.add_middleware(Spooling, most_bytes=service.settings.request_bytes)
     app.add_middleware(Authenticating, service=service)

@@ -15,7 +15,7 @@ _SUFFIXES = (*_JSON, ".csv", ".tsv")
 
 
 class Saved:
-    """Messages name the form's field, never a path on the server."""
+    """Uploaded files, saved under names of our own. Messages name the form's field, never a path on the server."""
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder

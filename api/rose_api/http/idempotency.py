@@ -22,14 +22,14 @@ from rose.errors import InputError, StoreError
 from rose.store.store import Store, utc_now
 from rose.store.tables import responses
 
-_PENDING = 0  # the status of a request in hand
-_CLAIM, _MEMORY = timedelta(seconds=10), timedelta(days=7)  # how long a claim and a response stand
+_PENDING = 0  # the status of a request that is still being handled
+_CLAIM, _MEMORY = timedelta(seconds=10), timedelta(days=7)  # how long a claim and a response are kept
 _POLL_SECONDS = 0.05
 
 
 @dataclass
 class Remembering:
-    """A request claims its key in the store, so a twin waits for it even on another server."""
+    """A request claims its key in the store, so a duplicate waits for it even on another server."""
 
     app: ASGIApp
     store: Store
@@ -74,7 +74,7 @@ class Remembering:
         return messages
 
     def _claim(self, key: str, asked: str) -> Any:
-        """None if the key is now ours, or else the earlier request's row."""
+        """Tries to claim the key. Returns None on success, or else the earlier request's row."""
         standing = responses.select().where(responses.c.key == key)
         while True:
             with self.store.reading() as connection:

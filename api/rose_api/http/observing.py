@@ -54,7 +54,7 @@ class Observing:
 
 
 def _pattern(scope: Scope) -> str:
-    """A route does not know the prefix under which it was included."""
+    """The matched route's full pattern. A route does not itself know the prefix under which it was included."""
     if "route" not in scope:
         return "-"
     return ("/v1" if scope["path"].startswith("/v1/") else "") + str(scope["route"].path).removeprefix("/v1")

@@ -18,7 +18,7 @@ _IDEMPOTENCY_KEY = {
 
 
 def describe(app: FastAPI) -> dict[str, Any]:
-    document = app.openapi()  # FastAPI keeps it, so each step here must bear repeating
+    document = app.openapi()  # FastAPI caches it, so each step here must be safe to repeat
     for operations in document["paths"].values():
         for method, operation in operations.items():
             for statuses in PROBLEMS:

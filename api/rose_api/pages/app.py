@@ -1,4 +1,7 @@
-"""The pages are an application of their own, so a cookie can never reach the API or a page its OpenAPI document."""
+"""Assembles the web pages as an application apart from the API.
+
+That way a cookie never authorises an API call, and no page appears in the OpenAPI document.
+"""
 
 from typing import NoReturn
 
@@ -18,7 +21,7 @@ _SIGN_IN_BYTES = 16_000  # it is the one body that is read from someone with no 
 
 
 class Pages:
-    """Answers the pages' paths, and hands all others on."""
+    """Serves the pages' paths, and passes every other request to the API."""
 
     def __init__(self, app: ASGIApp, service: Service) -> None:
         self._api = app
@@ -38,5 +41,5 @@ class Pages:
 
 
 async def _hand_up(_: Request, error: Exception) -> NoReturn:
-    """`Visiting` makes every failure a page."""
+    """Lets the error reach `Visiting`, which shows it as a page."""
     raise error

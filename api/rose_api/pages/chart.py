@@ -21,7 +21,7 @@ class Chart:
 
 
 def chart(entries: Sequence[Entry]) -> Chart | None:
-    """Only ranked systems are drawn: the others' scores have another denominator."""
+    """Lays out the chart. Only ranked systems are drawn, since the others were scored on fewer cases."""
     ranked = [entry for entry in entries if entry.rank and entry.interval]
     scores = [score for entry in ranked for score in (*(entry.interval or ()), entry.ex) if score is not None]
     if not scores:

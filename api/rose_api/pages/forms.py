@@ -1,4 +1,4 @@
-"""Forms: refusing those that another site sent, and reading the rest as the API's own documents."""
+"""Reads submitted forms as the API's request models, and refuses forms that another site sent."""
 
 import hmac
 from collections.abc import Mapping
@@ -20,7 +20,7 @@ Document = TypeVar("Document", bound=BaseModel)
 async def check_sender(request: Request) -> None:
     if request.method == "GET":
         return
-    # A neighbour on the same site can plant a cookie, and so know its token. The browser's own word stops that.
+    # A neighbour on the same site can plant a cookie, and so know its token. The browser's headers reveal that.
     is_ours = request.headers.get("sec-fetch-site", "same-origin") == "same-origin"
     if "sec-fetch-site" not in request.headers and "origin" in request.headers:
         is_ours = request.headers["origin"].partition("://")[2] == request.headers.get("host")
@@ -51,7 +51,7 @@ def dataset_choices(service: Service) -> list[str]:
 
 
 def judge_choices(service: Service) -> list[str]:
-    """Those that can score, the default first."""
+    """The judges that can score, with the default first."""
     names = [OfflineJudge.name, *(judge.name for judge in service.registry.registered())]
     return list(dict.fromkeys([service.settings.judge or service.registry.official(), *names]))
 

@@ -23,6 +23,6 @@ VIEWS = {
 
 
 def views_of(result: Result) -> list[str]:
-    """The views that show this result, for a file, which has no server to ask."""
+    """The views that show this result. An HTML file needs them listed, since it has no server to filter for it."""
     differs = {result.score, result.ex} == {0, 1}
     return ["all", {1: "passed", 0: "failed", None: "unscored"}[result.score], *["differ"] * differs, *result.tags]

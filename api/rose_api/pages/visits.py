@@ -38,7 +38,7 @@ class Visit:
 
     @property
     def token(self) -> str:
-        """Goes in every form. Another site can make the browser send the cookie, but cannot read it."""
+        """The CSRF token for forms. Another site can make the browser send the cookie, but cannot read it."""
         return hmac.new(self.cookie.encode(), b"form", "sha256").hexdigest()
 
 
@@ -93,7 +93,7 @@ def set_cookie(request: Request, response: Response, name: str, value: str) -> N
 
 
 def refusal(request: Request, error: Exception) -> Response:
-    """The API's status and words, as a page."""
+    """Shows an error as a page, with the status and message that the API would give."""
     problem = problem_for(error)
     if problem.status_code == HTTPStatus.UNAUTHORIZED:
         asked = request.scope["path"] + (f"?{query}" if (query := request.url.query) else "")

@@ -1,1 +1,1 @@
-"""Reports as files. Users' text stays text in every format."""
+"""Writes reports as CSV, Markdown and JUnit XML. Users' text is escaped, so it never becomes markup."""

@@ -42,7 +42,7 @@ def move_rows(moves: list[Move], most: int) -> tuple[list[str], list[list[object
 
 
 def board_csv(board: Board, since: Since | None) -> str:
-    """For a spreadsheet, so each cell holds one value."""
+    """The leaderboard for a spreadsheet, with one value in each cell."""
     levels, moves = _levels(board), {move.name: move for move in (since.moves if since else ())}
     headers = ["rank", "system", "rose", "low", "high", "ex", "gap", *levels, "tied_with_next", "scored", "cases"]
     rows = []

@@ -18,7 +18,7 @@ class Threshold:
 
     @property
     def failed(self) -> bool:
-        """Unscored cases that are allowed count as wrong. With more, it fails only if it would however they ended."""
+        """Allowed unscored cases count as wrong. If there are more, the run fails only if they could not save it."""
         return self._is_below(self.summary.passed + (self.summary.unscored if self.undecided else 0))
 
     def _is_below(self, passed: int) -> bool:

@@ -1,4 +1,4 @@
-"""Layer 1 of the audit: what the gold, its question and its data show with no model."""
+"""The audit's first layer: checks that find faults in a gold from its question and data, with no model."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -56,14 +56,14 @@ _SURE_KINDS = frozenset(
         "text-numbers",
     }
 )
-# These are often meant. Where the wording shows that they are not, a check above reports another kind.
+# These are often intended. If the question shows otherwise, one of the checks above reports a different kind.
 _HARMLESS_KINDS = frozenset({"multiplied-rows", "repeated-rows"})
 _EARLY_NOT = re.compile(r"""'[^']*'|"[^"]*"|\bNOT ((?:\w+\.)?(?:\w+|"[^"]*")) (IS NULL|IN)\b""")
 _LATE_NOT = {"IS NULL": "IS NOT NULL", "IN": "NOT IN"}
 
 
 def check_gold(inquiry: Inquiry) -> list[Evidence]:
-    """The strongest evidence first."""
+    """Runs every check on the gold, and returns what they saw, strongest first."""
     gold = inquiry.gold
     evidence = list(_of_execution(gold))
     if subject := gold.subject:

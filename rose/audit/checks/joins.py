@@ -115,7 +115,7 @@ def check_idle_joins(subject: Subject, wording: Wording) -> Iterator[Fact | None
 
 
 def _gains(fact: Fact, subject: Subject, folded: bool) -> bool:
-    """Whether the join lost rows. One that only repeats them is a matter for other checks."""
+    """Whether removing the join adds rows. Other checks deal with a join that only repeats rows."""
     assert fact.repaired
     if folded and len(fact.repaired.rows) == len(subject.result.rows) == 1:
         pairs = zip(fact.repaired.rows[0], subject.result.rows[0], strict=True)
@@ -132,7 +132,7 @@ def _drop_table(position: int, select: exp.Select) -> None:
 
 
 def check_negations(subject: Subject, wording: Wording) -> Iterator[Fact | None]:
-    """`part.kind != 'x'` finds the wholes that have some other part, and not those that have no such part."""
+    """The question asks for owners with no cat, but `pet.kind != 'cat'` finds owners with any other pet."""
     if "lacking" not in wording.cues:
         return
     for test in subject.tree.find_all(exp.NEQ):

@@ -1,4 +1,4 @@
-"""SQL that runs and does not mean what it seems to."""
+"""Checks for SQL that runs but does not mean what it seems to, such as integer division or `= NULL`."""
 
 import re
 from collections.abc import Iterator

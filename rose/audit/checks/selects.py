@@ -15,7 +15,7 @@ def own(select: exp.Select, *kinds: type[Node]) -> list[Node]:
 
 
 def aggregates(select: exp.Select) -> list[exp.AggFunc]:
-    """Those that fold rows together: no window function, and no MIN or MAX of several arguments."""
+    """The functions that combine rows. Window functions and MIN or MAX of several arguments are left out."""
     return [
         call
         for call in own(select, exp.AggFunc)
@@ -24,7 +24,7 @@ def aggregates(select: exp.Select) -> list[exp.AggFunc]:
 
 
 def stored_tables(subject: Subject, select: exp.Select) -> dict[str, Relation]:
-    """By alias."""
+    """The database's own tables that this SELECT reads, by alias."""
     tables = [table for table in sources_of(select) if isinstance(table, exp.Table)]
     return {table.alias_or_name: found for table in tables if (found := subject.schema.relation(table.name))}
 
@@ -48,6 +48,6 @@ def swap(new: exp.Expr) -> Callable[[exp.Expr], object]:
 
 
 def by_distinct_rows(fact: Fact, subject: Subject) -> Fact:
-    """For a repair that changes the answer only if it adds or removes a distinct row."""
+    """Counts the fact's repair as changing the answer only if it adds or removes a distinct row."""
     same = fact.repaired is not None and set(fact.repaired.rows) == set(subject.result.rows)
     return replace(fact, changes_answer=False) if same else fact

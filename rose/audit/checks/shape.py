@@ -1,4 +1,4 @@
-"""A result whose form is not the one that the question asks for."""
+"""Checks for a result whose rows, columns or number format are not what the question asks for."""
 
 from collections.abc import Iterator
 
@@ -48,7 +48,7 @@ def check_repeated_rows(subject: Subject, wording: Wording) -> Iterator[Fact | N
 
 
 def _asks_about_several(select: exp.Select, wording: Wording) -> bool:
-    """Then each row answers for one of them, and the answers may happen to be equal."""
+    """Whether the question is about several things. Each then has its own row, and rows may rightly be equal."""
     return "by-group" in wording.cues or select.find(exp.In) is not None
 
 

@@ -9,7 +9,7 @@ from rose.analysis.comparison import same_rows
 
 
 def keeping_ties(fact: Fact, subject: Subject) -> Fact:
-    """The check's own repair raises the limit to this data's tie. One that gives the same rows takes its place."""
+    """Replaces a repair that only raises the LIMIT with one that keeps any tie, if both give the same rows."""
     for position, select in enumerate(subject.tree.find_all(exp.Select)):
         if not fact.repaired or not select.args.get("order") or not select.args.get("limit"):
             continue
