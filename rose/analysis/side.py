@@ -11,17 +11,16 @@ from weakref import WeakKeyDictionary
 
 from sqlglot import exp
 
-from rose.analysis.checks import inspect
+from rose.analysis.checks import all_skipped, run_checks
 from rose.analysis.checks.facts import Fact, Subject
 from rose.cases import Answer, Case, Table, script_of
 from rose.execution.engine import Database, DatabaseUnavailable, Execution, Failure
 from rose.limits import Limits
 from rose.phrases import counted, one_line, shorten
 from rose.sql.canonical import canonical
-from rose.sql.fences import unfence
-from rose.sql.query import Query
+from rose.sql.query import Query, split_statements, write_refusal
 from rose.sql.schema import Relation
-from rose.sql.statements import split_statements, write_refusal
+from rose.sql.tokens import unfence
 
 
 class Side:
@@ -35,7 +34,7 @@ class Side:
         self._lock = threading.RLock()
         self._execution: Execution | None = None
         self._canonical: str | None = None
-        self._facts: list[Fact] | None = None
+        self._checked: tuple[list[Fact], dict[str, str]] | None = None
         if isinstance(answer, Table):
             self._execution = Execution(answer)
         elif answer is None:
@@ -89,7 +88,7 @@ class Side:
 
     @property
     def canonical(self) -> str | None:
-        """None for a bare result table."""
+        """The query in its canonical spelling, or None for a bare result table."""
         if self._canonical is None and self.query and self.query.tokens:
             self._canonical = canonical(self.query, self.database.schema)
         return self._canonical
@@ -113,11 +112,22 @@ class Side:
 
     @property
     def facts(self) -> list[Fact]:
+        return self._check()[0]
+
+    @property
+    def skipped_checks(self) -> dict[str, str]:
+        """The reason, by a check's name, why it did not run to its end. Its finding nothing then proves nothing."""
+        return self._check()[1]
+
+    def _check(self) -> tuple[list[Fact], dict[str, str]]:
         with self._lock:
-            if self._facts is None:
+            if self._checked is None:
                 subject = self.subject
-                self._facts = inspect(subject) if subject else []
-            return self._facts
+                self._checked = run_checks(subject) if subject else ([], all_skipped(self._why_unchecked()))
+            return self._checked
+
+    def _why_unchecked(self) -> str:
+        return "it has no result" if self.failure else "it cannot be parsed" if self.query else "it has no SQL"
 
     def beside(self, sql: str) -> "Side":
         """Another query, on the same database, limits and clock."""
@@ -155,6 +165,9 @@ class CopiedSide(Side):
     @property
     def subject(self) -> None:
         return None
+
+    def _why_unchecked(self) -> str:
+        return "it runs on a copy of the database"
 
     def probe(self, sql: str) -> None:
         return None

@@ -1,4 +1,4 @@
-"""The child process for engines that need a driver, and for write tasks. It speaks as `sqlite_child` does."""
+"""The child process for engines that need a driver, and for write tasks. Its protocol is `sqlite_child`'s."""
 
 import contextlib
 import json
@@ -9,9 +9,8 @@ from importlib import import_module
 from itertools import islice
 from typing import Any
 
-from rose.execution.drivers.base import Driver, QueryFault, SetupFault, Unreachable
-from rose.execution.drivers.cells import cell
-from rose.execution.drivers.changes import run_on
+from rose.engines.driver import Connection, QueryFault, SetupFault, Unreachable, cell
+from rose.execution.changes import run_on
 from rose.execution.sqlite_child import CHUNK_ROWS, Outcome, packed, serve, too_much_memory
 
 _GRACE_SECONDS = 60  # for connecting, copying and cleaning up; the work itself is interrupted on time
@@ -21,7 +20,7 @@ class _Deadline:
     passed = False
 
     @contextlib.contextmanager
-    def watching(self, driver: Driver, seconds: float) -> Iterator[None]:
+    def watching(self, driver: Connection, seconds: float) -> Iterator[None]:
         def end() -> None:
             self.passed = True
             driver.interrupt()
@@ -36,13 +35,10 @@ class _Deadline:
 
 
 def handle(job: dict[str, Any], now: str, seconds: float, most_rows: int, memory_mib: int) -> tuple[Outcome, bool]:
-    """The outcome, and whether a SQLite copy read the clock."""
+    """Does one job. Returns its outcome, and whether a SQLite copy read the clock."""
     job["address"]["now"] = now
-    module, _, name = job["driver"].rpartition(".")
-    try:
-        make = getattr(import_module(f"rose.execution.drivers.{module}"), name)
-    except ImportError as error:
-        return ("unavailable", f"{error.name} is not installed. Install ROSE's `{job['extra']}` extra", []), False
+    module, name = job["driver"]
+    make = getattr(import_module(module), name)
     driver = None
     for last_try in (False, True):
         deadline, connected = _Deadline(), False
@@ -52,6 +48,8 @@ def handle(job: dict[str, Any], now: str, seconds: float, most_rows: int, memory
                 with deadline.watching(driver, seconds):
                     columns, rows = _do(driver, job)
                     outcome = packed(tuple(columns), _chunks(rows), most_rows, memory_mib)
+        except ImportError as error:
+            outcome = "unavailable", f"{error.name} is not installed. Install ROSE's `{job['extra']}` extra", []
         except MemoryError:
             outcome = too_much_memory(memory_mib)
         except (QueryFault, RecursionError, UnicodeError, OverflowError) as error:

@@ -1,4 +1,4 @@
-"""All that the rest of ROSE knows about a database engine."""
+"""The interface through which the rest of ROSE uses a database."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -6,6 +6,7 @@ from datetime import datetime
 from typing import Literal, Protocol
 
 from rose.cases import Table
+from rose.engines import Dialect
 from rose.errors import RoseError
 from rose.limits import Limits
 from rose.sql.schema import Schema
@@ -13,7 +14,7 @@ from rose.sql.schema import Schema
 
 @dataclass(frozen=True, slots=True)
 class Failure:
-    """The query's own fault."""
+    """A query gave no result, through its own fault."""
 
     kind: Literal["missing", "error", "timeout"]
     message: str
@@ -26,11 +27,11 @@ class Execution:
 
 
 class DatabaseUnavailable(RoseError):
-    """The database's fault or ours, so the case stays unscored."""
+    """The database or ROSE is at fault, so the case stays unscored."""
 
 
 class Database(Protocol):
-    dialect: str  # as sqlglot names it
+    dialect: Dialect
     engine: str  # name and version, for the signature
     digest: str  # of the data and its descriptions
     live: bool  # its data can change while the digest stands
@@ -38,7 +39,7 @@ class Database(Protocol):
     warnings: list[str]
 
     def run(self, sql: str, now: datetime, limits: Limits) -> Execution:
-        """Run one statement, read-only, under the limits. Blocks; safe to call from many threads."""
+        """Run one statement, read-only, under the limits. Many threads may wait in this call at once."""
 
     def probe(self, sql: str, now: datetime, limits: Limits) -> Table | None:
         """Run a query of our own, or give None if it fails or takes too much work."""

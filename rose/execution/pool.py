@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, cast
 
 from rose.cases import Row, Table
+from rose.engines.driver import Connection
 from rose.execution.children import CORES, Children, Command
 from rose.execution.engine import DatabaseUnavailable, Execution, Failure
 from rose.limits import Limits
@@ -38,8 +39,9 @@ class Pool:
         )
         return [[next(tables) for _ in queries] for _ in fillings]
 
-    def drive(self, job: dict[str, object], now: datetime, limits: Limits) -> Execution:
-        """Has `driver_child` do a job."""
+    def drive(self, driver: type[Connection], now: datetime, limits: Limits, **job: object) -> Execution:
+        """Has a child process make the driver and do a job with it. `driver_child` names the job's parts."""
+        job["driver"] = driver.__module__, driver.__name__
         return self._send((job,), now, limits, limits.result_rows, 0, _DRIVERS)
 
     def _send(

@@ -1,9 +1,9 @@
-"""PostgreSQL, MySQL, MariaDB and DuckDB, by SQLAlchemy URL."""
+"""A database that is named by a SQLAlchemy URL, and queried through its engine's driver."""
 
 import json
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import datetime
 from itertools import groupby
 from typing import Any
@@ -13,6 +13,8 @@ from sqlalchemy.exc import ArgumentError
 
 from rose.cases import Table
 from rose.digests import digest
+from rose.engines import Dialect, dialects
+from rose.engines.driver import Connection
 from rose.errors import InputError
 from rose.execution.engine import DatabaseUnavailable, Execution, Failure
 from rose.execution.pool import Pool
@@ -20,41 +22,32 @@ from rose.limits import Limits
 from rose.sql.clock import pin_clock
 from rose.sql.schema import Column, Relation, Schema
 
-
-@dataclass(frozen=True, slots=True)
-class _Engine:
-    dialect: str
-    driver: str
-    extra: str
-    copier: str | None = None
-
-
-_POSTGRES = _Engine("postgres", "postgres.Postgres", "postgres", "postgres_copy.PostgresCopy")
-_MYSQL = _Engine("mysql", "mysql.Mysql", "mysql")
-_ENGINES = {"postgresql": _POSTGRES, "postgres": _POSTGRES, "mysql": _MYSQL, "mariadb": _MYSQL}
-_ENGINES["duckdb"] = _Engine("duckdb", "duck.Duck", "duckdb")
 _CHECKSUM_SECONDS = 20
 
 
+def _dialect_of(url: sa.URL) -> Dialect | None:
+    return next((dialect for dialect in dialects() if url.get_backend_name() in dialect.schemes), None)
+
+
 def read_url(text: str, source: str) -> sa.URL:
-    """Messages leave the URL out, since it may hold a password."""
+    """Parses the URL of a supported engine. Messages leave the URL out, since it may hold a password."""
     try:
         url = sa.make_url(text)
     except (ArgumentError, ValueError):
         url = None
-    if url is None or url.get_backend_name() not in _ENGINES:
-        mend = "Give one such as postgresql://reader@host/shop, mysql://reader@host/shop or duckdb:///shop.duckdb."
-        mend += " For SQLite, give the folder that holds the file."
+    if url is None or not _dialect_of(url):
+        *examples, last = (dialect.example_url for dialect in dialects() if dialect.schemes)
+        mend = f"Give one such as {', '.join(examples)} or {last}. For SQLite, give the folder that holds the file."
         raise InputError("is not the URL of a supported database", source=source, mend=mend)
     return url
 
 
 class ServerDatabase:
     def __init__(self, url: sa.URL, db_id: str, pool: Pool, *, allow_privileged: bool = False) -> None:
-        self._kind, self._url, self._db_id, self._pool = _ENGINES[url.get_backend_name()], url, db_id, pool
-        self._allow_privileged = allow_privileged
-        self.dialect = self._kind.dialect
-        self.live = self.dialect != "duckdb"
+        dialect = _dialect_of(url)
+        assert dialect and dialect.driver  # `read_url` accepted the URL
+        self.dialect, self.live, self._driver = dialect, dialect.live, dialect.driver
+        self._url, self._db_id, self._pool, self._allow_privileged = url, db_id, pool, allow_privileged
         self.warnings: list[str] = []
         described = self._ask("describe", Limits())
         if isinstance(described, Failure):
@@ -80,9 +73,8 @@ class ServerDatabase:
 
     def run(self, sql: str, now: datetime, limits: Limits) -> Execution:
         pinned, reads_clock = pin_clock(sql, self.dialect, now)
-        return replace(
-            self._submit(self._url, self._kind.driver, now, limits, action="query", sql=pinned), reads_clock=reads_clock
-        )
+        execution = self._submit(self._url, self._driver, now, limits, action="query", sql=pinned)
+        return replace(execution, reads_clock=reads_clock)
 
     def probe(self, sql: str, now: datetime, limits: Limits) -> Table | None:
         outcome = self.run(sql, now, replace(limits, timeout_seconds=min(limits.timeout_seconds, 5))).outcome
@@ -91,13 +83,14 @@ class ServerDatabase:
     def scratch(
         self, creates: str, fillings: Sequence[str], queries: Sequence[str], now: datetime, limits: Limits
     ) -> None:
-        """Counterexamples are sought only on SQLite."""
+        """No driver makes scratch databases."""
 
     def apply(
         self, setup: Sequence[str], statements: Sequence[str], now: datetime, limits: Limits, *, writes: bool
     ) -> Execution:
-        if self._kind.copier is None:
-            raise DatabaseUnavailable("Write tasks and set-up SQL run only on SQLite and PostgreSQL.")
+        if self.dialect.copier is None:
+            able = " and ".join(dialect.title for dialect in dialects() if dialect.copier or not dialect.schemes)
+            raise DatabaseUnavailable(f"Write tasks and set-up SQL run only on {able}.")
         if not os.environ.get("ROSE_COPY_URL"):
             raise DatabaseUnavailable("This case needs a copy of the database. Set ROSE_COPY_URL to its owner's URL.")
         # Only the role is taken from there, so that the copy is of this very database.
@@ -105,14 +98,14 @@ class ServerDatabase:
         url = self._url._replace(username=owner.username, password=owner.password)
         first, then = ([pin_clock(sql, self.dialect, now) for sql in each] for each in (setup, statements))
         job = {"setup": [sql for sql, _ in first], "statements": [sql for sql, _ in then], "writes": writes}
-        execution = self._submit(url, self._kind.copier, now, limits, action="apply", **job)
+        execution = self._submit(url, self.dialect.copier, now, limits, action="apply", **job)
         return replace(execution, reads_clock=any(reads for _, reads in first + then))
 
     def _ask(self, action: str, limits: Limits) -> Any:
-        outcome = self._submit(self._url, self._kind.driver, datetime.min, limits, action=action).outcome
+        outcome = self._submit(self._url, self._driver, datetime.min, limits, action=action).outcome
         return json.loads(outcome.rows[0][0]) if isinstance(outcome, Table) else outcome  # type: ignore[arg-type]
 
-    def _submit(self, url: sa.URL, driver: str, now: datetime, limits: Limits, **job: object) -> Execution:
+    def _submit(self, url: sa.URL, driver: type[Connection], now: datetime, limits: Limits, **job: object) -> Execution:
         address = {
             "host": url.host,
             "port": url.port,
@@ -123,7 +116,7 @@ class ServerDatabase:
             "db_id": self._db_id,
             "privileged": self._allow_privileged,
         }
-        return self._pool.drive(job | {"driver": driver, "extra": self._kind.extra, "address": address}, now, limits)
+        return self._pool.drive(driver, now, limits, extra=self.dialect.extra, address=address, **job)
 
 
 def _column(row: Sequence[Any]) -> Column:

@@ -18,7 +18,7 @@ class DatabaseServer:
         self.place = self._url.set(query={}).render_as_string(hide_password=True)
 
     def open(self, db_id: str) -> Database:
-        """Afresh each time, since its data may have changed."""
+        """Opens the database afresh each time, since its data may have changed."""
         return ServerDatabase(self._url, db_id, self.pool, allow_privileged=self._allow_privileged)
 
     def __enter__(self) -> Self:

@@ -1,4 +1,4 @@
-"""The SQLite engine: one file, read through the pool of children."""
+"""A SQLite database: one file, which is queried through the pool of child processes."""
 
 import sqlite3
 from collections.abc import Sequence
@@ -9,8 +9,10 @@ from pathlib import Path
 
 from rose.cases import Table
 from rose.digests import digest, file_digest
+from rose.engines.sqlite import SQLITE
 from rose.execution.engine import DatabaseUnavailable, Execution
 from rose.execution.pool import Pool
+from rose.execution.sqlite_copy import SqliteCopier
 from rose.formats.descriptions import read_descriptions
 from rose.limits import Limits
 from rose.sql.schema import Column, Relation, Schema, fold
@@ -21,8 +23,7 @@ _PROBES_KEPT = 2000
 
 
 class SqliteDatabase:
-    dialect = "sqlite"
-    live = False
+    dialect, live = SQLITE, SQLITE.live
     engine = f"sqlite-{sqlite3.sqlite_version}"
 
     def __init__(self, path: Path, descriptions: Path | None, pool: Pool) -> None:
@@ -71,13 +72,8 @@ class SqliteDatabase:
     def apply(
         self, setup: Sequence[str], statements: Sequence[str], now: datetime, limits: Limits, *, writes: bool
     ) -> Execution:
-        job: dict[str, object] = {
-            "action": "apply",
-            "setup": list(setup),
-            "statements": list(statements),
-            "writes": writes,
-        }
-        return self._pool.drive(job | {"driver": "sqlite_copy.SqliteCopy", "address": {"uri": self._uri}}, now, limits)
+        job = {"action": "apply", "setup": list(setup), "statements": list(statements), "writes": writes}
+        return self._pool.drive(SqliteCopier, now, limits, address={"uri": self._uri}, **job)
 
     def scratch(
         self, creates: str, fillings: Sequence[str], queries: Sequence[str], now: datetime, limits: Limits
@@ -105,15 +101,8 @@ def _relations(connection: sqlite3.Connection) -> list[Relation]:
             (name,),
         )
         targets = {fold(source): (table, column) for source, table, column in keys}
-        relations.append(
-            Relation(
-                name,
-                tuple(
-                    Column(c, kind, pk > 0, targets.get(fold(c)), required=bool(required))
-                    for c, kind, pk, required in columns
-                ),
-            )
-        )
+        found = (Column(c, kind, pk > 0, targets.get(fold(c)), required=bool(must)) for c, kind, pk, must in columns)
+        relations.append(Relation(name, tuple(found)))
     return relations
 
 

@@ -58,10 +58,7 @@ def _for_refuter(examination: Examination, values: bool) -> str:
 def _setting(case: Case, sides: list[Side], now: datetime, *, spare: int) -> list[str]:
     database = sides[0].database
     schema = show_schema(database.schema, sides, f"{case.question} {case.evidence}", spare_characters=spare)
-    lines = [
-        f"Schema ({database.dialect}):",
-        schema if database.dialect in ("sqlite", "mysql") else schema.replace("`", '"'),
-    ]
+    lines = [f"Schema ({database.dialect.name}):", schema.replace("`", database.dialect.quote_mark)]
     lines += [f"Already run: {one_line(shorten(' '.join(sql.split()), 2000))}" for sql in case.context.setup_sql]
     lines += [f"Document: {one_line(shorten(text, _DOCUMENT_CHARACTERS))}" for text in case.context.documents]
     lines += [f"Earlier turn, {one_line(f'{speaker}: {text}')}" for speaker, text in case.context.dialogue]

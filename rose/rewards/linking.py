@@ -9,6 +9,8 @@ from sqlglot.errors import SqlglotError
 from sqlglot.optimizer.qualify import qualify
 from sqlglot.optimizer.scope import Scope, traverse_scope
 
+from rose.engines import Dialect
+from rose.engines.sqlite import SQLITE
 from rose.sql.query import Query
 from rose.sql.schema import Schema
 
@@ -43,7 +45,7 @@ def _name(named: object) -> str:
     return name.strip().lower() if isinstance(name, str) else ""
 
 
-def links_used(sql: str, schema: Schema | None, dialect: str = "sqlite") -> Links | None:
+def links_used(sql: str, schema: Schema | None, dialect: Dialect = SQLITE) -> Links | None:
     """None if the SQL cannot be read or, with no schema, does not say which table a column is from."""
     if (tree := Query(sql, dialect).tree) is None:
         return None
@@ -53,7 +55,7 @@ def links_used(sql: str, schema: Schema | None, dialect: str = "sqlite") -> Link
     relations = schema.relations.values() if schema else ()
     known = {each.name.lower(): {column.name.lower(): "text" for column in each.columns} for each in relations}
     try:
-        scopes = traverse_scope(qualify(tree, dialect=dialect, schema={**known}, validate_qualify_columns=False))
+        scopes = traverse_scope(qualify(tree, dialect.grammar, schema={**known}, validate_qualify_columns=False))
     except (SqlglotError, RecursionError):
         return None
     tables, columns = set(), set()

@@ -6,6 +6,7 @@ CAST(x AS NUMERIC) and CAST(x AS REAL) come out the same.
 
 import re
 
+from rose.engines import Dialect
 from rose.sql.aliases import plain_aliases
 from rose.sql.query import Query
 from rose.sql.schema import Schema, fold
@@ -33,7 +34,7 @@ def quote(name: str) -> str:
 
 def canonical(query: Query, schema: Schema) -> str:
     """One line, with no comments, one letter case and numbered aliases."""
-    if query.dialect != "sqlite":
+    if query.dialect.identifier_case != "ignored" or query.dialect.aliases_are_data:
         return _joined([_cautious_spelling(token, query.dialect) for token in query.tokens])
     names, definitions = plain_aliases(query, schema)
     words: list[str] = []
@@ -62,12 +63,12 @@ def _spelling(token: Token, after: str, schema: Schema) -> str:
     return name.upper() if name.isascii() else name
 
 
-def _cautious_spelling(token: Token, dialect: str) -> str:
-    """Elsewhere an alias can become data, as a key of a row's JSON, and MySQL's table names keep their case."""
+def _cautious_spelling(token: Token, dialect: Dialect) -> str:
+    """Changes only letter case, for engines on which another alias or other quotes could change the result."""
     if token.kind != "word":
         return token.text
     name = fold(token.text)
-    return name.upper() if name in _RESERVED else token.text if dialect == "mysql" else name
+    return name.upper() if name in _RESERVED else token.text if dialect.identifier_case == "kept" else name
 
 
 def _joined(words: list[str]) -> str:

@@ -2,6 +2,7 @@
 
 from datetime import datetime
 
+from rose.engines import Dialect
 from rose.sql.tokens import tokenize
 
 _TYPES = {
@@ -14,7 +15,7 @@ _TYPES = {
 _KEYWORDS = {"current_date", "current_time", "current_timestamp", "localtime", "localtimestamp"}
 
 
-def pin_clock(sql: str, dialect: str, now: datetime) -> tuple[str, bool]:
+def pin_clock(sql: str, dialect: Dialect, now: datetime) -> tuple[str, bool]:
     """The SQL with the pinned time in place of each reading of the clock, and whether there was one."""
     tokens = tokenize(sql, dialect)
     words = [token.text.lower() for token in tokens]
@@ -29,6 +30,6 @@ def pin_clock(sql: str, dialect: str, now: datetime) -> tuple[str, bool]:
         if word in _TYPES and length and words[index - 1] not in (".", "as"):
             last, reads = tokens[index + length - 1], True
             moment = f"CAST(CAST('{now.isoformat(' ')}' AS TIMESTAMP) AS {_TYPES[word]})"
-            if dialect != "mysql":  # which has a setting
+            if not dialect.sets_clock:
                 pinned = f"{pinned[: tokens[index].start]}({moment}){pinned[last.start + len(last.text) :]}"
     return pinned, reads

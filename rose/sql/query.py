@@ -1,13 +1,15 @@
-"""One piece of SQL, read once."""
+"""Parses a piece of SQL once, and says which of its statements are permitted."""
 
 import logging
 from functools import cached_property
+from itertools import groupby
 from typing import TypeVar
 
 import sqlglot
 from sqlglot import exp
 from sqlglot.errors import SqlglotError
 
+from rose.engines import Dialect
 from rose.sql.schema import fold
 from rose.sql.tokens import tokenize
 
@@ -19,7 +21,7 @@ Node = TypeVar("Node", bound=exp.Expr)
 
 
 class Query:
-    def __init__(self, text: str, dialect: str) -> None:
+    def __init__(self, text: str, dialect: Dialect) -> None:
         self.text = text
         self.dialect = dialect
         self.tokens = tokenize(text, dialect)
@@ -30,7 +32,7 @@ class Query:
         if any(token.text == ";" for token in self.tokens):
             return "holds several statements, and only one is permitted"
         first = self.tokens[0]
-        if fold(first.text) not in ("select", "with", "values", "(", *["from"] * (self.dialect == "duckdb")):
+        if fold(first.text) not in self.dialect.query_starts:
             return f"starts with {first.text[:30]!r}, and only a SELECT statement is permitted"
         return None
 
@@ -41,14 +43,14 @@ class Query:
 
     @cached_property
     def tree(self) -> exp.Expr | None:
-        """sqlglot's reading, whose positions are those of `tokens`. Shared, so copy before changing it."""
+        """sqlglot's syntax tree, whose positions are those of `tokens`. It is shared, so change only a copy."""
         parts: list[str] = []
         end = 0
         for token in self.tokens:
             parts += " " * (token.start - end), token.text
             end = token.start + len(token.text)
         try:
-            return sqlglot.parse_one("".join(parts), read=self.dialect)
+            return sqlglot.parse_one("".join(parts), read=self.dialect.grammar)
         except (SqlglotError, RecursionError, ValueError, IndexError):
             return None
 
@@ -59,3 +61,32 @@ class Query:
     @cached_property
     def _nodes(self) -> list[exp.Expr]:
         return list(self.tree.walk()) if self.tree else []
+
+
+_WRAPPERS = {"begin", "start", "commit", "end"}
+
+
+def split_statements(query: Query) -> list[str]:
+    """Splits the SQL of a write task into statements, and leaves out any BEGIN and COMMIT."""
+    statements, start = [], None
+    for is_semicolon, group in groupby(query.tokens, lambda token: token.text == ";"):
+        if is_semicolon:
+            continue
+        tokens = list(group)
+        start = tokens[0].start if start is None else start
+        text = query.text[start : tokens[-1].start + len(tokens[-1].text)]
+        if tokens[-1] is query.tokens[-1] or query.dialect.is_complete(text):
+            if _first_word(text, query.dialect) not in _WRAPPERS:
+                statements.append(text)
+            start = None
+    return statements
+
+
+def write_refusal(statements: list[str], dialect: Dialect) -> str | None:
+    words = (_first_word(text, dialect) for text in statements)
+    refused = next((word for word in words if word not in dialect.write_starts), None)
+    return refused and f"holds a {refused[:30].upper()} statement, which a write task does not permit"
+
+
+def _first_word(statement: str, dialect: Dialect) -> str:
+    return fold(Query(statement[:200], dialect).tokens[0].text)

@@ -1,4 +1,4 @@
-"""Splits SQL exactly as its engine does.
+"""Takes SQL out of a Markdown fence, and splits it into tokens exactly as its engine does.
 
 sqlglot's tokenizer also knows nested and template comments, so code that the engine runs could hide
 from the judge inside what sqlglot takes for a comment.
@@ -8,50 +8,19 @@ import re
 from functools import cache
 from typing import NamedTuple
 
-_SHARED = {
-    "double": r'"[^"]*(?:""[^"]*)*"',
-    "number": r"0[xX][0-9a-fA-F]+|(?:[0-9][0-9_]*\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?",
-    "word": r"[A-Za-z_\x80-\U0010ffff][A-Za-z0-9_$\x80-\U0010ffff]*",
-}
-_PLAIN_STRING, _BACKTICKS = r"'[^']*(?:''[^']*)*'", r"`[^`]*(?:``[^`]*)*`"
-_ESCAPED_STRING = r"'(?:[^'\\]|\\.|'')*+'"
-_DOLLAR_STRING = r"(?P<tag>\$(?:[^\W\d]\w*)?\$).*?(?:(?P=tag)|\Z)"
-_POSTGRES = {
-    "blank": r"[ \t\n\f\r]+|--[^\n\r]*",
-    "nested": r"/\*",
-    "string": rf"[eE]{_ESCAPED_STRING}|(?:[xXbBnN]|[uU]&)?{_PLAIN_STRING}|{_DOLLAR_STRING}",
-    **_SHARED,
-    "symbol": r"::|:=|(?:[+*<>=~!@#%^&|?]|-(?!-)|/(?!\*))+|.",
-}
-_DIALECTS = {
-    "sqlite": {
-        "blank": r"[ \t\n\f\r\ufeff]+|--[^\n]*|/\*.*?(?:\*/|\Z)",
-        "string": f"[xX]?{_PLAIN_STRING}",
-        "quoted": rf"{_BACKTICKS}|\[[^\]\[]*\]",
-        **_SHARED,
-        "symbol": r"->>|->|\|\||<<|>>|<=|>=|<>|!=|==|.",
-    },
-    "mysql": {
-        # The server runs what is inside /*! */, so that is no comment.
-        "blank": r"[ \t\n\f\r]+|(?:#|--(?=[\x00-\x20]|\Z))[^\n]*|/\*(?!M?!).*?(?:\*/|\Z)",
-        "string": f"[xXbBnN]?{_ESCAPED_STRING}",
-        "quoted": _BACKTICKS,
-        **_SHARED,
-        "double": _ESCAPED_STRING.replace("'", '"'),
-        "symbol": r"/\*M?!|\*/|@@?\w*|->>|->|<=>|:=|&&|\|\||<<|>>|<=|>=|<>|!=|.",
-    },
-    "postgres": _POSTGRES,
-    "duckdb": _POSTGRES,
-}
+from rose.engines import Dialect, dialects
+from rose.engines.sqlite import SQLITE
+
+_STARTS_AS_SQL = re.compile(r"\s*(?:(?:select|with|values)\b|--|/\*)", re.IGNORECASE)
 
 
 @cache
-def _pattern(dialect: str) -> re.Pattern[str]:
-    return re.compile("|".join(f"(?P<{kind}>{text})" for kind, text in _DIALECTS[dialect].items()), re.DOTALL)
+def _pattern(kinds: tuple[tuple[str, str], ...]) -> re.Pattern[str]:
+    return re.compile("|".join(f"(?P<{kind}>{text})" for kind, text in kinds), re.DOTALL)
 
 
 class Token(NamedTuple):
-    kind: str  # a key of the patterns above
+    kind: str  # word, number, string, symbol, double (in double quotes) or quoted (in other quotes)
     text: str
     start: int
 
@@ -64,11 +33,11 @@ class Token(NamedTuple):
         return self.text
 
 
-def tokenize(sql: str, dialect: str = "sqlite") -> list[Token]:
+def tokenize(sql: str, dialect: Dialect = SQLITE) -> list[Token]:
     """The tokens without white space, comments, or semicolons at either end."""
     tokens, start = [], 0
     while start < len(sql):
-        for match in _pattern(dialect).finditer(sql, start):
+        for match in _pattern(tuple(dialect.tokens.items())).finditer(sql, start):
             start = match.end()
             if match.lastgroup == "nested":
                 start = _end_of_nested_comment(sql, match.start())
@@ -86,3 +55,15 @@ def _end_of_nested_comment(sql: str, start: int) -> int:
         if not depth:
             return mark.end()
     return len(sql)
+
+
+def unfence(text: str) -> str | None:
+    """The content of the text's one fenced block, or None if that is not what the text is."""
+    opening = re.search(r"`{3,}", text)
+    parts = re.split(f"{opening[0]}(?!`)", text) if opening else []
+    # In text that starts as SQL, backticks belong to a literal or a name.
+    if len(parts) not in (2, 3) or _STARTS_AS_SQL.match(parts[0]):
+        return None
+    tags = "|".join(tag for dialect in dialects() for tag in dialect.fence_tags)
+    language = re.match(rf"[ \t]*(?:sql|text|{tags})\b", parts[1], re.IGNORECASE)
+    return parts[1][language.end() if language else 0 :].strip()

@@ -1,6 +1,7 @@
 import pytest
 
-from support.scenes import Scene
+from rose.analysis.checks import CHECKS
+from support.scenes import Scene, counting
 
 SCRIPT = """
 CREATE TABLE bed(id INTEGER PRIMARY KEY, name TEXT, area INT, code TEXT);
@@ -40,3 +41,17 @@ JOINED = "FROM bed b JOIN plant p ON p.bed_id = b.id"
 def test_a_pattern_is_noted_only_where_it_matters(tmp_path, sql, kind):
     notes = Scene(tmp_path, SCRIPT).offline(sql, "SELECT 1").notes
     assert [note.kind for note in notes] == ([kind] if kind else [])
+
+
+def test_a_check_that_did_not_run_differs_from_one_that_found_nothing(tmp_path, monkeypatch):
+    clean = "SELECT name FROM bed ORDER BY id LIMIT 1"
+    correlated = "SELECT (SELECT height FROM plant WHERE bed_id = b.id ORDER BY height LIMIT 1) FROM bed b"
+    many = f"SELECT id FROM bed WHERE name IN ({', '.join([repr('North')] * 13)})"
+    failed = {"ranking": "a probe failed or ran out of its budget"}
+    with Scene(tmp_path, SCRIPT + f"CREATE TABLE seed AS {counting(50_000)}").running() as run:
+        assert (run(clean).facts, run(clean).skipped_checks) == ([], {})
+        assert (run(correlated).facts, run(correlated).skipped_checks) == ([], failed)
+        assert run(many).skipped_checks == {"absent-literals": "it stopped at the limit of 12 suspects"}
+        assert list(run("SELECT absent FROM bed").skipped_checks.values()) == ["it has no result"] * len(CHECKS)
+        monkeypatch.setattr("rose.execution.sqlite.PROBE_STEPS", 10_000)
+        assert run("SELECT i FROM seed ORDER BY i DESC LIMIT 1").skipped_checks == failed

@@ -11,6 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import rose
+from rose.analysis.side import Side
 from rose.execution.engine import Failure
 from rose.execution.sources import open_source
 from rose.judging.offline import OfflineJudge
@@ -105,6 +106,22 @@ def test_typed_values_compare_alike(engine, database):
         "sqlite": """'{"a": [2], "b": 1}', '[1.5, 2]', date('2021-03-10')""",
     }
     assert outcome(database, f"SELECT {typed[engine.name]}").rows == [('{"a": [2], "b": 1}', "[1.5, 2]", "2021-03-10")]
+
+
+def test_the_dialect_tells_the_truth(database):
+    dialect, mark = database.dialect, database.dialect.quote_mark
+    assert outcome(database, "SELECT 7 / 2").rows == [(3 if dialect.integer_division else 3.5,)]
+    assert outcome(database, f"SELECT {mark}name{mark} FROM plant WHERE id = 1").rows == [("fern",)]
+    assert isinstance(outcome(database, "SELECT 1 FROM PLANT"), Failure) == (dialect.identifier_case == "kept")
+
+
+def test_a_check_that_the_engine_cannot_run_is_recorded(engine, database):
+    side = Side("SELECT count(b.id) FROM bed b JOIN plant p ON p.bed_id = b.id", database, LIMITS, NOW)
+    if engine.name == "sqlite":
+        assert ([fact.kind for fact in side.facts], side.skipped_checks) == (["multiplied-rows"], {})
+    else:
+        reason = f"rows cannot be told apart on {database.dialect.title}"
+        assert (side.facts, side.skipped_checks) == ([], {"multiplied-rows": reason})
 
 
 def test_no_write_gets_through_the_engines_own_guard(database, tmp_path):

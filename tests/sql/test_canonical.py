@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import settings as more
 from hypothesis import strategies as st
 
+from rose.engines.sqlite import SQLITE
 from rose.sql.canonical import canonical
 from rose.sql.query import Query
 from rose.sql.schema import Column, Relation, Schema
@@ -19,7 +20,7 @@ CREATE TABLE t1(id, c1, "order"); INSERT INTO t1 VALUES (1,7,3),(3,5,4);
 
 
 def spelt(sql):
-    return canonical(Query(sql, "sqlite"), SCHEMA)
+    return canonical(Query(sql, SQLITE), SCHEMA)
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from sqlglot import exp
 
-from rose.analysis.checks.facts import ColumnSource, Fact, Subject, projected
+from rose.analysis.checks.facts import CannotCheck, ColumnSource, Fact, Subject, projected
 
 
 def check_conditional_counts(subject: Subject) -> Iterator[Fact | None]:
@@ -42,7 +42,9 @@ def check_multiplied_rows(subject: Subject) -> Iterator[Fact | None]:
 
 
 def _multiplied(subject: Subject, select: exp.Select, aggregate: exp.Expr, source: ColumnSource) -> Fact | None:
-    row = exp.column("rowid", source.alias)
+    if not (row_id := subject.query.dialect.row_id):
+        raise CannotCheck(f"rows cannot be told apart on {subject.query.dialect.title}")
+    row = exp.column(row_id, source.alias)
     group = select.args.get("group")
     keys = [projected(select, key) for key in group.expressions] if group else []
     each_row = subject.standalone(select)

@@ -52,7 +52,7 @@ class Subject:
     probe: Callable[[str], Table | None]
 
     def sql(self, tree: exp.Expr) -> str:
-        return tree.sql(self.query.dialect)
+        return tree.sql(self.query.dialect.grammar)
 
     def standalone(self, select: exp.Query) -> exp.Query:
         """A copy of part of the query that runs alone, unless it is correlated."""
@@ -78,10 +78,10 @@ class Subject:
         return None
 
     def text_of(self, node: exp.Expr) -> str | None:
-        """The value of a string literal, or of a double-quoted name that SQLite reads as one."""
+        """The value of a string literal, or of a double-quoted name that the engine reads as one."""
         if isinstance(node, exp.Literal):
             return node.name if node.is_string else None
-        if not isinstance(node, exp.Column) or node.table or self.query.dialect != "sqlite":
+        if not isinstance(node, exp.Column) or node.table or not self.query.dialect.double_quoted_text:
             return None
         start = node.this.meta.get("start")
         if start is None or self.query.text[start] != '"' or self.source(node):
@@ -96,7 +96,7 @@ class Subject:
         return None if name in defined or (derived and name in self.schema.spellings) else node.name
 
     def repair(self, kind: str, text: str, node: Node, edit: Callable[[Node], object]) -> Fact | None:
-        """Runs the query with one part mended, and reports whether the answer changes."""
+        """Runs the query with one part repaired, and reports whether the answer changes."""
         position = next(index for index, other in enumerate(self.tree.walk()) if other is node)
         tree = self.tree.copy()
         twin = list(tree.walk())[position]
@@ -105,7 +105,7 @@ class Subject:
         return self.rewrite(kind, text, tree)
 
     def rewrite(self, kind: str, text: str, tree: exp.Expr) -> Fact | None:
-        """The same, for a query that is mended as a whole."""
+        """Runs a repaired version of the whole query, and reports whether the answer changes."""
         sql = self.sql(tree)
         repaired = self.probe(sql)
         if repaired is None:
@@ -116,7 +116,12 @@ class Subject:
         return other.rows != self.result.rows and same_rows(other, self.result) is None
 
 
+# A check yields None for a suspect that it has cleared, so that the number of probes can be bounded.
 Check = Callable[[Subject], Iterator[Fact | None]]
+
+
+class CannotCheck(Exception):
+    """A check cannot go on, as when the engine lacks something that it needs. The message says why."""
 
 
 def sources_of(select: exp.Expr) -> list[exp.Expr]:

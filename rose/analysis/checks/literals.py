@@ -1,4 +1,4 @@
-"""Text in a query that the data does not bear out."""
+"""Checks of text: literals that the data does not hold, and numbers that are stored as text."""
 
 from collections.abc import Iterator
 
@@ -53,4 +53,32 @@ def check_double_quotes(subject: Subject) -> Iterator[Fact | None]:
         if not (tested or isinstance(column.parent, exp.Select | exp.Alias | exp.Ordered | exp.AggFunc)):
             continue
         if (text := subject.text_of(column)) is not None:
-            yield Fact("quoted-text", f"{show_cell(text)} names no column, so SQLite reads it as text", False)
+            engine = subject.query.dialect.title
+            yield Fact("quoted-text", f"{show_cell(text)} names no column, so {engine} reads it as text", False)
+
+
+_ORDERING = (exp.Ordered, exp.Min, exp.Max, exp.GT, exp.GTE, exp.LT, exp.LTE, exp.Between)
+
+
+def check_text_numbers(subject: Subject) -> Iterator[Fact | None]:
+    """Numbers stored as text sort and compare so that 9 outranks 12."""
+    for column in subject.query.find_all(exp.Column):
+        source = subject.source(column) if isinstance(column.parent, _ORDERING) else None
+        if source and _holds_numbers_as_text(subject, source):
+            text = f"{source} holds numbers as text, so they are compared as text"
+            yield subject.repair("text-numbers", text, column, lambda c: c.replace(exp.cast(c.copy(), "REAL")))
+
+
+def _holds_numbers_as_text(subject: Subject, source: ColumnSource) -> bool:
+    if not any(word in source.column.type.upper() for word in ("CHAR", "TEXT", "CLOB")):
+        return False
+    name = quote(source.column.name)
+    counts = subject.probe(
+        f"SELECT count(*), sum({name} NOT GLOB '*[^0-9.-]*' AND {name} NOT GLOB '?*-*') "
+        f"FROM (SELECT {name} FROM {quote(source.relation.name)} WHERE {name} != '' LIMIT 5000)"
+    )
+    if not counts:
+        return False
+    values, numbers = counts.rows[0]
+    # A few marks such as 'n/a' do not make a column of numbers a column of words.
+    return isinstance(values, int) and isinstance(numbers, int) and numbers >= 0.9 * values

@@ -25,8 +25,8 @@ class Counterexample:
 
 
 def separate(one: Side, other: Side) -> Counterexample | None:
-    """A small database on which two queries of one database differ. Fact none proves nothing."""
-    if not one.subject or not other.subject or one.database.dialect != "sqlite":
+    """Looks for a small database on which two queries differ. If none is found, they may still differ."""
+    if not one.subject or not other.subject or not one.database.dialect.scratch:
         return None
     read = list(dict.fromkeys(fold(relation.name) for side in (one, other) for relation in side.relations))
     profiles = _with_parents(one, sorted(read))

@@ -72,10 +72,11 @@ def _tie_breaks(side: Side) -> Iterator[str]:
     """The query with the ties under every LIMIT sorted one way, then the other."""
     if not side.tree or not side.tree.find(exp.Limit):
         return
+    grammar = side.database.dialect.grammar
     for way in ("ASC", "DESC"):
         tree = side.tree.copy()
         for query in list(tree.find_all(exp.Select, exp.SetOperation)):
             if query.args.get("limit"):
                 width = len(side.table.columns if query is tree else query.selects)
-                query.order_by(*(f"{n + 1} {way}" for n in range(width)), dialect=side.database.dialect, copy=False)
-        yield tree.sql(side.database.dialect)
+                query.order_by(*(f"{n + 1} {way}" for n in range(width)), dialect=grammar, copy=False)
+        yield tree.sql(grammar)

@@ -53,7 +53,7 @@ class Study:
     def __init__(self, question: Question, run: Callable[[str], Side]) -> None:
         self.question, self._run = question, run
         neutral = run("SELECT 1")
-        self.dialect = neutral.database.dialect
+        self.dialect = neutral.database.dialect.name
         self.catalog = Catalog(neutral.database.schema, neutral.probe, question.words)
         self.prober = Prober(neutral.database.schema, run)
         self.readings: list[Reading] = []  # the likeliest first

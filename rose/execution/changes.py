@@ -1,35 +1,16 @@
-"""What some statements did to a copy, as a table: equal effects give equal rows."""
+"""Describes what statements did to a copy of a database as a table, in which equal effects give equal rows."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from typing import Any, Protocol
 
 from rose.cases import Cell, Row
-from rose.execution.drivers.base import QueryFault, SetupFault
-from rose.execution.drivers.cells import cell
+from rose.engines.driver import Content, Copier, QueryFault, SetupFault, cell
 
 COLUMNS = ("change", "object", "detail")
-Content = tuple[Sequence[str], Sequence[Any]]  # column names and rows
 
 
-class Copy(Protocol):
-    def execute(self, sql: str) -> Content: ...
-
-    def mark(self) -> None:
-        """Notes the present state, which `touched` compares with and `rewind` returns to."""
-
-    def touched(self) -> list[str]: ...
-
-    def definitions(self) -> dict[str, str]: ...
-
-    def content(self, name: str) -> Content:
-        """Empty if there is no such table."""
-
-    def rewind(self) -> None: ...
-
-
-def run_on(copy: Copy, setup: Sequence[str], statements: Sequence[str], *, writes: bool) -> Content:
-    """The changes if `writes`, and otherwise the last statement's result."""
+def run_on(copy: Copier, setup: Sequence[str], statements: Sequence[str], *, writes: bool) -> Content:
+    """Returns the changes if `writes` is set, and otherwise the last statement's result."""
     try:
         for statement in setup:
             copy.execute(statement)

@@ -4,12 +4,17 @@ import contextlib
 from collections.abc import Iterator, Sequence
 from itertools import chain
 from pathlib import Path
-from typing import Any
-
-import duckdb
+from typing import TYPE_CHECKING, Any
 
 from rose.digests import file_digest
-from rose.execution.drivers.base import Address, QueryFault, SchemaRow, Unreachable
+from rose.engines import Dialect, register
+from rose.engines.driver import Address, LazyLibrary, QueryFault, SchemaRow, Unreachable
+from rose.engines.postgres import POSTGRES
+
+if TYPE_CHECKING:
+    import duckdb
+else:
+    duckdb = LazyLibrary("duckdb")
 
 _SCHEMA = """
 WITH keys AS (
@@ -22,7 +27,7 @@ FROM duckdb_columns() LEFT JOIN keys USING (schema_name, table_name, column_name
 GROUP BY schema_name, table_name, column_index, column_name, data_type, comment ORDER BY 1, column_index"""
 
 
-class Duck:
+class DuckdbDriver:
     def __init__(self, address: Address, seconds: float, memory_mib: int) -> None:
         self._path = address["database"]
         config: dict[str, Any] = {"memory_limit": f"{memory_mib}MiB", "threads": 1, "temp_directory": ""}
@@ -65,3 +70,19 @@ class Duck:
 
     def close(self) -> None:
         self._connection.close()
+
+
+DUCKDB = Dialect(
+    name="duckdb",
+    title="DuckDB",
+    grammar="duckdb",
+    tokens=POSTGRES.tokens,
+    fence_tags=("duckdb",),
+    query_starts=(*POSTGRES.query_starts, "from"),
+    schemes=("duckdb",),
+    example_url="duckdb:///shop.duckdb",
+    live=False,
+    extra="duckdb",
+    driver=DuckdbDriver,
+)
+register(DUCKDB)

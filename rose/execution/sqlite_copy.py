@@ -3,17 +3,15 @@
 import contextlib
 import functools
 import sqlite3
-from collections.abc import Sequence
-from typing import Any
 
-from rose.execution.drivers.base import Address, QueryFault, Unreachable
+from rose.engines.driver import Address, Content, QueryFault, Unreachable
 from rose.execution.sqlite_child import Sandbox
 
 _REFUSED = {sqlite3.SQLITE_ATTACH, sqlite3.SQLITE_DETACH, sqlite3.SQLITE_PRAGMA}
 _WRITES = {sqlite3.SQLITE_INSERT, sqlite3.SQLITE_UPDATE, sqlite3.SQLITE_DELETE, sqlite3.SQLITE_DROP_TABLE}
 
 
-class SqliteCopy:
+class SqliteCopier:
     def __init__(self, address: Address, seconds: float, memory_mib: int) -> None:
         self._connection = sqlite3.connect(
             ":memory:", isolation_level=None, check_same_thread=False, cached_statements=0
@@ -40,7 +38,7 @@ class SqliteCopy:
         refused = (action in _REFUSED and first != "quick_check") or second in ("load_extension", "fts3_tokenizer")
         return sqlite3.SQLITE_DENY if refused else sqlite3.SQLITE_OK
 
-    def execute(self, sql: str) -> tuple[Sequence[str], Sequence[Any]]:
+    def execute(self, sql: str) -> Content:
         try:
             cursor = self._connection.execute(sql)
             return [column[0] for column in cursor.description or ()], cursor.fetchall()
@@ -60,7 +58,7 @@ class SqliteCopy:
     def definitions(self) -> dict[str, str]:
         return dict(self.execute("SELECT type || ' ' || name, sql FROM sqlite_master WHERE sql IS NOT NULL")[1])
 
-    def content(self, name: str) -> tuple[Sequence[str], Sequence[Any]]:
+    def content(self, name: str) -> Content:
         if not self._connection.execute("SELECT 1 FROM sqlite_master WHERE name = ?", (name,)).fetchall():
             return (), ()
         return self.execute('SELECT * FROM "' + name.replace('"', '""') + '"')

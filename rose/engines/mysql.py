@@ -3,12 +3,15 @@
 import contextlib
 import re
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import pymysql
-from pymysql.cursors import SSCursor
+from rose.engines import BACKTICKS, COMMON_TOKENS, ESCAPED_STRING, Dialect, register
+from rose.engines.driver import Address, LazyLibrary, QueryFault, SchemaRow, Unreachable
 
-from rose.execution.drivers.base import Address, QueryFault, SchemaRow, Unreachable
+if TYPE_CHECKING:
+    import pymysql
+else:
+    pymysql = LazyLibrary("pymysql")
 
 _SCHEMA = """
 SELECT c.table_name, c.column_name, c.column_type, c.column_key = 'PRI',
@@ -22,7 +25,7 @@ _HARMLESS = {"USAGE", "SELECT", "SHOW VIEW", "REFERENCES", "SHOW DATABASES"}
 _LOST = (1053, 1927, 2006, 2013)  # the server is going down, or the connection is gone
 
 
-class Mysql:
+class MysqlDriver:
     def __init__(self, address: Address, seconds: float, memory_mib: int) -> None:
         self._address = address
         self._connection = self._connect()
@@ -80,13 +83,13 @@ class Mysql:
         self._all(f"SET timestamp = unix_timestamp('{now}')")
         self._all("SET SESSION TRANSACTION READ ONLY")
         with self._translated():
-            cursor = self._connection.cursor(SSCursor)
+            cursor = self._connection.cursor(pymysql.cursors.SSCursor)
             cursor.execute(sql)
         if not cursor.description:
             raise QueryFault("it returns no result")
         return [column[0] for column in cursor.description], self._rows(cursor)
 
-    def _rows(self, cursor: SSCursor) -> Iterator[Sequence[Any]]:
+    def _rows(self, cursor: "pymysql.cursors.SSCursor") -> Iterator[Sequence[Any]]:
         with self._translated():
             yield from iter(cursor.fetchone, None)
 
@@ -98,3 +101,28 @@ class Mysql:
         self.interrupt()  # or the driver would read all the rows that were not wanted
         with contextlib.suppress(pymysql.Error):
             self._connection.close()
+
+
+MYSQL = Dialect(
+    name="mysql",
+    title="MySQL/MariaDB",
+    grammar="mysql",
+    tokens={
+        # The server runs what is inside /*! */, so that is no comment.
+        "blank": r"[ \t\n\f\r]+|(?:#|--(?=[\x00-\x20]|\Z))[^\n]*|/\*(?!M?!).*?(?:\*/|\Z)",
+        "string": f"[xXbBnN]?{ESCAPED_STRING}",
+        "quoted": BACKTICKS,
+        **COMMON_TOKENS,
+        "double": ESCAPED_STRING.replace("'", '"'),
+        "symbol": r"/\*M?!|\*/|@@?\w*|->>|->|<=>|:=|&&|\|\||<<|>>|<=|>=|<>|!=|.",
+    },
+    fence_tags=("mysql",),
+    quote_mark="`",
+    identifier_case="kept",
+    sets_clock=True,
+    schemes=("mysql", "mariadb"),
+    example_url="mysql://reader@host/shop",
+    extra="mysql",
+    driver=MysqlDriver,
+)
+register(MYSQL)

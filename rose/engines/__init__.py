@@ -1,0 +1,78 @@
+"""The database engines. Each has one module here, which registers its `Dialect` and holds its driver.
+
+Other code asks the dialect what an engine does, and never which engine it is. These modules are loaded for
+`rose --help`, so they import no third-party library until a driver uses it.
+"""
+
+import pkgutil
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import cache
+from importlib import import_module
+from typing import Literal
+
+from rose.engines.driver import Copier, Driver
+
+# Regular expressions from which engines put their `tokens` together.
+PLAIN_STRING, ESCAPED_STRING, BACKTICKS = r"'[^']*(?:''[^']*)*'", r"'(?:[^'\\]|\\.|'')*+'", r"`[^`]*(?:``[^`]*)*`"
+COMMON_TOKENS = {
+    "double": r'"[^"]*(?:""[^"]*)*"',
+    "number": r"0[xX][0-9a-fA-F]+|(?:[0-9][0-9_]*\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?",
+    "word": r"[A-Za-z_\x80-\U0010ffff][A-Za-z0-9_$\x80-\U0010ffff]*",
+}
+# A write task may not end the copy's transaction, or reach beyond the copy.
+_WRITES = ("insert", "update", "delete", "replace", "merge", "truncate", "create", "alter", "drop", "comment", "do")
+_QUERIES, _UPKEEP = ("select", "with", "values", "("), ("call", "refresh", "grant", "revoke", "analyze", "reindex")
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Dialect:
+    """All that differs between engines. It is pickled, so its classes and functions must be importable."""
+
+    name: str  # as prompts give it
+    title: str  # as messages and help texts give it
+    grammar: str  # the name of the sqlglot dialect that parses it
+    tokens: Mapping[str, str]  # a regular expression for each kind of `Token`, tried in this order
+    fence_tags: tuple[str, ...] = ()  # the languages that a Markdown fence round its SQL may name
+    quote_mark: str = '"'  # round a name
+    identifier_case: Literal["ignored", "folded", "kept"] = "folded"  # "folded" is ignored only outside quotes
+    aliases_are_data: bool = True  # an alias can reach the result, such as the key of a row made into JSON
+    double_quoted_text: bool = False  # a double-quoted name that is no column is read as text
+    integer_division: bool = False  # 7 / 2 is 3
+    sets_clock: bool = False  # the driver pins the time, so the SQL need not be rewritten to do so
+    query_starts: tuple[str, ...] = _QUERIES  # the permitted first words of a query
+    write_starts: tuple[str, ...] = _QUERIES + _WRITES + _UPKEEP  # and of a statement in a write task
+    is_complete: Callable[[str], bool] = bool  # whether a semicolon after this text would end a statement
+    row_id: str | None = None  # the hidden column by which the check for multiplied rows tells rows apart
+    scratch: bool = False  # its `Database` can make the small databases in which counterexamples are sought
+    schemes: tuple[str, ...] = ()  # of its URLs; an engine with none is read from a folder of files
+    example_url: str = ""
+    live: bool = True  # its data can change while its checksum stands
+    extra: str = ""  # ROSE's extra that installs the driver's library
+    driver: type[Driver] | None = None
+    copier: type[Copier] | None = None  # the driver for write tasks
+
+
+REGISTRY: dict[str, Dialect] = {}
+
+
+def register(dialect: Dialect) -> Dialect:
+    REGISTRY[dialect.name] = dialect
+    return dialect
+
+
+@cache
+def _import_engines() -> None:
+    for module in pkgutil.iter_modules(__path__):
+        import_module(f"{__name__}.{module.name}")
+
+
+def dialects() -> list[Dialect]:
+    """Every registered dialect: the one that needs no URL, and then the others by name."""
+    _import_engines()
+    return sorted(REGISTRY.values(), key=lambda dialect: (bool(dialect.schemes), dialect.name))
+
+
+def engine_names(*, by_url: bool = False) -> list[str]:
+    """The engines' names for a help text, or with `by_url` only of those that are reached by a URL."""
+    return [dialect.title for dialect in dialects() if dialect.schemes or not by_url]

@@ -1,0 +1,36 @@
+"""SQLite's dialect. It needs no driver: `rose.execution.sqlite` runs it with the standard library."""
+
+import sqlite3
+
+from rose.engines import BACKTICKS, COMMON_TOKENS, PLAIN_STRING, Dialect, register
+
+
+def _is_complete(text: str) -> bool:
+    """A trigger holds semicolons of its own."""
+    return "\0" in text or sqlite3.complete_statement(f"{text};")
+
+
+SQLITE = Dialect(
+    name="sqlite",
+    title="SQLite",
+    grammar="sqlite",
+    tokens={
+        "blank": r"[ \t\n\f\r\ufeff]+|--[^\n]*|/\*.*?(?:\*/|\Z)",
+        "string": f"[xX]?{PLAIN_STRING}",
+        "quoted": rf"{BACKTICKS}|\[[^\]\[]*\]",
+        **COMMON_TOKENS,
+        "symbol": r"->>|->|\|\||<<|>>|<=|>=|<>|!=|==|.",
+    },
+    fence_tags=("sqlite", "sqlite3"),
+    quote_mark="`",
+    identifier_case="ignored",
+    aliases_are_data=False,
+    double_quoted_text=True,
+    integer_division=True,
+    sets_clock=True,
+    is_complete=_is_complete,
+    row_id="rowid",
+    scratch=True,
+    live=False,
+)
+register(SQLITE)

@@ -1,1 +1,0 @@
-"""Engines that are reached through a driver. These modules run only in child processes."""

@@ -1,0 +1,54 @@
+"""A whole engine in one file. Its database is a script of CREATE and INSERT statements, and `#` starts a comment."""
+
+import re
+import sqlite3
+from pathlib import Path
+
+from rose.engines import COMMON_TOKENS, PLAIN_STRING, Dialect, register
+from rose.engines.driver import QueryFault, Unreachable
+
+COLUMNS = """SELECT t.name, c.name, c.type, c.pk, NULL, NULL, NULL
+             FROM sqlite_master t, pragma_table_info(t.name) c WHERE t.type = 'table'"""
+
+
+class ToyDriver:
+    def __init__(self, address, seconds, memory_mib):
+        try:
+            self.script = Path(address["database"]).read_text()
+        except OSError as error:
+            raise Unreachable(error.strerror) from None
+        self.connection = sqlite3.connect(":memory:", check_same_thread=False)
+        self.connection.executescript(f"{self.script}; PRAGMA query_only = ON")
+
+    def describe(self):
+        return "toy-1", self.connection.execute(COLUMNS).fetchall(), []
+
+    def checksum(self):
+        return self.script
+
+    def query(self, sql, now):
+        try:
+            cursor = self.connection.execute(re.sub("#.*", "", sql))
+            return [column[0] for column in cursor.description], iter(cursor.fetchall())
+        except sqlite3.Error as error:
+            raise QueryFault(str(error)) from None
+
+    def interrupt(self):
+        self.connection.interrupt()
+
+    def close(self):
+        self.connection.close()
+
+
+TOY = Dialect(
+    name="toy",
+    title="ToyDB",
+    grammar="sqlite",
+    tokens={"blank": r"\s+|#[^\n]*", "string": PLAIN_STRING, **COMMON_TOKENS, "symbol": "<=|>=|!=|."},
+    fence_tags=("toy",),
+    query_starts=("select",),
+    schemes=("toy",),
+    example_url="toy:///shop.sql",
+    driver=ToyDriver,
+)
+register(TOY)
