@@ -1,4 +1,4 @@
-"""The Python way in."""
+"""`rose.score`, the way to score from Python."""
 
 from collections.abc import Callable, Iterable, Mapping
 from datetime import date
@@ -8,9 +8,9 @@ from typing import Any, TypeAlias
 from rose.cases import Case, File
 from rose.formats.submission import read_submission
 from rose.limits import Limits
+from rose.runs.options import CONCURRENCY, RunOptions, check_writable
 from rose.runs.report import Report
-from rose.runs.runner import with_runner
-from rose.runs.settings import CONCURRENCY, Settings, check_writable, read_now
+from rose.runs.runner import run_locally
 
 Cases: TypeAlias = Iterable[Case | Mapping[str, Any]]
 
@@ -49,22 +49,11 @@ def score(
         InputError: A file or an argument is wrong. No work has been done.
         StoreError: The store cannot be opened or written.
     """
-    settings = Settings(
-        judge=judge,
-        parameters=parameters or {},
-        base_url=base_url,
-        concurrency=concurrency,
-        max_cost=max_cost,
-        price=price,
-        batch_in=Path(batch_in) if batch_in else None,
-        batch_out=Path(batch_out) if batch_out else None,
-        dry_run=dry_run,
-        limits=limits or Limits(),
-        allow_privileged=allow_privileged,
-        also=(also,) if isinstance(also, str) else tuple(also),
-        now=read_now(now) if now else None,
-    )
-    if settings.batch_out:
-        check_writable(settings.batch_out, predictions, dataset, gold)
+    options = RunOptions.of(locals())
+    if options.batch_out:
+        check_writable(options.batch_out, predictions, dataset, gold)
     submission = read_submission(predictions, dataset, gold=Path(gold) if gold else None)
-    return with_runner(lambda runner: runner.run(submission.cases), databases, settings, submission.warnings, progress)
+    cases, warnings = submission.cases, submission.warnings
+    return run_locally(
+        lambda run: run.score_and_report(cases), cases, databases, options, warnings=warnings, progress=progress
+    )

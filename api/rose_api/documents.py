@@ -8,8 +8,8 @@ from typing import Annotated, Any, Generic, Literal, TypeVar
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, field_validator
 
 from rose.providers.usage import Usage
+from rose.runs.options import Metric
 from rose.runs.result import Result
-from rose.runs.settings import Metric
 from rose.runs.summary import Tally
 
 T = TypeVar("T")
@@ -58,13 +58,13 @@ class CaseIn(BaseModel):
         return self.model_dump(exclude_unset=True)
 
 
-class Choices(Strict):
+class OptionsIn(Strict):
     judge: Label | None = Field(None, description="offline or a registered name. By default the official judge.")
     now: datetime | date | None = Field(None, description="What date('now') gives.")
     timeout_seconds: float | None = Field(None, gt=0, description="For one query; at most the service's own limit.")
 
 
-class RunIn(Choices):
+class RunIn(OptionsIn):
     """Whole `cases`, or `predictions` for a stored `dataset` or for the `questions` given here."""
 
     model_config = ConfigDict(json_schema_extra={"examples": [{"cases": [EXAMPLE_CASE]}]})
@@ -80,7 +80,7 @@ class RunIn(Choices):
 
 
 class SummaryOut(BaseModel):
-    """Scores run from 0 to 100. The breakdowns are left out for the submitters of a hidden dataset."""
+    """Scores run from 0 to 100. An audit or a validation has only counts, and a hidden dataset has no breakdowns."""
 
     cases: int
     scored: int
@@ -99,6 +99,7 @@ class SummaryOut(BaseModel):
 class RunOut(BaseModel):
     id: str
     name: str
+    kind: Literal["score", "audit", "validation"] = Field("score", description="Only scoring has a score.")
     state: State
     judge: str
     validated: bool
@@ -229,7 +230,7 @@ class JudgeOut(BaseModel):
     prompts: dict[str, str] | None = None
 
 
-class ValidationIn(Choices):
+class ValidationIn(OptionsIn):
     """Cases that each have a `label`. With `verdicts`, these are recorded under `judge` and nothing is run."""
 
     model_config = ConfigDict(

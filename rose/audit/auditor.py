@@ -1,10 +1,9 @@
-"""Takes a dataset's questions through the audit's three layers."""
+"""Audits each question's gold: by checks, by pooled submissions and, if the judge has one, by a model."""
 
-import asyncio
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from rose.analysis.side import Side, side_of
+from rose.analysis.side import Side
 from rose.audit import exploring
 from rose.audit.checks import check_gold
 from rose.audit.finding import Finding
@@ -13,15 +12,17 @@ from rose.audit.logic import other_logic
 from rose.audit.pooling import pool_evidence
 from rose.audit.probability import THRESHOLD, p_ambiguous, p_gold_wrong
 from rose.cases import Answer, Case, question_digest
+from rose.concurrency import run_all
+from rose.errors import InputError
 from rose.execution.children import CORES
-from rose.execution.engine import Database, DatabaseUnavailable
+from rose.execution.engine import DatabaseUnavailable
 from rose.judging.cascade import Asker
-from rose.judging.judge import Judge, ModelJudge
+from rose.judging.judge import ModelJudge
 from rose.judging.verdict import AMBIGUOUS, GOLD_WRONG
 from rose.providers.requests import Unanswered
+from rose.runs.plan import AuditPlan
 from rose.runs.result import Preview, result_of
-from rose.runs.scorer import Scorer
-from rose.runs.together import together
+from rose.runs.run import Run
 from rose.store.results import results_about
 
 MODEL_THRESHOLD = 0.5  # docs/audit.md says how it was chosen
@@ -29,46 +30,50 @@ AMBIGUITY_THRESHOLD = 0.5
 Submissions = Mapping[str, Sequence[Answer | None]]  # each system's predictions, in the order of the cases
 
 
-def default_threshold(judge: Judge) -> float:
-    return MODEL_THRESHOLD if isinstance(judge, ModelJudge) else THRESHOLD
+def plan_audit(run: Run, threshold: float | None, systems: Mapping[str, str]) -> Run:
+    """Completes an audit's plan. `systems` says where each pooled system's predictions are kept."""
+    if run.model and run.plan.limits.no_values:
+        problem = "the auditing model explores the data, which --no-values keeps from it"
+        raise InputError(problem, source="--judge", mend="Audit with the offline judge.")
+    usual = MODEL_THRESHOLD if run.model else THRESHOLD
+    audit = AuditPlan(usual if threshold is None else threshold, dict(systems))
+    return replace(run, plan=replace(run.plan, kind="audit", audit=audit))
+
+
+async def audit_cases(run: Run, cases: Sequence[Case], submissions: Submissions) -> list[Finding]:
+    assert run.plan.audit
+    found: dict[int, Finding] = {}
+
+    async def take_turns(auditor: _Auditor, queue: Iterator[tuple[int, Case]]) -> None:
+        for position, case in queue:
+            predictions = {name: answers[position] for name, answers in submissions.items()}
+            try:
+                found[position] = await auditor.audit(case, predictions)
+            except DatabaseUnavailable as error:
+                found[position] = replace(Finding.blank(case), status="database-missing", reason=str(error))
+            run.progress(len(found), len(cases))
+
+    async with run.asker() as asker:
+        auditor, queue = _Auditor(run, run.plan.audit.threshold, asker), enumerate(cases)
+        await run_all(
+            take_turns(auditor, queue) for _ in range(2 * CORES + (run.model.concurrency if run.model else 0))
+        )
+    return [found[position] for position in range(len(cases))]
 
 
 @dataclass(frozen=True)
-class Auditor:
-    scorer: Scorer  # lends its judge's model, databases, store, limits, clock and threads
+class _Auditor:
+    run: Run
     threshold: float
-    asker: Asker | None = None
+    asker: Asker | None
 
-    async def audit(
-        self,
-        cases: Sequence[Case],
-        submissions: Submissions,
-        concurrency: int = 1,
-        progress: Callable[[int, int], None] | None = None,
-    ) -> list[Finding]:
-        found: dict[int, Finding] = {}
-
-        async def take_turns(queue: Iterator[tuple[int, Case]]) -> None:
-            for position, case in queue:
-                predictions = {name: answers[position] for name, answers in submissions.items()}
-                try:
-                    found[position] = await self._audit(case, predictions)
-                except DatabaseUnavailable as error:
-                    found[position] = replace(Finding.blank(case), status="database-missing", reason=str(error))
-                if progress:
-                    progress(len(found), len(cases))
-
-        queue = enumerate(cases)
-        await together([take_turns(queue) for _ in range(concurrency + 2 * CORES)])
-        return [found[position] for position in range(len(cases))]
-
-    async def _audit(self, case: Case, predictions: Mapping[str, Answer | None]) -> Finding:
-        database, judge, threads = self.scorer.databases[case.db_id], self.scorer.judge, self.scorer.threads
+    async def audit(self, case: Case, predictions: Mapping[str, Answer | None]) -> Finding:
+        database, judge, threads = self.run.databases[case.db_id], self.run.judge, self.run.threads
         if isinstance(database, DatabaseUnavailable):
             return replace(Finding.blank(case), status="database-missing", reason=str(database))
         if not case.golds:
             return replace(Finding.blank(case), status="no-gold", reason="The question has no gold to audit.")
-        inquiry, finding = await asyncio.wrap_future(threads.submit(self._without_model, case, database, predictions))
+        inquiry, finding = await self.run.in_thread(self._without_model, case, predictions)
         if isinstance(judge, ModelJudge):
             assert self.asker
             try:
@@ -86,19 +91,17 @@ class Auditor:
                 evidence=(*opinion.evidence, *finding.evidence),
                 steps=opinion.steps,
             )
-        return await asyncio.wrap_future(threads.submit(self._concluded, inquiry, finding))
+        return await self.run.in_thread(self._concluded, inquiry, finding)
 
-    def _without_model(
-        self, case: Case, database: Database, predictions: Mapping[str, Answer | None]
-    ) -> tuple[Inquiry, Finding]:
+    def _without_model(self, case: Case, predictions: Mapping[str, Answer | None]) -> tuple[Inquiry, Finding]:
         sides: dict[str, Side] = {}
 
         def side(answer: Answer | None) -> Side:
-            fresh = side_of(answer, case, database, self.scorer.limits, self.scorer.now)
+            fresh = self.run.side(answer, case)
             return sides.setdefault(answer.strip(), fresh) if isinstance(answer, str) else fresh
 
         # The offline judge's verdicts are left out: it knows nothing that the checks do not.
-        stored = map(result_of, results_about(self.scorer.store, question_digest(case)))
+        stored = map(result_of, results_about(self.run.store, question_digest(case)))
         submitted = {name: side(answer) for name, answer in predictions.items() if answer is not None}
         inquiry = Inquiry(case, side(case.golds[0]), side, submitted, [result for result in stored if result.steps])
         evidence = [*check_gold(inquiry), *pool_evidence(inquiry), *other_logic(inquiry)]

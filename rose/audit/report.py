@@ -1,19 +1,19 @@
 """A finished audit."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 from rose.audit import exploring
-from rose.audit.auditor import Auditor, Submissions, default_threshold
+from rose.audit.auditor import Submissions, audit_cases
 from rose.audit.finding import Finding, keep_findings, stored_findings
 from rose.audit.review import Decision, decisions_on
-from rose.cases import Case, dataset_digest
+from rose.cases import Case
 from rose.digests import digest
-from rose.errors import InputError
 from rose.providers.usage import Usage
 from rose.runs.estimate import Estimate
-from rose.runs.runner import Runner
+from rose.runs.plan import Plan
+from rose.runs.run import Run
 from rose.store.store import Store
 
 Reviewed = tuple[Finding, list[Decision]]
@@ -71,30 +71,30 @@ def reviewed_dict(reviewed: Reviewed) -> dict[str, Any]:
     return asdict(finding) | {"decisions": list(map(asdict, made))}
 
 
-async def run_audit(
-    runner: Runner, cases: Sequence[Case], submissions: Submissions, threshold: float | None
+def audit_report(
+    store: Store, plan: Plan, cases: Sequence[Case], findings: Sequence[Finding], usage: Usage, warnings: list[str]
 ) -> AuditReport:
-    if runner.asking and runner.settings.limits.no_values:
-        raise InputError(
-            "the auditing model explores the data", source="--no-values", mend="Audit with --judge offline."
-        )
-    scorer, asking = await runner.prepare(cases), runner.asking
-    threshold = default_threshold(runner.judge) if threshold is None else threshold
-    auditor = Auditor(scorer, threshold, asking.asker() if asking else None)
-    findings = await auditor.audit(cases, submissions, runner.settings.concurrency if asking else 0, runner.progress)
-    keep_findings(runner.store, digest(runner.judge.fingerprint, exploring.FINGERPRINT), cases, findings)
-    estimator = asking and asking.estimator
-    if asking:
-        asking.export(())
+    assert plan.audit
     return AuditReport(
-        judge=runner.judge.name,
-        dataset=dataset_digest(cases),
-        now=scorer.now.isoformat(),
-        threshold=threshold,
-        submissions=sorted(submissions),
-        results=ranked(runner.store, cases, findings),
-        usage=asking.usage if asking else Usage(),
-        warnings=runner.warnings + (asking.warnings() if asking else []),
-        exported=asking.exported if asking else 0,
-        estimate=estimator.estimate(exploring.LEAST_CALLS, exploring.MOST_CALLS) if estimator else None,
+        judge=plan.judge,
+        dataset=plan.dataset_digest,
+        now=plan.now.isoformat(),
+        threshold=plan.audit.threshold,
+        submissions=sorted(plan.audit.systems),
+        results=ranked(store, cases, findings),
+        usage=usage,
+        warnings=warnings,
     )
+
+
+async def run_audit(run: Run, cases: Sequence[Case], submissions: Submissions) -> AuditReport:
+    """Audits all the cases at once, and keeps the findings."""
+    findings = await audit_cases(run, cases, submissions)
+    keep_findings(run.store, digest(run.plan.fingerprint, exploring.FINGERPRINT), cases, findings)
+    report = audit_report(run.store, run.plan, cases, findings, run.usage, run.all_warnings())
+    if not run.model:
+        return report
+    run.model.export(())
+    estimator = run.model.estimator
+    estimate = estimator.estimate(exploring.LEAST_CALLS, exploring.MOST_CALLS) if estimator else None
+    return replace(report, exported=run.model.exported, estimate=estimate)

@@ -1,7 +1,7 @@
-"""A run against its baseline."""
+"""Compares a run with its baseline, case by case."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
@@ -11,10 +11,10 @@ from rose.cases import QuestionId
 from rose.errors import InputError
 from rose.formats.json_text import parse_json_values
 from rose.formats.text import read_text
-from rose.runs.signature import differences
+from rose.runs.plan import shared_signature
 from rose.runs.summary import mean_percent
 
-_MENDS = {
+_ADVICE = {
     "dataset": "Add --common to compare the questions that both have unchanged.",
     "databases": "Score the baseline again: a database that is built anew can differ in its bytes.",
     "now": "Give both the same --now.",
@@ -95,7 +95,7 @@ def compare(
     try:
         _check_fields(run)
         _check_fields(baseline)
-        check_comparable(run["signature"], baseline["signature"], but_for=["dataset"] * common, mends=_MENDS)
+        shared_signature([run["signature"], baseline["signature"]], but_for=["dataset"] * common, advice=_ADVICE)
         key = "question_digest" if common else "question_id"
         now, before = (by_occurrence((r[key], r) for r in report["results"]) for report in (run, baseline))
         if not now.keys() & before.keys() or (not common and now.keys() != before.keys()):
@@ -123,13 +123,6 @@ def _check_fields(report: Mapping[str, Any]) -> None:
         texts = result.get("question", ""), result["reason"], result.get("predicted_sql") or ""
         if result["score"] not in (0, 1, None) or not all(isinstance(text, str) for text in texts):
             raise TypeError(f"question_id {result['question_id']}")
-
-
-def check_comparable(one: str, other: str, *, but_for: Sequence[str] = (), mends: Mapping[str, str] = {}) -> None:
-    if differing := {name: pair for name, pair in differences(one, other).items() if name not in but_for}:
-        parts = ", ".join(f"{name} ({ours} against {theirs})" for name, (ours, theirs) in differing.items())
-        mend = " ".join(dict.fromkeys(mends.get(name, "Score both with the same settings.") for name in differing))
-        raise InputError(f"the signatures differ in {parts}", mend=mend)
 
 
 def by_occurrence(items: Iterable[tuple[QuestionId, Any]]) -> dict[tuple[str, int], Any]:

@@ -6,7 +6,7 @@ from rose.boards.board import Board
 from rose.boards.comparison import by_occurrence
 from rose.cases import QuestionId
 from rose.phrases import listed
-from rose.runs.signature import differences
+from rose.runs.plan import differences
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,7 +1,7 @@
 """Scores a folder's systems as one run, so that a query that several of them wrote runs and is judged once."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, replace
+from dataclasses import asdict
 
 import sqlalchemy as sa
 
@@ -10,23 +10,20 @@ from rose.digests import digest
 from rose.errors import InputError
 from rose.formats.submission import Submission
 from rose.runs.report import Report
-from rose.runs.runner import Runner, check_cases
+from rose.runs.run import Run
 from rose.store.store import Store, utc_now
 from rose.store.tables import boards
 
 
-async def score_board(runner: Runner, systems: Mapping[str, Submission]) -> tuple[Board, Report]:
-    """The report covers all systems' results together, under the signature that each would get alone."""
+async def score_board(run: Run, systems: Mapping[str, Submission]) -> tuple[Board, Report]:
+    """The report covers all the systems' results, one system after another."""
     questions = next(iter(systems.values())).cases
-    cases = [case for submission in systems.values() for case in submission.cases]
-    check_cases(cases, runner.settings.limits.run_cases)
-    scorer = await runner.prepare(questions)
-    runner.warnings += [warning for submission in systems.values() for warning in submission.warnings]
-    results = await runner.score(scorer, cases)
-    report = replace(runner.report(scorer, questions, results), cases=cases)
+    run.warnings += [warning for submission in systems.values() for warning in submission.warnings]
+    report = await run.score_and_report([case for submission in systems.values() for case in submission.cases])
+    results = report.results
     by_system = {name: results[n * len(questions) : (n + 1) * len(questions)] for n, name in enumerate(systems)}
     predictions = {name: submission.cases for name, submission in systems.items()}
-    about = {"judge": report.judge, "signature": report.signature, "now": scorer.now.isoformat()}
+    about = {"judge": report.judge, "signature": report.signature, "now": report.now.isoformat()}
     return build_board(by_system, questions, predictions, **about, warnings=report.warnings), report
 
 

@@ -3,13 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from rose.analysis.side import Side
 from rose.candidates.contest import Contest
 from rose.candidates.voting import vote
 from rose.cases import QuestionId, Table
 from rose.execution.engine import DatabaseUnavailable
 from rose.runs.result import Result, unscored
-from rose.runs.scorer import Scorer
+from rose.runs.run import Run
 from rose.runs.summary import mean_percents
 
 
@@ -40,11 +39,11 @@ class Totals:
     majority_at_k: dict[str, float]
 
 
-def outcome_of(contest: Contest, results: Sequence[Result], scorer: Scorer) -> Outcome:
-    """Blocks, to run the queries for the vote. `results` are those of the contest's cases."""
+def outcome_of(contest: Contest, results: Sequence[Result], run: Run) -> Outcome:
+    """Runs the candidates' queries for the vote. `results` are those of the contest's cases."""
     candidates = contest.candidates
     try:
-        tables = _tables(contest, results, scorer)
+        tables = _tables(contest, results, run)
     except DatabaseUnavailable as error:
         tables, results = [], [unscored(case, "database-missing", str(error)) for case in contest.cases]
     poll = vote(tables, {position for position, candidate in enumerate(candidates) if candidate.sql})
@@ -66,14 +65,13 @@ def outcome_of(contest: Contest, results: Sequence[Result], scorer: Scorer) -> O
     )
 
 
-def _tables(contest: Contest, results: Sequence[Result], scorer: Scorer) -> list[Table | None]:
+def _tables(contest: Contest, results: Sequence[Result], run: Run) -> list[Table | None]:
     """A recorded output votes as it did in its own run. Other queries run once each, unless they failed before."""
-    candidates, database = contest.candidates, scorer.databases[contest.question.db_id]
+    candidates = contest.candidates
     ran: dict[str | None, Table | None] = {}
     for candidate, result in zip(candidates, results, strict=False):
-        wanted = not candidate.output and result.predicted_result and candidate.sql not in ran
-        if wanted and not isinstance(database, DatabaseUnavailable):
-            side = Side(candidate.sql, database, scorer.limits, scorer.now)
+        if not candidate.output and result.predicted_result and candidate.sql not in ran:
+            side = run.side(candidate.sql, contest.question)
             ran[candidate.sql] = None if side.failure else side.table
     return [candidate.output or ran.get(candidate.sql) for candidate in candidates]
 

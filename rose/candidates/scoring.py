@@ -1,6 +1,5 @@
 """Scores all candidates as one run, so that a query that several of them share is judged once."""
 
-import asyncio
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from itertools import islice
@@ -9,7 +8,7 @@ from typing import Any
 from rose.candidates.contest import Contest
 from rose.candidates.outcome import Outcome, Totals, outcome_of, total
 from rose.runs.report import Report
-from rose.runs.runner import Runner, check_cases
+from rose.runs.run import Run
 
 
 @dataclass(frozen=True, repr=False)
@@ -29,15 +28,9 @@ class CandidateReport:
         return run | {"summary": asdict(self.summary), "questions": questions}
 
 
-async def score_contests(runner: Runner, contests: Sequence[Contest]) -> CandidateReport:
-    questions = [contest.question for contest in contests]
-    cases = [case for contest in contests for case in contest.cases]
-    check_cases(cases, runner.settings.limits.run_cases)
-    scorer = await runner.prepare(questions)
-    results = await runner.score(scorer, cases)
-    remaining = iter(results)
-    outcomes = []
+async def score_contests(run: Run, contests: Sequence[Contest]) -> CandidateReport:
+    report = await run.score_and_report([case for contest in contests for case in contest.cases])
+    remaining, outcomes = iter(report.results), []
     for contest in contests:
-        own = list(islice(remaining, len(contest.cases)))
-        outcomes.append(await asyncio.to_thread(outcome_of, contest, own, scorer))
-    return CandidateReport(total(outcomes), outcomes, replace(runner.report(scorer, questions, results), cases=cases))
+        outcomes.append(await run.in_thread(outcome_of, contest, list(islice(remaining, len(contest.cases))), run))
+    return CandidateReport(total(outcomes), outcomes, report)

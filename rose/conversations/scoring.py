@@ -17,7 +17,7 @@ from rose.errors import InputError
 from rose.phrases import listed
 from rose.runs.report import Report
 from rose.runs.result import Result
-from rose.runs.runner import Runner
+from rose.runs.run import Run
 
 
 @dataclass(frozen=True, slots=True)
@@ -76,9 +76,9 @@ def read_conversations(
     return Conversations(episodes, cases, warnings)
 
 
-async def score_conversations(runner: Runner, conversations: Conversations) -> EpisodeReport:
-    runner.warnings += conversations.warnings + _judge_warnings(conversations.cases, bool(runner.asking))
-    report = await runner.run(conversations.cases)
+async def score_conversations(run: Run, conversations: Conversations) -> EpisodeReport:
+    run.warnings += _judge_warnings(conversations.cases, bool(run.model))
+    report = await run.score_and_report(conversations.cases)
     remaining, scored = iter(report.results), []
     for episode in conversations.episodes:
         results = list(islice(remaining, len(episode.attempts)))

@@ -1,26 +1,21 @@
-"""The Python way in for trainers."""
+"""`Rewarder`, which gives a trainer rewards for its rollouts."""
 
 import asyncio
 import threading
 import weakref
 from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import Future
-from contextlib import AsyncExitStack
-from dataclasses import replace
 from datetime import UTC, date, datetime
 from typing import Any, Self
 
 from rose.cases import File
 from rose.errors import InputError
-from rose.judging.judge import ModelJudge
 from rose.limits import Limits
 from rose.rewards.groups import Group, group_of
 from rose.rewards.linking import SchemaRule
 from rose.rewards.reward import SCHEMA_WEIGHT, Reward, Scheme, reward_groups
-from rose.runs.asking import Asking
+from rose.runs.options import CONCURRENCY, RunOptions
 from rose.runs.runner import Runner
-from rose.runs.scorer import examining_threads
-from rose.runs.settings import CONCURRENCY, Settings, read_now
 
 
 class Rewarder:
@@ -45,26 +40,15 @@ class Rewarder:
         limits: Limits | None = None,
         now: str | date | None = None,
     ) -> None:
+        self._options = RunOptions.of(locals() | {"now": now or datetime.now(UTC).date()})
         self._scheme = Scheme(schema_rule, schema_weight)
-        settings = Settings(
-            judge=judge,
-            parameters=parameters or {},
-            base_url=base_url,
-            concurrency=concurrency,
-            max_cost=max_cost,
-            price=price,
-            limits=limits or Limits(),
-            now=read_now(now or datetime.now(UTC).date()),
-        )
-        self._runner = Runner(databases, settings)
-        self._exits = AsyncExitStack()
-        self._exits.push_async_exit(self._runner.__aexit__)
-        self._threads, self._opening = examining_threads(), asyncio.Lock()
+        self._runner = Runner.local(databases, self._options)
+        self._judge, self._preparing = self._runner.judge_for(self._options), asyncio.Lock()
         # A provider's connections belong to one loop, and trainers call from many, or from none.
         self._loop = asyncio.new_event_loop()
         thread = threading.Thread(target=_serve, args=(self._loop,), name="rose-rewarder", daemon=True)
         thread.start()
-        self._close = weakref.finalize(self, _stop, self._exits, self._loop, thread)
+        self._close = weakref.finalize(self, _stop, self._runner, self._loop, thread)
 
     def group(self, task: Mapping[str, Any], rollouts: Iterable[object]) -> list[Reward]:
         """The rewards and advantages of one question's rollouts. `task` is a case's record or a training row."""
@@ -120,19 +104,9 @@ class Rewarder:
     async def _reward(self, groups: list[Group]) -> list[list[Reward]]:
         if not (cases := [case for group in groups for case in group.cases()]):
             return []
-        async with self._opening:
-            scorer = replace(await self._runner.prepare(cases), threads=self._threads)
-            self._runner.warnings.clear()  # or they would pile up over a long training
-        self._reconnect()
-        return reward_groups(groups, await self._runner.score(scorer, cases), scorer.databases, self._scheme)
-
-    def _reconnect(self) -> None:
-        """A run gives up on a failing provider for good, but training outlasts outages. A cap is never renewed."""
-        runner = self._runner
-        stopped = runner.asking and runner.asking.warnings()
-        if stopped and isinstance(runner.judge, ModelJudge) and runner.settings.max_cost is None:
-            runner.asking = Asking(runner.judge, runner.settings, runner.store)
-            self._exits.push_async_callback(runner.asking.close)
+        async with self._preparing:  # one at a time, so that each database is opened once
+            run = await asyncio.to_thread(self._runner.prepare, cases, self._options, self._judge)
+        return reward_groups(groups, await run.score(cases), run.databases, self._scheme)
 
 
 def _serve(loop: asyncio.AbstractEventLoop) -> None:
@@ -140,8 +114,8 @@ def _serve(loop: asyncio.AbstractEventLoop) -> None:
         loop.run_forever()
 
 
-def _stop(exits: AsyncExitStack, loop: asyncio.AbstractEventLoop, thread: threading.Thread) -> None:
-    closing = asyncio.run_coroutine_threadsafe(exits.aclose(), loop)
+def _stop(runner: Runner, loop: asyncio.AbstractEventLoop, thread: threading.Thread) -> None:
+    closing = asyncio.run_coroutine_threadsafe(runner.aclose(), loop)
     closing.add_done_callback(lambda _: loop.call_soon_threadsafe(loop.stop))
     if thread is not threading.current_thread():
         thread.join()

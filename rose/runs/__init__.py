@@ -1,1 +1,1 @@
-"""Takes many cases through execution and judging, and sums them up."""
+"""Runs: the options, the plan, and the one runner that the command line, Python and the service all use."""

@@ -1,4 +1,4 @@
-"""Does the groundwork of a large run in processes of its own, since one interpreter parses on one core only."""
+"""Examines the cases of a large run in several processes, since one interpreter parses SQL on one core only."""
 
 import contextlib
 import gc
@@ -16,8 +16,9 @@ from rose.cases import Case
 from rose.execution.children import CORES, Children
 from rose.execution.engine import Database, DatabaseUnavailable
 from rose.execution.pool import Pool
-from rose.runs.examiner import Examiner
-from rose.runs.groundwork import Examined, Groundwork
+from rose.judging.judge import Judge
+from rose.runs.examining import Examined, Examiner, examine_case
+from rose.runs.plan import Plan
 from rose.runs.result import unscored
 
 WORTH_PROCESSES = 200  # cases; fewer are done before a process has started
@@ -32,22 +33,23 @@ class Processes:
         self._command = ("-P", "-m", __name__, str(math.ceil(cores / self.size)))
         self._packed: WeakKeyDictionary[Database, bytes] = WeakKeyDictionary()
 
-    def examine(self, work: Groundwork, databases: Mapping[str, Database], cases: Sequence[Case]) -> list[Examined]:
-        """Blocks. If the process dies, each case is tried alone, so that only a guilty one is left unscored."""
-        return self._try(work, databases, cases) or [
-            (self._try(work, databases, [case]) or [_given_up(case)])[0] for case in cases
-        ]
+    def examine(
+        self, judge: Judge, plan: Plan, databases: Mapping[str, Database], cases: Sequence[Case]
+    ) -> list[Examined]:
+        """If the process dies, each case is tried alone, so that only the one that kills it is left unscored."""
 
-    def _try(self, work: Groundwork, databases: Mapping[str, Database], cases: Sequence[Case]) -> list[Examined]:
-        request = pickle.dumps((work, {case.db_id: self._pack(databases[case.db_id]) for case in cases}, cases))
-        try:
-            with self.children.lend(self._command) as child:
-                child.send(request)
-                return list(pickle.load(child.replies))
-        except (EOFError, OSError, pickle.UnpicklingError):
-            return []
-        except DatabaseUnavailable as error:
-            return [Examined(unscored(case, "worker-error", str(error))) for case in cases]
+        def attempt(some: Sequence[Case]) -> list[Examined]:
+            packed = {case.db_id: self._pack(databases[case.db_id]) for case in some}
+            try:
+                with self.children.lend(self._command) as child:
+                    child.send(pickle.dumps((judge, plan, packed, some)))
+                    return list(pickle.load(child.replies))
+            except (EOFError, OSError, pickle.UnpicklingError):
+                return []
+            except DatabaseUnavailable as error:
+                return [Examined(unscored(case, "worker-error", str(error))) for case in some]
+
+        return attempt(cases) or [(attempt([case]) or [_given_up(case)])[0] for case in cases]
 
     def _pack(self, database: Database) -> bytes:
         if database not in self._packed:
@@ -90,9 +92,9 @@ def _serve(threads: int) -> None:
         replies.write(b"!")
         while True:
             replies.flush()
-            work, packed, cases = pickle.load(sys.stdin.buffer)
-            examiner = Examiner(cases, {name: unpack(packed[name]) for name in packed}, work.limits, work.now)
-            replies.write(pickle.dumps(list(each(partial(work.examine, examiner=examiner), cases))))
+            judge, plan, packed, cases = pickle.load(sys.stdin.buffer)
+            examiner = Examiner(cases, {name: unpack(packed[name]) for name in packed}, plan.limits, plan.now)
+            replies.write(pickle.dumps(list(each(partial(examine_case, judge, plan, examiner), cases))))
 
 
 if __name__ == "__main__":

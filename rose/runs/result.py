@@ -79,6 +79,11 @@ class Result:
     gold_result: Preview | None = None
     query_digest: str | None = None  # the same for equivalent spellings of the prediction
 
+    @property
+    def reads_clock(self) -> bool:
+        """Whether the prediction or a gold depends on the pinned clock."""
+        return any(note.kind == "clock" for note in self.notes)
+
     def to_dict(self) -> dict[str, Any]:
         return _plain(self) | {
             "tags": list(self.tags),

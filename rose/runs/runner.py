@@ -1,175 +1,190 @@
-"""Owns what a local run needs: the store, the databases, the judge and its provider."""
+"""Prepares runs. The command line, Python, rewards, the audit and the service all start here."""
 
 import asyncio
+import uuid
 from collections import Counter
 from collections.abc import Awaitable, Callable, Iterable, Sequence
-from contextlib import AsyncExitStack, closing
-from dataclasses import replace
-from typing import Self, TypeVar
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import fields, replace
+from typing import Protocol, Self, TypeVar
 
-from rose.analysis.metrics import METRICS
 from rose.cases import Case, File, Table, dataset_digest
+from rose.concurrency import run_blocking
 from rose.errors import InputError
 from rose.execution.engine import Database, DatabaseUnavailable
 from rose.execution.sources import open_source
-from rose.judging.judge import ModelJudge
+from rose.judging.judge import Judge, ModelJudge
 from rose.judging.registry import Registry
-from rose.providers.usage import Usage
-from rose.runs.asking import Asking
-from rose.runs.blocking import run_blocking
-from rose.runs.processes import WORTH_PROCESSES, Processes
-from rose.runs.report import Report
-from rose.runs.result import Result, unscored
-from rose.runs.scorer import Scorer
-from rose.runs.settings import Settings
-from rose.runs.signature import identify, sign
-from rose.runs.summary import summarize
+from rose.providers.budget import SpendingCap
+from rose.runs.connections import Connections, ModelAccess
+from rose.runs.options import RunOptions, ScoringOptions
+from rose.runs.plan import Kind, Pins, Plan
+from rose.runs.processes import Processes
+from rose.runs.run import THREADS, Opened, Progress, Run, check_cases
 from rose.store.results import first_seen
 from rose.store.store import Store
 
 T = TypeVar("T")
-Progress = Callable[[int, int], None]  # cases done, cases in all
+
+
+class Databases(Protocol):
+    """Where a runner's databases come from."""
+
+    def pin(self, db_ids: Iterable[str]) -> tuple[Opened, Pins]:
+        """Opens each database as it is now, and says how to recognise it again."""
+
+    def none_found(self, absent: Opened) -> InputError:
+        """The error for a run that finds none of its databases."""
+
+    def close(self) -> None: ...
+
+
+class LocalDatabases:
+    """The folder or URL that a user names."""
+
+    def __init__(self, place: File, *, allow_privileged: bool) -> None:
+        self._source = open_source(place, allow_privileged=allow_privileged)
+
+    def pin(self, db_ids: Iterable[str]) -> tuple[Opened, Pins]:
+        return open_databases(self._source.open, db_ids)
+
+    def none_found(self, absent: Opened) -> InputError:
+        problem = f"holds none of the databases that the cases need. {next(iter(absent.values()))}"
+        return InputError(problem.rstrip("."), source=self._source.place, mend="Check --databases.")
+
+    def close(self) -> None:
+        self._source.pool.close()
 
 
 class Runner:
-    def __init__(self, databases: File, settings: Settings, progress: Progress | None = None) -> None:
-        self.settings = settings
-        self.warnings: list[str] = []
-        self.progress = progress or (lambda done, total: None)
-        self._exits = AsyncExitStack()
-        self.source = open_source(databases, allow_privileged=settings.allow_privileged)
-        self._exits.callback(self.source.pool.close)
-        self._processes = self._exits.enter_context(closing(Processes()))
-        self.store = self._exits.enter_context(Store())
-        self.registry = Registry(self.store)
-        self.judge = self.registry.resolve(settings.judge, settings.parameters)
-        self.asking = None
-        if isinstance(self.judge, ModelJudge):
-            self.asking = Asking(self.judge, settings, self.store)
-            self._exits.push_async_callback(self.asking.close)
-        elif settings.batch or settings.base_url or settings.parameters:
+    """Holds what runs share: the store, the databases, connections to providers, threads and processes."""
+
+    def __init__(self, store: Store, databases: Databases, connections: Connections) -> None:
+        self._store, self._databases, self._connections = store, databases, connections
+        self._processes = Processes()
+        # Queued runs have threads of their own, so that a caller who waits is not held up behind them.
+        self._threads, self._queue_threads = (ThreadPoolExecutor(THREADS, "rose-examiner") for _ in range(2))
+        self._owns_store = False
+
+    @classmethod
+    def local(cls, databases: File, options: RunOptions) -> Self:
+        """A runner on the user's own store, which it closes with itself."""
+        source, store = LocalDatabases(databases, allow_privileged=options.allow_privileged), Store()
+        cap = None if options.max_cost is None else SpendingCap(options.max_cost)
+        runner = cls(store, source, Connections(store, options.concurrency, cap))
+        runner._owns_store = True
+        return runner
+
+    async def aclose(self) -> None:
+        try:
+            await self._connections.close()
+        finally:
+            self._processes.close()
+            self._databases.close()
+            if self._owns_store:
+                self._store.close()
+
+    def judge_for(self, options: RunOptions) -> Judge:
+        judge = Registry(self._store).resolve(options.judge, options.parameters)
+        if isinstance(judge, ModelJudge):
+            price = options.price and (options.price[0], options.price[1])
+            return replace(judge, base_url=options.base_url or judge.base_url, price=price or judge.price)
+        if options.batch or options.base_url or options.parameters:
             mend = "Choose a model judge, such as --judge openai/MODEL or --judge compatible/MODEL."
             raise InputError("the offline judge calls no model, so it takes no model options", mend=mend)
-        elif settings.dry_run:
-            self.warnings.append("The offline judge costs nothing, so this was a full run in spite of --dry-run.")
+        return judge
 
-    async def __aenter__(self) -> Self:
-        return self
+    def prepare(
+        self,
+        questions: Sequence[Case],
+        options: RunOptions,
+        judge: Judge,
+        kind: Kind = "score",
+        warnings: Iterable[str] = (),
+    ) -> Run:
+        """Refuses what cannot be scored, opens the databases and fixes the plan. This blocks.
 
-    async def __aexit__(self, *_: object) -> None:
-        await self._exits.aclose()
+        Args:
+            questions: The dataset. The run may then score any number of predictions for each question.
+            warnings: Those met in reading the input.
+        """
+        check_cases(questions, options.limits.run_cases)
+        databases, pins = self._databases.pin({case.db_id for case in questions})
+        if not pins:
+            raise self._databases.none_found(databases)
+        dataset = dataset_digest(questions)
+        # Golds that are result tables come from Spider 2.0, whose own comparison is then always shown.
+        tabular = any(isinstance(gold, Table) for case in questions for gold in case.golds)
+        chosen = {each.name: getattr(options, each.name) for each in fields(ScoringOptions)}
+        chosen["now"] = options.now or first_seen(self._store, dataset)
+        chosen["also"] = tuple(sorted({*options.also, *["spider2"] * tabular}))
+        plan = Plan(
+            kind=kind, judge=judge.name, fingerprint=judge.fingerprint, dataset_digest=dataset, databases=pins, **chosen
+        )
+        run = self._run(plan, judge, databases, options, uuid.uuid4().hex)
+        if options.dry_run and not run.model:
+            run.warnings.append("The offline judge costs nothing, so this was a full run in spite of --dry-run.")
+        run.warnings += [*warnings, *_database_warnings(databases, questions)]
+        return run
 
-    async def prepare(self, cases: Sequence[Case]) -> Scorer:
-        """Refuses what cannot be scored, opens the databases and pins the clock."""
-        check_cases(cases, self.settings.limits.run_cases)
-        databases = await asyncio.to_thread(open_databases, self.source.open, {case.db_id for case in cases})
-        if all(isinstance(database, DatabaseUnavailable) for database in databases.values()):
-            problem = f"holds none of the databases that the cases need. {next(iter(databases.values()))}"
-            raise InputError(problem.rstrip("."), source=self.source.place, mend="Check --databases.")
-        self.warnings += database_warnings(databases, cases)
-        now = self.settings.now or first_seen(self.store, dataset_digest(cases))
-        return Scorer(
-            self.judge, databases, self.store, self.settings.limits, now, metrics=metrics_for(cases, self.settings.also)
+    def resume(self, plan: Plan, databases: Opened, run_id: str, size: int) -> Run:
+        """A queued run of `size` cases, which was prepared earlier and perhaps in another process."""
+        options = RunOptions(judge=plan.judge)
+        run = self._run(plan, self.judge_for(options), databases, options, run_id)
+        return replace(run, threads=self._queue_threads, queued_cases=size)
+
+    def _run(self, plan: Plan, judge: Judge, databases: Opened, options: RunOptions, run_id: str) -> Run:
+        return Run(
+            plan=plan,
+            judge=judge,
+            databases=databases,
+            store=self._store,
+            model=ModelAccess(judge, options, self._connections, run_id) if isinstance(judge, ModelJudge) else None,
+            threads=self._threads,
+            processes=self._processes,
         )
 
-    async def score(self, scorer: Scorer, cases: Sequence[Case]) -> list[Result]:
-        results: dict[int, Result] = {}
 
-        def on_result(position: int, result: Result) -> None:
-            results[position] = result
-            self.progress(len(results), len(cases))
-
-        if tasks := scorer.recall(cases, on_result):
-            asker = self.asking.asker() if self.asking else None
-            concurrency = self.settings.concurrency if self.asking else 1
-            assumed = bool(self.asking and self.asking.estimator)
-            processes = self._processes if len(tasks) >= WORTH_PROCESSES else None
-            await scorer.work(
-                cases, tasks, on_result, asker, concurrency=concurrency, keep=not assumed, processes=processes
-            )
-            if assumed:
-                for position in (position for task in tasks for position in task.positions):
-                    results[position] = _not_judged(results[position], cases[position])
-        if self.asking:
-            self.asking.export(step.request for result in results.values() for step in result.steps)
-        return [results[position] for position in range(len(cases))]
-
-    def report(self, scorer: Scorer, cases: Sequence[Case], results: list[Result]) -> Report:
-        asking = self.asking
-        warnings = self.warnings + (asking.warnings() if asking else [])
-        validated, drift = self.registry.standing(self.judge, {step.model for r in results for step in r.steps})
-        return Report(
-            judge=self.judge.name,
-            validated=validated,
-            signature=sign(
-                self.judge, dataset_digest(cases), identify(scorer.databases), scorer.limits, scorer.now, results
-            ),
-            now=scorer.now,
-            summary=summarize(results),
-            usage=replace(asking.usage) if asking else Usage(),
-            cases=cases,
-            results=results,
-            warnings=list(dict.fromkeys(warnings + drift)),
-            exported=asking.exported if asking else 0,
-            estimate=asking.estimator.estimate() if asking and asking.estimator else None,
-        )
-
-    async def run(self, cases: Sequence[Case]) -> Report:
-        scorer = await self.prepare(cases)
-        return self.report(scorer, cases, await self.score(scorer, cases))
-
-
-def with_runner(
-    work: Callable[[Runner], Awaitable[T]],
+def run_locally(
+    work: Callable[[Run], Awaitable[T]],
+    questions: Sequence[Case],
     databases: File,
-    settings: Settings,
+    options: RunOptions,
+    *,
+    kind: Kind = "score",
     warnings: Iterable[str] = (),
     progress: Progress | None = None,
 ) -> T:
-    """Does the work from plain code. `warnings` are those met in reading its input."""
+    """Prepares one run, does the work with it and closes it, from code that is not asynchronous."""
 
     async def run() -> T:
-        async with Runner(databases, settings, progress) as runner:
-            runner.warnings += warnings
-            return await work(runner)
+        runner = Runner.local(databases, options)
+        try:
+            judge = runner.judge_for(options)
+            prepared = await asyncio.to_thread(runner.prepare, questions, options, judge, kind, warnings)
+            return await work(replace(prepared, progress=progress or prepared.progress))
+        finally:
+            await runner.aclose()
 
     return run_blocking(run())
 
 
-def metrics_for(cases: Iterable[Case], also: Iterable[str] = ()) -> tuple[str, ...]:
-    """Golds that are result tables come from Spider 2.0, whose own comparison is then always shown."""
-    tabular = any(isinstance(gold, Table) for case in cases for gold in case.golds)
-    return tuple(sorted({*also, *["spider2"] * tabular} & METRICS.keys()))
-
-
-def check_cases(cases: Sequence[Case], most: int) -> None:
-    if not cases:
-        raise InputError("there are no cases to score")
-    if len(cases) > most:
-        raise InputError(f"{len(cases):,} cases are more than the limit of {most:,}", mend="Raise --max-cases.")
-
-
-def open_databases(
-    open_one: Callable[[str], Database], names: Iterable[str]
-) -> dict[str, Database | DatabaseUnavailable]:
+def open_databases(open_one: Callable[[str], Database], db_ids: Iterable[str]) -> tuple[Opened, Pins]:
     opened: dict[str, Database | DatabaseUnavailable] = {}
-    for name in sorted(names):
+    pins: Pins = {}
+    for db_id in sorted(db_ids):
         try:
-            opened[name] = open_one(name)
+            opened[db_id] = database = open_one(db_id)
+            pins[db_id] = {"digest": database.digest, "engine": database.engine}
         except DatabaseUnavailable as error:
-            opened[name] = error
-    return opened
+            opened[db_id] = error
+    return opened, pins
 
 
-def database_warnings(databases: dict[str, Database | DatabaseUnavailable], cases: Sequence[Case]) -> list[str]:
+def _database_warnings(databases: Opened, cases: Sequence[Case]) -> list[str]:
     warnings = [text for db in databases.values() if not isinstance(db, DatabaseUnavailable) for text in db.warnings]
     lacking = Counter(case.db_id for case in cases if isinstance(databases[case.db_id], DatabaseUnavailable))
     if lacking:
         listed = ", ".join(f"{name} ({count:,})" for name, count in sorted(lacking.items()))
         warnings.append(f"Cases on absent or unreadable databases are unscored: {listed}.")
     return warnings
-
-
-def _not_judged(result: Result, case: Case) -> Result:
-    """A dry run's assumed verdicts must never pass for real ones."""
-    return unscored(case, "waiting", "A dry run calls no model.") if result.steps else result

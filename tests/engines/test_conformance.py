@@ -15,13 +15,12 @@ from rose.analysis.side import Side
 from rose.execution.engine import Failure
 from rose.execution.sources import open_source
 from rose.judging.offline import OfflineJudge
-from rose.runs.groundwork import Groundwork
 from rose.runs.processes import Processes
 from rose.sql.canonical import canonical
 from rose.sql.query import Query
 from support.engines import MariadbServer, postgres_roles
 from support.model_server import ModelServer
-from support.scenes import Scene, passing, record
+from support.scenes import Scene, offline_plan, passing, record
 from support.servers import wait_until
 
 NOW = datetime(2021, 3, 20, 14, 30)
@@ -230,8 +229,8 @@ def test_the_canonical_form_gives_the_same_rows(database, shape, gap):
 
 
 def test_a_database_can_be_used_from_another_process(database):
-    work = Groundwork(OfflineJudge(), LIMITS, NOW, ())
+    work = OfflineJudge(), offline_plan(LIMITS, NOW)
     case = rose.Case(question_id=1, db_id="garden", question="Names?", prediction=f"{NAMES} ORDER BY id", golds=NAMES)
     with closing(Processes(cores=1)) as processes:
-        ((result, _),) = processes.examine(work, {"garden": database}, [case])
+        ((result, _),) = processes.examine(*work, {"garden": database}, [case])
     assert (result.score, result.predicted_result.row_count) == (1, 3)

@@ -14,7 +14,7 @@ from rose.execution.folder import DatabaseFolder
 from rose.judging.offline import OfflineJudge
 from rose.judging.offline.model import Weights
 from rose.judging.offline.signals import SIGNS
-from rose.runs.examiner import Examiner
+from rose.runs.examining import Examiner
 from support.scenes import PLANTS, Scene
 
 NAMES = "SELECT name FROM plant"

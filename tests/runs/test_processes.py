@@ -4,22 +4,20 @@ import os
 import signal
 import subprocess
 from contextlib import closing, suppress
-from datetime import datetime
 from pathlib import Path
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rose import Case, Limits
+from rose import Case
 from rose.execution.folder import DatabaseFolder
 from rose.judging.offline import OfflineJudge
-from rose.runs import runner
-from rose.runs.batches import batches
-from rose.runs.groundwork import Groundwork
+from rose.runs import run
+from rose.runs.examining import batches
 from rose.runs.processes import WORTH_PROCESSES, Processes
 from support.model_server import ModelServer
-from support.scenes import COMMAND, ENDLESS, passing, record
+from support.scenes import COMMAND, ENDLESS, offline_plan, passing, record
 from support.servers import descendants, heed_interrupts, wait_until
 
 NAMES = "SELECT name FROM plant"
@@ -34,7 +32,7 @@ KINDS = [
     None,
 ]
 MANY = [record(KINDS[n % 8], KINDS[n // 8 % 6], f"Which plants, {n}?", n) for n in range(WORTH_PROCESSES + 8)]
-WORK = Groundwork(OfflineJudge(), Limits(), datetime(2026, 1, 1), ())
+WORK = OfflineJudge(), offline_plan()
 needs_proc = pytest.mark.skipif(not Path("/proc/self/task").exists(), reason="only Linux lists a process's children")
 
 
@@ -58,14 +56,14 @@ def test_processes_and_threads_give_the_same_results_and_requests(garden, monkey
     monkeypatch.setattr(Processes, "examine", lambda *given: sent.extend(given[-1]) or examine(*given))
     apart = outcome("apart")
     assert len(sent) == 2 * len(MANY)
-    monkeypatch.setattr(runner, "WORTH_PROCESSES", len(MANY) + 1)
+    monkeypatch.setattr(run, "WORTH_PROCESSES", len(MANY) + 1)
     assert outcome("together") == apart
     assert len(sent) == 2 * len(MANY)
 
 
 def test_many_cores_share_eight_processes(garden):
     with DatabaseFolder(garden.databases) as folder, closing(Processes(cores=24)) as processes:
-        examined = processes.examine(WORK, {"garden": folder.open("garden")}, [case(sql) for sql in KINDS])
+        examined = processes.examine(*WORK, {"garden": folder.open("garden")}, [case(sql) for sql in KINDS])
         assert (processes.size, [each.result.score for each in examined]) == (8, [1, 1, 0, 0, 0, 0, 0, 0])
 
 
@@ -79,7 +77,7 @@ class Deadly(str):
 def test_only_a_case_that_kills_its_process_is_left_unscored(garden):
     with DatabaseFolder(garden.databases) as folder, closing(Processes(cores=1)) as processes:
         databases = {"garden": folder.open("garden")}
-        examined = processes.examine(WORK, databases, [case(NAMES), case(Deadly(NAMES)), case("SELECT 1")])
+        examined = processes.examine(*WORK, databases, [case(NAMES), case(Deadly(NAMES)), case("SELECT 1")])
         assert [(result.score, result.status) for result, _ in examined] == [
             (1, "ok"),
             (None, "worker-error"),
@@ -87,7 +85,7 @@ def test_only_a_case_that_kills_its_process_is_left_unscored(garden):
         ]
         for child in processes.children.living:
             child.process.kill()
-        assert processes.examine(WORK, databases, [case(NAMES)])[0].result.score == 1
+        assert processes.examine(*WORK, databases, [case(NAMES)])[0].result.score == 1
 
 
 @needs_proc

@@ -10,6 +10,7 @@ from datetime import datetime
 import rose
 from rose.analysis.side import Side
 from rose.execution.folder import DatabaseFolder
+from rose.runs.plan import Plan
 from support.model_server import Answer, Call, ModelServer, completion_body
 
 PLANTS = """
@@ -49,6 +50,12 @@ def counting(rows, shown="i"):
 
 def model_flags(server):
     return ["--judge", "compatible/scripted", "--base-url", server.url]
+
+
+def offline_plan(limits=None, now=datetime(2026, 1, 1)):
+    return Plan(
+        judge="offline", fingerprint="", dataset_digest="", databases={}, limits=limits or rose.Limits(), now=now
+    )
 
 
 def record(predicted, gold=None, question="Which plants?", question_id=1, **fields):

@@ -1,19 +1,18 @@
 """Measures a judge, or recorded verdicts, against a labelled set."""
 
-from collections.abc import Awaitable, Callable, Sequence
+from collections import Counter
 from dataclasses import asdict, dataclass, field, replace
 from itertools import combinations
 from statistics import fmean
 from typing import Any
 
-from rose.cases import Case
-from rose.judging.judge import Judge, ModelJudge
+from rose.judging.judge import Judge
+from rose.runs.report import Report
 from rose.runs.result import Result
+from rose.runs.run import Run
 from rose_validation.agreement import FIGURES, Agreement, agree, rounded
 from rose_validation.labels import LabelledSet
 from rose_validation.validations import Validation
-
-Score = Callable[[Sequence[Case], int], Awaitable[list[Result]]]  # given the cases and the repeat's index
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,13 +54,15 @@ def measure_recorded(labelled: LabelledSet, scores: list[int | None], name: str)
     )
 
 
-async def measure_judge(labelled: LabelledSet, judge: Judge, score: Score, repeats: int = 1) -> Measurement:
-    runs = [await score(labelled.cases, repeat) for repeat in range(repeats)]
-    prover_alone = None
-    if isinstance(judge, ModelJudge):
-        # The Prover's requests hold nothing of the gold, so only the cases that it skipped cost a call.
-        prover_alone = await score([replace(case, golds=()) for case in labelled.cases], 0)
-    return measure_results(labelled, judge, runs, prover_alone)
+async def measure_judge(run: Run, labelled: LabelledSet, repeats: int) -> tuple[Measurement, Report, Counter[str]]:
+    """The measurement, the first pass's report, and the statuses of the cases that any pass left unscored."""
+    passes = [await replace(run, plan=replace(run.plan, repeat=n)).score(labelled.cases) for n in range(repeats)]
+    # The Prover's requests hold nothing of the gold, so only the cases that it skipped cost a call.
+    prover_alone = await run.score([replace(case, golds=()) for case in labelled.cases]) if run.model else []
+    unscored = Counter[str](
+        result.status for each in (*passes, prover_alone) for result in each if result.score is None
+    )
+    return measure_results(labelled, run.judge, passes, prover_alone), run.report(labelled.cases, passes[0]), unscored
 
 
 def measure_results(

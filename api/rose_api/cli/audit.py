@@ -3,20 +3,22 @@
 from argparse import Namespace
 from collections import Counter
 
+from rose.audit.auditor import plan_audit
 from rose.audit.report import AuditReport, run_audit
 from rose.formats.submission import read_dataset, read_submission
+from rose.runs.run import Run
 from rose_api.cli.audit_view import print_findings
 from rose_api.cli.exits import Exit
-from rose_api.cli.options import settings_from
+from rose_api.cli.options import options_from
 from rose_api.cli.outputs import check_outputs, pages, write_outputs
-from rose_api.cli.running import present, systems_named, work_through
+from rose_api.cli.running import present, run_command, systems_named
 from rose_api.cli.score_view import print_next_steps, print_unscored, print_usage
 from rose_api.cli.terminal import say
 from rose_api.reports.audit import CAVEAT, audit_csv, audit_headline, audit_markdown
 
 
 def run(arguments: Namespace) -> Exit:
-    settings = settings_from(arguments)
+    options = options_from(arguments)
     check_outputs(arguments)
     dataset = read_dataset(arguments.dataset, gold=arguments.gold)
     files = systems_named(arguments, dataset) if arguments.submissions else {}
@@ -24,13 +26,12 @@ def run(arguments: Namespace) -> Exit:
         name: [case.prediction for case in read_submission(path, dataset.cases, subset=True).cases]
         for name, path in files.items()
     }
-    report = work_through(
-        "Auditing",
-        arguments,
-        settings,
-        lambda runner: run_audit(runner, dataset.cases, predictions, arguments.threshold),
-        dataset.warnings,
-    )
+
+    async def audit(run: Run) -> AuditReport:
+        planned = plan_audit(run, arguments.threshold, {name: str(path) for name, path in files.items()})
+        return await run_audit(planned, dataset.cases, predictions)
+
+    report = run_command("Auditing", arguments, options, dataset, audit, "audit")
     if not present(arguments, report, report.to_dict, lambda: _print(report, arguments.show)):
         return Exit.DONE
     write_outputs(
@@ -40,7 +41,7 @@ def run(arguments: Namespace) -> Exit:
         markdown=lambda: audit_markdown(report),
     )
     unfinished = Counter[str](finding.status for finding, _ in report.results if finding.status != "ok")
-    print_next_steps(unfinished, report.exported, settings)
+    print_next_steps(unfinished, report.exported, options)
     return Exit.UNSCORED if unfinished else Exit.DONE
 
 

@@ -4,10 +4,11 @@ from argparse import Namespace
 
 from rose.candidates.reading import read_contests
 from rose.candidates.scoring import CandidateReport, score_contests
+from rose.formats.submission import Submission
 from rose.phrases import counted
 from rose_api.cli.exits import Exit
-from rose_api.cli.options import settings_from
-from rose_api.cli.running import present, work_through
+from rose_api.cli.options import options_from
+from rose_api.cli.running import present, run_command
 from rose_api.cli.score_view import causes, print_judge, print_next_steps, print_unscored
 from rose_api.cli.terminal import print_table, say
 
@@ -15,15 +16,14 @@ _TITLES = {"rose": "ROSE", "ex": "EX"}
 
 
 def run(arguments: Namespace) -> Exit:
-    settings = settings_from(arguments)
+    options = options_from(arguments)
     given = read_contests(arguments.candidates, arguments.dataset, k=arguments.k)
 
-    report = work_through(
-        "Scoring", arguments, settings, lambda runner: score_contests(runner, given.contests), given.warnings
-    )
+    questions = Submission([contest.question for contest in given.contests], given.warnings)
+    report = run_command("Scoring", arguments, options, questions, lambda run: score_contests(run, given.contests))
     if not present(arguments, report.run, report.to_dict, lambda: _print(report, arguments.show)):
         return Exit.DONE
-    print_next_steps(report.run.summary.statuses, report.run.exported, settings)
+    print_next_steps(report.run.summary.statuses, report.run.exported, options)
     return Exit.UNSCORED if report.summary.unscored else Exit.DONE
 
 

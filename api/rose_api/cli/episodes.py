@@ -5,25 +5,27 @@ from argparse import Namespace
 
 from rose.conversations.rewards import Totals
 from rose.conversations.scoring import EpisodeReport, read_conversations, score_conversations
+from rose.formats.submission import Submission
 from rose.formats.writing import record_of
 from rose_api.cli.exits import Exit
-from rose_api.cli.options import settings_from
+from rose_api.cli.options import options_from
 from rose_api.cli.outputs import check_outputs, write_outputs
-from rose_api.cli.running import present, work_through
+from rose_api.cli.running import present, run_command
 from rose_api.cli.score_view import causes, print_judge, print_next_steps, print_unscored
 from rose_api.cli.terminal import print_table, say
 
 
 def run(arguments: Namespace) -> Exit:
-    settings = settings_from(arguments)
+    options = options_from(arguments)
     check_outputs(arguments)
     conversations = read_conversations(arguments.run, arguments.dataset, arguments.gold, arguments.knowledge)
-    report = work_through("Scoring", arguments, settings, lambda runner: score_conversations(runner, conversations))
+    questions = Submission(conversations.cases, conversations.warnings)
+    report = run_command("Scoring", arguments, options, questions, lambda run: score_conversations(run, conversations))
     turns = report.turns
     write_outputs(arguments, cases_out=lambda: "".join(json.dumps(record_of(case)) + "\n" for case in turns.cases))
     if not present(arguments, turns, report.to_dict, lambda: _print_report(report, arguments.show)):
         return Exit.DONE
-    print_next_steps(turns.summary.statuses, turns.exported, settings)
+    print_next_steps(turns.summary.statuses, turns.exported, options)
     return Exit.UNSCORED if turns.summary.unscored else Exit.DONE
 
 

@@ -22,22 +22,22 @@ from rose.formats.records import read_records
 from rose.formats.submission import Submission, read_dataset, read_submission
 from rose.judging.judge import ModelJudge
 from rose.judging.registry import Registry
+from rose.runs.options import RunOptions, read_now
+from rose.runs.plan import parts_of
 from rose.runs.report import Report
-from rose.runs.settings import Settings, read_now
-from rose.runs.signature import parts_of
 from rose.store.store import Store
 from rose_api.cli.board_view import print_board
 from rose_api.cli.exits import Exit
-from rose_api.cli.options import settings_from
+from rose_api.cli.options import options_from
 from rose_api.cli.outputs import check_outputs, pages, write_outputs
-from rose_api.cli.running import present, systems_named, work_through
+from rose_api.cli.running import present, run_command, systems_named
 from rose_api.cli.score_view import print_estimate, print_next_steps, run_fields
 from rose_api.cli.terminal import say, warn
 from rose_api.reports.board import board_csv, board_markdown
 
 
 def run(arguments: Namespace) -> Exit:
-    settings = settings_from(arguments)
+    options = options_from(arguments)
     check_outputs(arguments)
     if not arguments.verdicts and not arguments.databases:
         raise InputError("--databases DIR is required", mend="Or import recorded verdicts with --verdicts DIR.")
@@ -50,11 +50,11 @@ def run(arguments: Namespace) -> Exit:
             board, report = _recorded(arguments, dataset.cases, list(files)), None
         else:
             systems = {name: read_submission(path, dataset.cases) for name, path in files.items()}
-            settings = _like(old, settings, arguments) if old else settings
-            pays = isinstance(Registry(store).resolve(settings.judge), ModelJudge) and not settings.batch
-            if old and pays and not settings.dry_run and not _agrees_to_cost(arguments, systems, settings):
+            options = _like(old, options, arguments) if old else options
+            pays = isinstance(Registry(store).resolve(options.judge), ModelJudge) and not options.batch
+            if old and pays and not options.dry_run and not _agrees_to_cost(arguments, systems, options):
                 return Exit.INTERRUPTED
-            board, report = _scored(arguments, systems, settings)
+            board, report = _scored(arguments, systems, options)
         estimate = report and report.estimate
         board_id = None if estimate else keep_board(store, board, arguments.submissions.resolve().name, old_id)
     moved = since(old, board) if old and not estimate else None
@@ -76,7 +76,7 @@ def run(arguments: Namespace) -> Exit:
         markdown=lambda: board_markdown(board, moved),
     )
     if report:
-        print_next_steps(report.summary.statuses, report.exported, settings)
+        print_next_steps(report.summary.statuses, report.exported, options)
     return Exit.DONE if all(entry.rank for entry in board.entries) else Exit.UNSCORED
 
 
@@ -95,15 +95,15 @@ def _baseline(store: Store, given: str) -> tuple[str, Board]:
     return str(saved.get("id")), board
 
 
-def _like(old: Board, settings: Settings, arguments: Namespace) -> Settings:
+def _like(old: Board, options: RunOptions, arguments: Namespace) -> RunOptions:
     """What was not asked to change stays as on the old board, or it would move scores and be paid for."""
     if old.now is None:  # recorded verdicts
-        return settings
-    limits, timeout = settings.limits, parts_of(old.signature).get("timeout", "")
+        return options
+    limits, timeout = options.limits, parts_of(old.signature).get("timeout", "")
     if arguments.timeout_seconds is None:
         with suppress(ValueError):
             limits = replace(limits, timeout_seconds=float(timeout))
-    return replace(settings, judge=settings.judge or old.judge, now=settings.now or read_now(old.now), limits=limits)
+    return replace(options, judge=options.judge or old.judge, now=options.now or read_now(old.now), limits=limits)
 
 
 def _recorded(arguments: Namespace, questions: list[Case], systems: list[str]) -> Board:
@@ -112,13 +112,14 @@ def _recorded(arguments: Namespace, questions: list[Case], systems: list[str]) -
     return recorded_board(verdicts, questions, arguments.judge or "recorded")
 
 
-def _scored(arguments: Namespace, systems: Mapping[str, Submission], settings: Settings) -> tuple[Board, Report]:
-    return work_through("Scoring", arguments, settings, lambda runner: score_board(runner, systems))
+def _scored(arguments: Namespace, systems: Mapping[str, Submission], options: RunOptions) -> tuple[Board, Report]:
+    questions = Submission(next(iter(systems.values())).cases, [])
+    return run_command("Scoring", arguments, options, questions, lambda run: score_board(run, systems))
 
 
-def _agrees_to_cost(arguments: Namespace, systems: Mapping[str, Submission], settings: Settings) -> bool:
+def _agrees_to_cost(arguments: Namespace, systems: Mapping[str, Submission], options: RunOptions) -> bool:
     """A re-score shows its cost first. Only a person at a terminal is asked."""
-    _, report = _scored(arguments, systems, replace(settings, dry_run=True))
+    _, report = _scored(arguments, systems, replace(options, dry_run=True))
     assert report.estimate
     print_estimate(report.estimate, report.judge, stderr=True)
     asks = report.estimate.most_calls and not arguments.yes and sys.stdin.isatty() and sys.stdout.isatty()

@@ -5,10 +5,12 @@ import json
 import math
 import os
 from collections.abc import Callable
+from dataclasses import fields
 from pathlib import Path
+from typing import Any
 
 from rose.limits import Limits
-from rose.runs.settings import CONCURRENCY, Settings, check_writable, read_now
+from rose.runs.options import CONCURRENCY, RunOptions, check_writable
 
 _LIMIT_FLAGS = {
     "timeout_seconds": ("--timeout", "SECONDS", "time for one query"),
@@ -17,6 +19,9 @@ _LIMIT_FLAGS = {
     "result_rows": ("--max-rows", "N", "rows in one result"),
     "run_cases": ("--max-cases", "N", "cases in one run"),
 }
+
+
+AddFlag = Callable[..., object]  # the `add_argument` of a parser or of a group
 
 
 def add_json(parser: argparse.ArgumentParser, default: object = False) -> None:
@@ -49,8 +54,8 @@ def add_show(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--show", type=count, default=10, metavar="N", help="cases to list a section (default: 10)")
 
 
-def add_model_options(parser: argparse._ActionsContainer) -> None:
-    parser.add_argument(
+def add_model_options(add: AddFlag) -> None:
+    add(
         "--param",
         type=_parameter,
         action="append",
@@ -58,20 +63,18 @@ def add_model_options(parser: argparse._ActionsContainer) -> None:
         metavar="NAME=VALUE",
         help="a model parameter, such as reasoning_effort=high; may be repeated",
     )
-    parser.add_argument("--base-url", metavar="URL", help="the provider's address; compatible/MODEL needs it")
-    parser.add_argument("--price", type=_price, metavar="IN,OUT", help="US dollars a million input and output tokens")
+    add("--base-url", metavar="URL", help="the provider's address; compatible/MODEL needs it")
+    add("--price", type=_price, metavar="IN,OUT", help="US dollars a million input and output tokens")
 
 
-def _add_judge(parser: argparse.ArgumentParser) -> argparse._ArgumentGroup:
-    judge = parser.add_argument_group("judge")
-    add = judge.add_argument
+def _add_judge(add: AddFlag) -> None:
     add(
         "--judge",
         metavar="NAME",
         help="offline, a registered name, openai/MODEL, google/MODEL or compatible/MODEL "
         "(default: the official judge, which is offline on a new install)",
     )
-    add_model_options(judge)
+    add_model_options(add)
     add(
         "--concurrency",
         type=_positive(int),
@@ -79,11 +82,24 @@ def _add_judge(parser: argparse.ArgumentParser) -> argparse._ArgumentGroup:
         metavar="N",
         help="calls in flight (default: %(default)s)",
     )
-    return judge
+
+
+def or_from_environment(add: AddFlag) -> AddFlag:
+    """Adds flags whose default comes from a variable, as ROSE_MAX_REQUEST is for --max-request."""
+
+    def add_flag(flag: str, **settings: Any) -> None:
+        value = os.environ.get("ROSE" + flag[1:].replace("-", "_").upper())
+        if value and settings.get("action") == "store_true":
+            settings["default"] = value.lower() not in ("0", "false", "no")
+        elif value and "action" not in settings:
+            settings["default"] = value  # argparse converts and checks a default that is text
+        add(flag, **settings)
+
+    return add_flag
 
 
 def add_daemon_options(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument
+    add = or_from_environment(parser.add_argument)
     add("--databases", type=Path, metavar="DIR", help="databases to offer beside the uploaded ones")
     add("--host", default="127.0.0.1", help="the address to listen on (default: %(default)s)")
     add("--max-request", type=_positive(float), default=256, metavar="MB", help="a body's size (default: %(default)s)")
@@ -102,42 +118,30 @@ def add_daemon_options(parser: argparse.ArgumentParser) -> None:
         metavar="SECONDS",
         help="for work in hand at shutdown (default: %(default)s)",
     )
-    _add_judge(parser).add_argument(
-        "--calls-per-minute", type=_positive(int), metavar="N", help="to each provider, by all workers together"
-    )
-    add_limits(parser)
+    _add_judge(add := or_from_environment(parser.add_argument_group("judge").add_argument))
+    add("--calls-per-minute", type=_positive(int), metavar="N", help="to each provider, by all workers together")
+    _add_limits(or_from_environment(parser.add_argument_group("execution").add_argument))
     parser.epilog = "Each option but --param can also be set in the environment: --max-request is ROSE_MAX_REQUEST."
-    for action in parser._actions:
-        variable = "ROSE" + action.option_strings[-1][1:].replace("-", "_").upper()
-        if os.environ.get(variable) and action.dest not in ("help", "param"):
-            value = os.environ[variable]  # argparse converts and checks a default that is text
-            action.default = value.lower() not in ("0", "false", "no") if action.nargs == 0 else value
 
 
 def add_run_options(parser: argparse.ArgumentParser) -> None:
     add_show(parser)
     add_json(parser)
-    add = _add_judge(parser).add_argument
-    add("--dry-run", action="store_true", help="estimate calls and cost, and call no model")
-    add("--max-cost", type=float, metavar="USD", help="never spend more than this")
-    add("--batch-out", type=Path, metavar="FILE", help="write the waiting requests as an OpenAI batch file")
-    add("--batch-in", type=Path, metavar="FILE", help="read the replies to a batch file")
-    add_limits(parser).add_argument(
-        "--now", metavar="DATE", help="what date('now') gives (default: the day the dataset was first seen)"
-    )
+    _add_judge(parser.add_argument_group("judge").add_argument)
+    add = parser.add_argument_group("run").add_argument
+    for option in fields(RunOptions):
+        if option.metadata:
+            add(f"--{option.name.replace('_', '-')}", **option.metadata)
+    _add_limits(parser.add_argument_group("execution").add_argument)
 
 
-def add_limits(parser: argparse.ArgumentParser) -> argparse._ArgumentGroup:
-    group = parser.add_argument_group("execution")
+def _add_limits(add: AddFlag) -> None:
     for name, (flag, metavar, meaning) in _LIMIT_FLAGS.items():
         default = getattr(Limits(), name)
         text = f"{meaning} (default: {default:,.0f})"
-        group.add_argument(flag, dest=name, type=type(default), default=default, metavar=metavar, help=text)
-    group.add_argument("--no-values", action="store_true", help="show a model no value from the database's rows")
-    group.add_argument(
-        "--allow-privileged", action="store_true", help="accept a database role that can do more than read"
-    )
-    return group
+        add(flag, dest=name, type=type(default), default=default, metavar=metavar, help=text)
+    add("--no-values", action="store_true", help="show a model no value from the database's rows")
+    add("--allow-privileged", action="store_true", help="accept a database role that can do more than read")
 
 
 def limits_from(arguments: argparse.Namespace) -> Limits:
@@ -145,24 +149,10 @@ def limits_from(arguments: argparse.Namespace) -> Limits:
     return Limits(**{name: value for name, value in given.items() if value is not None})
 
 
-def settings_from(arguments: argparse.Namespace) -> Settings:
+def options_from(arguments: argparse.Namespace) -> RunOptions:
     if arguments.batch_out:
         check_output(arguments, "batch_out")
-    return Settings(
-        judge=arguments.judge,
-        parameters=dict(arguments.param),
-        base_url=arguments.base_url,
-        concurrency=arguments.concurrency,
-        max_cost=arguments.max_cost,
-        price=arguments.price,
-        batch_in=arguments.batch_in,
-        batch_out=arguments.batch_out,
-        dry_run=arguments.dry_run,
-        allow_privileged=arguments.allow_privileged,
-        limits=limits_from(arguments),
-        also=tuple(getattr(arguments, "also", ())),
-        now=read_now(arguments.now) if arguments.now else None,
-    )
+    return RunOptions.of(vars(arguments) | {"parameters": dict(arguments.param), "limits": limits_from(arguments)})
 
 
 def check_output(arguments: argparse.Namespace, name: str) -> None:

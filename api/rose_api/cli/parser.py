@@ -2,11 +2,12 @@
 
 import argparse
 import difflib
+import re
 from pathlib import Path
 from typing import Any
 
 from rose import __version__
-from rose.runs.settings import OTHER_METRICS
+from rose.runs.options import OTHER_METRICS
 from rose_api.cli.options import (
     add_allow_unscored,
     add_daemon_options,
@@ -18,6 +19,7 @@ from rose_api.cli.options import (
     add_run_options,
     add_show,
     count,
+    or_from_environment,
     percent,
     probability,
 )
@@ -31,7 +33,8 @@ class _Command(argparse.ArgumentParser):
     def parse_known_args(self, args: Any = None, namespace: Any = None) -> tuple[Any, list[str]]:
         known, unknown = super().parse_known_args(args, namespace)
         if unknown:
-            nearest = difflib.get_close_matches(unknown[0].partition("=")[0], self._option_string_actions, 1, 0.7)
+            flags = re.findall(r"--[a-z-]+", self.format_usage())
+            nearest = difflib.get_close_matches(unknown[0].partition("=")[0], flags, 1, 0.7)
             self.error(f"unrecognized arguments: {' '.join(unknown)}" + "".join(f". Is {n} meant?" for n in nearest))
         return known, unknown
 
@@ -89,7 +92,7 @@ def _judges(parser: argparse.ArgumentParser) -> None:
     actions = parser.add_subparsers(dest="action", metavar="ACTION")
     new = actions.add_parser("add", help="register a judge, and print its name")
     new.add_argument("model", help="openai/MODEL, google/MODEL or compatible/MODEL")
-    add_model_options(new)
+    add_model_options(new.add_argument)
     new.add_argument("--month", metavar="YYMM", help="for the name (default: the snapshot's month, or this one)")
     for stage in ("prover", "refuter"):
         new.add_argument(f"--{stage}-prompt", type=Path, metavar="FILE", help="use this text, not the bundled one")
@@ -217,12 +220,13 @@ def _rewards(parser: argparse.ArgumentParser) -> None:
 
 
 def _serve(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--port", type=int, default=8000, metavar="N", help="default: %(default)s")
+    or_from_environment(parser.add_argument)("--port", type=int, default=8000, metavar="N", help="default: %(default)s")
     add_daemon_options(parser)
 
 
 def _worker(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--metrics-port", type=int, metavar="N", help="serve Prometheus metrics here, with no key")
+    add = or_from_environment(parser.add_argument)
+    add("--metrics-port", type=int, metavar="N", help="serve Prometheus metrics here, with no key")
     add_daemon_options(parser)
 
 

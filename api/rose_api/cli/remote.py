@@ -9,29 +9,25 @@ from rose.formats.submission import read_submission
 from rose.formats.writing import case_of
 from rose.limits import Limits
 from rose.providers.usage import Usage
+from rose.runs.options import RunOptions
 from rose.runs.report import Report
 from rose.runs.result import Result
-from rose.runs.runner import Progress
-from rose.runs.settings import Settings
+from rose.runs.run import Progress
 from rose.runs.summary import Summary
 from rose_api.cli.terminal import say
 from rose_api.client import Client
-from rose_api.documents import REFERENCE
+from rose_api.documents import REFERENCE, RunIn
 
 
-def score_remotely(arguments: Namespace, settings: Settings, progress: Progress) -> Report:
-    timeout = settings.limits.timeout_seconds
-    if settings != Settings(
-        judge=settings.judge, now=settings.now, also=settings.also, limits=Limits(timeout_seconds=timeout)
-    ):
-        raise InputError("a service takes only --judge, --now, --also and --timeout", source="--server")
-    choices: dict[str, object] = {
-        "name": (arguments.name or arguments.predictions.stem)[:200],
-        "judge": settings.judge,
-        "now": settings.now,
-    }
+def score_remotely(arguments: Namespace, options: RunOptions, progress: Progress) -> Report:
+    timeout = options.limits.timeout_seconds
+    sent = {each.name: getattr(options, each.name) for each in fields(options) if each.name in RunIn.model_fields}
+    if options != RunOptions(**sent, limits=Limits(timeout_seconds=timeout)):
+        flags = ", ".join(f"--{name.replace('_', '-')}" for name in sorted(sent))
+        raise InputError(f"a service takes only {flags} and --timeout", source="--server")
+    choices = {name: value for name, value in sent.items() if value}
+    choices["name"] = (arguments.name or arguments.predictions.stem)[:200]
     choices["timeout_seconds"] = None if timeout == Limits().timeout_seconds else timeout
-    choices["also"] = list(settings.also) or None
     warnings = ["--databases is ignored: the service uses its own."] if arguments.databases else []
     dataset = arguments.dataset
     is_stored = dataset and not dataset.exists() and not arguments.gold and re.match(REFERENCE, str(dataset))

@@ -3,15 +3,15 @@
 from argparse import Namespace
 from dataclasses import asdict
 
+from rose.formats.submission import Submission
 from rose.phrases import figure
 from rose.rewards.groups import Group, read_groups
 from rose.rewards.reward import Reward, Scheme, reward_groups
 from rose.runs.report import Report
-from rose.runs.runner import Runner
-from rose.runs.scorer import Scorer
+from rose.runs.run import Run
 from rose_api.cli.exits import Exit
-from rose_api.cli.options import settings_from
-from rose_api.cli.running import present, work_through
+from rose_api.cli.options import options_from
+from rose_api.cli.running import present, run_command
 from rose_api.cli.score_view import print_next_steps
 from rose_api.cli.terminal import print_json, print_table, say, warn
 
@@ -27,19 +27,18 @@ def run(arguments: Namespace) -> Exit:
 
 
 def _judge(groups: list[Group], arguments: Namespace) -> Exit:
-    settings, cases = settings_from(arguments), [case for group in groups for case in group.cases()]
+    options, cases = options_from(arguments), [case for group in groups for case in group.cases()]
 
-    async def score(runner: Runner) -> tuple[Scorer, Report]:
-        scorer = await runner.prepare(cases)
-        return scorer, runner.report(scorer, cases, await runner.score(scorer, cases))
+    async def score(run: Run) -> tuple[Run, Report]:
+        return run, await run.score_and_report(cases)
 
-    scorer, report = work_through("Rewarding", arguments, settings, score)
+    scored, report = run_command("Rewarding", arguments, options, Submission(cases, []), score)
     if estimate := report.estimate:
         present(arguments, report, lambda: {"estimate": asdict(estimate)}, lambda: None)
         return Exit.DONE
     warn(report.warnings)
-    print_next_steps(report.summary.statuses, report.exported, settings)
-    return _print(groups, reward_groups(groups, report.results, scorer.databases, Scheme()), arguments)
+    print_next_steps(report.summary.statuses, report.exported, options)
+    return _print(groups, reward_groups(groups, report.results, scored.databases, Scheme()), arguments)
 
 
 def _print(groups: list[Group], rewarded: list[list[Reward]], arguments: Namespace) -> Exit:

@@ -1,15 +1,17 @@
 """The steps that every command which runs cases takes: work under a progress bar, then show what came of it."""
 
 from argparse import Namespace
-from collections.abc import Awaitable, Callable, Iterable
+from collections.abc import Awaitable, Callable
 from pathlib import Path
 from typing import Any, Protocol, TypeVar
 
 from rose.formats.folders import system_files
-from rose.formats.submission import Dataset
+from rose.formats.submission import Dataset, Submission
 from rose.runs.estimate import Estimate
-from rose.runs.runner import Runner, with_runner
-from rose.runs.settings import Settings
+from rose.runs.options import RunOptions
+from rose.runs.plan import Kind
+from rose.runs.run import Run
+from rose.runs.runner import run_locally
 from rose_api.cli.score_view import print_estimate
 from rose_api.cli.terminal import print_json, progress_bar, warn
 
@@ -31,15 +33,18 @@ def systems_named(arguments: Namespace, dataset: Dataset) -> dict[str, Path]:
     return system_files(arguments.submissions, [arguments.gold, None if dataset.had_predictions else arguments.dataset])
 
 
-def work_through(
+def run_command(
     label: str,
     arguments: Namespace,
-    settings: Settings,
-    work: Callable[[Runner], Awaitable[T]],
-    warnings: Iterable[str] = (),
+    options: RunOptions,
+    questions: Submission,
+    work: Callable[[Run], Awaitable[T]],
+    kind: Kind = "score",
 ) -> T:
-    with progress_bar("Estimating" if settings.dry_run else label) as progress:
-        return with_runner(work, arguments.databases, settings, warnings, progress)
+    """Prepares a run on the questions, and does the command's work with it under a progress bar."""
+    cases, warnings = questions.cases, questions.warnings
+    with progress_bar("Estimating" if options.dry_run else label) as progress:
+        return run_locally(work, cases, arguments.databases, options, kind=kind, warnings=warnings, progress=progress)
 
 
 def present(arguments: Namespace, work: Work | None, as_json: Callable[[], Any], as_text: Callable[[], None]) -> bool:

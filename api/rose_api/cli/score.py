@@ -4,12 +4,12 @@ from argparse import Namespace
 
 from rose.errors import InputError
 from rose.formats.submission import read_submission
+from rose.runs.options import RunOptions
 from rose.runs.report import Report
-from rose.runs.settings import Settings
 from rose_api.cli.exits import Exit
-from rose_api.cli.options import settings_from
+from rose_api.cli.options import options_from
 from rose_api.cli.outputs import check_outputs, pages, write_outputs
-from rose_api.cli.running import present, work_through
+from rose_api.cli.running import present, run_command
 from rose_api.cli.score_view import print_for_log, print_next_steps, print_report
 from rose_api.cli.terminal import progress_bar, say
 from rose_api.reports.ci import run_junit, run_markdown
@@ -17,9 +17,9 @@ from rose_api.reports.threshold import Threshold
 
 
 def run(arguments: Namespace) -> Exit:
-    settings = settings_from(arguments)
+    options = options_from(arguments)
     check_outputs(arguments)
-    report = _score(arguments, settings)
+    report = _score(arguments, options)
     if not present(arguments, report, report.to_dict, lambda: print_report(report, arguments.show)):
         return Exit.DONE
     threshold = Threshold(report.summary, arguments.fail_under, arguments.allow_unscored)
@@ -31,22 +31,20 @@ def run(arguments: Namespace) -> Exit:
     )
     if arguments.json:
         print_for_log(report, arguments.show)
-    print_next_steps(report.summary.statuses, report.exported, settings)
+    print_next_steps(report.summary.statuses, report.exported, options)
     code = Exit.GATE_FAILED if threshold.failed else Exit.UNSCORED if threshold.undecided else Exit.DONE
     for sentence in threshold.sentences():
         say(sentence, {Exit.GATE_FAILED: "bold red", Exit.DONE: "bold green"}.get(code, "yellow"), stderr=True)
     return code
 
 
-def _score(arguments: Namespace, settings: Settings) -> Report:
+def _score(arguments: Namespace, options: RunOptions) -> Report:
     if arguments.server:
         from rose_api.cli.remote import score_remotely
 
         with progress_bar("Scoring") as progress:
-            return score_remotely(arguments, settings, progress)
+            return score_remotely(arguments, options, progress)
     if not arguments.databases:
         raise InputError("--databases DIR is required", mend="Or score on a service, with --server URL.")
     submission = read_submission(arguments.predictions, arguments.dataset, gold=arguments.gold)
-    return work_through(
-        "Scoring", arguments, settings, lambda runner: runner.run(submission.cases), submission.warnings
-    )
+    return run_command("Scoring", arguments, options, submission, lambda run: run.score_and_report(submission.cases))

@@ -9,9 +9,9 @@ from rose.cases import QuestionId
 from rose.phrases import counted, dollars, figure, listed, shorten
 from rose.providers.usage import Usage
 from rose.runs.estimate import OUTPUT_TOKENS_A_CALL, Estimate
+from rose.runs.options import RunOptions
 from rose.runs.report import Report
 from rose.runs.result import Result
-from rose.runs.settings import Settings
 from rose_api.cli.terminal import print_table, say
 
 Cause = tuple[QuestionId, str, str]  # of a case's lack of a score: its id, status and reason
@@ -125,11 +125,11 @@ def print_estimate(estimate: Estimate, judge: str, *, stderr: bool = False) -> N
         say(line, style, stderr=stderr)
 
 
-def print_next_steps(statuses: Mapping[str, int], exported: int, settings: Settings) -> None:
+def print_next_steps(statuses: Mapping[str, int], exported: int, options: RunOptions) -> None:
     steps = []
     if exported:
         steps.append(
-            f"Wrote {counted(exported, 'request')} to {settings.batch_out}. "
+            f"Wrote {counted(exported, 'request')} to {options.batch_out}. "
             "Have them answered, then give the same command with --batch-in REPLIES."
         )
     elif "waiting" in statuses:

@@ -2,21 +2,17 @@
 
 from argparse import Namespace
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-from rose.cases import Case
 from rose.errors import InputError
-from rose.runs.report import Report
-from rose.runs.result import Result
-from rose.runs.runner import Runner
+from rose.formats.submission import Submission
 from rose.store.store import Store
 from rose_api.cli.exits import Exit
-from rose_api.cli.options import settings_from
-from rose_api.cli.running import present, work_through
+from rose_api.cli.options import options_from
+from rose_api.cli.running import present, run_command
 from rose_api.cli.score_view import causes, print_next_steps, print_unscored, print_usage, run_fields
 from rose_api.cli.terminal import warn
 from rose_api.cli.validate_view import print_gate, print_measurement
@@ -29,8 +25,8 @@ from rose_validation.validations import Validation, keep_validation
 
 
 def run(arguments: Namespace) -> Exit:
-    settings = settings_from(arguments)
-    if arguments.repeats < 1 or (arguments.verdicts and (arguments.repeats > 1 or settings.batch)):
+    options = options_from(arguments)
+    if arguments.repeats < 1 or (arguments.verdicts and (arguments.repeats > 1 or options.batch)):
         raise InputError("--repeats must be 1 or more, and recorded verdicts can be neither repeated nor batched")
     labelled = read_labelled(labelled_path(arguments.labelled))
     warn(labelled.warnings)
@@ -40,8 +36,9 @@ def run(arguments: Namespace) -> Exit:
         if arguments.verdicts:
             measurement = _recorded(store, arguments.verdicts, labelled, arguments.judge)
         else:
-            judging = partial(_judged, labelled, arguments.repeats, statuses)
-            measurement, report = work_through("Judging", arguments, settings, judging)
+            judging = partial(measure_judge, labelled=labelled, repeats=arguments.repeats)
+            questions = Submission(labelled.cases, [])
+            measurement, report, statuses = run_command("Judging", arguments, options, questions, judging, "validation")
             if not report.estimate:
                 keep_validation(store, measurement.validation)
     # A gate on a run that only waits for its batch would fail for no fault of the judge's.
@@ -61,25 +58,10 @@ def run(arguments: Namespace) -> Exit:
 
     if not present(arguments, report, as_json, as_text):
         return Exit.DONE
-    print_next_steps(statuses, report.exported if report else 0, settings)
+    print_next_steps(statuses, report.exported if report else 0, options)
     if decision and not decision.passed:
         return Exit.GATE_FAILED
     return Exit.UNSCORED if statuses or measurement.validation.unscored else Exit.DONE
-
-
-async def _judged(
-    labelled: LabelledSet, repeats: int, unscored: Counter[str], runner: Runner
-) -> tuple[Measurement, Report]:
-    scorer = await runner.prepare(labelled.cases)
-    runs: list[list[Result]] = []
-
-    async def score(cases: Sequence[Case], repeat: int) -> list[Result]:
-        runs.append(await runner.score(replace(scorer, repeat=repeat), cases))
-        unscored.update(result.status for result in runs[-1] if result.score is None)
-        return runs[-1]
-
-    measurement = await measure_judge(labelled, runner.judge, score, repeats)
-    return measurement, runner.report(scorer, labelled.cases, runs[0])
 
 
 def _recorded(store: Store, path: Path, labelled: LabelledSet, name: str | None = None) -> Measurement:

@@ -9,7 +9,7 @@ from rose.errors import InputError
 from rose.store.store import Store
 from rose_api.cli.daemon import service_settings, stop_on_signals
 from rose_api.cli.exits import Exit
-from rose_api.service.logs import start_logging
+from rose_api.service.monitoring import start_logging
 from rose_api.service.service import Service
 from rose_api.service.worker import Worker
 

@@ -10,8 +10,7 @@ from starlette.datastructures import Headers, MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from rose_api.http.problems import problem_for
-from rose_api.service.logs import request_id
-from rose_api.service.metrics import Metrics
+from rose_api.service.monitoring import Metrics, request_id
 
 _METHODS = {"GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"}
 _log = logging.getLogger("rose.http")

@@ -10,10 +10,9 @@ from fastapi import Path, Query
 from rose.errors import InputError
 from rose.formats.records import Items, Record, records_of
 from rose.formats.submission import Submission, read_submission
+from rose.runs.report import Report
 from rose.runs.result import Result
-from rose.runs.settings import read_now
-from rose_api.documents import CaseIn, Choices, Page
-from rose_api.service.service import Wishes
+from rose_api.documents import CaseIn, Page
 
 T = TypeVar("T")
 Offset = Annotated[int, Query(ge=0, le=10**9)]
@@ -24,17 +23,6 @@ Id = Annotated[str, Path(pattern=r"^[A-Za-z0-9_-]{1,64}$")]
 def page(items: list[T], offset: int, total: int) -> Page[T]:
     end = offset + len(items)
     return Page(items=items, total=total, next_offset=end if end < total else None)
-
-
-def wishes(choices: Choices, name: str = "") -> Wishes:
-    now = read_now(choices.now) if choices.now else None
-    return Wishes(
-        name=name,
-        judge=choices.judge,
-        now=now,
-        timeout_seconds=choices.timeout_seconds,
-        also=tuple(getattr(choices, "also", ())),
-    )
 
 
 def whole_cases(cases: Sequence[CaseIn], field: str = "cases") -> Submission:
@@ -59,3 +47,8 @@ def as_records(items: Sequence[object], field: str) -> list[Record]:
 
 def result_fields(result: Result) -> dict[str, Any]:
     return {field.name: getattr(result, field.name) for field in fields(result)}
+
+
+def run_fields(report: Report) -> dict[str, Any]:
+    """What a reply says beside its results."""
+    return {name: getattr(report, name) for name in ("judge", "validated", "signature", "usage", "warnings")}

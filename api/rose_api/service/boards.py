@@ -11,24 +11,21 @@ from typing import Any
 import sqlalchemy as sa
 
 from rose.boards.board import Board, build_board
-from rose.boards.comparison import by_occurrence, check_comparable
+from rose.boards.comparison import by_occurrence
 from rose.boards.moves import Since, since
 from rose.cases import Case
 from rose.digests import digest
 from rose.errors import InputError
 from rose.formats.submission import Submission, missing_predictions
-from rose.judging.judge import ModelJudge
-from rose.providers.prices import find_price
-from rose.runs.estimate import Estimate, Estimator
-from rose.runs.scorer import Scorer
-from rose.store.replies import StoredReplies
+from rose.runs.estimate import Estimate
+from rose.runs.plan import shared_signature
 from rose.store.store import Store, utc_now
 from rose.store.tables import boards
 from rose_api.service.datasets import DatasetVersion
 from rose_api.service.errors import Conflict, NotFound
 from rose_api.service.keys import Key
-from rose_api.service.runs import Run, Runs
-from rose_api.service.service import Service, Wishes
+from rose_api.service.runs import Runs, StoredRun
+from rose_api.service.service import Service
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,7 +35,7 @@ class BoardView:
     public: bool
     created: datetime
     previous: str | None
-    runs: dict[str, Run]  # by system; empty for imported verdicts and boards made at the command line
+    runs: dict[str, StoredRun]  # by system; empty for imported verdicts and boards made at the command line
     board: Board
     since: Since | None  # the previous board
 
@@ -71,9 +68,9 @@ class Boards:
             raise InputError("there is no finished run by this judge on this version", source="runs")
         for run in runs:
             is_here = (run.dataset, run.dataset_version) == (dataset.name, dataset.version)
-            if not is_here or run.state != "done" or run.plan.audit:
+            if not is_here or run.state != "done" or run.plan.kind != "score":
                 raise InputError(f"{run.id} is not a finished run on this version of the dataset", source="runs")
-            check_comparable(run.signature or "", runs[0].signature or "")
+        shared_signature([run.signature or "" for run in runs])
         if len(systems) < len(runs):
             raise InputError("two of the runs have the same name", source="runs", mend="Choose one for each system.")
         return self._insert(board_id or uuid.uuid4().hex, name, systems, None)
@@ -113,38 +110,30 @@ class Boards:
 
     async def estimate(self, key: Key, old: BoardView, judge: str | None, reference: str | None) -> Estimate:
         """Runs the queries that have no stored result, and calls no model."""
-        _, systems, wishes = await asyncio.to_thread(self._rescoring, old, judge, reference)
-        chosen, opened, plan = await asyncio.to_thread(self._service.plan, key, next(iter(systems.values())), wishes)
-        if not isinstance(chosen, ModelJudge):
+        _, systems, asked = await asyncio.to_thread(self._rescoring, old, judge, reference)
+        questions = Submission(next(iter(systems.values())), [])
+        run = await asyncio.to_thread(self._service.prepare, key, questions, asked | {"dry_run": True})
+        if not (run.model and run.model.estimator):
             return Estimate()
-        estimator = Estimator(StoredReplies(self._store), find_price(chosen.model, chosen.price), batch=False)
-        scorer = Scorer(chosen, opened, self._store, plan.limits, plan.now)
-        cases = [case for each in systems.values() for case in each]
-        tasks = await asyncio.to_thread(scorer.recall, cases, lambda *_: None)
-        await scorer.work(cases, tasks, lambda *_: None, estimator, keep=False)
-        return estimator.estimate()
+        for cases in systems.values():
+            await run.score(cases)
+        return run.model.estimator.estimate()
 
     def rescore(
         self, key: Key, old: BoardView, judge: str | None, reference: str | None, board_id: str | None = None
     ) -> str:
         """A new board, with a new run for each system. The old board stays."""
-        dataset, systems, wishes = self._rescoring(old, judge, reference)
+        dataset, systems, asked = self._rescoring(old, judge, reference)
         board_id, runs = board_id or uuid.uuid4().hex, {}
         for system, cases in systems.items():
             runs[system] = digest(board_id, system)[:32]  # so that a retried request makes the same runs
-            named = replace(wishes, name=system)
-            self._service.submit(
-                key,
-                Submission(cases, missing_predictions("predictions", cases)),
-                named,
-                dataset=dataset,
-                run_id=runs[system],
-            )
+            run = self._service.prepare(key, Submission(cases, missing_predictions("predictions", cases)), asked)
+            self._service.submit(key, run, cases, runs[system], name=system, dataset=dataset)
         return self._insert(board_id, old.name, runs, old.id)
 
     def _rescoring(
         self, old: BoardView, judge: str | None, reference: str | None
-    ) -> tuple[DatasetVersion, dict[str, list[Case]], Wishes]:
+    ) -> tuple[DatasetVersion, dict[str, list[Case]], dict[str, Any]]:
         if not old.runs:
             raise Conflict(f"This board holds no predictions. Re-score it with `rose leaderboard --baseline {old.id}`.")
         first = next(iter(old.runs.values()))
@@ -157,7 +146,7 @@ class Boards:
             systems[system] = [replace(case, prediction=predictions.get(key)) for key, case in questions.items()]
         # The same clock and time limit, so that only what was asked to change is paid for.
         timeout = min(first.plan.limits.timeout_seconds, self._service.settings.limits.timeout_seconds)
-        return dataset, systems, Wishes(judge=judge or first.judge, now=first.plan.now, timeout_seconds=timeout)
+        return dataset, systems, {"judge": judge or first.judge, "now": first.plan.now, "timeout_seconds": timeout}
 
 
 @lru_cache(maxsize=32)
@@ -168,14 +157,14 @@ def _board_of_runs(store: Store, states: tuple[tuple[Any, ...], ...]) -> Board:
     results = {system: [entry.result for entry in own] for system, own in entries.items()}
     cases = {system: [entry.case for entry in own] for system, own in entries.items()}
     first = next(iter(runs.values()))
-    signatures = {run.signature for run in runs.values() if run.state == "done"}
-    if len(signatures) > 1:
-        raise Conflict("The board's runs no longer have one signature, so they cannot be ranked together.")
+    try:
+        signature = shared_signature([run.signature or "" for run in runs.values() if run.state == "done"] or [""])
+    except InputError:
+        raise Conflict("The board's runs no longer have one signature, so they cannot be ranked together.") from None
     warnings = [
         f"{system}: {warning.removeprefix('file: ').removeprefix('predictions: ')}"
         for system, run in runs.items()
         for warning in run.warnings
     ]
-    signature = next(iter(signatures), None) or ""
     about = {"judge": first.judge, "signature": signature, "now": first.plan.now.isoformat()}
     return build_board(results, next(iter(cases.values())), cases, **about, warnings=warnings)

@@ -16,18 +16,18 @@ from rose.execution.engine import Database, DatabaseUnavailable
 from rose.execution.folder import DatabaseFolder
 from rose.execution.pool import Pool
 from rose.execution.servers import ServerDatabase, read_url
+from rose.runs.plan import Pins
+from rose.runs.run import Opened
 from rose.runs.runner import open_databases
-from rose.runs.signature import Identities, identify
 from rose.store.store import Store, home, utc_now
 from rose.store.tables import blobs, uploads
 from rose_api.service.uploads import unpack
 
 URL_PREFIX = "ROSE_DB_"  # of the variables that hold URLs; a connection is listed under one, in place of a digest
 _PART_BYTES = 4 << 20
-Opened = dict[str, Database | DatabaseUnavailable]
 
 
-class Catalogue:
+class ServiceDatabases:
     """An upload hides a database of the same id in the folder. A run keeps the ones it started with."""
 
     def __init__(self, store: Store, folder: Path | None, *, allow_privileged: bool = False) -> None:
@@ -87,13 +87,17 @@ class Catalogue:
                 )
         return [entries[name] for name in sorted(entries)]
 
-    def pin(self, names: Iterable[str]) -> tuple[Opened, Identities]:
+    def pin(self, names: Iterable[str]) -> tuple[Opened, Pins]:
         """The newest databases, and what another process needs to find the very same ones."""
         latest = {db_id: self._latest(db_id) for db_id in names}
-        opened = open_databases(lambda db_id: self._open(db_id, latest[db_id]), latest)
-        return opened, {db_id: pin | {"upload": latest[db_id]} for db_id, pin in identify(opened).items()}
+        opened, pins = open_databases(lambda db_id: self._open(db_id, latest[db_id]), latest)
+        return opened, {db_id: pin | {"upload": latest[db_id]} for db_id, pin in pins.items()}
 
-    def open_pinned(self, db_id: str, pins: Identities) -> Database | DatabaseUnavailable:
+    def none_found(self, absent: Opened) -> InputError:
+        problem = f"the service has none of the databases that the cases need, such as {min(absent)!r}"
+        return InputError(problem, source="db_id", mend="See GET /v1/databases.")
+
+    def open_pinned(self, db_id: str, pins: Pins) -> Database | DatabaseUnavailable:
         if db_id not in pins:
             return _absent(db_id)
         database = self._connected.get(db_id)  # opening one reads all its rows, so that is not done for every chunk

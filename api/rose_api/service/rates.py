@@ -14,7 +14,7 @@ from redis.exceptions import RedisError
 _log = logging.getLogger("rose.rates")
 
 
-class Rates:
+class RateLimits:
     def __init__(self, redis_url: str | None) -> None:
         self.redis = None
         self._own = self._shared = MovingWindowRateLimiter(MemoryStorage())

@@ -1,25 +1,27 @@
-"""Runs as the store holds them, which is the truth about them: creating, reading, cancelling, retrying."""
+"""Queued runs and their cases, as the store holds them: creating, reading, cancelling and retrying."""
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from datetime import datetime
-from typing import Any, Self
+from typing import Any
 
 import sqlalchemy as sa
+from pydantic import TypeAdapter
 
 from rose.cases import Case
 from rose.formats.writing import case_of, record_of
-from rose.limits import Limits
 from rose.providers.usage import Usage
-from rose.runs.batches import batches
+from rose.runs.connections import STOPPED_EARLY
+from rose.runs.examining import batches
+from rose.runs.plan import Pins, Plan
 from rose.runs.result import Result, result_of, unscored
-from rose.runs.signature import Identities
 from rose.store.store import Store, utc_now
 from rose.store.tables import datasets, keys, run_cases, runs
 from rose_api.documents import State
 from rose_api.service.datasets import DatasetVersion
 from rose_api.service.errors import Conflict, NotFound
 
+_PLAN = TypeAdapter(Plan)
 ACTIVE = ("queued", "running")
 MOST_SYSTEMS = 100
 CHUNK_CASES = 8  # a worker takes this many at a time, and more to keep a gold's cases together
@@ -28,42 +30,8 @@ _RUNS = sa.select(runs, sa.func.coalesce(datasets.c.hidden, False).label("hidden
 )
 
 
-@dataclass(frozen=True)
-class AuditPlan:
-    threshold: float
-    systems: dict[str, str]  # the run of each system whose predictions are pooled
-
-
 @dataclass(frozen=True, kw_only=True)
-class Plan:
-    """What was fixed when the run was accepted, so that every worker scores alike."""
-
-    fingerprint: str  # of the judge
-    dataset_digest: str
-    databases: Identities
-    limits: Limits
-    now: datetime
-    validates: bool = False  # the cases have labels, and the run measures its judge
-    audit: AuditPlan | None = None  # the golds are audited, and no prediction is scored
-    also: tuple[str, ...] = ()
-
-    def to_dict(self) -> dict[str, Any]:
-        return asdict(self) | {"now": self.now.isoformat()}
-
-    @classmethod
-    def from_dict(cls, data: dict[str, Any]) -> Self:
-        audit = data.get("audit") and AuditPlan(**data["audit"])
-        return replace(
-            cls(**data),
-            audit=audit,
-            also=tuple(data.get("also", ())),
-            limits=Limits(**data["limits"]),
-            now=datetime.fromisoformat(data["now"]),
-        )
-
-
-@dataclass(frozen=True, kw_only=True)
-class Run:
+class StoredRun:
     id: str
     key_id: str
     name: str
@@ -85,7 +53,7 @@ class Run:
 
 
 @dataclass(frozen=True, slots=True)
-class Entry:
+class RunCase:
     position: int
     case: Case
     result: Result
@@ -105,10 +73,16 @@ class Runs:
         dataset: DatasetVersion | None = None,
         labels: Sequence[int] | None = None,
         **fields: Any,
-    ) -> Run:
+    ) -> StoredRun:
         """All or nothing. An id that exists gives that run, which makes a retried request safe."""
-        row = fields | {"id": run_id, "state": "queued", "round": 0, "plan": plan.to_dict(), "created": utc_now()}
-        row |= {"cases": len(cases), "finished_cases": 0, "usage": asdict(Usage())}
+        row = fields | {"id": run_id, "state": "queued", "round": 0, "plan": _PLAN.dump_python(plan, mode="json")}
+        row |= {
+            "cases": len(cases),
+            "finished_cases": 0,
+            "usage": asdict(Usage()),
+            "judge": plan.judge,
+            "created": utc_now(),
+        }
         row |= {"dataset": dataset and dataset.name, "dataset_version": dataset and dataset.version}
         rows = [
             {"run_id": run_id, "position": position, "chunk": chunk, "attempts": 0, "status": "waiting", "tags": ""}
@@ -121,16 +95,16 @@ class Runs:
             self._store.insert_new(connection, run_cases, rows)
         return self.get(run_id)
 
-    def get(self, run_id: str) -> Run:
+    def get(self, run_id: str) -> StoredRun:
         found = self._select(_RUNS.where(runs.c.id == run_id))
         if not found:
             raise NotFound("There is no such run.")
         return found[0]
 
-    def active(self) -> list[Run]:
+    def active(self) -> list[StoredRun]:
         return self._select(_RUNS.where(runs.c.state.in_(ACTIVE)).order_by(runs.c.created))
 
-    def page(self, offset: int, limit: int, **equal: object) -> tuple[list[Run], int]:
+    def page(self, offset: int, limit: int, **equal: object) -> tuple[list[StoredRun], int]:
         """The newest first, and how many there are. A filter of None is left out."""
         filters = [runs.c[name] == value for name, value in equal.items() if value is not None]
         query = _RUNS.where(*filters).order_by(runs.c.created.desc(), runs.c.id).offset(offset).limit(limit)
@@ -148,7 +122,7 @@ class Runs:
             trusted = set(connection.scalars(sa.select(keys.c.id).where(keys.c.role != "submitter")))
         newest: dict[str, str] = {}
         for run in self.page(0, 10 * MOST_SYSTEMS, dataset=dataset, state="done", **equal)[0]:
-            if not run.plan.audit and len(newest) < MOST_SYSTEMS:
+            if run.plan.kind == "score" and len(newest) < MOST_SYSTEMS:
                 is_own = run.key_id in trusted or run.key_id == owners.get(run.name)
                 name = run.name if is_own else f"{run.name} (key {run.key_id[:6]})"
                 newest.setdefault(name if run.name else run.id, run.id)
@@ -156,7 +130,7 @@ class Runs:
 
     def entries(
         self,
-        run: Run,
+        run: StoredRun,
         offset: int = 0,
         limit: int | None = None,
         *,
@@ -164,7 +138,7 @@ class Runs:
         disagree: bool | None = None,
         scored: bool | None = None,
         **equal: object,
-    ) -> tuple[list[Entry], int]:
+    ) -> tuple[list[RunCase], int]:
         column = run_cases.c
         filters = [column.run_id == run.id, *(column[name] == v for name, v in equal.items() if v is not None)]
         if tag is not None:
@@ -172,14 +146,16 @@ class Runs:
         if disagree is not None:
             filters.append(column.score != column.ex if disagree else column.score == column.ex)
         if scored is not None:
-            filters.append(column.score.is_not(None) if scored else column.score.is_(None))
+            filters.append(~_is_unscored(run) if scored else _is_unscored(run))
         query = run_cases.select().where(*filters).order_by(column.position).offset(offset).limit(limit)
         with self._store.reading() as connection:
-            entries = list(map(entry_of, connection.execute(query)))
+            entries = list(map(run_case_of, connection.execute(query)))
+        if run.plan.kind == "audit":  # the first release stored a score with each audited question
+            entries = [replace(entry, result=replace(entry.result, score=None)) for entry in entries]
         is_whole = not offset and limit is None
         return entries, len(entries) if is_whole else self._count(run_cases, filters)
 
-    def cancel(self, run: Run) -> None:
+    def cancel(self, run: StoredRun) -> None:
         with self._store.writing() as connection:
             # The next round makes results that are still on their way arrive too late.
             ending = runs.update().where(runs.c.id == run.id, runs.c.state.in_(ACTIVE))
@@ -187,10 +163,11 @@ class Runs:
                 waiting = run_cases.update().where(run_cases.c.run_id == run.id, run_cases.c.status == "waiting")
                 connection.execute(waiting.values(status="cancelled"))
 
-    def retry(self, run: Run, databases: Identities) -> None:
+    def retry(self, run: StoredRun, databases: Pins) -> None:
         """Sets the unscored cases waiting again. `databases` may add some that were absent."""
-        plan = replace(run.plan, databases=databases | run.plan.databases)
-        unscored = run_cases.update().where(run_cases.c.run_id == run.id, run_cases.c.score.is_(None))
+        plan = _PLAN.dump_python(replace(run.plan, databases=databases | run.plan.databases), mode="json")
+        warnings = [text for text in run.warnings if not text.startswith(STOPPED_EARLY)]
+        unscored = run_cases.update().where(run_cases.c.run_id == run.id, _is_unscored(run))
         this = runs.update().where(runs.c.id == run.id)
         with self._store.writing() as connection:
             if not connection.execute(this.where(runs.c.state.not_in(ACTIVE)).values(round=runs.c.round + 1)).rowcount:
@@ -199,24 +176,43 @@ class Runs:
             if again.rowcount:
                 restart = {"state": "queued", "summary": None, "signature": None, "finished": None}
                 done = runs.c.cases - again.rowcount
-                connection.execute(this.values(**restart, plan=plan.to_dict(), finished_cases=done))
+                connection.execute(this.values(**restart, plan=plan, warnings=warnings, finished_cases=done))
 
-    def db_ids(self, run: Run) -> list[str]:
+    def db_ids(self, run: StoredRun) -> list[str]:
         with self._store.reading() as connection:
             return list(connection.scalars(sa.select(run_cases.c.db_id).where(run_cases.c.run_id == run.id).distinct()))
 
-    def _select(self, query: sa.Select[Any]) -> list[Run]:
+    def _select(self, query: sa.Select[Any]) -> list[StoredRun]:
         with self._store.reading() as connection:
             rows = connection.execute(query).mappings().all()
-        return [replace(Run(**row), plan=Plan.from_dict(row["plan"]), hidden=bool(row["hidden"])) for row in rows]
+        return list(map(_stored_run, rows))
 
     def _count(self, table: sa.Table, filters: list[Any]) -> int:
         with self._store.reading() as connection:
             return connection.execute(sa.select(sa.func.count()).select_from(table).where(*filters)).scalar_one()
 
 
-def entry_of(row: Any) -> Entry:
+def _stored_run(row: Any) -> StoredRun:
+    stored, summary = row["plan"], row["summary"]
+    # The first release's plans name neither their kind nor their judge.
+    kind = "audit" if stored.get("audit") else "validation" if stored.get("validates") else "score"
+    plan = _PLAN.validate_python({"kind": kind, "judge": row["judge"]} | stored)
+    run = replace(StoredRun(**row), plan=plan, hidden=bool(row["hidden"]))
+    if plan.kind == "score" or not summary:
+        return run
+    # Only scoring has a score. Of other runs, the summary tells how much is done.
+    done = summary["statuses"].get("ok", 0) if plan.kind == "audit" else summary["scored"]
+    counts = {name: summary[name] for name in ("cases", "statuses", "tags")} | {"scored": done, "passed": 0}
+    counts |= {"unscored": run.cases - done, "rose": None, "ex": None, "interval": None}
+    return replace(run, summary=counts, signature=None if plan.kind == "audit" else run.signature)
+
+
+def _is_unscored(run: StoredRun) -> sa.ColumnElement[bool]:
+    return run_cases.c.status != "ok" if run.plan.kind == "audit" else run_cases.c.score.is_(None)
+
+
+def run_case_of(row: Any) -> RunCase:
     case = case_of(row.case)
     reason = "The run was cancelled." if row.status == "cancelled" else "The case has not been judged yet."
     result = result_of(row.result) if row.result else unscored(case, row.status, reason)
-    return Entry(row.position, case, result, row.label)
+    return RunCase(row.position, case, result, row.label)

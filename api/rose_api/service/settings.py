@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from rose.limits import Limits
-from rose.runs.settings import CONCURRENCY
+from rose.runs.options import CONCURRENCY
 
 
 @dataclass(frozen=True, kw_only=True)

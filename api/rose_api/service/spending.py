@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import uuid
 from collections import defaultdict
+from collections.abc import Iterator
 from contextvars import ContextVar
 from datetime import timedelta
 
@@ -15,10 +16,19 @@ from rose.store.store import Store, utc_now
 from rose.store.tables import keys, reservations
 
 # Runs of many keys share one connection to a provider, so the key travels with the task.
-payer: ContextVar[str] = ContextVar("payer")
+_payer: ContextVar[str] = ContextVar("payer")
 _held: ContextVar[str] = ContextVar("held")
 _POLL_SECONDS = 0.1
 _UNRESERVED = "unreserved-"
+
+
+@contextlib.contextmanager
+def paid_by(key_id: str) -> Iterator[None]:
+    token = _payer.set(key_id)
+    try:
+        yield
+    finally:
+        _payer.reset(token)
 
 
 class KeyBudget:
@@ -32,7 +42,7 @@ class KeyBudget:
         self._turns: dict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
 
     async def reserve(self, usd: float) -> None:
-        key_id, reservation = payer.get(), uuid.uuid4().hex
+        key_id, reservation = _payer.get(), uuid.uuid4().hex
         # Reserving locks the key's row, which would queue every worker's calls for no purpose.
         if await asyncio.to_thread(self._is_uncapped, key_id):
             _held.set(_UNRESERVED + reservation)
@@ -48,7 +58,7 @@ class KeyBudget:
         _held.set(reservation)
 
     async def settle(self, reserved_usd: float, spent_usd: float) -> None:
-        key_id, reservation = payer.get(), _held.get()
+        key_id, reservation = _payer.get(), _held.get()
         self._open.discard(reservation)
         self._unsettled[reservation] = key_id, spent_usd
         with contextlib.suppress(StoreError):  # raising would lose a reply that is paid for; `renew` tries again

@@ -10,6 +10,7 @@ import logging
 import math
 import time
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from datetime import timedelta
 from urllib.parse import urlencode, urlsplit
 
@@ -22,11 +23,12 @@ from rose.errors import StoreError
 from rose.execution.children import CORES
 from rose.providers.usage import Usage
 from rose.runs.result import Result, unscored
-from rose_api.service.chunks import Chunks
-from rose_api.service.finishing import finish
-from rose_api.service.holds import Holds
-from rose_api.service.runs import ACTIVE, CHUNK_CASES, Run
+from rose_api.service.audits import audit_chunk
+from rose_api.service.leases import Leases
+from rose_api.service.queue import ChunkQueue, finish
+from rose_api.service.runs import ACTIVE, CHUNK_CASES, StoredRun
 from rose_api.service.service import Service
+from rose_api.service.spending import paid_by
 
 # Cases that were in two workers when they died go on one at a time, so that only the guilty one is given up.
 SHARED_ATTEMPTS, LONE_ATTEMPTS = 2, 2
@@ -39,11 +41,11 @@ _log = logging.getLogger("rose.worker")
 
 class Worker:
     def __init__(self, service: Service) -> None:
-        self._service, self._chunks = service, Chunks(service.store)
+        self._service, self._chunks = service, ChunkQueue(service.store)
         # Enough cases in hand to keep every allowed call in flight, though each chunk waits for its slowest case.
         self._slots = max(2 * CORES, math.ceil(2.5 * service.settings.concurrency / CHUNK_CASES))
-        self._holds = Holds(service.rates.redis, service.settings.lease_seconds)
-        self._scoring: dict[_Scoring, Run] = {}
+        self._leases = Leases(service.rates.redis, service.settings.lease_seconds)
+        self._scoring: dict[_Scoring, StoredRun] = {}
         self._finish_after: dict[str, float] = {}
         self._alone = asyncio.Lock()
         self._wake = asyncio.Event()
@@ -56,7 +58,7 @@ class Worker:
         """Works until told to stop, then starts no further call and gives those in flight some time to end."""
         settings, loop = self._service.settings, asyncio.get_running_loop()
         self._service.on_new_work = lambda: loop.call_soon_threadsafe(self._wake.set)
-        holding = asyncio.create_task(self._holds.keep())
+        holding = asyncio.create_task(self._leases.keep())
         async with docket.Docket("rose", self._url(), execution_ttl=timedelta(0)) as queue:
             queue.register(self.score_chunk)
             async with docket.Worker(
@@ -130,7 +132,7 @@ class Worker:
             )
             self._offered |= fresh.keys()
 
-    async def _finish(self, run: Run) -> None:
+    async def _finish(self, run: StoredRun) -> None:
         if time.monotonic() < self._finish_after.get(run.id, 0):
             return
         try:
@@ -146,7 +148,7 @@ class Worker:
 
     async def score_chunk(self, run_id: str, round_: int, chunk: int) -> None:
         key = f"{run_id}-{round_}-{chunk}"
-        while not await self._holds.take(key):
+        while not await self._leases.take(key):
             if self._stopping:
                 return
             await asyncio.sleep(_POLL_SECONDS)
@@ -155,7 +157,7 @@ class Worker:
         except Exception:
             _log.exception("a chunk failed", extra={"run": run_id, "chunk": chunk})
         finally:
-            await self._holds.release(key)
+            await self._leases.release(key)
             self._wake.set()
 
     async def _score_chunk(self, run_id: str, round_: int, chunk: int) -> None:
@@ -177,13 +179,13 @@ class Worker:
                     if not await self._attempt(run, {position: case}):
                         return
 
-    async def _attempt(self, run: Run, cases: dict[int, Case]) -> bool:
-        """False if it was interrupted. Only the scoring is ever cancelled, so the books around it are kept."""
+    async def _attempt(self, run: StoredRun, cases: dict[int, Case]) -> bool:
+        """False if it was interrupted. Only the scoring is cancelled, so its attempts and spending are still recorded."""
         if self._stopping:
             return False
         await asyncio.to_thread(self._chunks.count_attempt, run, list(cases))
-        usage = Usage()
-        scoring = asyncio.create_task(self._service.score_for_run(run, list(cases.values()), usage))
+        usage, warnings = Usage(), list[str]()
+        scoring = asyncio.create_task(self._score(run, list(cases.values()), usage, warnings))
         self._scoring[scoring] = run
         try:
             if not self._stopping:
@@ -198,9 +200,24 @@ class Worker:
             await self._insist(lambda: self._chunks.record(run, {}, usage))
             return False
         results = {} if scoring.exception() else dict(zip(cases, scoring.result(), strict=True))
-        await self._insist(lambda: self._chunks.record(run, results, usage))
+        await self._insist(lambda: self._chunks.record(run, results, usage, warnings))
         scoring.result()  # raises what the scoring did
         return True
+
+    async def _score(self, stored: StoredRun, cases: list[Case], usage: Usage, warnings: list[str]) -> list[Result]:
+        """Counts into `usage`, so that what was spent is known even if the work is interrupted."""
+        run = replace(await asyncio.to_thread(self._service.resume, stored, cases), usage=usage)
+        if run.judge.fingerprint != run.plan.fingerprint:  # the offline judge changes between releases
+            reason = "The worker's judge is not the one the run began with. Submit the run again."
+            return [unscored(case, "worker-error", reason) for case in cases]
+        results: list[Result] = []
+        try:
+            with paid_by(stored.key_id):
+                results = await (audit_chunk(run, stored.id, cases) if run.plan.kind == "audit" else run.score(cases))
+        finally:
+            self._service.metrics.count(results, usage)
+        warnings += run.all_warnings()
+        return results
 
     async def _insist(self, write: Callable[[], None]) -> None:
         while True:

@@ -9,7 +9,7 @@ from rose.execution.folder import DatabaseFolder
 from rose.judging.offline.assessment import Assessment, assess
 from rose.judging.offline.rules import RuleVerdict
 from rose.limits import Limits
-from rose.runs.examiner import Examiner
+from rose.runs.examining import Examiner
 from rose_validation.training.corpus import Labelled
 
 NOW = datetime(2025, 9, 1)  # fixed, since some golds compute ages

@@ -11,22 +11,22 @@ from starlette.responses import Response
 from rose.audit.finding import Finding
 from rose.audit.review import Action, Decision
 from rose.formats.writing import dataset_json, gold_lines
-from rose_api.documents import Choices, DatasetName, DatasetOut, DatasetReference, Page, RunOut, Strict
+from rose_api.documents import DatasetName, DatasetOut, DatasetReference, OptionsIn, Page, RunOut, Strict
 from rose_api.http.access import Curator, TheService
 from rose_api.http.idempotency import RunId
 from rose_api.http.routes.data import Version
 from rose_api.http.routes.runs import shown
-from rose_api.http.shared import Id, Limit, Offset, page, wishes
+from rose_api.http.shared import Id, Limit, Offset, page
 from rose_api.reports.audit import audit_csv, audit_markdown
-from rose_api.service import curating
-from rose_api.service.auditing import audit_report
+from rose_api.service import curation
+from rose_api.service.audits import stored_audit
 from rose_api.service.errors import NotFound
 
 router = APIRouter(tags=["audits"])
 Text = Annotated[str, Field(max_length=100_000)]
 
 
-class AuditIn(Choices):
+class AuditIn(OptionsIn):
     model_config = ConfigDict(json_schema_extra={"examples": [{"dataset": "ferries"}]})
 
     dataset: DatasetReference
@@ -58,7 +58,7 @@ def _also(*media_types: str) -> dict[int | str, dict[str, Any]]:
 def create_audit(body: AuditIn, key: Curator, service: TheService, run_id: RunId) -> RunOut:
     """Audit a dataset, pooling its finished runs. The audit is a run: follow, cancel and retry it as one."""
     dataset = service.datasets.named(body.dataset)
-    return shown(service, key, curating.start_audit(service, key, dataset, wishes(body), body.threshold, run_id))
+    return shown(service, key, curation.start_audit(service, key, dataset, dict(body), run_id))
 
 
 @router.get("/audits/{id}", responses=_also("text/csv", "text/markdown"))
@@ -67,9 +67,9 @@ def get_audit(
 ) -> Response:
     """The ranked report, as `rose audit` gives it. Questions not yet audited have the status `waiting`."""
     run = service.run_for(key, id)
-    if run.plan.audit is None:
+    if run.plan.kind != "audit":
         raise NotFound("This run is not an audit.")
-    report = audit_report(service.store, run, run.plan.audit)
+    report = stored_audit(service.store, run)
     if format == "json":
         return Response(json.dumps(report.to_dict() | {"id": id, "state": run.state}), media_type="application/json")
     text = audit_csv(report) if format == "csv" else audit_markdown(report)
@@ -81,7 +81,7 @@ def list_findings(
     name: DatasetName, version: Version, _: Curator, service: TheService, offset: Offset = 0, limit: Limit = 100
 ) -> Page[FindingOut]:
     """Each question's newest finding and its decisions, the likeliest wrong gold first."""
-    reviewed = curating.queue(service, service.datasets.find(name, version))
+    reviewed = curation.queue(service, service.datasets.find(name, version))
     items = [
         FindingOut(**{field.name: getattr(finding, field.name) for field in fields(finding)}, decisions=made)
         for finding, made in reviewed[offset : offset + limit]
@@ -95,13 +95,13 @@ def create_decision(
 ) -> Decision:
     """Decide on a question. A new gold must run. `dismiss` also takes earlier decisions back."""
     decision = Decision(**body.model_dump(exclude={"question_id"}), author=key.name)
-    return curating.record_decision(service, service.datasets.find(name, version), body.question_id, decision)
+    return curation.record_decision(service, service.datasets.find(name, version), body.question_id, decision)
 
 
 @router.post("/datasets/{name}/{version}/publish", status_code=201)
 def publish_dataset(name: DatasetName, version: Version, key: Curator, service: TheService, _: RunId) -> DatasetOut:
     """Make the next version, with the decisions applied."""
-    return DatasetOut(**asdict(curating.publish(service, key, service.datasets.find(name, version))))
+    return DatasetOut(**asdict(curation.publish(service, key, service.datasets.find(name, version))))
 
 
 @router.get("/datasets/{name}/{version}/export", responses=_also("text/plain"))

@@ -139,13 +139,13 @@ def rescore_leaderboard(id: Id, body: RescoreIn, key: Curator, service: TheServi
 
 def shown_board(view: BoardView, *, in_full: bool) -> BoardOut:
     """Unless `in_full`, nothing in it is about a single case."""
-    veil = {} if in_full else {"gained": None, "lost": None}
+    withheld = {} if in_full else {"gained": None, "lost": None}
     return BoardOut.model_validate(
         vars(view)
         | view.board.to_dict()
         | {
             "state": "scoring" if view.is_scoring else "done",
-            "moves": view.since and [asdict(move) | veil for move in view.since.moves],
+            "moves": view.since and [asdict(move) | withheld for move in view.since.moves],
             "causes": view.since.causes if view.since and in_full else [],
             "runs": {system: run.id for system, run in view.runs.items()} if in_full else {},
             "warnings": view.board.warnings if in_full else [],

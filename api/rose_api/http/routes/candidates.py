@@ -1,6 +1,5 @@
 """Several candidates for one question, scored while the caller waits."""
 
-import asyncio
 from dataclasses import dataclass
 from typing import Annotated, Any
 
@@ -9,10 +8,11 @@ from pydantic import ConfigDict, Field
 
 from rose.candidates.outcome import Outcome, outcome_of
 from rose.candidates.reading import read_contests
+from rose.formats.submission import Submission
 from rose.providers.usage import Usage
-from rose_api.documents import EXAMPLE_CASE, CaseIn, Choices
+from rose_api.documents import EXAMPLE_CASE, CaseIn, OptionsIn
 from rose_api.http.access import Submitter, TheService
-from rose_api.http.shared import blaming, wishes
+from rose_api.http.shared import blaming, run_fields
 
 router = APIRouter(tags=["scoring"])
 
@@ -43,11 +43,14 @@ class CandidatesOut(Outcome):
 
 @router.post("/candidates")
 async def score_candidates(
-    question: CandidatesIn, choices: Annotated[Choices, Query()], key: Submitter, service: TheService
+    question: CandidatesIn, options: Annotated[OptionsIn, Query()], key: Submitter, service: TheService
 ) -> CandidatesOut:
     """Pass@k and Majority@k for one question. A figure of null is not known, and is no verdict."""
     with blaming("body", "candidates"):
-        (contest,) = read_contests([question.record()]).contests
-    scored = await service.score_now(key, [contest.question], contest.cases, wishes(choices))
-    outcome = await asyncio.to_thread(outcome_of, contest, scored.results, scored.scorer)
-    return CandidatesOut(**vars(outcome), **scored.about)
+        given = read_contests([question.record()])
+    (contest,) = given.contests
+    run, report = await service.score_now(
+        key, Submission([contest.question], given.warnings), dict(options), contest.cases
+    )
+    outcome = await run.in_thread(outcome_of, contest, report.results, run)
+    return CandidatesOut(**vars(outcome), **run_fields(report))

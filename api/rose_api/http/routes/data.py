@@ -7,13 +7,13 @@ from fastapi import APIRouter, Form, Path, UploadFile
 
 from rose.formats.submission import read_dataset
 from rose.formats.writing import record_of
-from rose.runs.runner import check_cases
+from rose.runs.run import check_cases
 from rose_api.documents import DatabaseOut, DatasetChange, DatasetName, DatasetOut, Items, Label, Page, Strict
 from rose_api.http.access import Curator, Submitter, TheService
 from rose_api.http.files import saving
 from rose_api.http.shared import Limit, Offset, page
 from rose_api.service.errors import Forbidden
-from rose_api.service.service import is_veiled
+from rose_api.service.service import is_hidden_from
 
 router = APIRouter(tags=["data"])
 Version = Annotated[int, Path(ge=1, le=10**9)]
@@ -74,7 +74,7 @@ def list_dataset_cases(
     name: DatasetName, version: Version, key: Submitter, service: TheService, offset: Offset = 0, limit: Limit = 100
 ) -> Page[dict[str, Any]]:
     dataset = service.datasets.find(name, version)
-    if is_veiled(dataset, key):
+    if is_hidden_from(dataset, key):
         raise Forbidden("The dataset is hidden.")
     cases = service.datasets.cases(dataset)[offset : offset + limit]
     return page([record_of(case) for case in cases], offset, dataset.size)

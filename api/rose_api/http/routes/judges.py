@@ -22,7 +22,7 @@ from rose_api.documents import (
 )
 from rose_api.http.access import Admin, Curator, Submitter, TheService
 from rose_api.http.idempotency import RunId
-from rose_api.http.shared import Id, as_records, blaming, whole_cases, wishes
+from rose_api.http.shared import Id, as_records, blaming, whole_cases
 from rose_api.service.errors import Conflict, NotFound
 from rose_api.service.keys import Key
 from rose_validation.catalogue import describe_history, describe_judge, describe_judges
@@ -63,7 +63,8 @@ def create_validation(body: ValidationIn, key: Admin, service: TheService, run_i
     records = as_records([case.record() for case in body.cases], "cases")
     labelled = labelled_set(body.name, submission.cases, records, submission.warnings)
     if body.verdicts is None:
-        run = service.submit(key, submission, wishes(body, body.name), labels=labelled.labels, run_id=run_id)
+        prepared = service.prepare(key, submission, dict(body), "validation")
+        run = service.submit(key, prepared, submission.cases, run_id, name=body.name, labels=labelled.labels)
         return ValidationOut(id=run.id, state=run.state, measurement=None)
     if not body.judge:
         raise InputError("recorded verdicts need a name", source="judge")
@@ -79,9 +80,9 @@ def create_validation(body: ValidationIn, key: Admin, service: TheService, run_i
 def get_validation(id: Id, key: Curator, service: TheService) -> ValidationOut:
     """It is also a run, which can be followed, cancelled and retried under the same id."""
     run = service.run_for(key, id)
-    if not run.plan.validates:
+    if run.plan.kind != "validation":
         raise NotFound("This run is not a validation.")
-    from rose_api.service.validating import measure_run
+    from rose_api.service.validations import measure_run
 
     return ValidationOut(id=id, state=run.state, measurement=run.summary and measure_run(service.store, run).to_dict())
 

@@ -6,13 +6,13 @@ from typing import Annotated, Any
 from fastapi import APIRouter, HTTPException, Query
 from pydantic import BaseModel, ConfigDict, Field
 
+from rose.formats.submission import Submission
 from rose.providers.usage import Usage
 from rose.rewards.groups import group_of
 from rose.rewards.linking import SchemaRule
 from rose.rewards.reward import SCHEMA_WEIGHT, Reward, Scheme, UnscoredError, reward_groups
-from rose_api.documents import Choices
+from rose_api.documents import OptionsIn
 from rose_api.http.access import Submitter, TheService
-from rose_api.http.shared import wishes
 from rose_api.service.keys import Key
 from rose_api.service.service import Service
 
@@ -30,7 +30,7 @@ _SAMPLE: dict[str, Any] = {
 }
 
 
-class RewardChoices(Choices):
+class RewardOptions(OptionsIn):
     schema_rule: SchemaRule = "truematch"
     schema_weight: float = Field(SCHEMA_WEIGHT, ge=0, le=1000, description="The schema reward's weight in the total.")
 
@@ -62,34 +62,35 @@ class GroupOut(BaseModel):
     rewards: list[Reward]
     judge: str
     usage: Usage
+    warnings: list[str]
 
 
 @router.post("/rewards")
 async def reward_group(
-    group: GroupIn, choices: Annotated[RewardChoices, Query()], key: Submitter, service: TheService
+    group: GroupIn, options: Annotated[RewardOptions, Query()], key: Submitter, service: TheService
 ) -> GroupOut:
     """Reward a group of rollouts. If any is left without a verdict, the answer is an error, never a zero."""
-    return await _reward(dict(group), group.rollouts, choices, key, service)
+    return await _reward(dict(group), group.rollouts, options, key, service)
 
 
 @router.post("/rewards/slime")
 async def reward_sample(
-    sample: SampleIn, choices: Annotated[RewardChoices, Query()], key: Submitter, service: TheService
+    sample: SampleIn, options: Annotated[RewardOptions, Query()], key: Submitter, service: TheService
 ) -> float:
     """One rollout's total, as a bare number."""
-    return (await _reward(dict(sample), [sample.response], choices, key, service)).rewards[0].total
+    return (await _reward(dict(sample), [sample.response], options, key, service)).rewards[0].total
 
 
 async def _reward(
-    task: dict[str, Any], rollouts: list[Any], choices: RewardChoices, key: Key, service: Service
+    task: dict[str, Any], rollouts: list[Any], options: RewardOptions, key: Key, service: Service
 ) -> GroupOut:
     group = await asyncio.to_thread(group_of, task, rollouts, "body")
     cases = await asyncio.to_thread(group.cases)
-    scored = await service.score_now(key, cases, cases, wishes(choices))
-    scheme = Scheme(choices.schema_rule, choices.schema_weight)
+    run, report = await service.score_now(key, Submission(cases, []), dict(options))
+    scheme = Scheme(options.schema_rule, options.schema_weight)
     try:
-        (rewards,) = await asyncio.to_thread(reward_groups, [group], scored.results, scored.scorer.databases, scheme)
+        (rewards,) = await asyncio.to_thread(reward_groups, [group], report.results, run.databases, scheme)
     except UnscoredError as error:
         status = 422 if error.status in _LASTING else 402 if error.status == "budget-spent" else 503
         raise HTTPException(status, str(error)) from None
-    return GroupOut(rewards=rewards, judge=scored.scorer.judge.name, usage=scored.about["usage"])
+    return GroupOut(rewards=rewards, judge=report.judge, usage=report.usage, warnings=report.warnings)

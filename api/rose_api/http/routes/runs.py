@@ -17,10 +17,10 @@ from rose.runs.result import Status
 from rose.store.replies import StoredReplies
 from rose_api.documents import (
     Also,
-    Choices,
     DatasetReference,
     Exchange,
     Label,
+    OptionsIn,
     Page,
     ResultDetail,
     ResultOut,
@@ -31,19 +31,19 @@ from rose_api.documents import (
 from rose_api.http.access import Submitter, TheService
 from rose_api.http.files import saving
 from rose_api.http.idempotency import RunId
-from rose_api.http.shared import Id, Limit, Offset, blaming, page, result_fields, whole_cases, wishes
+from rose_api.http.shared import Id, Limit, Offset, blaming, page, result_fields, whole_cases
 from rose_api.service.datasets import DatasetVersion
 from rose_api.service.errors import NotFound
 from rose_api.service.keys import Key
-from rose_api.service.runs import Entry, Run
-from rose_api.service.service import Service, is_veiled
+from rose_api.service.runs import RunCase, StoredRun
+from rose_api.service.service import Service, is_hidden_from
 
 router = APIRouter(prefix="/runs", tags=["runs"])
 _AGGREGATES = ("cases", "scored", "unscored", "passed", "rose", "ex", "interval")
 _EVENT_SECONDS, _QUIET_SECONDS = 0.25, 10
 
 
-class RunUpload(Choices):
+class RunUpload(OptionsIn):
     file: UploadFile
     also: Also = Field(default_factory=list)
     dataset: DatasetReference | None = None
@@ -64,7 +64,8 @@ def create_run(body: RunIn, key: Submitter, service: TheService, run_id: RunId) 
             submission = read_submission(body.predictions or [], [case.record() for case in body.questions])
     else:
         submission = whole_cases(body.cases or [])
-    return shown(service, key, service.submit(key, submission, wishes(body, body.name), dataset=dataset, run_id=run_id))
+    run = service.prepare(key, submission, dict(body))
+    return shown(service, key, service.submit(key, run, submission.cases, run_id, name=body.name, dataset=dataset))
 
 
 @router.post("/upload", status_code=202)
@@ -82,7 +83,8 @@ def upload_run(
         )
         submission = replace(read, warnings=saved.reworded(read.warnings))
     name = form.name or "".join(filter(str.isprintable, PurePosixPath(form.file.filename or "").stem))[:200]
-    return shown(service, key, service.submit(key, submission, wishes(form, name), dataset=dataset, run_id=run_id))
+    run = service.prepare(key, submission, dict(form))
+    return shown(service, key, service.submit(key, run, submission.cases, run_id, name=name, dataset=dataset))
 
 
 def _paired(
@@ -92,7 +94,7 @@ def _paired(
     try:
         return dataset, read_submission(predictions, service.datasets.cases(dataset))
     except InputError as error:
-        if not is_veiled(dataset, key):
+        if not is_hidden_from(dataset, key):
             raise
         problem = f"the predictions are unreadable, or do not fit the dataset's {dataset.size:,} questions"
         raise InputError(problem, source=field, record=error.record, mend="The dataset is hidden.") from None
@@ -180,15 +182,15 @@ def get_result(id: Id, position: int, key: Submitter, service: TheService) -> Re
     return ResultDetail(**_entry_fields(entry), exchanges=[Exchange(**exchange) for exchange in exchanges])
 
 
-def _entry_fields(entry: Entry) -> dict[str, Any]:
+def _entry_fields(entry: RunCase) -> dict[str, Any]:
     return result_fields(entry.result) | {"position": entry.position, "case": record_of(entry.case)}
 
 
-def shown(service: Service, key: Key, run: Run) -> RunOut:
-    veiled = is_veiled(run, key)
+def shown(service: Service, key: Key, run: StoredRun) -> RunOut:
+    hidden = is_hidden_from(run, key)
     validated = service.registry.standing(service.registry.resolve(run.judge))[0]
-    fields = vars(run) | {"aggregates_only": veiled, "validated": validated, "now": run.plan.now}
-    if veiled:
+    fields = vars(run) | {"aggregates_only": hidden, "validated": validated, "now": run.plan.now, "kind": run.plan.kind}
+    if hidden:
         # Even a warning tells: it names the cases whose submitted gold is not the dataset's.
         summary = run.summary and {name: run.summary[name] for name in _AGGREGATES}
         fields |= {"summary": summary, "warnings": [], "usage": None}

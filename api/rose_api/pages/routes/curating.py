@@ -14,7 +14,7 @@ from rose_api.http.routes.data import DatasetUpload, Version, upload_dataset
 from rose_api.http.shared import Offset
 from rose_api.pages.forms import Fields, judge_choices, paging, read
 from rose_api.pages.visits import go_to, page
-from rose_api.service import curating
+from rose_api.service import curation
 from rose_api.service.datasets import DatasetVersion
 from rose_api.service.service import Service
 
@@ -59,7 +59,7 @@ def _queue_page(
     draft: Fields,
     error: str | None,
 ) -> Response:
-    reviewed = curating.queue(service, dataset)
+    reviewed = curation.queue(service, dataset)
     listed = _listed(reviewed, show)
     here = dataset.name, dataset.version
     audits = [run for run in service.runs.active() if run.plan.audit and (run.dataset, run.dataset_version) == here]
@@ -116,7 +116,7 @@ def decide(
         api.create_decision(name, version, decision, key, service)
     except InputError as error:
         return _queue_page(request, service, dataset, show, offset, fields, str(error))
-    ids = [str(finding.question_id) for finding, _ in _listed(curating.queue(service, dataset), show)]
+    ids = [str(finding.question_id) for finding, _ in _listed(curation.queue(service, dataset), show)]
     following = min(ids.index(asked) + 1, len(ids) - 1) if (asked := str(decision.question_id)) in ids else 0
     start = following - following % _FINDINGS_A_PAGE
     return go_to(f"{_path(dataset)}?show={show}&offset={start}#finding-{following}")
@@ -128,12 +128,12 @@ def corrections_page(
 ) -> Response:
     dataset = service.datasets.find(name, version)
     newest = service.datasets.find(name).version
-    return page(request, "publish", dataset=dataset, newest=newest, corrections=curating.corrections(service, dataset))
+    return page(request, "publish", dataset=dataset, newest=newest, corrections=curation.corrections(service, dataset))
 
 
 @router.post("/{name}/{version}/publish")
 def publish(name: DatasetName, version: Version, key: Curator, service: TheService) -> Response:
-    return go_to(_path(curating.publish(service, key, service.datasets.find(name, version))))
+    return go_to(_path(curation.publish(service, key, service.datasets.find(name, version))))
 
 
 @router.get("/{name}/{version}/export")

@@ -31,7 +31,6 @@ def _runs_page(request: Request, key: Key, service: Service, offset: int, draft:
         "runs",
         422 if error else 200,
         runs=[api.shown(service, key, run) for run in runs],
-        audits={run.id for run in runs if run.plan.audit},
         paging=paging("/runs", offset, _RUNS_A_PAGE, total),
         datasets=dataset_choices(service),
         judges=judge_choices(service),
@@ -57,14 +56,13 @@ def run_page(
     db_ids = [] if shown.aggregates_only else sorted(service.runs.db_ids(run))
     view, db = view if view in VIEWS else "all", db if db in db_ids else ""
     rows, total = [], 0
-    if shown.summary and not shown.aggregates_only and not run.plan.audit:
+    if shown.summary and not shown.aggregates_only and run.plan.kind != "audit":
         entries, total = service.runs.entries(run, offset, _CASES_A_PAGE, db_id=db or None, **VIEWS[view].filters)
         rows = [(entry.position, entry.case, entry.result) for entry in entries]
     return page(
         request,
         "run",
         run=shown,
-        is_audit=bool(run.plan.audit),
         may_change=run.key_id == key.id or key.acts_as("admin"),
         rows=rows,
         view=view,
@@ -89,7 +87,7 @@ def retry(id: Id, key: Submitter, service: TheService) -> Response:
 @router.get("/{id}/cases/{position}")
 def case_page(request: Request, id: Id, position: int, key: Submitter, service: TheService) -> Response:
     run = service.run_for(key, id, in_detail=True)
-    if run.plan.audit or not 0 <= position < run.cases:
+    if run.plan.kind == "audit" or not 0 <= position < run.cases:
         raise NotFound("The run has no such case.")
     (entry,), _ = service.runs.entries(run, position=position)
     exchanges = [StoredReplies(service.store).exchange(step.request) for step in entry.result.steps]

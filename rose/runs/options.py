@@ -1,13 +1,13 @@
-"""How a run is carried out. Mistakes are refused here, before any work."""
+"""What a user may choose about a run. Mistakes are refused here, before any work."""
 
 import math
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from datetime import UTC, date, datetime
 from numbers import Real
 from pathlib import Path
-from typing import Any, Literal, get_args
+from typing import Any, Literal, Self, get_args
 
 from rose.errors import InputError
 from rose.limits import Limits
@@ -17,21 +17,48 @@ Metric = Literal["soft-f1", "spider", "spider2"]  # the keys of rose.analysis.me
 OTHER_METRICS = get_args(Metric)
 
 
+# A field with metadata is also a flag of the same name, on every command that runs cases.
 @dataclass(frozen=True, kw_only=True)
-class Settings:
+class ScoringOptions:
+    """The options that can change a result. A field added here enters the plan, the cache key and the signature."""
+
+    limits: Limits = field(default_factory=Limits)
+    now: datetime | None = field(
+        default=None,
+        metadata={"help": "what date('now') gives (default: the day the dataset was first seen)", "metavar": "DATE"},
+    )
+    also: tuple[str, ...] = ()  # other evaluators' comparisons to report
+
+
+@dataclass(frozen=True, kw_only=True)
+class RunOptions(ScoringOptions):
+    """The scoring options, with the choice of judge and of how its model is reached."""
+
     judge: str | None = None  # None is the official judge
     parameters: Mapping[str, Any] = field(default_factory=dict)
     base_url: str | None = None
-    concurrency: int = CONCURRENCY
-    max_cost: float | None = None
     price: tuple[float, float] | None = None
-    batch_in: Path | None = None
-    batch_out: Path | None = None
-    dry_run: bool = False
+    concurrency: int = CONCURRENCY
     allow_privileged: bool = False
-    limits: Limits = field(default_factory=Limits)
-    now: datetime | None = None
-    also: tuple[str, ...] = ()
+    dry_run: bool = field(
+        default=False, metadata={"help": "estimate calls and cost, and call no model", "action": "store_true"}
+    )
+    max_cost: float | None = field(
+        default=None, metadata={"help": "never spend more than this", "type": float, "metavar": "USD"}
+    )
+    batch_out: Path | None = field(
+        default=None,
+        metadata={"help": "write the waiting requests as an OpenAI batch file", "type": Path, "metavar": "FILE"},
+    )
+    batch_in: Path | None = field(
+        default=None, metadata={"help": "read the replies to a batch file", "type": Path, "metavar": "FILE"}
+    )
+
+    @classmethod
+    def of(cls, values: Mapping[str, Any]) -> Self:
+        """Picks the options out of a command's flags, a function's arguments or a request's fields."""
+        given = {each.name: values[each.name] for each in fields(cls) if values.get(each.name) not in (None, "")}
+        return cls(**{name: _READERS.get(name, lambda same: same)(value) for name, value in given.items()})
 
     def __post_init__(self) -> None:
         if self.concurrency < 1:
@@ -46,11 +73,8 @@ class Settings:
         if self.batch_out:
             check_writable(self.batch_out, self.batch_in)
         if self.max_cost is not None and self.batch:
-            raise InputError(
-                "cannot cap a batch, which is paid for elsewhere",
-                source="--max-cost",
-                mend="Use --dry-run to see what it would cost.",
-            )
+            mend = "Use --dry-run to see what it would cost."
+            raise InputError("cannot cap a batch, which is paid for elsewhere", source="--max-cost", mend=mend)
 
     @property
     def batch(self) -> bool:
@@ -76,3 +100,11 @@ def read_now(value: str | date) -> datetime:
     except (ValueError, OverflowError):
         mend = "Write it as 2025-06-30 or 2025-06-30T14:00:00."
         raise InputError(f"{value!r} is not a date", source="--now", mend=mend) from None
+
+
+_READERS: dict[str, Any] = {
+    "now": read_now,
+    "also": lambda names: (names,) if isinstance(names, str) else tuple(names),
+    "batch_in": Path,
+    "batch_out": Path,
+}

@@ -1,8 +1,9 @@
 """What a curator may ask of the service."""
 
-from dataclasses import replace
+from collections.abc import Mapping
+from typing import Any
 
-from rose.audit.auditor import default_threshold
+from rose.audit.auditor import plan_audit
 from rose.audit.report import Reviewed, stored_queue
 from rose.audit.review import Decision, decide, revise, with_decisions
 from rose.cases import Case, QuestionId
@@ -10,25 +11,20 @@ from rose.errors import InputError
 from rose.execution.engine import Database, DatabaseUnavailable
 from rose.formats.submission import Submission
 from rose.formats.writing import still_true
-from rose.judging.judge import ModelJudge
 from rose_api.service.datasets import DatasetVersion
 from rose_api.service.errors import Conflict
 from rose_api.service.keys import Key
-from rose_api.service.runs import AuditPlan, Run
-from rose_api.service.service import Service, Wishes
+from rose_api.service.runs import StoredRun
+from rose_api.service.service import Service
 
 
 def start_audit(
-    service: Service, key: Key, dataset: DatasetVersion, wishes: Wishes, threshold: float | None, run_id: str | None
-) -> Run:
-    judge = service.judge_for(key, wishes.judge)
-    if isinstance(judge, ModelJudge) and service.settings.limits.no_values:
-        raise InputError("the auditing model explores the data, which this service shows no model", source="judge")
-    usual = default_threshold(judge)
-    plan = AuditPlan(usual if threshold is None else threshold, service.runs.by_system(dataset.name))
-    questions = Submission(service.datasets.cases(dataset), [])
-    wishes = replace(wishes, name=f"Audit of {dataset.name}@{dataset.version}")
-    return service.submit(key, questions, wishes, dataset=dataset, audit=plan, run_id=run_id)
+    service: Service, key: Key, dataset: DatasetVersion, asked: Mapping[str, Any], run_id: str | None
+) -> StoredRun:
+    cases = service.datasets.cases(dataset)
+    run = service.prepare(key, Submission(cases, []), asked, "audit")
+    run = plan_audit(run, asked["threshold"], service.runs.by_system(dataset.name))
+    return service.submit(key, run, cases, run_id, name=f"Audit of {dataset.name}@{dataset.version}", dataset=dataset)
 
 
 def queue(service: Service, dataset: DatasetVersion) -> list[Reviewed]:

@@ -1,4 +1,4 @@
-"""Keeps two workers off one chunk when the queue has forgotten who has it, and so would have both pay."""
+"""A worker's lease on a chunk. It keeps two workers from paying for one chunk when the queue has lost track of it."""
 
 import asyncio
 import contextlib
@@ -11,8 +11,8 @@ _QUIET_MS = 2000  # after Redis has been emptied, for workers to say again what 
 _BIRTH, _LIFE_MS = "rose-birth", 10**12  # what is left of this key's life tells how long Redis remembers
 
 
-class Holds:
-    """Only money depends on a hold. Results are right without one."""
+class Leases:
+    """Leases only save money. Results are right without them."""
 
     def __init__(self, redis: Redis | None, lease_seconds: float) -> None:
         self._redis, self._lease_ms = redis, max(round(1000 * lease_seconds), _QUIET_MS)

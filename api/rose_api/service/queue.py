@@ -1,0 +1,116 @@
+"""What workers read from a queued run and write to it. Every write can be repeated, or arrive late, without harm."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, replace
+from typing import Any
+
+import sqlalchemy as sa
+
+from rose.cases import Case
+from rose.formats.writing import case_of
+from rose.judging.registry import Registry
+from rose.providers.usage import Usage
+from rose.runs.connections import STOPPED_EARLY
+from rose.runs.result import Result
+from rose.runs.summary import summarize
+from rose.store.store import Store, utc_now
+from rose.store.tables import run_cases, runs
+from rose_api.service.runs import ACTIVE, Runs, StoredRun, run_case_of
+
+_column = run_cases.c
+_RECORD = (
+    run_cases.update()
+    .where(_column.run_id == sa.bindparam("run"), _column.position == sa.bindparam("at"), _column.status == "waiting")
+    .values(
+        {name: sa.bindparam(name, type_=_column[name].type) for name in ("status", "score", "ex", "tags", "result")}
+    )
+)
+
+
+class ChunkQueue:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+
+    def waiting(self, run: StoredRun, most: int) -> list[int]:
+        query = sa.select(_column.chunk).where(*_waiting(run)).distinct().order_by(_column.chunk).limit(most)
+        with self._store.reading() as connection:
+            return list(connection.scalars(query))
+
+    def read(self, run: StoredRun, chunk: int) -> list[tuple[int, Case, int]]:
+        """Position, case and attempts so far, of the chunk's cases that have no result."""
+        query = sa.select(_column.position, _column.case, _column.attempts).where(
+            *_waiting(run), _column.chunk == chunk
+        )
+        with self._store.reading() as connection:
+            return [(position, case_of(case), attempts) for position, case, attempts in connection.execute(query)]
+
+    def count_attempt(self, run: StoredRun, positions: Sequence[int], change: int = 1) -> None:
+        """Counted before the work, since a worker that dies cannot count afterwards."""
+        with self._store.writing() as connection:
+            if _lock(connection, run).round != run.round:
+                return
+            these = run_cases.update().where(*_waiting(run), _column.position.in_(positions))
+            connection.execute(these.values(attempts=_column.attempts + change))
+            connection.execute(
+                runs.update().where(runs.c.id == run.id, runs.c.state == "queued").values(state="running")
+            )
+
+    def record(self, run: StoredRun, results: Mapping[int, Result], usage: Usage, warnings: Sequence[str] = ()) -> None:
+        """The first result for a case stands."""
+        rows = [
+            {"run": run.id, "at": position, "status": result.status, "score": result.score, "ex": result.ex}
+            | {"tags": " ".join(result.tags), "result": result.to_dict()}
+            for position, result in results.items()
+        ]
+        with self._store.writing() as connection:
+            now = _lock(connection, run)
+            current = rows and now.round == run.round and now.state in ACTIVE
+            recorded = connection.execute(_RECORD, rows).rowcount if current else 0
+            totals = {"finished_cases": now.finished_cases + recorded, "usage": asdict(Usage(**now.usage) + usage)}
+            if current and warnings and not any(text.startswith(STOPPED_EARLY) for text in now.warnings):
+                totals["warnings"] = [*now.warnings, *warnings]
+            connection.execute(runs.update().where(runs.c.id == run.id).values(totals))
+
+
+def _waiting(run: StoredRun) -> list[sa.ColumnElement[bool]]:
+    return [_column.run_id == run.id, _column.status == "waiting"]
+
+
+def _lock(connection: sa.Connection, run: StoredRun) -> Any:
+    """The run's row is always locked before its cases, so writers cannot deadlock."""
+    query = sa.select(runs.c.round, runs.c.state, runs.c.finished_cases, runs.c.usage, runs.c.warnings)
+    return connection.execute(query.where(runs.c.id == run.id).with_for_update()).one()
+
+
+def finish(store: Store, run: StoredRun) -> None:
+    """Sums a run up once no case is waiting. Any process may do it, and doing it twice is harmless."""
+    registry = Registry(store)
+    judge, plan = registry.resolve(run.judge), run.plan
+    results, models = [], set[str]()
+    with store.reading() as connection:
+        query = run_cases.select().where(run_cases.c.run_id == run.id).execution_options(yield_per=1000)
+        for row in connection.execute(query):
+            result = run_case_of(row).result
+            models.update(step.model for step in result.steps)
+            results.append(_lean(result))
+    if any(result.status == "waiting" for result in results):
+        return  # it has been retried in the meantime
+    if plan.kind == "validation":
+        from rose_api.service.validations import keep_measurement  # scikit-learn is slow to import
+
+        keep_measurement(store, run)
+    ending = {
+        "state": sa.case((runs.c.state == "cancelled", "cancelled"), else_="done"),
+        "summary": asdict(summarize(results)),
+        "signature": plan.signature(results),
+        "warnings": list(dict.fromkeys(Runs(store).get(run.id).warnings + registry.standing(judge, models)[1])),
+        "finished": utc_now(),
+    }
+    with store.writing() as connection:
+        connection.execute(runs.update().where(runs.c.id == run.id, runs.c.round == run.round).values(ending))
+
+
+def _lean(result: Result) -> Result:
+    """Only what sums need, so that a huge run fits in memory."""
+    clock = tuple(note for note in result.notes if note.kind == "clock")
+    return replace(result, reason="", notes=clock, steps=(), predicted_result=None, gold_result=None)

@@ -1,0 +1,161 @@
+"""All the work on a case that needs no model: running its queries, comparing them, and the offline verdict."""
+
+import threading
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from datetime import datetime
+from typing import Literal, NamedTuple
+
+from rose.analysis.examination import Examination
+from rose.analysis.metrics import METRICS
+from rose.analysis.side import Side, side_of
+from rose.cases import Answer, Case
+from rose.digests import digest
+from rose.execution.engine import Database, DatabaseUnavailable, Failure
+from rose.judging.briefs import Briefs
+from rose.judging.judge import Judge, ModelJudge
+from rose.judging.offline.writes import decide_write
+from rose.judging.verdict import GOLD_WRONG, Verdict
+from rose.limits import Limits
+from rose.runs.plan import Plan
+from rose.runs.result import Note, Preview, Result, Status, unscored
+
+
+class Examiner:
+    """Runs each distinct query of many cases once, and keeps its rows until the last case that needs them."""
+
+    def __init__(self, cases: Iterable[Case], databases: Mapping[str, Database], limits: Limits, now: datetime) -> None:
+        self._databases, self._limits, self._now = databases, limits, now
+        self._uses = Counter(
+            _key(case, answer) for case in cases for answer in (case.prediction, *case.golds) if isinstance(answer, str)
+        )
+        self._sides: dict[Hashable, Side] = {}
+        self._lock = threading.Lock()
+
+    def examine(self, case: Case) -> Examination:
+        """Runs the prediction and the golds. Raises DatabaseUnavailable."""
+        prediction, *golds = (self._side(case, answer) for answer in (case.prediction, *case.golds))
+        return Examination.of(case, self._now, prediction, golds)
+
+    def _side(self, case: Case, answer: Answer | None) -> Side:
+        database = self._databases[case.db_id]
+        if not isinstance(answer, str):
+            return side_of(answer, case, database, self._limits, self._now)
+        key = _key(case, answer)
+        with self._lock:
+            side = self._sides.pop(key, None) or side_of(answer, case, database, self._limits, self._now)
+            self._uses[key] -= 1
+            if self._uses[key] > 0:
+                self._sides[key] = side
+        return side
+
+
+def _key(case: Case, sql: str) -> Hashable:
+    return case.db_id, case.writes, case.context.setup_sql, sql.strip(" \t\r\n;")
+
+
+_LARGEST_BATCH = 64
+
+
+def batches(cases: Sequence[Case], least: int) -> list[list[int]]:
+    """Groups positions into batches of `least` or more. Cases with one gold stay together, to share its result."""
+    sharing: dict[tuple[str, str], list[int]] = defaultdict(list)
+    for position, case in enumerate(cases):
+        gold = case.golds[0] if case.golds else None
+        sharing[case.db_id, gold if isinstance(gold, str) else case.question].append(position)
+    made: list[list[int]] = []
+    for key in sorted(sharing, key=lambda key: key[0]):
+        for index, position in enumerate(sorted(sharing[key], key=lambda position: cases[position].question)):
+            if not made or len(made[-1]) >= (_LARGEST_BATCH if index else least):
+                made.append([])
+            made[-1].append(position)
+    return made
+
+
+class Examined(NamedTuple):
+    result: Result
+    briefs: Briefs | None = None  # if a model has to go on from here
+
+
+def examine_case(judge: Judge, plan: Plan, examiner: Examiner, case: Case) -> Examined:
+    """The case's result, and briefs if a model has to go on from there. This blocks while SQL runs."""
+    try:
+        examination = examiner.examine(case)
+        result = before_judging(examination, plan.also)
+        if result.score is not None:
+            return Examined(result)
+        if isinstance(judge, ModelJudge):
+            return Examined(result, Briefs.of(examination, values=not plan.limits.no_values))
+        if not examination.golds:
+            return Examined(replace(result, reason=f"{result.reason} The offline judge needs a gold that runs."))
+        return Examined(judged(result, decide_write(examination) if case.writes else judge.decide(examination)))
+    except DatabaseUnavailable as error:
+        return Examined(unscored(case, "database-missing", str(error)))
+
+
+_PREDICTION_STATUS: dict[str, Status] = {
+    "missing": "prediction-missing",
+    "error": "prediction-error",
+    "timeout": "prediction-timeout",
+}
+
+
+def before_judging(examination: Examination, metrics: tuple[str, ...] = ()) -> Result:
+    """Final if the prediction did not run. Otherwise unscored, with the reason for any lack of a gold."""
+    case, prediction = examination.case, examination.prediction
+    gold_failures = [gold.failure for gold in examination.failed_golds if gold.failure]
+    status: Status
+    status, reason = ("ok", "") if examination.golds else _without_gold(gold_failures)
+    notes = list(_notes("prediction", prediction, examination))
+    for gold in examination.golds + examination.failed_golds:
+        notes += _notes("gold", gold, examination)
+    result = Result(
+        question_id=case.question_id,
+        db_id=case.db_id,
+        difficulty=case.difficulty,
+        ex=examination.ex,
+        metrics={name: METRICS[name](examination) for name in metrics} if case.golds else {},
+        status=status,
+        reason=reason,
+        # A slow gold may well be right, so it is listed but not tagged.
+        tags=(GOLD_WRONG,) if any(failure.kind != "timeout" for failure in gold_failures) else (),
+        notes=tuple(notes),
+        gold_result=Preview.of(examination.golds[0].table) if examination.golds else None,
+    )
+    if failure := prediction.failure:
+        reason = f"The prediction {failure.message}."
+        return replace(result, score=0, stage="syntax", status=_PREDICTION_STATUS[failure.kind], reason=reason)
+    spelling = digest(prediction.canonical or prediction.table)[:16]
+    return replace(result, predicted_result=Preview.of(prediction.table), query_digest=spelling)
+
+
+def judged(result: Result, verdict: Verdict) -> Result:
+    return replace(
+        result,
+        score=verdict.score,
+        stage=verdict.stage,
+        reason=f"{result.reason} The Prover decided alone: {verdict.reason}" if result.reason else verdict.reason,
+        tags=tuple(dict.fromkeys(result.tags + verdict.tags)),
+        probability=verdict.probability,
+        confusable=verdict.confusable,
+        steps=verdict.steps,
+    )
+
+
+def _without_gold(failures: list[Failure]) -> tuple[Status, str]:
+    if not failures:
+        return "no-gold", "The case has no gold."
+    return "gold-timeout" if failures[0].kind == "timeout" else "gold-error", f"The gold {failures[0].message}."
+
+
+def _notes(name: Literal["prediction", "gold"], side: Side, examination: Examination) -> Iterator[Note]:
+    if side.fenced:
+        yield Note(name, "fenced", "the SQL was taken out of a Markdown fence")
+    if side.execution.reads_clock:
+        yield Note(name, "clock", f"depends on the clock, which was pinned to {examination.now.isoformat(' ')}")
+    if name == "gold" and side.failure:
+        yield Note(name, "timeout" if side.failure.kind == "timeout" else "error", side.failure.message)
+    elif name == "gold" and not side.table.rows:
+        yield Note(name, "empty", "returns no rows")
+    yield from (Note(name, fact.kind, fact.text) for fact in side.facts if fact.worth_telling)

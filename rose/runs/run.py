@@ -1,0 +1,211 @@
+"""A prepared run, which takes cases to their results and reports them."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractAsyncContextManager, nullcontext
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Any, TypeVar
+
+from rose.analysis.side import Side, side_of
+from rose.cases import Answer, Case, question_digest
+from rose.concurrency import run_all
+from rose.errors import InputError
+from rose.execution.children import CORES
+from rose.execution.engine import Database, DatabaseUnavailable
+from rose.judging.briefs import Briefs
+from rose.judging.cascade import Asker, decide
+from rose.judging.judge import Judge, ModelJudge
+from rose.judging.registry import Registry
+from rose.providers.requests import Unanswered
+from rose.providers.usage import Usage
+from rose.runs.connections import ModelAccess
+from rose.runs.examining import Examined, Examiner, batches, examine_case, judged
+from rose.runs.plan import Plan
+from rose.runs.processes import WORTH_PROCESSES, Processes
+from rose.runs.report import Report
+from rose.runs.result import Result, relabelled, result_of, unscored
+from rose.runs.summary import summarize
+from rose.store.results import ResultSaver, recall_results
+from rose.store.store import Store
+
+T = TypeVar("T")
+Opened = Mapping[str, Database | DatabaseUnavailable]  # by db_id
+Progress = Callable[[int, int], None]  # told the cases done and the cases in all
+THREADS = 2 * CORES + 2  # more than the cores, since each mostly waits for a child process
+_BATCH_CASES = 16
+_ROUNDS_AHEAD = 4  # cases are examined this many rounds of calls before they are needed
+
+
+@dataclass(frozen=True, slots=True)
+class _Task:
+    """A case that has no stored result, and the positions of all the cases that are the same."""
+
+    key: str
+    question: str  # its digest
+    case: Case
+    positions: list[int]
+
+
+@dataclass(kw_only=True)
+class Run:
+    """A plan with its judge and databases open. `Runner` makes one."""
+
+    plan: Plan
+    judge: Judge
+    databases: Opened
+    store: Store
+    model: ModelAccess | None  # None for the offline judge
+    threads: ThreadPoolExecutor
+    processes: Processes
+    queued_cases: int = 0  # the size of the whole run, where a worker scores it a few cases at a time
+    usage: Usage = field(default_factory=Usage)
+    warnings: list[str] = field(default_factory=list)
+    progress: Progress = lambda done, total: None
+
+    def asker(self) -> AbstractAsyncContextManager[Asker | None]:
+        return self.model.asker(self.usage) if self.model else nullcontext()
+
+    def side(self, answer: Answer | None, case: Case) -> Side:
+        """Any query, run as the case's own are. Raises DatabaseUnavailable."""
+        database = self.databases[case.db_id]
+        if isinstance(database, DatabaseUnavailable):
+            raise DatabaseUnavailable(str(database))
+        return side_of(answer, case, database, self.plan.limits, self.plan.now)
+
+    async def in_thread(self, work: Callable[..., T], *arguments: Any) -> T:
+        return await asyncio.wrap_future(self.threads.submit(work, *arguments))
+
+    async def score(self, cases: Sequence[Case]) -> list[Result]:
+        """Reuses stored results, and works once on each of the other distinct cases."""
+        check_cases(cases, self.plan.limits.run_cases)
+        results, tasks = await asyncio.to_thread(self._recall, cases)
+        for done in range(1, len(results) + 1):
+            self.progress(done, len(cases))
+        is_dry = bool(self.model and self.model.estimator)
+
+        async def finish(task: _Task, result: Result) -> None:
+            if is_dry and result.steps:  # an assumed verdict must never pass for a real one
+                result = unscored(task.case, "waiting", "A dry run calls no model.")
+            for position in task.positions:
+                results[position] = relabelled(result, cases[position])
+                self.progress(len(results), len(cases))
+            if result.score is not None and not is_dry:
+                key = self.plan.with_clock(task.key) if result.reads_clock else task.key
+                await saver.add(key, task.question, result.to_dict())
+
+        if tasks:
+            async with self.asker() as asker, ResultSaver(self.store) as saver:
+                await self._work(tasks, asker, finish)
+        if self.model:
+            self.model.export(step.request for result in results.values() for step in result.steps)
+        return [results[position] for position in range(len(cases))]
+
+    def report(self, cases: Sequence[Case], results: list[Result]) -> Report:
+        models = {step.model for result in results for step in result.steps}
+        validated, drift = Registry(self.store).standing(self.judge, models)
+        return Report(
+            judge=self.judge.name,
+            validated=validated,
+            signature=self.plan.signature(results),
+            now=self.plan.now,
+            summary=summarize(results),
+            usage=replace(self.usage),
+            cases=cases,
+            results=results,
+            warnings=list(dict.fromkeys(self.all_warnings() + drift)),
+            exported=self.model.exported if self.model else 0,
+            estimate=self.model.estimator.estimate() if self.model and self.model.estimator else None,
+        )
+
+    async def score_and_report(self, cases: Sequence[Case]) -> Report:
+        return await asyncio.to_thread(self.report, cases, await self.score(cases))
+
+    def all_warnings(self) -> list[str]:
+        return self.warnings + (self.model.warnings() if self.model else [])
+
+    def _recall(self, cases: Sequence[Case]) -> tuple[dict[int, Result], list[_Task]]:
+        """The results that need no work, by position, and the work for the others."""
+        results: dict[int, Result] = {}
+        tasks: dict[str, _Task] = {}
+        keys: dict[str, str] = {}
+        for position, case in enumerate(cases):
+            database = self.databases[case.db_id]
+            if isinstance(database, DatabaseUnavailable):
+                results[position] = unscored(case, "database-missing", str(database))
+                continue
+            question = question_digest(case)
+            key = self.plan.result_key(case.db_id, question, case.prediction)
+            tasks.setdefault(key, _Task(key, question, case, [])).positions.append(position)
+            # A server's data can change at any moment, so its queries always run. Replies are still reused.
+            if not database.live:
+                keys[key] = keys[self.plan.with_clock(key)] = key
+        for stored, data in recall_results(self.store, list(keys)):
+            if task := tasks.pop(keys[stored], None):
+                result = result_of(data)
+                results |= {position: relabelled(result, cases[position]) for position in task.positions}
+        return results, list(tasks.values())
+
+    async def _work(
+        self, tasks: list[_Task], asker: Asker | None, finish: Callable[[_Task, Result], Awaitable[None]]
+    ) -> None:
+        """Examines the cases, and meanwhile has the model judge those that are ready for it."""
+        concurrency = self.model.concurrency if self.model else 1
+        briefed: asyncio.Queue[tuple[_Task, Result, Briefs] | None] = asyncio.Queue(_ROUNDS_AHEAD * concurrency)
+        # Twice the calls in flight, because some cases only wait for the reply to an identical request.
+        judges = min(len(tasks), 2 * concurrency + 8) if asker else 0
+
+        async def pass_on(task: _Task, examined: Examined) -> None:
+            result, briefs = examined
+            await (briefed.put((task, result, briefs)) if briefs else finish(task, result))
+
+        async def examine() -> None:
+            await self._examine(tasks, pass_on)
+            # Cases that may need two calls go first, or the run would end with a round of their own. Only the last
+            # few are sorted, so that a run that is cut short has not scored mostly results that differ.
+            rest = [item for _ in range(briefed.qsize()) if (item := briefed.get_nowait())]
+            for item in [*sorted(rest, key=lambda item: item[2].prover is None), *[None] * judges]:
+                await briefed.put(item)
+
+        async def judge() -> None:
+            while item := await briefed.get():
+                task, result, briefs = item
+                assert asker and isinstance(self.judge, ModelJudge)
+                try:
+                    result = judged(result, await decide(briefs, self.judge, asker, self.plan.repeat))
+                except Unanswered as error:
+                    result = replace(result, status=error.status, reason=error.reason)
+                await finish(task, result)
+
+        await run_all([examine(), *(judge() for _ in range(judges))])
+
+    async def _examine(self, tasks: list[_Task], pass_on: Callable[[_Task, Examined], Awaitable[None]]) -> None:
+        usable = {name: db for name, db in self.databases.items() if not isinstance(db, DatabaseUnavailable)}
+        cases = [task.case for task in tasks]
+        queue = iter(batches(cases, _BATCH_CASES))
+        examine: Callable[[list[Case]], list[Examined]]
+        # In a queued run, threads keep ahead of any model, so only the offline judge gains from more cores.
+        if max(len(tasks), 0 if self.model else self.queued_cases) >= WORTH_PROCESSES:
+            examine = partial(self.processes.examine, self.judge, self.plan, usable)
+        else:  # threads share their queries, so they can take one case each
+            examiner = Examiner(cases, usable, self.plan.limits, self.plan.now)
+            queue = ([position] for batch in queue for position in batch)
+
+            def examine(batch: list[Case]) -> list[Examined]:
+                return [examine_case(self.judge, self.plan, examiner, case) for case in batch]
+
+        async def take_turns() -> None:
+            for batch in queue:
+                examined = await self.in_thread(examine, [cases[position] for position in batch])
+                for position, each in zip(batch, examined, strict=True):
+                    await pass_on(tasks[position], each)
+
+        await run_all(take_turns() for _ in range(min(len(tasks), THREADS)))
+
+
+def check_cases(cases: Sequence[Case], most: int) -> None:
+    if not cases:
+        raise InputError("there are no cases to score")
+    if len(cases) > most:
+        raise InputError(f"{len(cases):,} cases are more than the limit of {most:,}", mend="Raise --max-cases.")
