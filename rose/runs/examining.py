@@ -86,7 +86,7 @@ def examine_case(judge: Judge, plan: Plan, examiner: Examiner, case: Case) -> Ex
         if result.score is not None:
             return Examined(result)
         if isinstance(judge, ModelJudge):
-            return Examined(result, Briefs.of(examination, values=not plan.limits.no_values))
+            return Examined(result, judge.brief(examination, values=not plan.limits.no_values))
         if not examination.golds:
             return Examined(replace(result, reason=f"{result.reason} The offline judge needs a gold that runs."))
         return Examined(judged(result, decide_write(examination) if case.writes else judge.decide(examination)))

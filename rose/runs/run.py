@@ -15,7 +15,7 @@ from rose.errors import InputError
 from rose.execution.children import CORES
 from rose.execution.engine import Database, DatabaseUnavailable
 from rose.judging.briefs import Briefs
-from rose.judging.cascade import Asker, decide
+from rose.judging.cascade import Asker
 from rose.judging.judge import Judge, ModelJudge
 from rose.judging.registry import Registry
 from rose.providers.requests import Unanswered
@@ -173,7 +173,7 @@ class Run:
                 task, result, briefs = item
                 assert asker and isinstance(self.judge, ModelJudge)
                 try:
-                    result = judged(result, await decide(briefs, self.judge, asker, self.plan.repeat))
+                    result = judged(result, await self.judge.decide(briefs, asker, self.plan.repeat))
                 except Unanswered as error:
                     result = replace(result, status=error.status, reason=error.reason)
                 await finish(task, result)

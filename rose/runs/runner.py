@@ -15,6 +15,7 @@ from rose.execution.engine import Database, DatabaseUnavailable
 from rose.execution.sources import open_source
 from rose.judging.judge import Judge, ModelJudge
 from rose.judging.registry import Registry
+from rose.providers import model_forms
 from rose.providers.budget import SpendingCap
 from rose.runs.connections import Connections, ModelAccess
 from rose.runs.options import RunOptions, ScoringOptions
@@ -90,7 +91,7 @@ class Runner:
             price = options.price and (options.price[0], options.price[1])
             return replace(judge, base_url=options.base_url or judge.base_url, price=price or judge.price)
         if options.batch or options.base_url or options.parameters:
-            mend = "Choose a model judge, such as --judge openai/MODEL or --judge compatible/MODEL."
+            mend = f"Choose a model judge with --judge {model_forms()}."
             raise InputError("the offline judge calls no model, so it takes no model options", mend=mend)
         return judge
 

@@ -54,7 +54,7 @@ def _print(report: AuditReport, most: int) -> None:
     if report.judge != "offline":
         print_usage(report.usage)
     else:
-        more = "--judge openai/MODEL" + ("" if report.submissions else " or --submissions DIR")
+        more = "--judge PROVIDER/MODEL" + ("" if report.submissions else " or --submissions DIR")
         say(f"No model was used. Add {more} to find more.", "yellow")
     if report.flagged:
         say("See one finding's proof, and decide on it, with `rose review`; --markdown FILE writes them all.", "dim")

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from rose.limits import Limits
+from rose.providers import model_forms
 from rose.runs.options import CONCURRENCY, RunOptions, check_writable
 
 _LIMIT_FLAGS = {
@@ -63,7 +64,7 @@ def add_model_options(add: AddFlag) -> None:
         metavar="NAME=VALUE",
         help="a model parameter, such as reasoning_effort=high; may be repeated",
     )
-    add("--base-url", metavar="URL", help="the provider's address; compatible/MODEL needs it")
+    add("--base-url", metavar="URL", help="the provider's address, for a gateway or your own server")
     add("--price", type=_price, metavar="IN,OUT", help="US dollars a million input and output tokens")
 
 
@@ -71,7 +72,7 @@ def _add_judge(add: AddFlag) -> None:
     add(
         "--judge",
         metavar="NAME",
-        help="offline, a registered name, openai/MODEL, google/MODEL or compatible/MODEL "
+        help=f"offline, a registered name, {model_forms()} "
         "(default: the official judge, which is offline on a new install)",
     )
     add_model_options(add)

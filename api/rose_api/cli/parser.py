@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from rose import __version__
+from rose.providers import model_forms
 from rose.runs.options import OTHER_METRICS
 from rose_api.cli.options import (
     add_allow_unscored,
@@ -91,7 +92,7 @@ def _validate(parser: argparse.ArgumentParser) -> None:
 def _judges(parser: argparse.ArgumentParser) -> None:
     actions = parser.add_subparsers(dest="action", metavar="ACTION")
     new = actions.add_parser("add", help="register a judge, and print its name")
-    new.add_argument("model", help="openai/MODEL, google/MODEL or compatible/MODEL")
+    new.add_argument("model", help=model_forms())
     add_model_options(new.add_argument)
     new.add_argument("--month", metavar="YYMM", help="for the name (default: the snapshot's month, or this one)")
     for stage in ("prover", "refuter"):

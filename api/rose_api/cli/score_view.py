@@ -7,6 +7,7 @@ from typing import Any
 
 from rose.cases import QuestionId
 from rose.phrases import counted, dollars, figure, listed, shorten
+from rose.providers import model_forms
 from rose.providers.usage import Usage
 from rose.runs.estimate import OUTPUT_TOKENS_A_CALL, Estimate
 from rose.runs.options import RunOptions
@@ -98,7 +99,7 @@ def print_headline(report: Report) -> None:
 def print_judge(judge: str, validated: bool, usage: Usage) -> None:
     if judge == "offline":
         say("This is the offline judge's estimate, made with no model.", "yellow")
-        say("For the full cascade add --judge openai/MODEL, google/MODEL or compatible/MODEL.", "yellow")
+        say(f"For the full cascade add --judge {model_forms()}.", "yellow")
         return
     say(f"Judge: {judge}" + ("" if validated else " (not validated; see `rose validate`)"))
     print_usage(usage)

@@ -180,7 +180,7 @@ class Worker:
                         return
 
     async def _attempt(self, run: StoredRun, cases: dict[int, Case]) -> bool:
-        """False if it was interrupted. Only the scoring is cancelled, so its attempts and spending are still recorded."""
+        """False if it was interrupted. The attempt and what it spent are recorded even then."""
         if self._stopping:
             return False
         await asyncio.to_thread(self._chunks.count_attempt, run, list(cases))
