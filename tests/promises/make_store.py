@@ -1,0 +1,92 @@
+"""Fills a store through a release's own service, and saves the store and what the service then showed.
+
+    PYTHONPATH=RELEASE:RELEASE/api:RELEASE/validation:RELEASE/tests python make_store.py store-0001-full
+
+RELEASE is a checkout of the release. This writes NAME.sql and NAME.json, which are never edited afterwards.
+"""
+
+import json
+import sqlite3
+import sys
+from contextlib import closing
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from support.deployment import Deployment
+from support.model_server import Fault, ModelServer
+from support.scenes import PLANTS, Scene, failing, passing, record
+from support.servers import wait_until
+
+NORTH = "SELECT count(*) FROM plant WHERE bed = 'north'"
+MISCOUNT = "SELECT count(CASE WHEN bed = 'north' THEN 1 ELSE 0 END) FROM plant"
+TALLEST = "SELECT name FROM plant ORDER BY height DESC LIMIT 1"
+QUESTIONS = [record(None, MISCOUNT, "How many plants are in the north bed?", 1), record(None, TALLEST, "Tallest?", 2)]
+LABELLED = [record(TALLEST, TALLEST, "Tallest?", 1, label=1), record("SELECT 'moss'", TALLEST, "Tallest?", 2, label=0)]
+
+
+def script(call):
+    if call.stage == "readings":
+        sql = NORTH if "north bed" in call.content else TALLEST
+        return {"action": "write", "readings": [{"meaning": "As asked.", "sql": sql, "likelihood": 0.9}]}
+    if call.stage == "examination" and "north bed" in call.content:
+        return {"reason": "It counts all.", "kind": "other", "fix": NORTH, "p_gold_wrong": 0.9, "p_ambiguous": 0}
+    if call.stage == "examination":
+        return {"reason": "Sound.", "kind": "none", "fix": "", "p_gold_wrong": 0.05, "p_ambiguous": 0}
+    if "Shortest?" in call.content:
+        return Fault(400)
+    return (failing if "SELECT 'moss'" in call.content else passing)(call)
+
+
+def fill(service, scene, model):
+    """Returns the paths that show what was stored, and the secret of each key."""
+
+    def post(path, **arguments):
+        response = service.admin.post(path, **arguments)
+        assert response.is_success, response.text
+        return response.json()
+
+    def run(path, **body):
+        return service.finished(post(path, json=body | {"now": "2026-01-15"})["id"])["id"]
+
+    keys = {role: service.new_key(role, cap_usd=5, requests_per_minute=600) for role in ("submitter", "curator")}
+    service.admin.delete(f"/v1/keys/{keys['curator']['id']}").raise_for_status()
+    post("/v1/databases", files={"file": ("garden.sqlite", scene.path.read_bytes())})
+    post("/v1/datasets", data={"name": "plants"}, files={"file": ("plants.json", json.dumps(QUESTIONS))})
+    judge = {"model": "compatible/scripted", "parameters": {"temperature": 0}, "price": [1, 2], "month": "2601"}
+    judge = post("/v1/judges", json=judge | {"base_url": model.url})["name"]
+
+    validation = run("/v1/validations", name="labels", cases=LABELLED, judge=judge)
+    post("/v1/promotions", json={"judge": judge, "force": "a trial"})
+    scores = [
+        run("/v1/runs", name="careful", dataset="plants", predictions=[NORTH, TALLEST], also=["soft-f1"]),
+        run("/v1/runs", name="careless", dataset="plants", predictions=[MISCOUNT, "SELECT 'moss'"]),
+        run("/v1/runs", name="offline", cases=LABELLED[:1], judge="offline", timeout_seconds=7),
+        run("/v1/runs", name="unscored", cases=[record(TALLEST, TALLEST, "Shortest?")]),
+    ]
+    board = "/v1/leaderboards/" + post("/v1/leaderboards", json={"name": "plants", "dataset": "plants"})["id"]
+    wait_until(lambda: service.admin.get(board).json()["state"] == "done")
+    audit = run("/v1/audits", dataset="plants", threshold=0.6)
+    post("/v1/datasets/plants/1/decisions", json={"question_id": 1, "action": "accept", "note": "It miscounts."})
+    post("/v1/datasets/plants/1/publish")
+
+    lists = ["runs", "keys", "databases", "datasets", "judges", "promotions", "leaderboards"]
+    paths = [*lists, f"validations/{validation}", f"audits/{audit}", f"runs/{scores[0]}/results/0"]
+    paths += [f"runs/{each}/results" for each in (*scores, validation)]
+    paths += ["datasets/plants/1/findings", "datasets/plants/2/cases"]
+    return [board, *(f"/v1/{path}" for path in paths)], {role: key["secret"] for role, key in keys.items()}
+
+
+def main(name):
+    with TemporaryDirectory() as temporary:
+        scene = Scene(Path(temporary), "PRAGMA page_size = 512;" + PLANTS)
+        with ModelServer(script) as model, Deployment(scene.folder) as service:
+            paths, secrets = fill(service, scene, model)
+            shown = {path: service.admin.get(path).raise_for_status().json() for path in paths}
+        with closing(sqlite3.connect(scene.folder / "server" / "store.sqlite")) as connection:
+            Path(f"{name}.sql").write_text("\n".join(connection.iterdump()) + "\n")
+    lines = ",\n".join(f"{json.dumps(path)}: {json.dumps(body)}" for path, body in shown.items())
+    Path(f"{name}.json").write_text(f'{{"secrets": {json.dumps(secrets)}, "shown": {{\n{lines}\n}}}}\n')
+
+
+if __name__ == "__main__":
+    main(sys.argv[1])
