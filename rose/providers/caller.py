@@ -76,9 +76,8 @@ class Caller:
                 reply = await self._wait_for(request.key, pending)
                 break
             except Unanswered as error:
-                if (
-                    pending.usage is usage or error.status != "budget-spent"
-                ):  # another run's spent budget is no reason to stop
+                # If it was another run's budget that ran out, this run asks again on its own.
+                if pending.usage is usage or error.status != "budget-spent":
                     raise
         try:
             parsed = parse(reply.text)

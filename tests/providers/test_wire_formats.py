@@ -168,3 +168,13 @@ def test_importing_loads_no_sdk():
         "print(sorted({'openai', 'google.genai', 'genai_prices', 'httpx2'} & set(sys.modules)))"
     )
     assert subprocess.check_output([sys.executable, "-c", program], text=True).strip() == "[]"
+
+
+def test_listing_the_providers_is_light_enough_for_help_texts():
+    program = (
+        "import sys, rose.providers; print(rose.providers.model_forms())\n"
+        "print(sorted({'openai', 'google.genai', 'httpx2', 'sqlglot', 'sqlalchemy', 'pydantic'} & set(sys.modules)))"
+    )
+    forms, loaded = subprocess.check_output([sys.executable, "-c", program], text=True).splitlines()
+    assert forms.startswith("openai/MODEL, ") and forms.endswith(" or compatible/MODEL")
+    assert loaded == "[]"
