@@ -1,4 +1,4 @@
-"""A case with its queries run and their results compared: all that comes before a judge."""
+"""A case with its queries run and their results compared: everything that is done before a judge is asked."""
 
 from dataclasses import dataclass
 from datetime import datetime

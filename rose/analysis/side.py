@@ -24,7 +24,7 @@ from rose.sql.tokens import unfence
 
 
 class Side:
-    """Does each piece of work on first use, and once, however many cases and threads share it."""
+    """A query and its result. Each piece of work is done once, on first use, however many threads share it."""
 
     def __init__(self, answer: Answer | None, database: Database, limits: Limits, now: datetime) -> None:
         self.database = database
@@ -106,7 +106,7 @@ class Side:
 
     @property
     def subject(self) -> Subject | None:
-        if not self.query or not self.tree or self.failure:
+        if not self.query or not self.tree or self._why_unchecked():
             return None
         return Subject(self.query, self.tree, self.table, self.database.schema, self.probe)
 
@@ -127,7 +127,8 @@ class Side:
             return self._checked
 
     def _why_unchecked(self) -> str:
-        return "it has no result" if self.failure else "it cannot be parsed" if self.query else "it has no SQL"
+        """The reason why no check can look at this side, or an empty text if they can."""
+        return "it has no result" if self.failure else "" if self.tree else "it has no SQL that can be parsed"
 
     def beside(self, sql: str) -> "Side":
         """Another query, on the same database, limits and clock."""
@@ -162,10 +163,6 @@ class CopiedSide(Side):
             raise DatabaseUnavailable(f"The set-up SQL {refusal}.")
         return self.database.apply(setup, split_statements(query), self.now, self._limits, writes=self.writes)
 
-    @property
-    def subject(self) -> None:
-        return None
-
     def _why_unchecked(self) -> str:
         return "it runs on a copy of the database"
 
@@ -185,11 +182,8 @@ def show_changes(changes: Table, *, values: bool) -> str:
     parts = []
     for (change, name), count in list(groups.items())[:_MOST_GROUPS]:
         details = [str(row[2]) for row in changes.rows if row[:2] == (change, name)][:_DETAILS_PER_GROUP]
-        what = (
-            name
-            if change in ("created", "redefined", "dropped")
-            else f"{counted(count, 'row')} {f'of {name!s}' if name else ''}"
-        )
+        rows = f"{counted(count, 'row')} {f'of {name!s}' if name else ''}"
+        what = name if change in ("created", "redefined", "dropped") else rows
         shown = " | ".join([shorten(detail, 300) for detail in details] + ["…"] * (count > len(details)))
         parts.append(f"{change!s} {what!s}" + (f" [{shown}]" if values else ""))
     more = [f"and {len(groups) - _MOST_GROUPS} more"] * (len(groups) > _MOST_GROUPS)
@@ -200,7 +194,7 @@ T = TypeVar("T")
 
 
 def per_side(work: Callable[[Side], T]) -> Callable[[Side], T]:
-    """Keeps the answer as long as the side lives. It must not refer to the side. Two threads may both do the work."""
+    """Caches a function's answer while the side lives. An answer that refers to the side would keep it alive."""
     known: WeakKeyDictionary[Side, T] = WeakKeyDictionary()
 
     @wraps(work)

@@ -1,4 +1,4 @@
-"""The database engines. Each has one module here, which registers its `Dialect` and holds its driver.
+"""The database engines. Each has one module here, which holds its `Dialect` and its driver.
 
 Other code asks the dialect what an engine does, and never which engine it is. These modules are loaded for
 `rose --help`, so they import no third-party library until a driver uses it.
@@ -27,7 +27,7 @@ _QUERIES, _UPKEEP = ("select", "with", "values", "("), ("call", "refresh", "gran
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Dialect:
-    """All that differs between engines. It is pickled, so its classes and functions must be importable."""
+    """All that differs between engines. Making one registers it. It is pickled, so it cannot hold a lambda."""
 
     name: str  # as prompts give it
     title: str  # as messages and help texts give it
@@ -52,13 +52,11 @@ class Dialect:
     driver: type[Driver] | None = None
     copier: type[Copier] | None = None  # the driver for write tasks
 
+    def __post_init__(self) -> None:
+        REGISTRY[self.name] = self
+
 
 REGISTRY: dict[str, Dialect] = {}
-
-
-def register(dialect: Dialect) -> Dialect:
-    REGISTRY[dialect.name] = dialect
-    return dialect
 
 
 @cache

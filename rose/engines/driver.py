@@ -56,8 +56,8 @@ class Driver(Connection, Protocol):
     def checksum(self) -> str:
         """Returns a text that changes when the data does."""
 
-    def query(self, sql: str, now: str) -> tuple[Sequence[str], Iterator[Sequence[Any]]]:
-        """Returns column names, and rows that are fetched as they are asked for."""
+    def query(self, sql: str, now: str) -> Iterator[Sequence[Any]]:
+        """Yields the column names, and then the rows, which are fetched as they are asked for."""
 
 
 class Copier(Connection, Protocol):

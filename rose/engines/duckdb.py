@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from rose.digests import file_digest
-from rose.engines import Dialect, register
+from rose.engines import Dialect
 from rose.engines.driver import Address, LazyLibrary, QueryFault, SchemaRow, Unreachable
 from rose.engines.postgres import POSTGRES
 
@@ -54,15 +54,12 @@ class DuckdbDriver:
     def checksum(self) -> str:
         return file_digest(Path(self._path))
 
-    def query(self, sql: str, now: str) -> tuple[Sequence[str], Iterator[Sequence[Any]]]:
+    def query(self, sql: str, now: str) -> Iterator[Sequence[Any]]:
         with self._translated():
             if [each.type for each in self._connection.extract_statements(sql)] != [duckdb.StatementType.SELECT]:
                 raise QueryFault("only one SELECT statement is permitted")
             self._connection.execute(sql)
-        return [column[0] for column in self._connection.description], self._rows()
-
-    def _rows(self) -> Iterator[Sequence[Any]]:
-        with self._translated():
+            yield [column[0] for column in self._connection.description]
             yield from chain.from_iterable(iter(lambda: self._connection.fetchmany(2000), []))
 
     def interrupt(self) -> None:
@@ -85,4 +82,3 @@ DUCKDB = Dialect(
     extra="duckdb",
     driver=DuckdbDriver,
 )
-register(DUCKDB)

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
-from rose.engines import BACKTICKS, COMMON_TOKENS, ESCAPED_STRING, Dialect, register
+from rose.engines import BACKTICKS, COMMON_TOKENS, ESCAPED_STRING, Dialect
 from rose.engines.driver import Address, LazyLibrary, QueryFault, SchemaRow, Unreachable
 
 if TYPE_CHECKING:
@@ -22,6 +22,7 @@ WHERE c.table_schema = database()
 GROUP BY c.table_name, c.ordinal_position, c.column_name, c.column_type, c.column_key, c.column_comment
 ORDER BY c.table_name, c.ordinal_position"""
 _HARMLESS = {"USAGE", "SELECT", "SHOW VIEW", "REFERENCES", "SHOW DATABASES"}
+_LOGIN = ("host", "port", "user", "password", "database")
 _LOST = (1053, 1927, 2006, 2013)  # the server is going down, or the connection is gone
 
 
@@ -30,18 +31,13 @@ class MysqlDriver:
         self._address = address
         self._connection = self._connect()
         self._mariadb = "MariaDB" in self._connection.get_server_info()
-        limit = (
-            f"max_statement_time = {seconds + 0.5}"
-            if self._mariadb
-            else f"max_execution_time = {round(1000 * seconds) + 500}"
-        )
+        milliseconds = round(1000 * seconds) + 500
+        limit = f"max_statement_time = {seconds + 0.5}" if self._mariadb else f"max_execution_time = {milliseconds}"
         ((self._id,),) = self._all("SELECT connection_id()")
         self._all(f"SET {limit}, time_zone = '+00:00'")
 
     def _connect(self) -> "pymysql.Connection[Any]":
-        names = {
-            key: self._address[key] for key in ("host", "port", "user", "password", "database") if self._address[key]
-        }
+        names = {key: value for key in _LOGIN if (value := self._address[key])}
         try:
             return pymysql.connect(**self._address["options"] | names, connect_timeout=5, local_infile=False)
         except (pymysql.Error, TypeError) as error:
@@ -69,28 +65,22 @@ class MysqlDriver:
         )
         excess = sorted({name.strip() for names in grants for name in names.split(",")} - _HARMLESS)
         version = ".".join(self._all("SELECT version()")[0][0].split(".")[:2])
-        return (
-            f"{'mariadb' if self._mariadb else 'mysql'}-{version}",
-            list(self._all(_SCHEMA)),
-            [f"has {name}" for name in excess],
-        )
+        engine = f"{'mariadb' if self._mariadb else 'mysql'}-{version}"
+        return engine, list(self._all(_SCHEMA)), [f"has {name}" for name in excess]
 
     def checksum(self) -> str:
         names = [name.replace("`", "``") for name, kind in self._all("SHOW FULL TABLES") if kind == "BASE TABLE"]
         return str([self._all(f"CHECKSUM TABLE `{name}`")[0][1] for name in sorted(names)])
 
-    def query(self, sql: str, now: str) -> tuple[Sequence[str], Iterator[Sequence[Any]]]:
+    def query(self, sql: str, now: str) -> Iterator[Sequence[Any]]:
         self._all(f"SET timestamp = unix_timestamp('{now}')")
         self._all("SET SESSION TRANSACTION READ ONLY")
         with self._translated():
             cursor = self._connection.cursor(pymysql.cursors.SSCursor)
             cursor.execute(sql)
-        if not cursor.description:
-            raise QueryFault("it returns no result")
-        return [column[0] for column in cursor.description], self._rows(cursor)
-
-    def _rows(self, cursor: "pymysql.cursors.SSCursor") -> Iterator[Sequence[Any]]:
-        with self._translated():
+            if not cursor.description:
+                raise QueryFault("it returns no result")
+            yield [column[0] for column in cursor.description]
             yield from iter(cursor.fetchone, None)
 
     def interrupt(self) -> None:
@@ -125,4 +115,3 @@ MYSQL = Dialect(
     extra="mysql",
     driver=MysqlDriver,
 )
-register(MYSQL)

@@ -5,7 +5,7 @@ import uuid
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
-from rose.engines import COMMON_TOKENS, ESCAPED_STRING, PLAIN_STRING, Dialect, register
+from rose.engines import COMMON_TOKENS, ESCAPED_STRING, PLAIN_STRING, Dialect
 from rose.engines.driver import Address, Content, LazyLibrary, QueryFault, SchemaRow, Unreachable
 
 if TYPE_CHECKING:
@@ -36,6 +36,30 @@ _WRITING = f"""
 SELECT 'can write to ' || min(c.relname::text) FROM {_RELATIONS}, pg_roles r
 WHERE c.relkind IN ('r', 'p') AND pg_has_role(r.oid, 'MEMBER')
   AND has_table_privilege(r.oid, c.oid, 'INSERT, UPDATE, DELETE, TRUNCATE') HAVING count(*) > 0"""
+_PREFIX = "rose_copy_"
+_OWN = "IN (SELECT oid FROM pg_namespace WHERE nspname !~ '^(pg_|information_schema$)')"
+_DEFINITIONS = f"""
+SELECT CASE relkind WHEN 'v' THEN 'view ' WHEN 'm' THEN 'materialized view ' ELSE 'table ' END || c.oid::regclass,
+       (SELECT string_agg(attname || ' ' || format_type(atttypid, atttypmod)
+                          || CASE WHEN attnotnull THEN ' NOT NULL' ELSE '' END
+                          || coalesce(' DEFAULT ' || pg_get_expr(adbin, adrelid), ''), ', ' ORDER BY attnum)
+        FROM pg_attribute LEFT JOIN pg_attrdef ON adrelid = attrelid AND adnum = attnum
+        WHERE attrelid = c.oid AND attnum > 0 AND NOT attisdropped)
+       || CASE WHEN relkind IN ('v', 'm') THEN ' AS' || pg_get_viewdef(c.oid) ELSE '' END
+       || coalesce(' GRANTS ' || relacl::text, '')
+FROM {_RELATIONS} WHERE relkind IN ('r', 'p', 'v', 'm')
+UNION ALL SELECT 'index ' || c.oid::regclass, pg_get_indexdef(c.oid) FROM {_RELATIONS} WHERE relkind = 'i'
+UNION ALL SELECT 'sequence ' || seqrelid::regclass, seqstart || ' by ' || seqincrement FROM pg_sequence
+UNION ALL SELECT 'constraint ' || conname || ' of ' || conrelid::regclass, pg_get_constraintdef(oid)
+          FROM pg_constraint WHERE connamespace {_OWN}
+UNION ALL SELECT 'function ' || oid::regprocedure, pg_get_functiondef(oid)
+          FROM pg_proc WHERE pronamespace {_OWN} AND prokind IN ('f', 'p')
+UNION ALL SELECT 'trigger ' || tgname || ' of ' || tgrelid::regclass, pg_get_triggerdef(oid)
+          FROM pg_trigger WHERE NOT tgisinternal
+UNION ALL SELECT 'type ' || t.oid::regtype, coalesce((SELECT string_agg(enumlabel, ', ' ORDER BY enumsortorder)
+          FROM pg_enum WHERE enumtypid = t.oid), format_type(typbasetype, typtypmod))
+          FROM pg_type t WHERE typnamespace {_OWN} AND typtype IN ('e', 'd')"""
+_DOLLAR_STRING = r"(?P<tag>\$(?:[^\W\d]\w*)?\$).*?(?:(?P=tag)|\Z)"
 
 
 def _connect(address: Address, seconds: float, **changes: Any) -> "psycopg.Connection[Any]":
@@ -45,12 +69,8 @@ def _connect(address: Address, seconds: float, **changes: Any) -> "psycopg.Conne
             **{"connect_timeout": 5, **address["options"], **names, **changes}, autocommit=True
         )
         # The server's own limits hold even if this process is killed.
-        settings = {
-            "statement_timeout": str(round(1000 * seconds) + 500),
-            "TimeZone": "UTC",
-            "cursor_tuple_fraction": "1",
-        }
-        settings |= {"standard_conforming_strings": "on", "client_encoding": "UTF8"}
+        settings = {"statement_timeout": str(round(1000 * seconds) + 500), "TimeZone": "UTC"}
+        settings |= {"cursor_tuple_fraction": "1", "standard_conforming_strings": "on", "client_encoding": "UTF8"}
         if connection.info.server_version >= 140000:
             settings["client_connection_check_interval"] = "500"
         connection.execute(
@@ -104,17 +124,14 @@ class PostgresDriver:
         with _translated(self.connection):
             return str(_table_checksums(self.connection))
 
-    def query(self, sql: str, now: str) -> tuple[Sequence[str], Iterator[Sequence[Any]]]:
+    def query(self, sql: str, now: str) -> Iterator[Sequence[Any]]:
         with _translated(self.connection):
             self.connection.execute("BEGIN READ ONLY")
             # The server makes a cursor only of one SELECT that writes nothing.
             cursor = self.connection.cursor("rose")
             cursor.itersize = 2000
             cursor.execute(sql.encode())
-        return [column.name for column in cursor.description or ()], self._rows(cursor)
-
-    def _rows(self, cursor: "psycopg.ServerCursor[Any]") -> Iterator[Sequence[Any]]:
-        with _translated(self.connection):
+            yield [column.name for column in cursor.description or ()]
             yield from cursor
 
     def interrupt(self) -> None:
@@ -124,31 +141,6 @@ class PostgresDriver:
 
     def close(self) -> None:
         self.connection.close()
-
-
-_PREFIX = "rose_copy_"
-_OWN = "IN (SELECT oid FROM pg_namespace WHERE nspname !~ '^(pg_|information_schema$)')"
-_DEFINITIONS = f"""
-SELECT CASE relkind WHEN 'v' THEN 'view ' WHEN 'm' THEN 'materialized view ' ELSE 'table ' END || c.oid::regclass,
-       (SELECT string_agg(attname || ' ' || format_type(atttypid, atttypmod)
-                          || CASE WHEN attnotnull THEN ' NOT NULL' ELSE '' END
-                          || coalesce(' DEFAULT ' || pg_get_expr(adbin, adrelid), ''), ', ' ORDER BY attnum)
-        FROM pg_attribute LEFT JOIN pg_attrdef ON adrelid = attrelid AND adnum = attnum
-        WHERE attrelid = c.oid AND attnum > 0 AND NOT attisdropped)
-       || CASE WHEN relkind IN ('v', 'm') THEN ' AS' || pg_get_viewdef(c.oid) ELSE '' END
-       || coalesce(' GRANTS ' || relacl::text, '')
-FROM {_RELATIONS} WHERE relkind IN ('r', 'p', 'v', 'm')
-UNION ALL SELECT 'index ' || c.oid::regclass, pg_get_indexdef(c.oid) FROM {_RELATIONS} WHERE relkind = 'i'
-UNION ALL SELECT 'sequence ' || seqrelid::regclass, seqstart || ' by ' || seqincrement FROM pg_sequence
-UNION ALL SELECT 'constraint ' || conname || ' of ' || conrelid::regclass, pg_get_constraintdef(oid)
-          FROM pg_constraint WHERE connamespace {_OWN}
-UNION ALL SELECT 'function ' || oid::regprocedure, pg_get_functiondef(oid)
-          FROM pg_proc WHERE pronamespace {_OWN} AND prokind IN ('f', 'p')
-UNION ALL SELECT 'trigger ' || tgname || ' of ' || tgrelid::regclass, pg_get_triggerdef(oid)
-          FROM pg_trigger WHERE NOT tgisinternal
-UNION ALL SELECT 'type ' || t.oid::regtype, coalesce((SELECT string_agg(enumlabel, ', ' ORDER BY enumsortorder)
-          FROM pg_enum WHERE enumtypid = t.oid), format_type(typbasetype, typtypmod))
-          FROM pg_type t WHERE typnamespace {_OWN} AND typtype IN ('e', 'd')"""
 
 
 class PostgresCopier:
@@ -223,7 +215,6 @@ class PostgresCopier:
         self._keeper.close()
 
 
-_DOLLAR_STRING = r"(?P<tag>\$(?:[^\W\d]\w*)?\$).*?(?:(?P=tag)|\Z)"
 POSTGRES = Dialect(
     name="postgres",
     title="PostgreSQL",
@@ -243,4 +234,3 @@ POSTGRES = Dialect(
     driver=PostgresDriver,
     copier=PostgresCopier,
 )
-register(POSTGRES)

@@ -2,7 +2,7 @@
 
 import sqlite3
 
-from rose.engines import BACKTICKS, COMMON_TOKENS, PLAIN_STRING, Dialect, register
+from rose.engines import BACKTICKS, COMMON_TOKENS, PLAIN_STRING, Dialect
 
 
 def _is_complete(text: str) -> bool:
@@ -33,4 +33,3 @@ SQLITE = Dialect(
     scratch=True,
     live=False,
 )
-register(SQLITE)

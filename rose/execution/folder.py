@@ -16,11 +16,8 @@ class DatabaseFolder:
 
     def __init__(self, folder: Path, pool: Pool | None = None) -> None:
         if not folder.is_dir():
-            raise InputError(
-                "is not a folder" if folder.exists() else "no such folder",
-                source=folder,
-                mend="Give the folder that holds <db>/<db>.sqlite or <db>.sqlite.",
-            )
+            mend = "Give the folder that holds <db>/<db>.sqlite or <db>.sqlite."
+            raise InputError("is not a folder" if folder.exists() else "no such folder", source=folder, mend=mend)
         self.folder, self.place = folder, str(folder)
         self.pool = pool or Pool()
         self._opened: dict[Path, tuple[tuple[int, int], Database]] = {}

@@ -2,19 +2,15 @@
 
 import marshal
 import time
-from collections.abc import Sequence
 from datetime import datetime
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 from rose.cases import Row, Table
 from rose.engines.driver import Connection
 from rose.execution.children import CORES, Children, Command
 from rose.execution.engine import DatabaseUnavailable, Execution, Failure
 from rose.limits import Limits
-
-# What one query may take on a scratch database, which has only a few rows.
-SCRATCH_STEPS, SCRATCH_ROWS = 100_000, 2_000
 
 _SQLITE = ("-I", "-S", str(Path(__file__).with_name("sqlite_child.py")))
 _DRIVERS = ("-P", "-m", "rose.execution.driver_child")
@@ -24,31 +20,17 @@ class Pool:
     def __init__(self, size: int = CORES) -> None:
         self.children = Children(size)
 
-    def run(self, uri: str, digest: str, sql: str, now: datetime, limits: Limits, steps: int = 0) -> Execution:
-        return self._send(("run", uri, digest, sql), now, limits, limits.result_rows, steps)
-
-    def scratch(
-        self, creates: str, fillings: Sequence[str], queries: Sequence[str], now: datetime, limits: Limits
-    ) -> list[list[Table | None]] | None:
-        work = ("scratch", creates, list(fillings), list(queries))
-        outcome = self._send(work, now, limits, min(limits.result_rows, SCRATCH_ROWS), SCRATCH_STEPS).outcome
-        if isinstance(outcome, Failure):
-            return None
-        tables = (
-            Table(*cast(tuple[tuple[str, ...], list[Row]], result)) if result else None for result in outcome.rows
-        )
-        return [[next(tables) for _ in queries] for _ in fillings]
-
     def drive(self, driver: type[Connection], now: datetime, limits: Limits, **job: object) -> Execution:
         """Has a child process make the driver and do a job with it. `driver_child` names the job's parts."""
         job["driver"] = driver.__module__, driver.__name__
-        return self._send((job,), now, limits, limits.result_rows, 0, _DRIVERS)
+        return self.send((job,), now, limits, program=_DRIVERS)
 
-    def _send(
-        self, work: tuple[Any, ...], now: datetime, limits: Limits, rows: int, steps: int, program: Command = _SQLITE
+    def send(
+        self, work: tuple[Any, ...], now: datetime, limits: Limits, steps: int = 0, program: Command = _SQLITE
     ) -> Execution:
+        """Has a child do the work. `steps` bounds SQLite's effort, unless it is 0."""
         seconds = limits.timeout_seconds
-        request = marshal.dumps((*work, now.isoformat(" "), seconds, rows, steps))
+        request = marshal.dumps((*work, now.isoformat(" "), seconds, limits.result_rows, steps))
         timeout = Failure("timeout", f"ran past the limit of {seconds:g} s")
         # A child may die of causes outside the query, so the query gets a second one.
         for _ in range(2):

@@ -14,15 +14,23 @@ from sqlalchemy.exc import ArgumentError
 from rose.cases import Table
 from rose.digests import digest
 from rose.engines import Dialect, dialects
-from rose.engines.driver import Connection
+from rose.engines.driver import Address, Connection
 from rose.errors import InputError
 from rose.execution.engine import DatabaseUnavailable, Execution, Failure
 from rose.execution.pool import Pool
 from rose.limits import Limits
-from rose.sql.clock import pin_clock
 from rose.sql.schema import Column, Relation, Schema
+from rose.sql.tokens import tokenize
 
 _CHECKSUM_SECONDS = 20
+_CLOCK_TYPES = {
+    **dict.fromkeys(("current_date", "today", "curdate", "utc_date"), "DATE"),
+    **dict.fromkeys(("current_time", "localtime", "curtime", "utc_time"), "TIME"),
+    **dict.fromkeys(("localtimestamp", "utc_timestamp", "sysdate", "unix_timestamp"), "TIMESTAMP"),
+    **dict.fromkeys(("current_timestamp", "now", "get_current_timestamp", "clock_timestamp"), "TIMESTAMPTZ"),
+    **dict.fromkeys(("statement_timestamp", "transaction_timestamp"), "TIMESTAMPTZ"),
+}
+_CLOCK_KEYWORDS = {"current_date", "current_time", "current_timestamp", "localtime", "localtimestamp"}
 
 
 def _dialect_of(url: sa.URL) -> Dialect | None:
@@ -106,19 +114,32 @@ class ServerDatabase:
         return json.loads(outcome.rows[0][0]) if isinstance(outcome, Table) else outcome  # type: ignore[arg-type]
 
     def _submit(self, url: sa.URL, driver: type[Connection], now: datetime, limits: Limits, **job: object) -> Execution:
-        address = {
-            "host": url.host,
-            "port": url.port,
-            "user": url.username,
-            "password": url.password,
-            "database": url.database or self._db_id,
-            "options": dict(url.query),
-            "db_id": self._db_id,
-            "privileged": self._allow_privileged,
-        }
+        address: Address = {"host": url.host, "port": url.port, "user": url.username, "password": url.password}
+        address |= {"database": url.database or self._db_id, "options": dict(url.query)}
+        address |= {"db_id": self._db_id, "privileged": self._allow_privileged}
         return self._pool.drive(driver, now, limits, extra=self.dialect.extra, address=address, **job)
 
 
 def _column(row: Sequence[Any]) -> Column:
     _, name, kind, primary, table, key, comment = row
     return Column(name, kind, bool(primary), (table, key or "") if table else None, " ".join((comment or "").split()))
+
+
+def pin_clock(sql: str, dialect: Dialect, now: datetime) -> tuple[str, bool]:
+    """The SQL with the pinned time in place of each reading of the clock, and whether there was one."""
+    tokens = tokenize(sql, dialect)
+    words = [token.text.lower() for token in tokens]
+    if words[:1] in (["create"], ["alter"]):  # a view or a default keeps its own words
+        return sql, False
+    pinned, reads = sql, False
+    for index in reversed(range(len(tokens))):
+        word, following = words[index], words[index + 1 : index + 4]
+        length = 3 if following[:2] == ["(", ")"] else 1 if word in _CLOCK_KEYWORDS else 0
+        if word in _CLOCK_KEYWORDS and following[::2] == ["(", ")"]:  # with a precision
+            length = 4
+        if word in _CLOCK_TYPES and length and words[index - 1] not in (".", "as"):
+            last, reads = tokens[index + length - 1], True
+            moment = f"CAST(CAST('{now.isoformat(' ')}' AS TIMESTAMP) AS {_CLOCK_TYPES[word]})"
+            if not dialect.sets_clock:
+                pinned = f"{pinned[: tokens[index].start]}({moment}){pinned[last.start + len(last.text) :]}"
+    return pinned, reads

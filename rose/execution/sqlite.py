@@ -6,6 +6,7 @@ from contextlib import closing
 from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
+from typing import Any, cast
 
 from rose.cases import Table
 from rose.digests import digest, file_digest
@@ -20,6 +21,7 @@ from rose.sql.schema import Column, Relation, Schema, fold
 # Probes are bounded by work, not by time, so that they give the same facts on every machine.
 PROBE_STEPS = 30_000_000
 _PROBES_KEPT = 2000
+SCRATCH_STEPS, SCRATCH_ROWS = 100_000, 2_000  # for one query on a scratch database, which has only a few rows
 
 
 class SqliteDatabase:
@@ -54,13 +56,13 @@ class SqliteDatabase:
         return vars(self) | {"_probed": {}}  # which other threads may be adding to
 
     def run(self, sql: str, now: datetime, limits: Limits) -> Execution:
-        return self._pool.run(self._uri, self.digest, sql, now, limits)
+        return self._pool.send(("run", self._uri, self.digest, sql), now, limits)
 
     def probe(self, sql: str, now: datetime, limits: Limits) -> Table | None:
         """Many queries ask the same of a column, so small answers are remembered."""
         if known := self._probed.get((sql, now, limits)):
             return known
-        outcome = self._pool.run(self._uri, self.digest, sql, now, limits, PROBE_STEPS).outcome
+        outcome = self._pool.send(("run", self._uri, self.digest, sql), now, limits, PROBE_STEPS).outcome
         if not isinstance(outcome, Table):
             return None
         if len(self._probed) >= _PROBES_KEPT:
@@ -78,7 +80,13 @@ class SqliteDatabase:
     def scratch(
         self, creates: str, fillings: Sequence[str], queries: Sequence[str], now: datetime, limits: Limits
     ) -> list[list[Table | None]] | None:
-        return self._pool.scratch(creates, fillings, queries, now, limits)
+        work = ("scratch", creates, list(fillings), list(queries))
+        few_rows = replace(limits, result_rows=min(limits.result_rows, SCRATCH_ROWS))
+        outcome = self._pool.send(work, now, few_rows, SCRATCH_STEPS).outcome
+        if not isinstance(outcome, Table):
+            return None
+        tables = (Table(*cast(Any, result)) if result else None for result in outcome.rows)
+        return [[next(tables) for _ in queries] for _ in fillings]
 
 
 def _relations(connection: sqlite3.Connection) -> list[Relation]:

@@ -18,7 +18,7 @@ _DOCUMENT_CHARACTERS = 12_000
 
 @dataclass(frozen=True, slots=True)
 class Briefs:
-    """Only text, so that a case that waits for a model holds no rows in memory."""
+    """Holds only text, so that a case that waits for a model holds no rows in memory."""
 
     prover: str | None  # None if the results match
     refuter: str | None  # None if no gold ran

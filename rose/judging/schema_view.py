@@ -69,12 +69,13 @@ def _look_alikes(schema: Schema, used: list[Relation]) -> set[str]:
 
 
 def _show_relation(relation: Relation, named: set[str]) -> str:
-    return f"{quote(relation.name)}({', '.join(_show_column(column, named) for column in relation.columns)})"
+    columns = (show_column(c, typed=fold(c.name) in named and not c.references) for c in relation.columns)
+    return f"{quote(relation.name)}({', '.join(columns)})"
 
 
-def _show_column(column: Column, named: set[str]) -> str:
+def show_column(column: Column, *, typed: bool = True) -> str:
     text = quote(column.name)
-    if column.type and fold(column.name) in named and not column.references:
+    if column.type and typed:
         text += " " + column.type.partition("(")[0].lower()
     if column.primary:
         text += " PK"
@@ -83,18 +84,21 @@ def _show_column(column: Column, named: set[str]) -> str:
     return text
 
 
+def adds_words(relation: Relation, column: Column) -> bool:
+    """Whether a column's description says more than its name does."""
+    return bool(words(column.description) - words(f"{relation.name} {column.name} unique identifier identifying"))
+
+
 def _notes(shown: list[Relation], used: list[Relation], named: set[str], asked: set[str]) -> Iterable[str]:
     """Descriptions of the columns that the queries name, then of those that the question seems to."""
     ranked = []
-    for relation in shown:
-        for column in relation.columns:
-            news = words(column.description) - words(f"{relation.name} {column.name} unique identifier identifying")
-            if news or re.search(r"\d", column.description):
-                in_query = relation in used and fold(column.name) in named and not column.references
-                overlap = len(asked & (words(column.name) | words(column.description[:60])) - words(relation.name))
-                if in_query or overlap:
-                    note = shorten(column.description, _NOTE_CHARACTERS)
-                    ranked.append((in_query, overlap, f"- {relation.name}.{column.name}: {note}"))
+    described = ((r, c) for r in shown for c in r.columns if adds_words(r, c) or re.search(r"\d", c.description))
+    for relation, column in described:
+        in_query = relation in used and fold(column.name) in named and not column.references
+        overlap = len(asked & (words(column.name) | words(column.description[:60])) - words(relation.name))
+        if in_query or overlap:
+            note = shorten(column.description, _NOTE_CHARACTERS)
+            ranked.append((in_query, overlap, f"- {relation.name}.{column.name}: {note}"))
     ranked.sort(key=lambda entry: entry[:2], reverse=True)
     most = min(12, sum(in_query for in_query, _, _ in ranked) + 3)
     return [line for _, _, line in ranked[:most]]

@@ -18,6 +18,7 @@ logging.getLogger("sqlglot").setLevel(logging.CRITICAL)
 
 
 Node = TypeVar("Node", bound=exp.Expr)
+_WRAPPERS = {"begin", "start", "commit", "end"}
 
 
 class Query:
@@ -61,9 +62,6 @@ class Query:
     @cached_property
     def _nodes(self) -> list[exp.Expr]:
         return list(self.tree.walk()) if self.tree else []
-
-
-_WRAPPERS = {"begin", "start", "commit", "end"}
 
 
 def split_statements(query: Query) -> list[str]:

@@ -12,7 +12,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from rose.audit.exploring import LEAST_CALLS, MOST_CALLS, examine
-from rose.audit.exploring.replies import TOOLS, read_move, read_ruling
+from rose.audit.exploring.model_calls import TOOLS, parse_readings, parse_review
 from rose.audit.inquiry import Evidence, Inquiry
 from rose.cases import Case, Context, Table
 from rose.providers.requests import MalformedReply, Model, Reply, Unanswered
@@ -244,13 +244,13 @@ def test_requests_stay_bounded_and_no_text_starts_a_line(large, text, probes):
 @pytest.mark.parametrize("chance", [None, 1.5, -0.1, "high", True, float("nan")])
 def test_a_reply_without_a_probability_is_malformed(chance):
     with pytest.raises(MalformedReply, match="p_gold_wrong"):
-        read_ruling(json.dumps(SOUND | {"p_gold_wrong": chance}))
+        parse_review(json.dumps(SOUND | {"p_gold_wrong": chance}))
 
 
 @pytest.mark.parametrize("reply", [{"action": "think"}, CONFIRM | {"readings": [NORTH]}, CONFIRM | {"probes": "all"}])
 def test_a_move_of_another_shape_is_malformed(reply):
     with pytest.raises(MalformedReply):
-        read_move(json.dumps(reply))
+        parse_readings(json.dumps(reply))
 
 
 def test_an_audit_is_replayed_through_batch_files(garden, cli):

@@ -4,9 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rose.analysis.metrics.soft_f1 import soft_f1
-from rose.analysis.metrics.spider import same_result
-from rose.analysis.metrics.spider2 import spider2_match
+from rose.analysis.metrics import same_result, soft_f1, spider2_match
 from rose.cases import Table
 from rose.formats.spider2_tables import read_table
 from support.scenes import record

@@ -4,7 +4,7 @@ import re
 import sqlite3
 from pathlib import Path
 
-from rose.engines import COMMON_TOKENS, PLAIN_STRING, Dialect, register
+from rose.engines import COMMON_TOKENS, PLAIN_STRING, Dialect
 from rose.engines.driver import QueryFault, Unreachable
 
 COLUMNS = """SELECT t.name, c.name, c.type, c.pk, NULL, NULL, NULL
@@ -29,7 +29,8 @@ class ToyDriver:
     def query(self, sql, now):
         try:
             cursor = self.connection.execute(re.sub("#.*", "", sql))
-            return [column[0] for column in cursor.description], iter(cursor.fetchall())
+            yield [column[0] for column in cursor.description]
+            yield from cursor
         except sqlite3.Error as error:
             raise QueryFault(str(error)) from None
 
@@ -51,4 +52,3 @@ TOY = Dialect(
     example_url="toy:///shop.sql",
     driver=ToyDriver,
 )
-register(TOY)

@@ -5,10 +5,9 @@ from dataclasses import replace
 
 from sqlglot.errors import SqlglotError
 
-from rose.analysis.checks.counting import check_conditional_counts, check_multiplied_rows
 from rose.analysis.checks.facts import CannotCheck, Check, Fact, Subject
 from rose.analysis.checks.literals import check_absent_literals, check_double_quotes, check_text_numbers
-from rose.analysis.checks.ranking import check_ranking
+from rose.analysis.checks.rows import check_conditional_counts, check_multiplied_rows, check_ranking
 from rose.cases import Table
 from rose.sql.schema import fold
 from rose.sql.tokens import Token, tokenize

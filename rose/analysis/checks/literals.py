@@ -8,6 +8,8 @@ from rose.analysis.checks.facts import ColumnSource, Fact, Subject
 from rose.analysis.preview import show_cell, show_rows
 from rose.sql.canonical import quote
 
+_ORDERING = (exp.Ordered, exp.Min, exp.Max, exp.GT, exp.GTE, exp.LT, exp.LTE, exp.Between)
+
 
 def compared_texts(subject: Subject) -> Iterator[tuple[ColumnSource, str, exp.Expr]]:
     """Each stored column that is tested for equality with a text, the text, and its node."""
@@ -22,15 +24,19 @@ def compared_texts(subject: Subject) -> Iterator[tuple[ColumnSource, str, exp.Ex
 def check_absent_literals(subject: Subject) -> Iterator[Fact | None]:
     for source, value, node in compared_texts(subject):
         if value:
-            yield _absent(subject, source, value, node)
+            yield _absent(subject, source, value, node) if column_holds(subject, source, value) is False else None
+
+
+def column_holds(subject: Subject, source: ColumnSource, value: str) -> bool | None:
+    """Whether any row has this text in the column, or None if the probe fails."""
+    test = f"{quote(source.column.name)} = {subject.sql(exp.Literal.string(value))}"
+    found = subject.probe(f"SELECT 1 FROM {quote(source.relation.name)} WHERE {test} LIMIT 1")
+    return None if found is None else bool(found.rows)
 
 
 def _absent(subject: Subject, source: ColumnSource, value: str, node: exp.Expr) -> Fact | None:
     table, column = quote(source.relation.name), quote(source.column.name)
     literal = subject.sql(exp.Literal.string(value))
-    present = subject.probe(f"SELECT 1 FROM {table} WHERE {column} = {literal} LIMIT 1")
-    if present is None or present.rows:
-        return None
     sql = (
         f"SELECT {column} FROM {table} WHERE {column} IS NOT NULL GROUP BY 1 "
         f"ORDER BY lower(trim({column})) != lower(trim({literal})), "
@@ -55,9 +61,6 @@ def check_double_quotes(subject: Subject) -> Iterator[Fact | None]:
         if (text := subject.text_of(column)) is not None:
             engine = subject.query.dialect.title
             yield Fact("quoted-text", f"{show_cell(text)} names no column, so {engine} reads it as text", False)
-
-
-_ORDERING = (exp.Ordered, exp.Min, exp.Max, exp.GT, exp.GTE, exp.LT, exp.LTE, exp.Between)
 
 
 def check_text_numbers(subject: Subject) -> Iterator[Fact | None]:

@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from sqlglot import exp
 
 from rose.analysis.checks.facts import ColumnSource, Fact, Subject
-from rose.analysis.checks.literals import compared_texts
+from rose.analysis.checks.literals import column_holds, compared_texts
 from rose.analysis.outline import is_key
 from rose.analysis.preview import show_cell
-from rose.audit.checks.reading import Reading
+from rose.analysis.question import Wording
 from rose.audit.checks.selects import sources_in, stored_tables, swap
 from rose.sql.canonical import quote
 from rose.sql.schema import fold
@@ -33,26 +33,26 @@ def _literals(subject: Subject) -> set[str]:
     return {text.strip("% ").lower() for text in texts if text}
 
 
-def check_boundaries(subject: Subject, reading: Reading) -> Iterator[Fact | None]:
+def check_boundaries(subject: Subject, wording: Wording) -> Iterator[Fact | None]:
     """> where >= is asked for, and the like. A gold that follows either the question or the hint is left alone."""
     for test in subject.tree.find_all(*_OPERATORS):
         operator, number = _OPERATORS[type(test)], _number(test.expression)
         if number is None:
             continue
-        hinted = {hint.operator for hint in reading.hinted if _numeric(hint.value) == number}
-        asked, meant = reading.bounds(number) | hinted, _OTHER_EDGE[operator]
+        hinted = {hint.operator for hint in wording.hinted if _numeric(hint.value) == number}
+        asked, meant = wording.bounds(number) | hinted, _OTHER_EDGE[operator]
         if meant in asked and operator not in asked:
             where = "hint" if meant in hinted else "question"
             text = f"the {where} says {meant} {number:.12g}, and the query tests {operator} {number:.12g}"
-            mended = _TESTS[meant](this=test.this.copy(), expression=test.expression.copy())
-            yield subject.repair("wrong-boundary", text, test, swap(mended))
+            repaired = _TESTS[meant](this=test.this.copy(), expression=test.expression.copy())
+            yield subject.repair("wrong-boundary", text, test, swap(repaired))
 
 
-def check_other_texts(subject: Subject, reading: Reading) -> Iterator[Fact | None]:
+def check_other_texts(subject: Subject, wording: Wording) -> Iterator[Fact | None]:
     """A text that the question does not state, where it states another value of the same column."""
-    used, said = _literals(subject), subject.sql(exp.Literal.string(f"{reading.question}\n{reading.hint}"))
+    used, said = _literals(subject), subject.sql(exp.Literal.string(f"{wording.question}\n{wording.hint}"))
     for source, value, node in compared_texts(subject):
-        if reading.wording.states(value):
+        if wording.states(value):
             continue
         column = quote(source.column.name)
         stored = subject.probe(
@@ -60,7 +60,7 @@ def check_other_texts(subject: Subject, reading: Reading) -> Iterator[Fact | Non
             f"WHERE length({column}) > 2 AND instr({said}, lower({column})) ORDER BY length({column}) DESC, 1 LIMIT 20"
         )
         texts = [cell for (cell,) in (stored.rows if stored else ()) if isinstance(cell, str)]
-        if meant := next((t for t in texts if reading.wording.states(t) and not _within(t, used)), None):
+        if meant := next((t for t in texts if wording.states(t) and not _within(t, used)), None):
             text = f"the question names {show_cell(meant)}, and the query tests {source} for {show_cell(value)}"
             yield subject.repair("other-literal", text, node, swap(exp.Literal.string(meant)))
         else:
@@ -75,13 +75,13 @@ def _within(text: str, literals: set[str]) -> bool:
     )
 
 
-def check_other_numbers(subject: Subject, reading: Reading) -> Iterator[Fact | None]:
+def check_other_numbers(subject: Subject, wording: Wording) -> Iterator[Fact | None]:
     """One number that only the query has, against one that only the question has."""
-    unused = reading.numbers - {_number(literal) for literal in subject.tree.find_all(exp.Literal)}
+    unused = wording.numbers - {_number(literal) for literal in subject.tree.find_all(exp.Literal)}
     unstated = [
         (test.expression, number)
         for test in subject.tree.find_all(exp.EQ, *_OPERATORS)
-        if (number := _number(test.expression)) is not None and number > 1 and not reading.wording.states(number)
+        if (number := _number(test.expression)) is not None and number > 1 and not wording.states(number)
     ]
     if len(unused) != 1 or len(unstated) != 1:
         return
@@ -93,22 +93,21 @@ def check_other_numbers(subject: Subject, reading: Reading) -> Iterator[Fact | N
         yield subject.repair("other-literal", text, node, swap(literal))
 
 
-def check_ignored_hints(subject: Subject, reading: Reading) -> Iterator[Fact | None]:
+def check_ignored_hints(subject: Subject, wording: Wording) -> Iterator[Fact | None]:
     """The hint spells out a filter on a value that the data holds, and the query has no trace of it."""
     select, used = subject.tree, _literals(subject)
     if not isinstance(select, exp.Select):
         return
     read = {fold(s.column.name) for s in sources_in(subject, select) if not is_key(s)}
-    for hint in reading.hinted[:_MOST_HINTS]:
+    for hint in wording.hinted[:_MOST_HINTS]:
         if hint.operator != "=" or _numeric(hint.value) is not None or hint.value.lower() in used:
             continue
         # A hint often explains every value of a column, of which the question needs one.
-        if hint.column in read and hint.value.lower() not in reading.question:
+        if hint.column in read and hint.value.lower() not in wording.question:
             continue
         for alias, table in stored_tables(subject, select).items():
-            if (column := table.column(hint.column)) and _holds(
-                subject, ColumnSource(table, column, alias), hint.value
-            ):
+            column = table.column(hint.column)
+            if column and column_holds(subject, ColumnSource(table, column, alias), hint.value):
                 test = exp.column(column.name, alias).eq(exp.Literal.string(hint.value))
                 text = f"the hint's {table.name}.{column.name} = {show_cell(hint.value)} is never tested"
                 if (filtered := subject.probe(sql := subject.sql(select.where(test)))) is not None:
@@ -116,11 +115,3 @@ def check_ignored_hints(subject: Subject, reading: Reading) -> Iterator[Fact | N
                     changes = subject.differs(filtered)
                     yield Fact("ignored-hint", text, changes, sql, tuple(filtered.rows[:5]))
                 break
-
-
-def _holds(subject: Subject, source: ColumnSource, value: str) -> bool:
-    literal = subject.sql(exp.Literal.string(value))
-    found = subject.probe(
-        f"SELECT 1 FROM {quote(source.relation.name)} WHERE {quote(source.column.name)} = {literal} LIMIT 1"
-    )
-    return bool(found and found.rows)

@@ -1,11 +1,10 @@
-"""Small databases that respect their keys: drawn at random, cut down, and written as SQL."""
+"""Draws small databases (drafts) that respect their keys, cuts them down, and writes them as SQL."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from random import Random
 
-from rose.audit.counterexamples.clues import Clues, Place
-from rose.audit.counterexamples.profile import NULL, ForeignKey, Profile, literal, quoted
-from rose.audit.counterexamples.values import unseen
+from rose.audit.counterexamples.table_profiles import NULL, ForeignKey, TableProfile, literal, quoted
+from rose.audit.counterexamples.telling_values import Place, TellingValues, unseen
 
 MOST_ROWS = 20
 _TRIES = 4  # to draw a row that breaks no key
@@ -18,7 +17,7 @@ def size(draft: Draft) -> int:
     return sum(map(len, draft.values()))
 
 
-def inserts(draft: Draft, profiles: Mapping[str, Profile]) -> str:
+def inserts(draft: Draft, profiles: Mapping[str, TableProfile]) -> str:
     return "".join(
         f"INSERT INTO {quoted(profiles[name].relation.name)} VALUES\n  ("
         + "),\n  (".join(map(", ".join, rows))
@@ -31,7 +30,7 @@ def inserts(draft: Draft, profiles: Mapping[str, Profile]) -> str:
 class Drafter:
     """Draws the tables that the queries read. `completed` adds the rows that these refer to in other tables."""
 
-    def __init__(self, profiles: Mapping[str, Profile], read: Sequence[str], clues: Clues) -> None:
+    def __init__(self, profiles: Mapping[str, TableProfile], read: Sequence[str], clues: TellingValues) -> None:
         self._profiles, self._clues = profiles, clues
         self._chance = Random(0)
         self._read = [name for name in profiles if name in read]
@@ -168,7 +167,8 @@ class Drafter:
 
     def _adopt(self, name: str, row: Cells, key: ForeignKey, whole: Draft) -> bool:
         """Points a reference that no query reads at a row that is already there."""
-        if any(other.parent == name and {*other.targets} & {*key.columns} for other in self._all_keys()):
+        keys = (other for profile in self._profiles.values() for other in profile.foreign_keys)
+        if any(other.parent == name and {*other.targets} & {*key.columns} for other in keys):
             return False
         for parent in whole[key.parent]:
             moved = list(row)
@@ -177,9 +177,6 @@ class Drafter:
                 row[:] = moved
                 return True
         return False
-
-    def _all_keys(self) -> Iterator[ForeignKey]:
-        return (key for profile in self._profiles.values() for key in profile.foreign_keys)
 
 
 def _point(row: Cells, key: ForeignKey, parent: Cells) -> None:

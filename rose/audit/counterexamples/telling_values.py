@@ -1,14 +1,16 @@
-"""What two queries say about the rows that could tell them apart."""
+"""Finds the values that could tell two queries apart, such as those at and beside a condition's boundary."""
 
+import contextlib
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from datetime import date, timedelta
 
 from sqlglot import exp
 
 from rose.analysis.checks.facts import Subject
 from rose.analysis.side import Side
-from rose.audit.counterexamples.profile import Profile, literal, quoted, writable
-from rose.audit.counterexamples.values import around, matching, unseen
+from rose.audit.counterexamples.table_profiles import ColumnProfile, TableProfile, literal, quoted, writable
 from rose.cases import Cell
 from rose.sql.schema import fold
 
@@ -17,10 +19,13 @@ Place = tuple[str, int]  # a table and the position of a column
 _MOST_CONDITIONS = 40  # a query
 _MOST_LITERALS = 12  # a condition
 _CONDITIONS = (exp.EQ, exp.NEQ, exp.GT, exp.GTE, exp.LT, exp.LTE, exp.Between, exp.In, exp.Like, exp.Is)
+_DATE = re.compile(r"\d{4}-\d\d-\d\d")
+_DATE_START = re.compile(r"\d{4}(-\d\d){0,2}")
+_NUMBER = re.compile(r"-?\d{1,15}(\.\d{1,15})?")
 
 
-class Clues:
-    def __init__(self, sides: Sequence[Side], profiles: Mapping[str, Profile]) -> None:
+class TellingValues:
+    def __init__(self, sides: Sequence[Side], profiles: Mapping[str, TableProfile]) -> None:
         self._profiles = profiles
         self.passing: dict[Place, list[str]] = defaultdict(list)  # values likely to meet a condition
         self.edges: dict[Place, list[str]] = defaultdict(list)  # values on both sides of its boundary
@@ -135,3 +140,67 @@ def _output(operand: exp.Expr) -> exp.Expr:
 
 def _reads_whole_rows(side: Side) -> bool:
     return not side.tree or any(not isinstance(star.parent, exp.Count) for star in side.tree.find_all(exp.Star))
+
+
+def number_in(text: str) -> int | float | None:
+    if not _NUMBER.fullmatch(text):
+        return None
+    return int(float(text)) if float(text).is_integer() else float(text)
+
+
+def around(text: str, habit: ColumnProfile, year: int) -> tuple[list[Cell], list[Cell], list[Cell]]:
+    """Values just below, at and just above a literal. Any of the three may be missing."""
+    model, number = habit.values[0], number_in(text)
+    if isinstance(model, str) and _DATE.match(model):
+        return _dates_around(text, model, year)
+    if isinstance(model, int | float):
+        if number is None:
+            return [], [], []
+        if any(isinstance(value, float) for value in habit.values):
+            step = 1 if isinstance(number, int) else 0.1
+            return [round(float(number - step), 6)], [float(number)], [round(float(number + step), 6)]
+        whole = int(number // 1)
+        below, at = (whole - 1, [whole]) if whole == number else (whole, [])
+        signed = below >= 0 or number < 0 or any(isinstance(value, int) and value < 0 for value in habit.values)
+        return [below] if signed else [], [*at], [whole + 1]
+    if not isinstance(model, str) or not writable(text):
+        return [], [], []
+    if number is None:
+        return [], [text], []
+    return [str(round(number - 1, 6)).zfill(len(text))], [text], [str(round(number + 1, 6)).zfill(len(text))]
+
+
+def _dates_around(text: str, model: str, year: int) -> tuple[list[Cell], list[Cell], list[Cell]]:
+    """A literal is the start of a date, or else a month or an age."""
+    with contextlib.suppress(ValueError, OverflowError):
+        if start := _DATE_START.match(text):
+            first = date.fromisoformat(start.group() + "0000-01-01"[start.end() :])
+            later = first + timedelta({4: 366, 7: 31, 10: 1}[start.end()])
+            after = later if start.end() == 10 else later.replace(day=1)
+            days = [first - timedelta(1)], [first, after - timedelta(1)], [after]
+            below, at, above = ([f"{day}{model[10:]}" for day in part] for part in days)
+            return [*below], [text] if len(text) == len(model) else [*at], [*above]
+        if isinstance(number := number_in(text), int) and 0 < number < 130:
+            ages = [f"{date(year - number + step, 6, 15)}{model[10:]}" for step in (1, 0, -1)]
+            months = [f"{model[:5]}{number:02}-15{model[10:]}"] if number <= 12 else []
+            return [ages[0]], [ages[1], *months], [ages[2]]
+    return [], [], []
+
+
+def matching(pattern: str, habit: ColumnProfile, year: int) -> list[Cell]:
+    """Values that a LIKE pattern accepts."""
+    model = habit.values[0]
+    if not isinstance(model, str) or _DATE.match(model):
+        return around(pattern.strip("%-"), habit, year)[1]
+    texts = (pattern.replace("_", "a").replace("%", filler) for filler in ("", "a"))
+    return [text for text in texts if text and writable(text)]
+
+
+def unseen(habit: ColumnProfile, turn: int) -> Cell:
+    """A value for a column whose real ones are used up."""
+    model = habit.values[-1]
+    if isinstance(model, str):
+        if _DATE.match(model):
+            return f"{int(model[:4]) + turn:04}-01-15{model[10:]}"
+        return str(number + turn) if (number := number_in(model)) is not None else f"{model}{turn}"
+    return model + bytes([turn]) if isinstance(model, bytes) else (model or 0) + turn

@@ -1,35 +1,61 @@
-"""Shows a schema: whole if it is small, with notes on the columns that matter."""
+"""Shows queries, results and schemas to the model within a size limit. Untrusted text never starts a line."""
 
 from collections.abc import Callable, Iterable, Iterator
 
-from rose.analysis.preview import show_rows
+from rose.analysis.preview import show_rows, show_table
 from rose.analysis.side import Side
-from rose.audit.exploring.record import clip
 from rose.cases import Table
-from rose.judging.schema_view import words
-from rose.phrases import counted, one_line
+from rose.judging.schema_view import adds_words, show_column, words
+from rose.phrases import counted, one_line, shorten
 from rose.sql.canonical import quote
 from rose.sql.schema import Column, Relation, Schema, fold
 
+# With the instructions and the reply schema, this keeps a request under 8,000 tokens of four characters.
+RECORD_CHARACTERS = 23_000
+_FRAME_CHARACTERS = 600  # for fixed lines, such as headings
 _PRELOAD_CHARACTERS = 7_000
 _SAMPLED_ROWS = 20_000
 _FEW_VALUES = 8  # a column with no more than these shows them all
 Place = tuple[Relation, Column]
 
 
-def show_column(column: Column) -> str:
-    text = quote(column.name)
-    if column.type:
-        text += " " + column.type.partition("(")[0].lower()
-    if column.primary:
-        text += " PK"
-    if column.references:
-        text += " -> " + ".".join(quote(name) for name in column.references if name)
-    return one_line(text)
+def clip(text: str, characters: int) -> str:
+    return shorten(one_line(text), characters)
+
+
+def show_query(side: Side, characters: int) -> str:
+    """A failed query keeps its own aliases, which the error may name."""
+    if side.query is None:
+        return "no SQL"
+    return clip(" ".join(side.query.text.split()) if side.failure else side.canonical or "", characters)
+
+
+def show_outcome(side: Side, characters: int = 500) -> str:
+    if side.failure:
+        return f"FAILED, the query {clip(side.failure.message, 300)}"
+    return shorten(show_table(side.table), characters)
+
+
+class MessageBudget:
+    """The room that is left in a message. The parts that matter most take their share first."""
+
+    def __init__(self) -> None:
+        self.left = RECORD_CHARACTERS - _FRAME_CHARACTERS
+
+    def take(self, lines: Iterable[str], most: int = RECORD_CHARACTERS) -> list[str]:
+        """Returns the first lines that fit. Later ones are never computed."""
+        taken: list[str] = []
+        for line in lines:
+            if (size := len(line) + 1) > min(most, self.left):
+                break
+            taken.append(line)
+            most -= size
+            self.left -= size
+        return taken
 
 
 def show_relation(relation: Relation, columns: Iterable[Column]) -> str:
-    return f"Table {one_line(quote(relation.name))}({', '.join(map(show_column, columns))})"
+    return f"Table {one_line(quote(relation.name))}({one_line(', '.join(map(show_column, columns)))})"
 
 
 def named_by(side: Side) -> list[Place]:
@@ -49,7 +75,7 @@ class Catalog:
         self.whole = lines if self.preloaded else []
 
     def likely_tables(self) -> list[Relation]:
-        """Those that share words with the question, the most first."""
+        """The tables that share words with the question. Those that share most come first."""
 
         def relevance(relation: Relation) -> int:
             by_column = self._asked & words(" ".join(column.name for column in relation.columns))
@@ -58,7 +84,7 @@ class Catalog:
         return sorted(filter(relevance, self.schema.relations.values()), key=relevance, reverse=True)
 
     def likely_columns(self) -> list[Place]:
-        """Those that the question seems to mean, then the others of the likely tables, but for keys."""
+        """The columns that the question seems to mean, then the likely tables' other columns that are not keys."""
 
         def relevance(place: Place) -> float:
             relation, column = place
@@ -84,8 +110,7 @@ class Catalog:
             yield self._notes[key]
 
     def _note(self, relation: Relation, column: Column) -> str:
-        news = words(column.description) - words(f"{relation.name} {column.name} unique identifier identifying")
-        told = news or any(character.isdigit() for character in column.description)
+        told = adds_words(relation, column) or any(character.isdigit() for character in column.description)
         parts = [clip(column.description, 260) if told else "", self._values(relation, column)]
         return f"- {clip(f'{relation.name}.{column.name}', 200)}: {' | '.join(filter(None, parts))}"
 

@@ -1,4 +1,4 @@
-"""What a made-up table must respect: its declared keys, and the habits of its real data."""
+"""What a made-up table must respect: its declared keys, and the patterns in its real data."""
 
 import math
 from collections import defaultdict
@@ -16,7 +16,7 @@ _LONGEST_CELL = 2_000
 
 
 @dataclass(frozen=True, slots=True)
-class Habit:
+class ColumnProfile:
     """One column's real data."""
 
     values: tuple[Cell, ...]  # a sample, never empty and without NULL
@@ -33,19 +33,19 @@ class ForeignKey:
 
 
 @dataclass(frozen=True, slots=True)
-class Profile:
+class TableProfile:
     relation: Relation
     create: str
-    habits: tuple[Habit, ...]
+    habits: tuple[ColumnProfile, ...]
     keys: tuple[tuple[int, ...], ...]  # sets of columns whose values never repeat
     foreign_keys: tuple[ForeignKey, ...]
     samples: tuple[tuple[str, ...], ...]  # real rows, as SQL literals
 
 
-_known: WeakKeyDictionary[Database, dict[str, Profile | None]] = WeakKeyDictionary()
+_known: WeakKeyDictionary[Database, dict[str, TableProfile | None]] = WeakKeyDictionary()
 
 
-def profile_of(side: Side, name: str) -> Profile | None:
+def profile_of(side: Side, name: str) -> TableProfile | None:
     """None for a view, a virtual table, or a table too large to profile. Two threads may both do the work."""
     known = _known.setdefault(side.database, {})
     if name not in known:
@@ -54,7 +54,7 @@ def profile_of(side: Side, name: str) -> Profile | None:
     return known[name]
 
 
-def with_optional_references(profile: Profile) -> Profile:
+def with_optional_references(profile: TableProfile) -> TableProfile:
     """Lets a foreign key be NULL wherever the schema does, though it never is in the real data."""
     habits = tuple(
         replace(habit, nullable=True) if column.references and not (column.primary or column.required) else habit
@@ -84,7 +84,7 @@ def writable(cell: Cell) -> bool:
     return cell is not None and abs(cell) < math.inf
 
 
-def _read(side: Side, relation: Relation) -> Profile | None:
+def _read(side: Side, relation: Relation) -> TableProfile | None:
     table, names = quoted(relation.name), [quoted(column.name) for column in relation.columns]
     statements = side.probe(
         f"SELECT sql FROM sqlite_master WHERE tbl_name = {literal(relation.name)} COLLATE NOCASE AND rootpage > 0"
@@ -110,7 +110,7 @@ def _read(side: Side, relation: Relation) -> Profile | None:
     )
     create = "".join(f"{sql!s};\n" for (sql,) in statements.rows)
     foreign_keys = _foreign_keys(relation, side.database.schema)
-    return Profile(relation, create, habits, tuple(dict.fromkeys(keys)), foreign_keys, samples)
+    return TableProfile(relation, create, habits, tuple(dict.fromkeys(keys)), foreign_keys, samples)
 
 
 def _none(side: Side, sql: str) -> bool:
@@ -119,7 +119,7 @@ def _none(side: Side, sql: str) -> bool:
     return not found or not found.rows
 
 
-def _habit(side: Side, table: str, column: Column) -> Habit:
+def _habit(side: Side, table: str, column: Column) -> ColumnProfile:
     name = f"{table}.{quoted(column.name)}"
     present = f"FROM {table} WHERE {name} IS NOT NULL"
     found = side.probe(f"SELECT DISTINCT * FROM (SELECT {name} {present} LIMIT 5000) LIMIT {_SAMPLE_ROWS}")
@@ -130,7 +130,7 @@ def _habit(side: Side, table: str, column: Column) -> Habit:
     unique = all(_none(side, f"SELECT 1 FROM {source} GROUP BY cell HAVING count(*) > 1") for source in sources)
     textual = any(word in fold(column.type) for word in ("char", "text", "clob"))
     values = tuple(filter(writable, real)) or (("a", "b", "c") if textual else (1, 2, 3))
-    return Habit(values, nullable, unique, blank=nullable and not real)
+    return ColumnProfile(values, nullable, unique, blank=nullable and not real)
 
 
 def _foreign_keys(relation: Relation, schema: Schema) -> tuple[ForeignKey, ...]:

@@ -1,13 +1,13 @@
-"""Answers the model's read-only probes, and remembers which names it has been shown."""
+"""Runs the read-only tools that the model calls, and remembers which names it has been shown."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from rose.analysis.preview import show_row, show_rows
 from rose.analysis.side import Side
-from rose.audit.exploring.catalog import Place, show_column
-from rose.audit.exploring.record import Room, clip, show_outcome
-from rose.audit.exploring.replies import TOOLS, Probe
+from rose.audit.exploring.messages import MessageBudget, Place, clip, show_outcome
+from rose.audit.exploring.model_calls import TOOLS, Probe
+from rose.judging.schema_view import show_column
 from rose.phrases import counted, one_line, shorten
 from rose.sql.canonical import quote
 from rose.sql.schema import Column, Relation, Schema, fold
@@ -25,7 +25,7 @@ class Observation:
     names: tuple[Name, ...] = ()
 
 
-class Prober:
+class Tools:
     def __init__(self, schema: Schema, run: Callable[[str], Side]) -> None:
         self._schema, self._run = schema, run
         self._observations: dict[Probe, Observation] = {}  # the latest last
@@ -46,7 +46,7 @@ class Prober:
         else:
             self.answer([probe])
 
-    def show(self, room: Room, most: int) -> list[str]:
+    def show(self, room: MessageBudget, most: int) -> list[str]:
         """The latest results that fit. Only what is shown counts as seen."""
         latest = list(reversed(self._observations.values()))
         lines = room.take((observation.text for observation in latest), most)
@@ -151,7 +151,7 @@ def _columns(relation: Relation, probe: Probe) -> Observation:
     terms = fold(probe.text).split()
     entries = [
         Observation(
-            show_column(column) + (f" ({clip(column.description, 200)})" if column.description else ""),
+            one_line(show_column(column)) + (f" ({clip(column.description, 200)})" if column.description else ""),
             ((relation.name, None), (relation.name, column.name)),
         )
         for column in relation.columns

@@ -1,4 +1,4 @@
-"""The blind phase: the question's readings and a query for each, written with no sight of the gold."""
+"""The first phase: the model writes a query for each reading of the question, without seeing the gold."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -6,11 +6,9 @@ from typing import Self
 
 from rose.analysis.likeness import is_blank
 from rose.analysis.side import Side
-from rose.audit.exploring.catalog import Catalog, show_relation
-from rose.audit.exploring.interview import Interview
-from rose.audit.exploring.probes import Prober
-from rose.audit.exploring.record import Room, clip, show_outcome, show_query
-from rose.audit.exploring.replies import Move
+from rose.audit.exploring.messages import Catalog, MessageBudget, clip, show_outcome, show_query, show_relation
+from rose.audit.exploring.model_calls import ModelCalls, ReadingsReply
+from rose.audit.exploring.tools import Tools
 from rose.cases import Case
 from rose.phrases import counted
 from rose.sql.schema import Column, Relation
@@ -20,7 +18,7 @@ EXPLORING_ROUNDS = 8
 
 
 @dataclass(frozen=True, slots=True)
-class Question:
+class ShownQuestion:
     words: str
     lines: tuple[str, ...]
 
@@ -37,7 +35,7 @@ class Question:
 
 
 @dataclass(frozen=True, slots=True)
-class Reading:
+class Interpretation:
     meaning: str
     likelihood: float
     side: Side
@@ -47,30 +45,30 @@ class Reading:
         return f"{head}\n  SQL: {show_query(self.side, 1_200)}\n  Result: {show_outcome(self.side, 400)}"
 
 
-class Study:
-    """All methods but `conduct` block."""
+class QuestionReader:
+    """Only `conduct` is asynchronous. The other methods may run SQL, so they are called in threads."""
 
-    def __init__(self, question: Question, run: Callable[[str], Side]) -> None:
+    def __init__(self, question: ShownQuestion, run: Callable[[str], Side]) -> None:
         self.question, self._run = question, run
         neutral = run("SELECT 1")
         self.dialect = neutral.database.dialect.name
         self.catalog = Catalog(neutral.database.schema, neutral.probe, question.words)
-        self.prober = Prober(neutral.database.schema, run)
-        self.readings: list[Reading] = []  # the likeliest first
+        self.tools = Tools(neutral.database.schema, run)
+        self.readings: list[Interpretation] = []  # the likeliest first
         self.proposal: dict[Relation, list[Column]] = {}
         self._notes = self._objection = ""
         self._rounds = PRELOADED_ROUNDS if self.catalog.preloaded else EXPLORING_ROUNDS
         if not self.catalog.preloaded:
-            self.prober.introduce(self.catalog.likely_tables())
+            self.tools.introduce(self.catalog.likely_tables())
 
-    async def conduct(self, interview: Interview) -> None:
+    async def conduct(self, calls: ModelCalls) -> None:
         for number in range(1, self._rounds + 1):
-            move = await interview.move(await interview.work(self._record, number))
-            if await interview.work(self._play, move):
+            move = await calls.move(await calls.work(self._record, number))
+            if await calls.work(self._play, move):
                 return
 
     def _record(self, number: int) -> str:
-        room, catalog = Room(), self.catalog
+        room, catalog = MessageBudget(), self.catalog
         question = room.take(self.question.lines)
         own = room.take([f"Your notes: {clip(self._notes, 800)}"] if self._notes else [])
         objection = room.take([clip(self._objection, 600)] if self._objection else [])
@@ -85,19 +83,19 @@ class Study:
                 schema += ["Accepted proposal:", *room.take(lines, 3_000)]
             places = [(relation, column) for relation, columns in self.proposal.items() for column in columns]
         readings = room.take(reading.show(n) for n, reading in enumerate(self.readings, 1))
-        probed = self.prober.show(room, 14_000)
+        probed = self.tools.show(room, 14_000)
         notes = room.take(catalog.notes(places), 2_400)
         last = " This is the last: give your readings now." if number == self._rounds else ""
         closing = f"Round {number} of at most {self._rounds}.{last}"
         return "\n".join([*schema, *notes, *question, *own, *probed, *readings, *objection, closing])
 
-    def _play(self, move: Move) -> bool:
+    def _play(self, move: ReadingsReply) -> bool:
         """Carries out a move, and says whether the phase is over."""
         shown = [reading.side.canonical for reading in self.readings if not reading.side.failure]
         self._notes, self._objection = move.notes, ""
-        self.prober.answer(move.probes)
+        self.tools.answer(move.probes)
         if move.proposal and not self.catalog.preloaded:
-            proposal, unseen = self.prober.resolve(move.proposal)
+            proposal, unseen = self.tools.resolve(move.proposal)
             if unseen:
                 self._objection = f"Proposal rejected, with any readings. Not yet listed: {', '.join(unseen)}"
                 return False
@@ -116,8 +114,8 @@ class Study:
             self._objection = "Your likeliest reading finds nothing. Change the plan, or confirm if that is the answer."
         return not self._objection
 
-    def _write(self, move: Move) -> bool:
-        readings = [Reading(draft.meaning, draft.likelihood, self._run(draft.sql)) for draft in move.drafts]
+    def _write(self, move: ReadingsReply) -> bool:
+        readings = [Interpretation(draft.meaning, draft.likelihood, self._run(draft.sql)) for draft in move.drafts]
         outside = {r.name for reading in readings for r in reading.side.relations if r not in self.proposal}
         if outside and not self.catalog.preloaded:
             self._objection = f"Readings rejected. Not in an accepted proposal: {', '.join(sorted(outside))}"
