@@ -13,8 +13,8 @@ from rose.cases import Cell, Table
 from rose.sql.tokens import tokenize
 
 _THIS_YEAR = re.compile(r"YEAR\s*\(\s*CURDATE\s*\(\s*\)\s*\)", re.IGNORECASE)
-TOLERANCE = 0.01
-# What pandas reads as missing, as a truth value and as a number.
+_SPIDER2_TOLERANCE = 0.01
+# Spider 2.0 reads results with pandas. This is what pandas reads as missing, as a truth value and as a number.
 _MISSING = frozenset(
     {"", "#N/A", "#N/A N/A", "#NA", "-1.#IND", "-1.#QNAN", "-NaN", "-nan", "1.#IND", "1.#QNAN", "<NA>"}
     | {"N/A", "NA", "NULL", "NaN", "None", "n/a", "nan", "null"}
@@ -96,7 +96,7 @@ def _through_csv(column: Sequence[Cell]) -> list[_Value]:
 def _equal(left: _Value, right: _Value) -> bool:
     if isinstance(left, str) or isinstance(right, str):
         return left == right
-    return math.isclose(left, right, abs_tol=TOLERANCE)
+    return math.isclose(left, right, abs_tol=_SPIDER2_TOLERANCE)
 
 
 def soft_f1(predicted: Table, gold: Table) -> float:

@@ -91,7 +91,7 @@ def is_key(source: ColumnSource) -> bool:
 
 @per_side
 def outline_of(side: Side) -> Outline | None:
-    """None for a bare table, and for SQL that sqlglot cannot read."""
+    """The query's outline, or None for a bare table and for SQL that sqlglot cannot parse."""
     subject = side.subject
     return _Reader(subject).read() if subject else None
 

@@ -20,14 +20,14 @@ _BY_PRECISION = ((1.0, 1.0), (0.9, 0.8), (0.8, 0.6), (0.7, 0.4), (0.6, 0.2), (0.
 
 @dataclass(frozen=True, slots=True)
 class Links:
-    """In lower case, with columns as ``table.column``."""
+    """Names of tables and columns in lower case, with columns as ``table.column``."""
 
     tables: frozenset[str]
     columns: frozenset[str]
 
 
 def links_named(schema: object) -> Links | None:
-    """Columns stand by table under ``columns``, or within each table's object. None if no table is named."""
+    """Reads a proposal, whose columns stand under ``columns`` or in each table. It is None if it names no table."""
     if not isinstance(schema, Mapping) or not isinstance(tables := schema.get("tables"), list):
         return None
     owned = [(table, table.get("columns")) for table in tables if isinstance(table, Mapping)]
@@ -46,7 +46,7 @@ def _name(named: object) -> str:
 
 
 def links_used(sql: str, schema: Schema | None, dialect: Dialect = SQLITE) -> Links | None:
-    """None if the SQL cannot be read or, with no schema, does not say which table a column is from."""
+    """Returns None if the SQL cannot be parsed or, with no schema, does not say which table a column is from."""
     if (tree := Query(sql, dialect).tree) is None:
         return None
     tree = tree.copy()

@@ -46,7 +46,7 @@ class QueryPair:
             yield from self._certain(differing[start : start + _AT_ONCE])
 
     def _certain(self, found: list[tuple[Draft, Table, Table]]) -> Iterator[tuple[Draft, Table, Table]]:
-        """Those whose answers stay when ties are broken both ways, and whichever row of a table comes first."""
+        """Keeps the drafts whose answers depend neither on how ties are broken nor on which row comes first."""
         # Without keys, a table is scanned in the order of its inserts.
         keyless = "".join(_keyless(self._profiles[name]) for name in found[0][0])
         checks = [*enumerate(self._queries), *self._tie_breaks]

@@ -46,7 +46,7 @@ _known: WeakKeyDictionary[Database, dict[str, TableProfile | None]] = WeakKeyDic
 
 
 def profile_of(side: Side, name: str) -> TableProfile | None:
-    """None for a view, a virtual table, or a table too large to profile. Two threads may both do the work."""
+    """Returns None for a view, a virtual table, or a table too large to profile."""
     known = _known.setdefault(side.database, {})
     if name not in known:
         relation = side.database.schema.relation(name)

@@ -24,7 +24,7 @@ class GoldReview:
 
     def __init__(self, inquiry: Inquiry, evidence: Sequence[Evidence], reader: QuestionReader) -> None:
         self._inquiry, self._evidence, self._reader = inquiry, evidence, reader
-        self.fix: Side | None = None  # of the latest ruling; it may have failed
+        self.fix: Side | None = None  # the corrected query in the latest reply; it may have failed
 
     async def conduct(self, calls: ModelCalls) -> ReviewReply:
         ruling = None
