@@ -14,7 +14,7 @@ from rose.formats.entries import find_repeats
 from rose.formats.fields import case_from_record, sql_prediction
 from rose.formats.pairing import predictions_by_record
 from rose.formats.records import Record, content_of, read_records, records_of
-from rose.formats.submission import DatasetSource, read_dataset
+from rose.formats.submission import DatasetSource, misnamed_golds, read_dataset
 from rose.formats.values import is_absent, list_from, table_from
 from rose.phrases import listed, shown
 
@@ -71,6 +71,7 @@ def _records(source: CandidateSource) -> list[Record]:
 def _whole(records: Sequence[Record], warnings: list[str]) -> tuple[list[Case], list[_Offer]]:
     questions = [case_from_record(record, position) for position, record in enumerate(records)]
     offers = [_offer(record) for record in records]
+    warnings += misnamed_golds(records[0], questions)
     marked = [replace(case, prediction=mark) for case, mark in zip(questions, _marks(offers), strict=True)]
     if repeats := find_repeats(records, marked):
         warnings.append(f"{records[0].source}: identical duplicates count once: question_id {listed(repeats.values())}")

@@ -121,8 +121,7 @@ def _content(source: object, name: str) -> Content:
 def _cases(entries: Sequence[Record], gold: Path | None, warnings: list[str]) -> list[Case]:
     cases = [case_in(entry, position) for position, entry in enumerate(entries)]
     if gold is None:
-        if not any(case.golds for case in cases):
-            warnings += _misnamed_golds(entries[0])
+        warnings += misnamed_golds(entries[0], cases)
         return cases
     content = read_content(Path(gold))
     if not isinstance(content, Lines):
@@ -131,12 +130,12 @@ def _cases(entries: Sequence[Record], gold: Path | None, warnings: list[str]) ->
     return with_gold_file(content, cases, warnings)
 
 
-def _misnamed_golds(record: Record) -> list[str]:
+def misnamed_golds(record: Record, cases: Sequence[Case]) -> list[str]:
     """Cases need no gold, so one under an unknown name would be passed over in silence."""
     others = other_fields(record).items()
     queries = [key for key, value in others if isinstance(value, str) and _SQL.match(value)]
     advice = f"{record.source}: no record has a gold. If {listed(queries)} holds it, name that field gold_sql."
-    return [advice] if queries else []
+    return [advice] if queries and not any(case.golds for case in cases) else []
 
 
 def _whole_cases(content: Content, gold: Path | None) -> Submission:
