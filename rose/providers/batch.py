@@ -11,7 +11,7 @@ from typing import Any
 from rose.errors import InputError
 from rose.formats.text import read_text, split_lines
 from rose.phrases import encodable
-from rose.providers.chat import chat_body, read_chat
+from rose.providers.apis.compatible import chat_body, read_chat
 from rose.providers.failures import AttemptError, Remedy, http_failure
 from rose.providers.prices import Price
 from rose.providers.provider import Completion
@@ -28,11 +28,7 @@ _ADVICE = "Give the batch's output file: JSON Lines, each with a custom_id and a
 
 
 class BatchSource:
-    """Answers from a batch output file, and collects the requests that it cannot answer.
-
-    Raises:
-        InputError: `replies` is not a batch output file.
-    """
+    """Answers from a batch output file, and collects the requests that it cannot answer."""
 
     def __init__(self, replies: Path | None, price: Price | None) -> None:
         self.price = price
@@ -116,9 +112,8 @@ class BatchSource:
 
 
 def _read_replies(path: Path) -> dict[str, list[dict[str, Any]]]:
-    text = read_text(path, may_be_empty=True)
     replies = defaultdict(list)
-    for number, raw in enumerate(split_lines(text), 1):
+    for number, raw in enumerate(split_lines(read_text(path, may_be_empty=True)), 1):
         if not raw.strip():
             continue
         line = decode(raw)

@@ -56,7 +56,7 @@ class Caller:
         self._source = source
         self._patience_seconds = patience_seconds
         self._by_key: dict[str, PendingRequest] = {}
-        self._unfinished: set[PendingRequest] = set()
+        self._unfinished: dict[asyncio.Task[Reply], Usage] = {}
 
     async def ask(self, request: Request, parse: Callable[[str], T], usage: Usage | None = None) -> tuple[T, Reply]:
         """Returns the parsed reply and the reply itself.
@@ -89,26 +89,23 @@ class Caller:
 
     async def drain(self, usage: Usage) -> None:
         """Waits until the calls that are charged to `usage` have ended, and their replies are stored."""
-        if tasks := [pending.task for pending in self._unfinished if pending.usage is usage]:
+        if tasks := [task for task, charged in self._unfinished.items() if charged is usage]:
             await asyncio.wait(tasks)
 
     async def aclose(self) -> None:
         """Abandons the calls in progress and closes the source."""
-        tasks = [pending.task for pending in self._unfinished]
+        tasks = list(self._unfinished)
         for task in tasks:
             task.cancel()
         await asyncio.gather(*tasks, return_exceptions=True)
         await self._source.aclose()
 
     def _start(self, request: Request, parse: Callable[[str], object], usage: Usage) -> PendingRequest:
-        def finished(task: asyncio.Task[Reply]) -> None:
-            self._unfinished.discard(pending)
-            _mark_seen(task)
-
         pending = self._by_key[request.key] = PendingRequest(usage)
         pending.task = asyncio.create_task(self._fetch(request, parse, pending))
-        pending.task.add_done_callback(finished)
-        self._unfinished.add(pending)
+        self._unfinished[pending.task] = usage
+        pending.task.add_done_callback(self._unfinished.pop)
+        pending.task.add_done_callback(_mark_seen)
         return pending
 
     async def _wait_for(self, key: str, pending: PendingRequest) -> Reply:

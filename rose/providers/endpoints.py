@@ -59,8 +59,5 @@ def check_base_url(url: str) -> None:
     if not valid or " " in url or not url.isprintable():
         raise InputError("this is not an http or https URL", source="--base-url", mend=_URL_ADVICE)
     if "@" in parts.netloc or parts.query or parts.fragment:
-        raise InputError(
-            "the URL may not hold credentials, a query or a fragment",
-            source="--base-url",
-            mend="Keys belong in the environment.",
-        )
+        problem = "the URL may not hold credentials, a query or a fragment"
+        raise InputError(problem, source="--base-url", mend="Keys belong in the environment.")

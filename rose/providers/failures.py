@@ -2,11 +2,13 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from enum import Enum, auto
 from typing import Any
 
 from rose.errors import RoseError
+from rose.phrases import shorten
 from rose.providers.replies import list_at, text_at, value_at
 
 KEY_ADVICE = "Set a valid key."
@@ -29,30 +31,15 @@ class Remedy(Enum):
     STOP = auto()  # every request would fail in the same way
 
 
+@dataclass(eq=False)
 class AttemptError(RoseError):
-    """One attempt gave no usable reply.
+    """One attempt gave no usable reply."""
 
-    Args:
-        advice: What the user can do about it.
-        wait: The seconds that the server asked us to wait.
-        maybe_billed: The model may have done the work although we never saw its reply.
-    """
-
-    def __init__(
-        self,
-        remedy: Remedy,
-        problem: str,
-        *,
-        advice: str = "",
-        wait: float | None = None,
-        maybe_billed: bool = False,
-    ) -> None:
-        super().__init__(problem)
-        self.remedy = remedy
-        self.problem = problem
-        self.advice = advice
-        self.wait = wait
-        self.maybe_billed = maybe_billed
+    remedy: Remedy
+    problem: str
+    advice: str = ""  # what the user can do about it
+    wait: float | None = None  # the seconds that the server asked us to wait
+    maybe_billed: bool = False  # the model may have done the work although we never saw its reply
 
     def describe(self, key: str = "") -> str:
         """One short line, without the key, which some servers echo."""
@@ -60,9 +47,7 @@ class AttemptError(RoseError):
         if key:
             # A placeholder such as "x" is also a part of ordinary words.
             problem = re.sub(re.escape(key) if len(key) >= 8 else rf"\b{re.escape(key)}\b", "[key]", problem)
-        problem = "".join(filter(str.isprintable, " ".join(problem.split())))
-        if len(problem) > _LONGEST_PROBLEM:
-            problem = problem[:_LONGEST_PROBLEM] + "…"
+        problem = shorten("".join(filter(str.isprintable, " ".join(problem.split()))), _LONGEST_PROBLEM + 1)
         return f"{problem.rstrip('.')}. {self.advice}" if self.advice else problem
 
 
@@ -76,21 +61,21 @@ def http_failure(status: int, headers: Mapping[str, str], body: Any) -> AttemptE
 
     if status == 401 or codes & _KEY_CODES:
         # The server's own message quotes a part of the key.
-        return AttemptError(Remedy.STOP, f"the API key was rejected (HTTP {status})", advice=KEY_ADVICE)
+        return AttemptError(Remedy.STOP, f"the API key was rejected (HTTP {status})", KEY_ADVICE)
     if status == 402 or codes & _QUOTA_CODES or _is_daily_quota(details):
         advice = "Run again when there is quota; the replies so far are kept."
-        return AttemptError(Remedy.STOP, f"the quota is exhausted ({said})", advice=advice)
+        return AttemptError(Remedy.STOP, f"the quota is exhausted ({said})", advice)
     if codes & _BLOCKED_CODES:
         return AttemptError(Remedy.SKIP, f"the prompt was blocked ({said})")
     if status == 413 or codes & _OVERFLOW_CODES or (status == 400 and _OVERFLOW_WORDS.search(message)):
         return AttemptError(Remedy.SKIP, f"the prompt does not fit the model's context ({said})")
     if status in (404, 405) or "model_not_found" in codes:
         advice = "Check the model's name and --base-url, which usually ends in /v1."
-        return AttemptError(Remedy.STOP, f"the model was not found ({said})", advice=advice)
+        return AttemptError(Remedy.STOP, f"the model was not found ({said})", advice)
     if status == 403:
-        return AttemptError(Remedy.STOP, f"access was denied ({said})", advice="Check what the API key may use.")
+        return AttemptError(Remedy.STOP, f"access was denied ({said})", "Check what the API key may use.")
     if codes & _PARAMETER_CODES:
-        return AttemptError(Remedy.STOP, f"a parameter was rejected ({said})", advice="Change or drop that --param.")
+        return AttemptError(Remedy.STOP, f"a parameter was rejected ({said})", "Change or drop that --param.")
     if status in (408, 409, 429) or status >= 500:
         return AttemptError(Remedy.WAIT, said, wait=requested_wait(headers, details))
     return AttemptError(Remedy.GIVE_UP, f"the request was rejected ({said})")
@@ -103,9 +88,7 @@ def connection_failure(error: BaseException) -> AttemptError:
     sent = not isinstance(error, httpx2.ConnectError | httpx2.ConnectTimeout | httpx2.ProxyError)
     problem = "the connection broke" if sent else "the server cannot be reached"
     advice = "" if sent else "Check --base-url and the network."
-    return AttemptError(
-        Remedy.WAIT, f"{problem} ({str(error) or type(error).__name__})", advice=advice, maybe_billed=sent
-    )
+    return AttemptError(Remedy.WAIT, f"{problem} ({str(error) or type(error).__name__})", advice, maybe_billed=sent)
 
 
 def unexpected_body(body: Any) -> AttemptError:
@@ -113,9 +96,7 @@ def unexpected_body(body: Any) -> AttemptError:
     if error := value_at(body, "error"):
         code = value_at(error, "code")
         return http_failure(code if type(code) is int and code >= 400 else 502, {}, body)
-    return AttemptError(
-        Remedy.ASK_AGAIN, "the response is not a model's reply", advice="Check --base-url.", maybe_billed=True
-    )
+    return AttemptError(Remedy.ASK_AGAIN, "the response is not a model's reply", "Check --base-url.", maybe_billed=True)
 
 
 def _is_daily_quota(details: list[Any]) -> bool:

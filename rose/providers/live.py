@@ -44,9 +44,6 @@ class LiveSource:
         concurrency: The most requests in progress at once.
         throttle: Awaited before each attempt, so that processes can share a rate limit.
 
-    Attributes:
-        stopped: Why no more calls will be made, once that is so.
-
     Raises:
         InputError: A key, the URL or a price that the budget needs is missing or malformed.
     """
@@ -66,13 +63,10 @@ class LiveSource:
         if concurrency < 1:
             raise InputError("at least one call must be allowed", source="--concurrency")
         if budget is not None and price is None:
-            raise InputError(
-                f"no price is known for {model.name}, so its cost cannot be capped",
-                source="--max-cost",
-                mend="Give --price IN,OUT in US dollars per million tokens.",
-            )
+            problem = f"no price is known for {model.name}, so its cost cannot be capped"
+            raise InputError(problem, source="--max-cost", mend="Give --price IN,OUT in US dollars per million tokens.")
         self.price = price
-        self.stopped: str | None = None
+        self.stopped: str | None = None  # why no more calls will be made, once that is so
         self._budget = budget
         self._throttle = throttle
         self._retries = retries

@@ -5,7 +5,6 @@ from typing import Any
 
 from rose.errors import InputError
 from rose.providers import find_provider, model_forms, provider_names
-from rose.providers.provider import Provider
 from rose.providers.requests import Model
 
 # Overriding these would void the spending cap or the record of what was asked.
@@ -32,7 +31,12 @@ def parse_model(spec: str, parameters: Mapping[str, Any]) -> Model:
             raise InputError(f"{key} must be {parameter.expected}, not {value!r}", source="--param")
         if (normal := parameter.normalise(value)) is not None:
             settings[key] = normal
-    _check_extra_body(provider, settings.get("extra_body", {}))
+    body = settings.get("extra_body", {})
+    nested = body.get(provider.settings_field)
+    given = {*body, *(nested if isinstance(nested, dict) else ())}
+    if clashes := sorted(given & {*_RESERVED_FIELDS, *provider.reserved_fields}):
+        mend = "To limit the length of replies, set max_output_tokens."
+        raise InputError(f"extra_body may not set {', '.join(clashes)}", source="--param", mend=mend)
     return Model(prefix, name, dict(sorted(settings.items())))
 
 
@@ -44,11 +48,3 @@ def output_limit(model: Model) -> int:
 def chosen(model: Model, *names: str) -> dict[str, Any]:
     """Those of the named parameters that are set."""
     return {name: model.parameters[name] for name in names if name in model.parameters}
-
-
-def _check_extra_body(provider: Provider, body: dict[str, Any]) -> None:
-    nested = body.get(provider.settings_field or "")
-    given = {*body, *(nested if isinstance(nested, dict) else ())}
-    if clashes := sorted(given & {*_RESERVED_FIELDS, *provider.reserved_fields}):
-        mend = "To limit the length of replies, set max_output_tokens."
-        raise InputError(f"extra_body may not set {', '.join(clashes)}", source="--param", mend=mend)

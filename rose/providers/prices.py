@@ -3,7 +3,6 @@
 import json
 import math
 from dataclasses import dataclass
-from typing import Protocol
 
 from rose.errors import InputError
 from rose.providers import find_provider
@@ -12,11 +11,6 @@ from rose.providers.requests import Model, Request, Tokens
 
 _CHARACTERS_PER_TOKEN = 4
 _FRAMING_TOKENS = 100  # role markers and the like, which servers add to a prompt
-
-
-class Price(Protocol):
-    def cost(self, tokens: Tokens, *, batch: bool = False) -> float:
-        """In US dollars."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,22 +35,18 @@ class _ListedPrice:
     def cost(self, tokens: Tokens, *, batch: bool = False) -> float:
         import genai_prices
 
-        usage = genai_prices.Usage(
-            input_tokens=tokens.input,
-            cache_read_tokens=min(tokens.cached, tokens.input),
-            output_tokens=tokens.output,
-        )
+        cached = min(tokens.cached, tokens.input)
+        usage = genai_prices.Usage(input_tokens=tokens.input, cache_read_tokens=cached, output_tokens=tokens.output)
         context = {"processing": "batch"} if batch else None
         price = genai_prices.calc_price(usage, self.name, provider_id=self.provider, price_context=context)
         return float(price.total_price)
 
 
-def find_price(model: Model, override: tuple[float, float] | None = None) -> Price | None:
-    """The model's price, or None if it is not known. Never uses the network.
+Price = FlatPrice | _ListedPrice  # `cost` is in US dollars
 
-    Args:
-        override: US dollars per million input tokens and per million output tokens.
-    """
+
+def find_price(model: Model, override: tuple[float, float] | None = None) -> Price | None:
+    """The price, or None if it is not known. `override` is US dollars per million input and output tokens."""
     if override is not None:
         if not all(0 <= rate < math.inf for rate in override):
             raise InputError("a price must be a number from 0 up", source="--price")

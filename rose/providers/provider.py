@@ -47,7 +47,7 @@ class Completion:
             raise AttemptError(Remedy.SKIP, f"the model refused: {self.refusal}")
         # Even if it parses: the object in a cut-off reply may be a draft from the thinking.
         if self.truncated:
-            raise AttemptError(Remedy.ASK_AGAIN, "the reply was cut short", advice="Raise --param max_output_tokens=N.")
+            raise AttemptError(Remedy.ASK_AGAIN, "the reply was cut short", "Raise --param max_output_tokens=N.")
         if not self.reply.text.strip():
             raise AttemptError(Remedy.ASK_AGAIN, "the reply was empty")
         try:
@@ -66,40 +66,25 @@ class Client(Protocol):
 
 @dataclass(frozen=True, slots=True)
 class Provider:
-    """All that the rest of ROSE knows about a provider.
+    """All that the rest of ROSE knows about a provider."""
 
-    Attributes:
-        client: Makes a client from the key, which may be empty, and the base URL.
-        key_variables: The environment variables that may hold the key. The first that is set is used.
-        sdk: The module that the client imports, so that a server can load it before its first request.
-        parameters: The names that ``--param`` accepts.
-        reserved_fields: Fields of its API that limit or multiply a reply, which ``extra_body`` may not set.
-        settings_field: The object in a request's body that holds those fields, if they are not at the top.
-        output_limit: The default of ``max_output_tokens``. It is part of each request's key, so it never changes.
-        price_id: Its id in genai-prices. With None, a price is looked up by the model's name alone.
-        chat_limit_field: The name of the output limit in a Chat Completions body, as in a batch file.
-        position: Its place where providers are listed.
-    """
-
-    client: Callable[[str, str | None], Client]
-    key_variables: tuple[str, ...]
-    sdk: str | None = None
+    client: Callable[[str, str | None], Client]  # takes the key, which may be empty, and the base URL
+    key_variables: tuple[str, ...]  # environment variables, of which the first that is set is used
+    sdk: str | None = None  # the module that the client imports, which a server loads before its first request
     needs_key: bool = True
     needs_base_url: bool = False
     parameters: Mapping[str, Parameter] = field(default_factory=COMMON_PARAMETERS.copy)
-    reserved_fields: tuple[str, ...] = ()
-    settings_field: str | None = None
-    output_limit: int = 8192
-    price_id: str | None = None
-    chat_limit_field: str = "max_tokens"
-    position: int = 50
+    reserved_fields: tuple[str, ...] = ()  # those that extra_body may not set, because they would void the cost cap
+    settings_field: str | None = None  # the object that holds those fields, if they are not at the top of the body
+    output_limit: int = 8192  # the default max_output_tokens, which is in each request's key and so never changes
+    price_id: str | None = None  # its id in genai-prices; with None, the model's name alone finds the price
+    chat_limit_field: str = "max_tokens"  # what the output limit is called in a batch file
+    position: int = 50  # its place where providers are listed
 
 
 def http_client() -> "httpx2.AsyncClient":
     """An HTTP client to give to an SDK. It leaves the limits on time and on connections to the retry loop."""
     import httpx2
 
-    return httpx2.AsyncClient(
-        limits=httpx2.Limits(max_connections=None, max_keepalive_connections=None),
-        timeout=httpx2.Timeout(None, connect=15),
-    )
+    limits = httpx2.Limits(max_connections=None, max_keepalive_connections=None)
+    return httpx2.AsyncClient(limits=limits, timeout=httpx2.Timeout(None, connect=15))

@@ -34,10 +34,8 @@ class Usage:
         self.output_tokens += tokens.output
         if not is_metered(reply):
             self.unmetered += 1
-            tokens = Tokens(
-                input=tokens.input or estimate_tokens(request),
-                output=tokens.output or estimate_text_tokens(reply.text),
-            )
+            output = tokens.output or estimate_text_tokens(reply.text)
+            tokens = Tokens(input=tokens.input or estimate_tokens(request), output=output)
         if price is not None:
             self.cost_usd = (self.cost_usd or 0.0) + price.cost(tokens, batch=batch)
 

@@ -109,8 +109,9 @@ def test_the_clock_enters_only_what_reads_it(garden):
     cases = [record(NAMES, NAMES), record("SELECT date('now')", NAMES, question_id=2)]
     with ModelServer(failing) as server:
         first, second = (garden.score(cases, server, now=day) for day in ("2020-01-01", "2020-01-02"))
+        timeless = {garden.score(cases[:1], server, now=day).signature for day in ("2020-01-01", "2020-01-02")}
     assert (first.usage.calls, second.usage.calls) == (2, 1)
-    assert first.signature == second.signature
+    assert first.signature != second.signature and len(timeless) == 1
 
 
 def test_a_changed_database_is_scored_afresh(garden):

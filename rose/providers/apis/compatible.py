@@ -1,17 +1,16 @@
-"""Any server that speaks Chat Completions, such as DeepSeek, vLLM, Ollama or llama.cpp."""
+"""Any server that speaks Chat Completions, such as DeepSeek, vLLM, Ollama or llama.cpp. Batch files use it too."""
 
+import json
 import re
-from typing import TYPE_CHECKING
+from typing import Any
 
-from rose.providers.apis.openai import sdk_failures
-from rose.providers.chat import chat_body, read_chat
-from rose.providers.failures import AttemptError, Remedy
+from rose.providers import find_provider
+from rose.providers.apis.openai import sdk_failures, strict_schema
+from rose.providers.failures import AttemptError, Remedy, unexpected_body
+from rose.providers.models import output_limit
 from rose.providers.provider import COMMON_PARAMETERS, INTEGER, Completion, Parameter, Provider, http_client
-from rose.providers.replies import decode
-from rose.providers.requests import Request
-
-if TYPE_CHECKING:
-    import httpx2
+from rose.providers.replies import count_at, decode, list_at, text_at, value_at
+from rose.providers.requests import Reply, Request, Tokens
 
 _PLAIN_HEADERS = re.compile(r"host|accept.*|connection|content-.*|user-agent|x-stainless-.*")
 # Servers share no error code for a lack of structured output, so it is recognised by these words.
@@ -44,14 +43,14 @@ class CompatibleClient:
             rejected = failure.remedy in (Remedy.GIVE_UP, Remedy.STOP)
             if rejected and "json_schema" in body["response_format"] and _SCHEMA_WORDS.search(failure.problem):
                 advice = "If the server lacks json_schema, add --param structured_output=json_object."
-                raise AttemptError(Remedy.STOP, failure.problem, advice=advice) from None
+                raise AttemptError(Remedy.STOP, failure.problem, advice) from None
             raise
         return read_chat(request, decode(response.http_response.text))
 
     async def aclose(self) -> None:
         await self._client.close()
 
-    async def _set_credentials(self, request: "httpx2.Request") -> None:
+    async def _set_credentials(self, request: Any) -> None:
         """The SDK adds headers from OPENAI_* variables, which are not for a third party to see."""
         for name in list(request.headers):
             if not _PLAIN_HEADERS.fullmatch(name):
@@ -70,3 +69,48 @@ PROVIDER = Provider(
     output_limit=4096,  # local servers often have a small context, which must hold the prompt as well
     position=99,
 )
+
+
+def chat_body(request: Request) -> dict[str, Any]:
+    model = request.model
+    settings = dict(model.parameters)
+    settings.pop("max_output_tokens", None)
+    extra = settings.pop("extra_body", {})
+    instructions = request.instructions
+    response_format = {"type": "json_schema", "json_schema": strict_schema(request)}
+    if settings.pop("structured_output", None) == "json_object":
+        schema = json.dumps(dict(request.schema))
+        instructions += f"\n\nReply with one JSON object that follows this JSON Schema:\n{schema}"
+        response_format = {"type": "json_object"}
+    return {
+        "model": model.name,
+        "messages": [
+            {"role": "system", "content": instructions},
+            {"role": "user", "content": request.content},
+        ],
+        "response_format": response_format,
+        find_provider(model.provider).chat_limit_field: output_limit(model),
+        **settings,
+        **extra,
+    }
+
+
+def read_chat(request: Request, body: Any) -> Completion:
+    """Raises `AttemptError` if the body is not a chat completion."""
+    choice = value_at(body, "choices", 0)
+    message = value_at(choice, "message")
+    if not isinstance(message, dict):
+        raise unexpected_body(body)
+    parts = (text_at(part, "text") for part in list_at(message, "content") if text_at(part, "type") == "text")
+    tokens = Tokens(
+        input=count_at(body, "usage", "prompt_tokens"),
+        cached=count_at(body, "usage", "prompt_tokens_details", "cached_tokens"),
+        output=count_at(body, "usage", "completion_tokens"),
+    )
+    text = text_at(message, "content") or "".join(parts)
+    finish = text_at(choice, "finish_reason")
+    return Completion(
+        Reply(text, text_at(body, "model") or request.model.name, tokens),
+        truncated=finish == "length",
+        refusal=text_at(message, "refusal") or (finish if finish == "content_filter" else ""),
+    )

@@ -1,15 +1,12 @@
 """Gemini models, through google-genai."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from rose.providers.failures import AttemptError, Remedy, connection_failure, http_failure, unexpected_body
 from rose.providers.models import chosen, output_limit
 from rose.providers.provider import COMMON_PARAMETERS, INTEGER, Completion, Provider, http_client
 from rose.providers.replies import count_at, decode, list_at, text_at, value_at
 from rose.providers.requests import Reply, Request, Tokens
-
-if TYPE_CHECKING:
-    from google.genai.types import GenerateContentConfig
 
 _CUT_SHORT = {"MAX_TOKENS", "CONTINUATION"}
 _BLOCKED = {"SAFETY", "RECITATION", "LANGUAGE", "BLOCKLIST", "PROHIBITED_CONTENT", "SPII", "MODEL_ARMOR"}
@@ -60,7 +57,7 @@ PROVIDER = Provider(
 )
 
 
-def _config(request: Request) -> "GenerateContentConfig":
+def _config(request: Request) -> Any:
     from google.genai import types
 
     model = request.model

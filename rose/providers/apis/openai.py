@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from rose.providers.chat import strict_schema
 from rose.providers.failures import connection_failure, http_failure, unexpected_body
 from rose.providers.models import chosen, output_limit
 from rose.providers.provider import COMMON_PARAMETERS, WORD, Completion, Provider, http_client
@@ -50,6 +49,10 @@ def sdk_failures() -> Iterator[None]:
         raise http_failure(error.status_code, error.response.headers, error.body) from None
     except openai.APIError as error:
         raise connection_failure(error.__cause__ or error) from None
+
+
+def strict_schema(request: Request) -> dict[str, Any]:
+    return {"name": request.stage, "strict": True, "schema": dict(request.schema)}
 
 
 def _arguments(request: Request) -> dict[str, Any]:
