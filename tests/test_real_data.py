@@ -10,7 +10,7 @@ import pytest
 
 import rose
 from rose.analysis.side import Side
-from rose.execution.folder import DatabaseFolder
+from rose.execution.sources import DatabaseFolder
 from rose.formats.submission import read_dataset, read_submission
 from support.model_server import ModelServer
 from support.scenes import passing

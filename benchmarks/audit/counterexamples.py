@@ -19,7 +19,7 @@ from sqlglot import exp
 from rose.analysis.comparison import same_rows
 from rose.analysis.side import Side
 from rose.audit.counterexamples import separate
-from rose.execution.folder import DatabaseFolder
+from rose.execution.sources import DatabaseFolder
 from rose.limits import Limits
 
 NOW, LIMITS = datetime(2025, 1, 1), Limits(timeout_seconds=2)

@@ -17,7 +17,7 @@ from sklearn.model_selection import StratifiedKFold
 
 from rose.analysis.comparison import bird_ex, same_rows
 from rose.analysis.side import Side
-from rose.execution.folder import DatabaseFolder
+from rose.execution.sources import DatabaseFolder
 from rose.limits import Limits
 
 RESAMPLES, FOLDS, REPEATS = 2_000, 5, 10

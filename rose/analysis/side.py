@@ -14,7 +14,7 @@ from sqlglot import exp
 from rose.analysis.checks import all_skipped, run_checks
 from rose.analysis.checks.facts import Fact, Subject
 from rose.cases import Answer, Case, Table, script_of
-from rose.execution.engine import Database, DatabaseUnavailable, Execution, Failure
+from rose.execution.database import Database, DatabaseUnavailable, Execution, Failure
 from rose.limits import Limits
 from rose.phrases import counted, one_line, shorten
 from rose.sql.canonical import canonical

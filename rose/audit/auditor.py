@@ -4,18 +4,16 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from rose.analysis.side import Side
-from rose.audit import exploring
+from rose.audit import model_review
 from rose.audit.checks import check_gold
 from rose.audit.finding import Finding
-from rose.audit.inquiry import Evidence, Inquiry
-from rose.audit.logic import other_logic
-from rose.audit.pooling import pool_evidence
-from rose.audit.probability import THRESHOLD, p_ambiguous, p_gold_wrong
+from rose.audit.observations import THRESHOLD, Inquiry, Observation, p_ambiguous, p_gold_wrong
+from rose.audit.pooling import counterexample_evidence, pool_evidence
 from rose.cases import Answer, Case, question_digest
 from rose.concurrency import run_all
 from rose.errors import InputError
 from rose.execution.children import CORES
-from rose.execution.engine import DatabaseUnavailable
+from rose.execution.database import DatabaseUnavailable
 from rose.judging.cascade import Asker
 from rose.judging.judge import ModelJudge
 from rose.judging.verdict import AMBIGUOUS, GOLD_WRONG
@@ -23,7 +21,7 @@ from rose.providers.requests import Unanswered
 from rose.runs.plan import AuditPlan
 from rose.runs.result import Preview, result_of
 from rose.runs.run import Run
-from rose.store.results import results_about
+from rose.store.cache import results_about
 
 MODEL_THRESHOLD = 0.5  # docs/audit.md says how it was chosen
 AMBIGUITY_THRESHOLD = 0.5
@@ -77,7 +75,7 @@ class _Auditor:
         if isinstance(judge, ModelJudge):
             assert self.asker
             try:
-                opinion = await exploring.examine(inquiry, finding.evidence, judge.model, self.asker, threads)
+                opinion = await model_review.examine(inquiry, finding.evidence, judge.model, self.asker, threads)
             except Unanswered as error:
                 return replace(finding, status=error.status, reason=error.reason, p_gold_wrong=None, fix=None)
             failure = inquiry.gold.failure
@@ -104,9 +102,9 @@ class _Auditor:
         stored = map(result_of, results_about(self.run.store, question_digest(case)))
         submitted = {name: side(answer) for name, answer in predictions.items() if answer is not None}
         inquiry = Inquiry(case, side(case.golds[0]), side, submitted, [result for result in stored if result.steps])
-        evidence = [*check_gold(inquiry), *pool_evidence(inquiry), *other_logic(inquiry)]
+        evidence = [*check_gold(inquiry), *pool_evidence(inquiry), *counterexample_evidence(inquiry)]
         evidence.sort(key=lambda each: (each.suggests != GOLD_WRONG, each.suggests is None, -each.strength))
-        telling: list[Evidence] = [each for each in evidence if each.suggests]
+        telling: list[Observation] = [each for each in evidence if each.suggests]
         return inquiry, replace(
             Finding.blank(case),
             p_gold_wrong=round(p_gold_wrong(evidence), 3),

@@ -6,7 +6,7 @@ from typing import Self
 
 import sqlalchemy as sa
 
-from rose.audit.inquiry import Evidence
+from rose.audit.observations import Observation
 from rose.cases import Case, QuestionId, question_digest
 from rose.judging.verdict import Step
 from rose.runs.result import Preview, Status
@@ -30,7 +30,7 @@ class Finding:
     gold_result: Preview | None = None
     fix: str | None = None
     fix_result: Preview | None = None
-    evidence: tuple[Evidence, ...] = ()
+    evidence: tuple[Observation, ...] = ()
     steps: tuple[Step, ...] = ()
 
     @classmethod

@@ -1,9 +1,11 @@
-"""Layer 2 of the audit: what many submissions and their verdicts say about one gold."""
+"""The audit's second layer: what many systems' submissions, and their verdicts, say about one gold."""
 
 import math
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
+from rose.analysis.comparison import same_rows
 from rose.analysis.likeness import (
     is_blank,
     is_rounded,
@@ -16,8 +18,8 @@ from rose.analysis.naming import id_against_name
 from rose.analysis.preview import show_table
 from rose.analysis.side import Side
 from rose.analysis.ties import tie_between
-from rose.audit.inquiry import Evidence, Inquiry
-from rose.audit.probability import CONFIRMED
+from rose.audit.counterexamples import separate
+from rose.audit.observations import CONFIRMED, Inquiry, Observation
 from rose.judging.verdict import AMBIGUOUS, GOLD_WRONG
 from rose.phrases import counted
 from rose.runs.result import Preview, Result
@@ -25,6 +27,8 @@ from rose.runs.result import Preview, Result
 _FEWEST_RIVALS = 2
 _DOUBT = 2  # imagined further voters who take no side, so that a vote among few proves little
 _MOST_GROUPS = 32  # a bound, since each result is compared with every group
+
+_MOST_SEARCHES = 2  # for each question, starting with the query that most systems wrote
 
 
 @dataclass(slots=True)
@@ -35,7 +39,7 @@ class AnswerGroup:
     members: dict[str, Side]
 
 
-def pool_evidence(inquiry: Inquiry) -> list[Evidence]:
+def pool_evidence(inquiry: Inquiry) -> list[Observation]:
     return [*_of_votes(inquiry), *_of_verdicts(inquiry)]
 
 
@@ -77,22 +81,24 @@ def _groups(inquiry: Inquiry) -> tuple[list[str], list[AnswerGroup]]:
     return list(gold.members), sorted(groups, key=lambda group: -len(group.members))
 
 
-def _of_votes(inquiry: Inquiry) -> Iterator[Evidence]:
+def _of_votes(inquiry: Inquiry) -> Iterator[Observation]:
     allies, groups = _groups(inquiry)
     # Broken queries often agree on no rows, zero or NULL, so such answers do not vote against the gold.
     groups = [group for group in groups if not is_blank(group.answer.table)]
     voters = len(allies) + sum(len(group.members) for group in groups)
     if allies:
         text = f"The gold's answer is given by {len(allies)} of {counted(voters, 'system')} with an answer."
-        yield Evidence(layer="pool", kind=CONFIRMED, text=text, suggests=None, strength=len(allies) / (voters + _DOUBT))
+        yield Observation(
+            layer="pool", kind=CONFIRMED, text=text, suggests=None, strength=len(allies) / (voters + _DOUBT)
+        )
     elif voters > _DOUBT and not inquiry.gold.failure:
         text = f"None of {voters} systems with an answer gives the gold's."
-        yield Evidence(layer="pool", kind="unconfirmed", text=text, suggests=None, strength=_by_count(voters))
+        yield Observation(layer="pool", kind="unconfirmed", text=text, suggests=None, strength=_by_count(voters))
     if groups and (rivals := len(groups[0].members)) >= _FEWEST_RIVALS:
         side = _representative(groups[0])
         sql = side.query.statement if side.query else None
         text = f"{rivals} of {voters} systems agree on another answer, against {len(allies)} for the gold's: "
-        yield Evidence(
+        yield Observation(
             layer="pool",
             kind="outvoted" if rivals > len(allies) else "rival-answer",
             text=f"{text}{show_table(side.table)}.",
@@ -113,7 +119,7 @@ def _representative(group: AnswerGroup) -> Side:
     return min(usual, key=lambda side: len(side.query.text) if side.query else math.inf)
 
 
-def _of_verdicts(inquiry: Inquiry) -> Iterator[Evidence]:
+def _of_verdicts(inquiry: Inquiry) -> Iterator[Observation]:
     verdicts: dict[str, list[Result]] = {}
     for result in inquiry.judged:
         if result.query_digest and result.score is not None:
@@ -126,12 +132,12 @@ def _of_verdicts(inquiry: Inquiry) -> Iterator[Evidence]:
         tagged = [found for results in queries if (found := next((r for r in results if tag in r.tags), None))]
         if tagged:
             text = f"Judges called {claim} for {len(tagged)} of {_distinct(len(queries))}: {tagged[0].reason}"
-            evidence = Evidence(layer="pool", kind=kind, text=text, suggests="AmbQ", strength=_by_count(len(tagged)))
+            evidence = Observation(layer="pool", kind=kind, text=text, suggests="AmbQ", strength=_by_count(len(tagged)))
             yield replace(evidence, suggests="GoldX") if tag == GOLD_WRONG else evidence
     if len(answers := _accepted_answers(queries)) > 1:
         text = f"Judges accepted {len(answers)} answers that differ, with no fault found in the gold."
         strength = _by_count(len(answers) - 1)
-        yield Evidence(
+        yield Observation(
             layer="pool", kind="accepted-differ", text=text, suggests="AmbQ", rows=answers[-1], strength=strength
         )
 
@@ -166,3 +172,35 @@ def _surely_differ(one: Preview, other: Preview) -> bool:
 
 def _coarse(cell: float | str | None) -> str:
     return f"{cell:.3g}" if isinstance(cell, float) and not cell.is_integer() else str(cell).removesuffix(".0")
+
+
+def counterexample_evidence(inquiry: Inquiry) -> list[Observation]:
+    """Looks for a small database on which the gold differs from a submission that agrees with it on the real data.
+
+    This gives only warnings: a counterexample shows that two queries differ, not which of them is right.
+    """
+    gold = inquiry.gold
+    if not gold.subject:
+        return []
+    agreeing = [
+        side
+        for _, side in sorted(inquiry.submissions.items())
+        if side.query and not side.failure and side.canonical != gold.canonical and same_rows(side.table, gold.table)
+    ]
+    sides = {side.canonical: side for side in reversed(agreeing)}
+    searched = Counter(side.canonical for side in agreeing).most_common(_MOST_SEARCHES)
+    for spelling, systems in searched:
+        other = sides[spelling]
+        if other.query and (found := separate(gold, other)):
+            text = (
+                f"This query, from {counted(systems, 'system')}, agrees with the gold on the real data but not on a "
+                f"database of {counted(found.rows, 'row')}, where the gold gives {show_table(found.one)}."
+            )
+            note = Observation(layer="pool", kind="counterexample", text=text, suggests=None)
+            return [replace(note, sql=other.query.statement, setup_sql=found.setup_sql, rows=Preview.of(found.other))]
+    if not searched:
+        return []
+    text = (
+        "No small database was found on which the commonest agreeing queries part from the gold. That proves nothing."
+    )
+    return [Observation(layer="pool", kind="no-counterexample", text=text, suggests=None)]

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
-from rose.audit import exploring
+from rose.audit import model_review
 from rose.audit.auditor import Submissions, audit_cases
 from rose.audit.finding import Finding, keep_findings, stored_findings
 from rose.audit.review import Decision, decisions_on
@@ -90,11 +90,11 @@ def audit_report(
 async def run_audit(run: Run, cases: Sequence[Case], submissions: Submissions) -> AuditReport:
     """Audits all the cases at once, and keeps the findings."""
     findings = await audit_cases(run, cases, submissions)
-    keep_findings(run.store, digest(run.plan.fingerprint, exploring.FINGERPRINT), cases, findings)
+    keep_findings(run.store, digest(run.plan.fingerprint, model_review.FINGERPRINT), cases, findings)
     report = audit_report(run.store, run.plan, cases, findings, run.usage, run.all_warnings())
     if not run.model:
         return report
     run.model.export(())
     estimator = run.model.estimator
-    estimate = estimator.estimate(exploring.LEAST_CALLS, exploring.MOST_CALLS) if estimator else None
+    estimate = estimator.estimate(model_review.LEAST_CALLS, model_review.MOST_CALLS) if estimator else None
     return replace(report, exported=run.model.exported, estimate=estimate)

@@ -10,11 +10,11 @@ from rose.audit.finding import stored_findings
 from rose.cases import Case, dataset_digest, question_digest
 from rose.digests import digest
 from rose.errors import InputError
-from rose.execution.engine import Database
+from rose.execution.database import Database
 from rose.limits import Limits
 from rose.phrases import counted
 from rose.runs.result import Preview
-from rose.store.results import first_seen
+from rose.store.cache import first_seen
 from rose.store.store import Store, from_stored, utc_now
 from rose.store.tables import decisions
 

@@ -1,15 +1,21 @@
-"""Systems ranked on one dataset by one judge."""
+"""A leaderboard: systems ranked on one dataset by one judge, or by verdicts that were recorded elsewhere.
+
+Recorded verdicts never enter the cache, because they give some identical queries both 0 and 1.
+"""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from itertools import pairwise, product
 from typing import Any, Self
 
-from rose.boards.paired import paired
-from rose.cases import Case, QuestionId, question_digest
+from rose.boards.significance import paired
+from rose.cases import Case, QuestionId, dataset_digest, question_digest
 from rose.digests import digest
+from rose.formats.fields import marks_of, record_id
+from rose.formats.records import Record
 from rose.judging.verdict import AMBIGUOUS, GOLD_WRONG
-from rose.runs.result import Result
+from rose.phrases import shown
+from rose.runs.result import Result, unscored
 from rose.runs.summary import summarize
 from rose.store.store import from_stored
 
@@ -17,7 +23,7 @@ _SHORT = 12
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Entry:
+class BoardEntry:
     name: str
     rank: int | None  # None while any case is unscored
     rose: float | None
@@ -53,7 +59,7 @@ class Board:
     now: str | None  # None for recorded verdicts
     question_ids: list[QuestionId]
     question_digests: list[str]
-    entries: list[Entry]
+    entries: list[BoardEntry]
     gap: dict[str, GapShare]
     warnings: list[str]
 
@@ -109,9 +115,9 @@ def build_board(
     )
 
 
-def _entry(name: str, results: Sequence[Result]) -> Entry:
+def _entry(name: str, results: Sequence[Result]) -> BoardEntry:
     summary = summarize(results)
-    return Entry(
+    return BoardEntry(
         name=name,
         rank=None,
         rose=summary.rose,
@@ -145,3 +151,44 @@ def _gap_shares(questions: list[tuple[Result, ...]]) -> dict[str, GapShare]:
 
 def _percent(part: int, whole: int) -> float | None:
     return round(100 * part / whole, 2) if whole else None
+
+
+def recorded_board(verdicts: Mapping[str, list[Record]], questions: Sequence[Case], judge: str) -> Board:
+    systems = {name: recorded_results(records, questions) for name, records in verdicts.items()}
+    scores = {name: [result.score for result in results] for name, results in systems.items()}
+    signature = f"judge:{judge}|recorded:{digest(scores)[:10]}|dataset:{dataset_digest(questions)[:10]}"
+    return build_board(systems, questions, {}, judge=judge, signature=signature, now=None, warnings=[])
+
+
+def recorded_results(records: list[Record], questions: Sequence[Case]) -> list[Result]:
+    """Turns recorded verdicts into one result for each question. A question with no verdict is unscored."""
+    scores = marks_of(records, "score", required=False)
+    has_ex = all("ex" in record.fields for record in records)
+    exes = marks_of(records, "ex", required=False) if has_ex else {}
+    by_id = {record_id(record, position): record for position, record in enumerate(records)}
+    known = {str(case.question_id) for case in questions}
+    for key, record in by_id.items():
+        if key not in known:
+            raise record.refusal(f"question_id {shown(key)} is not in the dataset", "Give the dataset that was judged.")
+    results = []
+    for case in questions:
+        key = str(case.question_id)
+        result = unscored(case, "judge-error", "No verdict was recorded.")
+        if scores.get(key) is not None:
+            fields = by_id[key].fields
+            reason = str(fields.get("judgement") or fields.get("reason") or "")
+            result = replace(
+                result, score=scores[key], ex=exes.get(key), status="ok", reason=reason, tags=_tags(fields)
+            )
+        results.append(result)
+    return results
+
+
+def _tags(fields: Mapping[str, object]) -> tuple[str, ...]:
+    """Reads GoldX and AmbQ from ROSE's `tags` field, or from the fields that the paper's authors use."""
+    own = str(fields.get("tags"))
+    marks = {
+        GOLD_WRONG: str(fields.get("gold_correct")).lower() in ("false", "0"),
+        AMBIGUOUS: "ambiguous question" in str(fields.get("ambiguity")).lower(),
+    }
+    return tuple(tag for tag, marked in marks.items() if marked or tag in own)

@@ -6,11 +6,10 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-from rose.boards.paired import Paired, paired
+from rose.boards.significance import PairedTest, paired
 from rose.cases import QuestionId
 from rose.errors import InputError
-from rose.formats.json_text import parse_json_values
-from rose.formats.text import read_text
+from rose.formats.text import parse_json_values, read_text
 from rose.runs.plan import shared_signature
 from rose.runs.summary import mean_percent
 
@@ -41,7 +40,7 @@ class Comparison:
     signature: str
     rose: float | None
     baseline_rose: float | None
-    test: Paired
+    test: PairedTest
     cases: list[Change]
     left_out: int  # cases that the baseline does not have as they are now
     max_regressions: int | None

@@ -3,17 +3,17 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from rose.candidates.contest import Contest
+from rose.candidates.reading import CandidateSet
 from rose.candidates.voting import vote
 from rose.cases import QuestionId, Table
-from rose.execution.engine import DatabaseUnavailable
+from rose.execution.database import DatabaseUnavailable
 from rose.runs.result import Result, unscored
 from rose.runs.run import Run
 from rose.runs.summary import mean_percents
 
 
 @dataclass(frozen=True, kw_only=True)
-class Outcome:
+class CandidateScores:
     """The figures are by measure: rose, ex and any other comparison. None means not known yet."""
 
     question_id: QuestionId
@@ -28,7 +28,7 @@ class Outcome:
 
 
 @dataclass(frozen=True, slots=True)
-class Totals:
+class CandidateTotals:
     """From 0 to 100, over the scored questions. Counting a half-judged one only if it passed would flatter."""
 
     questions: int
@@ -39,22 +39,22 @@ class Totals:
     majority_at_k: dict[str, float]
 
 
-def outcome_of(contest: Contest, results: Sequence[Result], run: Run) -> Outcome:
-    """Runs the candidates' queries for the vote. `results` are those of the contest's cases."""
-    candidates = contest.candidates
+def outcome_of(candidate_set: CandidateSet, results: Sequence[Result], run: Run) -> CandidateScores:
+    """Runs the candidates' queries for the vote. `results` are those of the candidate set's cases."""
+    candidates = candidate_set.candidates
     try:
-        tables = _tables(contest, results, run)
+        tables = _tables(candidate_set, results, run)
     except DatabaseUnavailable as error:
-        tables, results = [], [unscored(case, "database-missing", str(error)) for case in contest.cases]
+        tables, results = [], [unscored(case, "database-missing", str(error)) for case in candidate_set.cases]
     poll = vote(tables, {position for position, candidate in enumerate(candidates) if candidate.sql})
     measures = _measures(results)
     majority: dict[str, float | None] = {}
     for name, values in measures.items():
         # With nothing to vote on, the system gives no answer.
         majority[name] = values[poll.chosen] if poll.chosen is not None else None if None in values else 0
-    return Outcome(
-        question_id=contest.question.question_id,
-        db_id=contest.question.db_id,
+    return CandidateScores(
+        question_id=candidate_set.question.question_id,
+        db_id=candidate_set.question.db_id,
         scored=None not in measures["rose"],
         pass_at_k={name: _best(values) for name, values in measures.items()},
         majority_at_k=majority,
@@ -65,13 +65,13 @@ def outcome_of(contest: Contest, results: Sequence[Result], run: Run) -> Outcome
     )
 
 
-def _tables(contest: Contest, results: Sequence[Result], run: Run) -> list[Table | None]:
+def _tables(candidate_set: CandidateSet, results: Sequence[Result], run: Run) -> list[Table | None]:
     """A recorded output votes as it did in its own run. Other queries run once each, unless they failed before."""
-    candidates = contest.candidates
+    candidates = candidate_set.candidates
     ran: dict[str | None, Table | None] = {}
     for candidate, result in zip(candidates, results, strict=False):
         if not candidate.output and result.predicted_result and candidate.sql not in ran:
-            side = run.side(candidate.sql, contest.question)
+            side = run.side(candidate.sql, candidate_set.question)
             ran[candidate.sql] = None if side.failure else side.table
     return [candidate.output or ran.get(candidate.sql) for candidate in candidates]
 
@@ -88,9 +88,9 @@ def _best(values: Sequence[float | None]) -> float | None:
     return None if None in values and best < 1 else best
 
 
-def total(outcomes: Sequence[Outcome]) -> Totals:
+def total(outcomes: Sequence[CandidateScores]) -> CandidateTotals:
     scored = [outcome for outcome in outcomes if outcome.scored]
-    return Totals(
+    return CandidateTotals(
         questions=len(outcomes),
         scored=len(scored),
         unscored=len(outcomes) - len(scored),

@@ -1,37 +1,61 @@
-"""Reads several candidate answers for each question, from records or from a FlexSQL run."""
+"""Reads several candidate answers for each question, from records or from the folder of a FlexSQL run."""
 
+import re
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from rose.candidates.contest import Candidate, Contest
-from rose.candidates.flexsql import read_run
-from rose.cases import Case
+from rose.cases import Case, Table
 from rose.errors import InputError
-from rose.formats.entries import find_repeats
-from rose.formats.fields import case_from_record, sql_prediction
+from rose.formats.fields import case_from_record, find_repeats, is_absent, list_from, sql_prediction, table_from
 from rose.formats.pairing import predictions_by_record
 from rose.formats.records import Record, content_of, read_records, records_of
+from rose.formats.spider2 import read_answer, warn_of_strangers
 from rose.formats.submission import DatasetSource, misnamed_golds, read_dataset
-from rose.formats.values import is_absent, list_from, table_from
 from rose.phrases import listed, shown
 
 CandidateSource: TypeAlias = str | PathLike[str] | Iterable[Mapping[str, Any]]
-_Offer: TypeAlias = tuple[Candidate, ...]
 _MEND = 'Write it as "candidates": ["SELECT ...", "SELECT ..."].'
+
+_FILE = re.compile(r"program_(\d+_\d+)\.(?:sql|py)|program_output_(\d+_\d+)\.csv")
+_NOT_TASKS = ("total_usage", "evaluation")
 
 
 @dataclass(frozen=True, slots=True)
-class Contests:
-    """The contests to score, and what the user should know about how they were read."""
+class Candidate:
+    name: str
+    sql: str | None = None
+    output: Table | None = None  # the result that its own system recorded
 
-    contests: list[Contest]
+
+@dataclass(frozen=True, slots=True)
+class CandidateSet:
+    question: Case
+    candidates: tuple[Candidate, ...]
+
+    @property
+    def cases(self) -> list[Case]:
+        """One case for each candidate. With no candidates, there is one case with a missing prediction."""
+        return [replace(self.question, prediction=c.sql or c.output) for c in self.candidates] or [self.question]
+
+
+_Offer: TypeAlias = tuple[Candidate, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class CandidateSubmission:
+    """The candidate sets to score, and what the user should know about how they were read."""
+
+    candidate_sets: list[CandidateSet]
     warnings: list[str]
 
 
-def read_contests(source: CandidateSource, dataset: DatasetSource | None = None, *, k: int | None = None) -> Contests:
+def read_candidates(
+    source: CandidateSource, dataset: DatasetSource | None = None, *, k: int | None = None
+) -> CandidateSubmission:
     """Each question with its first `k` candidates. Without a dataset, the records hold the questions too."""
     if k is not None and k < 1:
         raise InputError(f"must be at least 1, not {k}", source="-k")
@@ -45,13 +69,15 @@ def read_contests(source: CandidateSource, dataset: DatasetSource | None = None,
             offers = read_run(Path(source), questions, warnings)
         else:
             offers = _paired(_records(source), questions, warnings)
-    contests = [Contest(question, offer[:k]) for question, offer in zip(questions, offers, strict=True)]
-    if missing := [contest.question.question_id for contest in contests if not contest.candidates]:
+    candidate_sets = [CandidateSet(question, offer[:k]) for question, offer in zip(questions, offers, strict=True)]
+    if missing := [
+        candidate_set.question.question_id for candidate_set in candidate_sets if not candidate_set.candidates
+    ]:
         warnings.append(
-            f"No candidates for {len(missing):,} of {len(contests):,} questions, "
+            f"No candidates for {len(missing):,} of {len(candidate_sets):,} questions, "
             f"each scoring 0: question_id {listed(missing)}"
         )
-    return Contests(contests, warnings)
+    return CandidateSubmission(candidate_sets, warnings)
 
 
 def _records(source: CandidateSource) -> list[Record]:
@@ -110,3 +136,29 @@ def _candidate(name: str, item: object, record: Record) -> Candidate:
     if isinstance(item, Mapping):
         return Candidate(name, output=table_from(item, f"candidate {name}", record))
     return Candidate(name, sql=sql_prediction(item))
+
+
+def read_run(folder: Path, questions: Sequence[Case], warnings: list[str]) -> list[tuple[Candidate, ...]]:
+    """Each question's candidates, in the order of their file names. Python programs are never run."""
+    tasks = {path.name: path for path in sorted(folder.glob("[!.]*")) if path.is_dir() and path.name not in _NOT_TASKS}
+    ids = [str(question.question_id) for question in questions]
+    offers = [_candidates(tasks[task], warnings) if task in tasks else () for task in ids]
+    if not any(offers):
+        problem = f"holds no <id>/program_<plan>_<n>.sql or output for the dataset, whose ids are {listed(ids, 3)}"
+        raise InputError(problem, source=folder, mend="Give the run's own folder, and check --dataset.")
+    warn_of_strangers(folder, tasks, set(ids), warnings)
+    return offers
+
+
+def _candidates(folder: Path, warnings: list[str]) -> tuple[Candidate, ...]:
+    files: dict[str, list[Path]] = defaultdict(list)
+    for path in sorted(folder.glob("program_*")):
+        if match := _FILE.fullmatch(path.name):
+            files[match[1] or match[2]].append(path)
+    candidates = []
+    for name, paths in sorted(files.items()):
+        answers = [read_answer(path, warnings) for path in paths if path.suffix != ".py"]
+        sql = next((answer for answer in answers if isinstance(answer, str)), None)
+        output = next((answer for answer in answers if isinstance(answer, Table)), None)
+        candidates.append(Candidate(name, sql, output))
+    return tuple(candidates)

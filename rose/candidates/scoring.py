@@ -5,16 +5,16 @@ from dataclasses import asdict, dataclass, replace
 from itertools import islice
 from typing import Any
 
-from rose.candidates.contest import Contest
-from rose.candidates.outcome import Outcome, Totals, outcome_of, total
+from rose.candidates.outcome import CandidateScores, CandidateTotals, outcome_of, total
+from rose.candidates.reading import CandidateSet
 from rose.runs.report import Report
 from rose.runs.run import Run
 
 
 @dataclass(frozen=True, repr=False)
 class CandidateReport:
-    summary: Totals
-    outcomes: list[Outcome]
+    summary: CandidateTotals
+    outcomes: list[CandidateScores]
     run: Report  # of every candidate as a case of its own
 
     def to_dict(self) -> dict[str, Any]:
@@ -28,9 +28,11 @@ class CandidateReport:
         return run | {"summary": asdict(self.summary), "questions": questions}
 
 
-async def score_contests(run: Run, contests: Sequence[Contest]) -> CandidateReport:
-    report = await run.score_and_report([case for contest in contests for case in contest.cases])
+async def score_candidate_sets(run: Run, candidate_sets: Sequence[CandidateSet]) -> CandidateReport:
+    report = await run.score_and_report([case for candidate_set in candidate_sets for case in candidate_set.cases])
     remaining, outcomes = iter(report.results), []
-    for contest in contests:
-        outcomes.append(await run.in_thread(outcome_of, contest, list(islice(remaining, len(contest.cases))), run))
+    for candidate_set in candidate_sets:
+        outcomes.append(
+            await run.in_thread(outcome_of, candidate_set, list(islice(remaining, len(candidate_set.cases))), run)
+        )
     return CandidateReport(total(outcomes), outcomes, report)

@@ -3,13 +3,27 @@
 from pathlib import Path
 
 from rose.conversations import fields
-from rose.conversations.adk import adk_episode
+from rose.conversations.bird_interact import (
+    TRANSCRIPT,
+    Tasks,
+    adk_episode,
+    agent_episode,
+    conversation_episodes,
+    single_turn_episode,
+)
 from rose.conversations.episode import Episode, Mode
-from rose.conversations.original import TRANSCRIPT, agent_episode, conversation_episodes, single_turn_episode
 from rose.conversations.spider import spider_episodes
-from rose.conversations.tasks import Tasks
 from rose.errors import InputError
-from rose.formats.records import Content, Keyed, Lines, Record, content_of, read_content, read_objects, records_of
+from rose.formats.records import (
+    Content,
+    KeyedValues,
+    Record,
+    TextLines,
+    content_of,
+    read_content,
+    read_objects,
+    records_of,
+)
 from rose.phrases import listed, shown
 
 _ADK_MODES: tuple[Mode, ...] = ("c-interact", "a-interact", "single-turn")
@@ -20,7 +34,7 @@ def read_episodes(run: Path, dataset: Path | None, gold: Path | None, warnings: 
     if run.is_dir():
         run = _main_file(run)
     content = read_content(run)
-    if isinstance(content, Lines):
+    if isinstance(content, TextLines):
         return spider_episodes(content, dataset, gold)
     tasks = Tasks(dataset, gold)
     if run.name == TRANSCRIPT:
@@ -46,7 +60,9 @@ def _main_file(folder: Path) -> Path:
 
 
 def _episodes(content: Content, tasks: Tasks, warnings: list[str]) -> list[Episode]:
-    if isinstance(content, Keyed) and (holder := next((k for k in ("results", "samples") if k in content.values), "")):
+    if isinstance(content, KeyedValues) and (
+        holder := next((k for k in ("results", "samples") if k in content.values), "")
+    ):
         mode = next((mode for mode in _ADK_MODES if mode == content.values.get("mode")), None)
         if mode is None:
             problem = f"mode is {shown(content.values.get('mode'))}"

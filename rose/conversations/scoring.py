@@ -7,12 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from rose.cases import Case
-from rose.conversations.episode import Episode
-from rose.conversations.knowledge import KnowledgeBase, find_knowledge
+from rose.conversations.cases import KnowledgeBase, cases_of, find_knowledge
+from rose.conversations.episode import Episode, EpisodeScore, EpisodeTotals, outcome, totals
 from rose.conversations.reading import read_episodes
-from rose.conversations.rewards import Outcome, Totals, outcome, totals
 from rose.conversations.spider import UNKNOWN_UTTERANCE
-from rose.conversations.turns import cases_of
 from rose.errors import InputError
 from rose.phrases import listed
 from rose.runs.report import Report
@@ -31,16 +29,16 @@ class Conversations:
 class ScoredEpisode:
     episode: Episode
     results: list[Result]
-    official: Outcome
-    rose: Outcome
+    official: EpisodeScore
+    rose: EpisodeScore
 
 
 @dataclass(frozen=True, slots=True)
 class EpisodeReport:
     turns: Report
     episodes: list[ScoredEpisode]
-    official: Totals
-    rose: Totals
+    official: EpisodeTotals
+    rose: EpisodeTotals
 
     def to_dict(self) -> dict[str, Any]:
         """What ``rose episodes --json`` prints."""
@@ -87,7 +85,7 @@ async def score_conversations(run: Run, conversations: Conversations) -> Episode
     return EpisodeReport(report, scored, totals([e.official for e in scored]), totals([e.rose for e in scored]))
 
 
-def _official(episode: Episode) -> Outcome:
+def _official(episode: Episode) -> EpisodeScore:
     return outcome(episode, [attempt.official for attempt in episode.attempts])
 
 

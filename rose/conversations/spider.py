@@ -5,17 +5,17 @@ from itertools import groupby
 from pathlib import Path
 
 from rose.conversations import fields
-from rose.conversations.episode import Attempt, Episode, Request
+from rose.conversations.episode import Attempt, Episode, UserRequest
 from rose.errors import InputError
-from rose.formats.records import Lines, Record, read_objects
+from rose.formats.records import Record, TextLines, read_objects
 from rose.formats.text import read_text, split_lines
 
 UNKNOWN_UTTERANCE = "(The utterance was not given.)"
 _LITERAL_OR_SPLIT_OPERATOR = re.compile(r"""('[^']*'|"[^"]*")|([<>!]) =""")
-_Conversation = tuple[str, list[Request]]
+_Conversation = tuple[str, list[UserRequest]]
 
 
-def spider_episodes(predictions: Lines, dataset: Path | None, gold: Path | None) -> list[Episode]:
+def spider_episodes(predictions: TextLines, dataset: Path | None, gold: Path | None) -> list[Episode]:
     if dataset:
         conversations = [_conversation(record) for record in read_objects(dataset)]
         if gold:
@@ -51,7 +51,7 @@ def _closed_up(sql: str) -> str:
 
 def _conversation(record: Record) -> _Conversation:
     requests = [
-        Request(question=fields.required(turn, "utterance"), gold=_closed_up(fields.text(turn, "query")))
+        UserRequest(question=fields.required(turn, "utterance"), gold=_closed_up(fields.text(turn, "query")))
         for turn in fields.children(record, "interaction")
     ]
     if not requests:
@@ -71,7 +71,7 @@ def _golds(path: Path) -> list[_Conversation]:
             names.add(fields.database(record, "db_id"))
             if len(names) > 1:
                 raise record.refusal("the database changes in a conversation", "Put a blank line between two.")
-            requests.append(Request(question=UNKNOWN_UTTERANCE, gold=sql.strip()))
+            requests.append(UserRequest(question=UNKNOWN_UTTERANCE, gold=sql.strip()))
         conversations.append((names.pop(), requests))
     return conversations
 
@@ -84,7 +84,7 @@ def _with_golds(spoken: list[_Conversation], golds: list[_Conversation], path: P
             problem = f"the database is {gold_db}, but in the dataset {db_id}"
             raise InputError(problem, source=path, record=f"conversation {number}", mend="Check --dataset.")
         pairs = zip(turns, answers, strict=True)
-        joined.append((db_id, [Request(question=turn.question, gold=answer.gold) for turn, answer in pairs]))
+        joined.append((db_id, [UserRequest(question=turn.question, gold=answer.gold) for turn, answer in pairs]))
     return joined
 
 

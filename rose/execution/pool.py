@@ -9,7 +9,7 @@ from typing import Any
 from rose.cases import Row, Table
 from rose.engines.driver import Connection
 from rose.execution.children import CORES, Children, Command
-from rose.execution.engine import DatabaseUnavailable, Execution, Failure
+from rose.execution.database import DatabaseUnavailable, Execution, Failure
 from rose.limits import Limits
 
 _SQLITE = ("-I", "-S", str(Path(__file__).with_name("sqlite_child.py")))

@@ -16,7 +16,7 @@ from rose.digests import digest
 from rose.engines import Dialect, dialects
 from rose.engines.driver import Address, Connection
 from rose.errors import InputError
-from rose.execution.engine import DatabaseUnavailable, Execution, Failure
+from rose.execution.database import DatabaseUnavailable, Execution, Failure
 from rose.execution.pool import Pool
 from rose.limits import Limits
 from rose.sql.schema import Column, Relation, Schema

@@ -4,10 +4,53 @@ from os import PathLike
 from pathlib import Path
 from typing import Self
 
-from rose.execution.engine import Database
-from rose.execution.folder import DatabaseFolder
+from rose.errors import InputError
+from rose.execution.database import Database, DatabaseUnavailable
 from rose.execution.pool import Pool
 from rose.execution.servers import ServerDatabase, read_url
+from rose.execution.sqlite import SqliteDatabase
+
+SUFFIXES = (".sqlite", ".sqlite3", ".db")
+
+
+class DatabaseFolder:
+    """Holds ``<db>/<db>.sqlite`` with BIRD's descriptions beside it, or flat ``<db>.sqlite``."""
+
+    def __init__(self, folder: Path, pool: Pool | None = None) -> None:
+        if not folder.is_dir():
+            mend = "Give the folder that holds <db>/<db>.sqlite or <db>.sqlite."
+            raise InputError("is not a folder" if folder.exists() else "no such folder", source=folder, mend=mend)
+        self.folder, self.place = folder, str(folder)
+        self.pool = pool or Pool()
+        self._opened: dict[Path, tuple[tuple[int, int], Database]] = {}
+
+    def open(self, db_id: str) -> Database:
+        path = self._find(db_id)
+        stat = path.stat()
+        state = stat.st_mtime_ns, stat.st_size
+        if path not in self._opened or self._opened[path][0] != state:
+            descriptions = self.folder / db_id / "database_description"
+            database = SqliteDatabase(path, descriptions if descriptions.is_dir() else None, self.pool)
+            self._opened[path] = state, database
+        return self._opened[path][1]
+
+    def names(self) -> list[str]:
+        files = [path for pattern in ("*", "*/*") for path in self.folder.glob(pattern) if path.suffix in SUFFIXES]
+        return sorted({path.stem for path in files if path.parent in (self.folder, self.folder / path.stem)})
+
+    def _find(self, db_id: str) -> Path:
+        if Path(db_id).name == db_id and db_id != ".." and db_id.isprintable() and len(db_id.encode()) < 200:
+            for parent in (self.folder / db_id, self.folder):
+                for suffix in SUFFIXES:
+                    if (path := parent / f"{db_id}{suffix}").is_file():
+                        return path
+        raise DatabaseUnavailable(f"The database folder has no {db_id}/{db_id}.sqlite or {db_id}.sqlite.")
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.pool.close()
 
 
 class DatabaseServer:

@@ -11,10 +11,10 @@ from typing import Any, cast
 from rose.cases import Table
 from rose.digests import digest, file_digest
 from rose.engines.sqlite import SQLITE
-from rose.execution.engine import DatabaseUnavailable, Execution
+from rose.execution.database import DatabaseUnavailable, Execution
 from rose.execution.pool import Pool
 from rose.execution.sqlite_copy import SqliteCopier
-from rose.formats.descriptions import read_descriptions
+from rose.formats.column_descriptions import read_descriptions
 from rose.limits import Limits
 from rose.sql.schema import Column, Relation, Schema, fold
 

@@ -1,23 +1,37 @@
-"""Reads Spider 2.0's task files, and its submissions: folders of <id>.sql or <id>.csv."""
+"""Reads Spider 2.0's task files, its gold folder, and submissions: folders of <id>.sql or <id>.csv.
 
-from collections.abc import Collection, Mapping, Sequence
+The benchmark's gold SQL can be stale, so only its result tables are used as golds.
+"""
+
+import csv
+import io
+import math
+import re
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from rose.cases import Answer, Case, Context, Table
+from rose.cases import Answer, Case, Cell, Context, Row, Table
 from rose.errors import InputError
-from rose.formats.fields import case_from_record
-from rose.formats.records import Record
-from rose.formats.spider2_gold import read_golds
-from rose.formats.spider2_tables import read_table
+from rose.formats.fields import case_from_record, text_from
+from rose.formats.records import Record, read_objects
 from rose.formats.text import read_text
-from rose.formats.values import text_from
 from rose.phrases import listed
 
 _USUAL_NAMES = {"instance_id": "question_id", "db": "db_id", "instruction": "question"}
 # Beside the task file, or where the benchmark's own repository keeps them.
 _GOLD_FOLDERS = ("gold", "evaluation_suite/gold")
 _DOCUMENT_FOLDERS = ("documents", "resource/documents")
+
+_ALTERNATIVE = re.compile(r"(.+)_[a-z]")
+
+# No number is printed with a leading zero or a plus sign, so "007" and "+44" stay text.
+_INTEGER = re.compile(r"-?(0|[1-9][0-9]{0,18})")
+_REAL = re.compile(r"-?(0|[1-9][0-9]*)(\.[0-9]+([eE][-+]?[0-9]+)?|[eE][-+][0-9]+)")
+_TRUTHS = {"True": 1, "False": 0, "true": 1, "false": 0}
+_NULLS = {"NULL", "NaN", "nan", "None"}  # only among numbers, where they cannot be words
+_MEND = "Save it as comma-separated values under one header row, with quotes round text that holds a comma."
 
 
 def is_task(record: Record) -> bool:
@@ -76,3 +90,87 @@ def read_answer(path: Path, warnings: list[str]) -> str | Table | None:
     except InputError as error:
         warnings.append(f"{error} It counts as no answer.")
         return None
+
+
+def read_golds(folder: Path, ids: Iterable[str], warnings: list[str]) -> dict[str, tuple[Table, ...]]:
+    """Each task's alternative results, cut to their required columns."""
+    files: dict[str, list[Path]] = defaultdict(list)
+    paths = sorted(folder.glob("exec_result/*.csv"))
+    for path in paths:
+        if match := _ALTERNATIVE.fullmatch(path.stem):
+            files[match[1]].append(path)
+    files.update({path.stem: [path] for path in paths})
+    standards = {
+        str(record.fields.get("instance_id")): record
+        for path in sorted(folder.glob("*eval.jsonl"))
+        for record in read_objects(path)
+    }
+    golds = {task: _tables(files[task], standards.get(task)) for task in ids if task in files}
+    if unlisted := [task for task in golds if task not in standards]:
+        warnings.append(f"{folder}: no *eval.jsonl lists these tasks, so every column is required: {listed(unlisted)}")
+    if ordered := [t for t in golds if t in standards and standards[t].fields.get("ignore_order") is False]:
+        warnings.append(f"{folder}: row order is ignored, though ignore_order is false for {listed(ordered)}")
+    return golds
+
+
+def _tables(paths: list[Path], standard: Record | None) -> tuple[Table, ...]:
+    if standard is None:
+        return tuple(map(read_table, paths))
+    required = standard.fields.get("condition_cols")
+    if required in (None, [], [[]], [None]):
+        required = []
+    nested = isinstance(required, list) and required and all(isinstance(each, list) for each in required)
+    # The official script never accepts an alternative beyond the last of the nested lists.
+    pairs = zip(paths, required if nested else [required] * len(paths), strict=False)
+    return tuple(_cut(path, columns, standard) for path, columns in pairs)
+
+
+def _cut(path: Path, columns: object, standard: Record) -> Table:
+    table = read_table(path)
+    width = len(table.columns)
+    if not isinstance(columns, list) or not all(type(index) is int and 0 <= index < width for index in columns):
+        problem = f"condition_cols does not fit {path.name}, whose columns are 0 to {width - 1}"
+        raise standard.refusal(problem, "Give a list of column numbers, or one list for each gold file.")
+    if not columns:
+        return table
+    return Table(tuple(table.columns[i] for i in columns), [tuple(row[i] for i in columns) for row in table.rows])
+
+
+def read_table(path: Path) -> Table:
+    """An empty cell is NULL, and a column that holds nothing but numbers is numeric."""
+    text = read_text(path)
+    csv.field_size_limit(max(csv.field_size_limit(), len(text)))
+    reader = csv.reader(io.StringIO(text), strict=True)
+    lines: list[list[str]] = []
+    try:
+        for cells in filter(None, reader):
+            if lines and len(cells) != len(lines[0]):
+                problem = f"the row has {len(cells)} cells and the header {len(lines[0])}"
+                raise InputError(problem, source=path, record=f"line {reader.line_num}", mend=_MEND)
+            lines.append(cells)
+    except csv.Error as error:
+        problem = f"the row's quotes do not pair up ({error})"
+        raise InputError(problem, source=path, record=f"line {reader.line_num}", mend=_MEND) from None
+    header, *rows = lines
+    if len(header) == 1 and re.fullmatch(r"[^();\t]+([;\t][^();\t]+)+", header[0]):
+        raise InputError("the columns are separated by semicolons or tabs", source=path, record="line 1", mend=_MEND)
+    if len(header) > 1 and header[0] and not any(header[1:]):
+        raise InputError("the first row is a title, not a header", source=path, record="line 1", mend=_MEND)
+    columns = [_typed(column) for column in zip(*rows, strict=True)]
+    return Table(tuple(header), list(zip(*columns, strict=True)))
+
+
+def _typed(column: Sequence[str]) -> Row:
+    texts = set(column) - {""}
+    values: dict[str, Cell] = {text: _TRUTHS.get(text) for text in texts}
+    if None in values.values():
+        values = {text: _number(text) for text in texts - _NULLS}
+    if not values or None in values.values():
+        values = {text: text for text in texts}
+    return tuple(map(values.get, column))
+
+
+def _number(text: str) -> int | float | None:
+    if _INTEGER.fullmatch(text):
+        return int(text)
+    return float(text) if _REAL.fullmatch(text) and math.isfinite(float(text)) else None

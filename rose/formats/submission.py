@@ -9,12 +9,33 @@ from typing import Any, Literal, TypeAlias
 
 from rose.cases import Answer, Case
 from rose.errors import InputError
-from rose.formats.entries import GivenCase, case_in, entries_of, find_repeats
-from rose.formats.fields import case_fields, other_fields, question_id_from
-from rose.formats.names import PREDICTION_FIELDS, case_field
-from rose.formats.pairing import predictions_by_record
-from rose.formats.positions import queries_by_key, queries_by_line, queries_by_order, with_gold_file
-from rose.formats.records import Content, Items, Keyed, Lines, Record, content_of, read_content
+from rose.formats.fields import (
+    GivenCase,
+    case_fields,
+    case_in,
+    entries_of,
+    find_repeats,
+    other_fields,
+    question_id_from,
+)
+from rose.formats.pairing import (
+    predictions_by_record,
+    queries_by_key,
+    queries_by_line,
+    queries_by_order,
+    with_gold_file,
+)
+from rose.formats.records import (
+    PREDICTION_FIELDS,
+    Content,
+    ItemList,
+    KeyedValues,
+    Record,
+    TextLines,
+    case_field,
+    content_of,
+    read_content,
+)
 from rose.formats.spider2 import is_task, read_answer_folder, read_tasks
 from rose.phrases import listed
 
@@ -22,6 +43,8 @@ DatasetSource: TypeAlias = str | PathLike[str] | Iterable[Mapping[str, Any] | Ca
 PredictionSource: TypeAlias = DatasetSource | Iterable[str | None] | Mapping[Any, Any]
 
 _SQL = re.compile(r"\s*(select|with)\s", re.IGNORECASE)
+
+_SUFFIXES = (".json", ".jsonl", ".ndjson", ".csv", ".tsv", ".txt", ".sql")
 
 
 @dataclass(frozen=True, slots=True)
@@ -92,7 +115,7 @@ def read_dataset(source: DatasetSource, *, gold: Path | None = None) -> Dataset:
     content = _content(source, "dataset")
     if _is_bare_sql(content):
         mend = "Give the questions, such as dev.json, as the dataset, and a file of gold queries with --gold."
-        problem = f"there are {'lines of text' if isinstance(content, Lines) else 'queries'} here and no questions"
+        problem = f"there are {'lines of text' if isinstance(content, TextLines) else 'queries'} here and no questions"
         raise InputError(problem, source=content.source, mend=mend + " Are two files swapped?")
     warnings: list[str] = []
     entries = entries_of(content)
@@ -124,7 +147,7 @@ def _cases(entries: Sequence[Record], gold: Path | None, warnings: list[str]) ->
         warnings += misnamed_golds(entries[0], cases)
         return cases
     content = read_content(Path(gold))
-    if not isinstance(content, Lines):
+    if not isinstance(content, TextLines):
         mend = "Give --gold lines of SQL, a tab and a database; records go in --dataset."
         raise InputError("this is not a gold line file", source=gold, mend=mend)
     return with_gold_file(content, cases, warnings)
@@ -158,17 +181,17 @@ def _answers(content: Content, questions: Sequence[Case], warnings: list[str], s
             # A file with none of these ids is kept whole, to be refused or paired by position.
             entries = [e for e in entries if str(question_id_from(case_fields(e), e)) in ids] or entries
         return predictions_by_record(entries, questions, warnings)
-    if isinstance(content, Lines):
+    if isinstance(content, TextLines):
         return queries_by_line(content, questions, warnings)
-    if isinstance(content, Keyed):
+    if isinstance(content, KeyedValues):
         return queries_by_key(content, questions, warnings)
     return queries_by_order(content, questions)
 
 
 def _is_bare_sql(content: Content) -> bool:
-    if isinstance(content, Keyed):
+    if isinstance(content, KeyedValues):
         return any(str(key).strip().isdigit() for key in content.values)
-    if isinstance(content, Items):
+    if isinstance(content, ItemList):
         values = [item for _, item in content.items]
         return bool(values) and not any(isinstance(item, Mapping | Case | list | tuple) for item in values)
     return True
@@ -182,3 +205,19 @@ def _prediction_entries(content: Content) -> list[Record]:
         problem = f"no record has a prediction (the fields are {seen or 'none'})"
         raise InputError(problem, source=content.source, mend="Name the field predicted_sql.")
     return entries
+
+
+def system_files(folder: Path, but_for: Sequence[Path | None] = ()) -> dict[str, Path]:
+    """Each system's prediction file in a folder, by name. The command's other files, `but_for`, are skipped."""
+    if not folder.is_dir():
+        problem = "is not a folder" if folder.exists() else "no such folder"
+        raise InputError(problem, source=folder, mend="Give a folder with one prediction file for each system.")
+    files: dict[str, Path] = {}
+    others = {path.resolve() for path in but_for if path}
+    for path in sorted(path for path in folder.iterdir() if path.resolve() not in others):
+        wanted = path.is_file() and path.suffix.lower() in _SUFFIXES and not path.name.startswith((".", "~$"))
+        if wanted and files.setdefault(path.stem, path) != path:
+            raise InputError(f"names the same system as {files[path.stem].name}", source=path, mend="Rename one.")
+    if not files:
+        raise InputError("holds no prediction files", source=folder, mend=f"They end in {', '.join(_SUFFIXES)}.")
+    return files

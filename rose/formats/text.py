@@ -1,8 +1,18 @@
-"""Turns a file into text, or says why it cannot."""
+"""Reads a file as text, and parses JSON and JSON Lines, with errors that say where and what to fix.
 
+The parser keeps the line numbers and repeated keys that ``json.loads`` forgets.
+"""
+
+import json
+import re
 from pathlib import Path
+from typing import Any
 
 from rose.errors import InputError
+from rose.phrases import shown
+
+# Joining files with `cat` leaves their byte-order marks between the values.
+_GAP = re.compile(r"[\s\ufeff]*")
 
 
 def read_text(path: Path, *, may_be_empty: bool = False) -> str:
@@ -28,3 +38,71 @@ def read_text(path: Path, *, may_be_empty: bool = False) -> str:
 def split_lines(text: str) -> list[str]:
     """Splits at line feeds only: ``str.splitlines`` would also cut a string literal at U+2028."""
     return text.removesuffix("\n").split("\n")
+
+
+class RepeatingObject(dict[str, Any]):
+    """A JSON object in which some key occurs more than once."""
+
+    def __init__(self, pairs: list[tuple[str, Any]]) -> None:
+        super().__init__(pairs)
+        self.pairs = pairs
+
+
+def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    fields = dict(pairs)
+    return fields if len(fields) == len(pairs) else RepeatingObject(pairs)
+
+
+# Not strict, because SQL pasted into a string often brings its tabs and line breaks along.
+_DECODER = json.JSONDecoder(object_pairs_hook=_object, strict=False)
+
+
+def parse_json_values(text: str, source: str) -> list[tuple[int, Any]]:
+    """Each top-level value with the line on which it starts: one for JSON, many for JSON Lines."""
+    values: list[tuple[int, Any]] = []
+    line, counted, end = 1, 0, 0
+    while (start := _after_gap(text, end)) < len(text):
+        line += text.count("\n", counted, start)
+        counted = start
+        try:
+            value, end = _DECODER.raw_decode(text, start)
+        except json.JSONDecodeError as error:
+            raise _syntax_error(error, source) from None
+        except (RecursionError, ValueError) as error:
+            fault = "is nested too deeply" if isinstance(error, RecursionError) else "holds too long a number"
+            mend = "Give a list of objects whose fields are text."
+            raise InputError(f"the JSON {fault}", source=source, record=f"line {line}", mend=mend) from None
+        values.append((line, value))
+    return values
+
+
+def refuse_conflicting_keys(value: object, source: str, place: str | None) -> None:
+    """Refuses an object that gives one key two values, of which a parser would keep only the last."""
+    if isinstance(value, RepeatingObject):
+        for key, given in value.pairs:
+            if given is not value[key] and given != value[key]:
+                problem = f"the key {shown(key)} occurs twice with different values"
+                raise InputError(problem, source=source, record=place, mend="Keep one of them.")
+
+
+def _after_gap(text: str, start: int) -> int:
+    gap = _GAP.match(text, start)
+    return gap.end() if gap else start
+
+
+def _syntax_error(error: json.JSONDecodeError, source: str) -> InputError:
+    rest = error.doc[error.pos :].lstrip()
+    if not rest or error.msg.startswith("Unterminated"):
+        mend = "The text ends too soon: check that the file was written in full."
+    elif rest[0] in "]}" and error.doc[: error.pos].rstrip().endswith(","):
+        mend = "Remove the comma before the closing bracket."
+    elif rest.startswith("```"):
+        mend = "Remove the Markdown fence around the JSON."
+    elif rest[0] in "/#":
+        mend = "Remove the comment: JSON has none."
+    elif rest[0] in "'\u201c\u201d":
+        mend = "Put keys and text in straight double quotes."
+    else:
+        mend = "Mend the syntax there, or write the file with a JSON library."
+    problem = f"not valid JSON ({error.msg.removesuffix(' at')} at column {error.colno})"
+    return InputError(problem, source=source, record=f"line {error.lineno}", mend=mend)

@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 from rose.errors import InputError
 from rose.providers import find_provider
 from rose.providers.failures import KEY_ADVICE, AttemptError
-from rose.providers.provider import Client, Provider
+from rose.providers.provider import Provider, ProviderClient
 
 _URL_ADVICE = "Give one such as http://localhost:8000/v1."
 
@@ -23,7 +23,7 @@ class Endpoint:
         variables = " or ".join(self.provider.key_variables)
         return failure.describe(self.key).replace(KEY_ADVICE, f"Set a valid key in {variables}.")
 
-    def connect(self) -> Client:
+    def connect(self) -> ProviderClient:
         return self.provider.client(self.key, self.base_url)
 
     def load(self) -> None:

@@ -13,7 +13,7 @@ from rose.providers.caller import PendingRequest, current_request
 from rose.providers.endpoints import find_endpoint
 from rose.providers.failures import AttemptError, Remedy
 from rose.providers.prices import Price, most_tokens
-from rose.providers.provider import Client, Completion
+from rose.providers.provider import Completion, ProviderClient
 from rose.providers.requests import Model, Reply, Request, Unanswered
 from rose.providers.usage import Usage, is_metered
 
@@ -75,7 +75,7 @@ class LiveSource:
         self._waits: set[asyncio.Future[None]] = set()
         self._failures_in_a_row = 0
         self._connecting = asyncio.Lock()
-        self._client: Client | None = None  # made on first use: a run from the store needs no SDK
+        self._client: ProviderClient | None = None  # made on first use: a run from the store needs no SDK
 
     async def answer(self, request: Request, parse: Callable[[str], object], usage: Usage) -> Reply:
         request = replace(request, content=encodable(request.content))
@@ -152,13 +152,13 @@ class LiveSource:
             if self._budget:
                 await asyncio.shield(self._budget.settle(worst, spent))
 
-    async def _connected(self) -> Client:
+    async def _connected(self) -> ProviderClient:
         async with self._connecting:
             if self._client is None:  # in a thread: importing the SDK would stall requests and lease renewals
                 self._client = await asyncio.to_thread(self._endpoint.connect)
             return self._client
 
-    async def _call(self, client: Client, request: Request) -> Completion:
+    async def _call(self, client: ProviderClient, request: Request) -> Completion:
         seconds = self._retries.timeout_seconds
         try:
             async with asyncio.timeout(seconds):

@@ -57,7 +57,7 @@ class Completion:
         return self.reply
 
 
-class Client(Protocol):
+class ProviderClient(Protocol):
     async def complete(self, request: Request) -> Completion:
         """Makes exactly one HTTP request. Raises `AttemptError` if no completion comes of it."""
 
@@ -68,7 +68,7 @@ class Client(Protocol):
 class Provider:
     """All that the rest of ROSE knows about a provider."""
 
-    client: Callable[[str, str | None], Client]  # takes the key, which may be empty, and the base URL
+    client: Callable[[str, str | None], ProviderClient]  # takes the key, which may be empty, and the base URL
     key_variables: tuple[str, ...]  # environment variables, of which the first that is set is used
     sdk: str | None = None  # the module that the client imports, which a server loads before its first request
     needs_key: bool = True

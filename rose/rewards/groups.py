@@ -8,9 +8,8 @@ from typing import Any
 from rose.cases import Case, QuestionId, question_digest
 from rose.errors import InputError
 from rose.formats.fields import case_fields, case_from_record, question_id_from
-from rose.formats.json_text import parse_json_values
-from rose.formats.names import GOLD_SQL_FIELDS
-from rose.formats.records import Record, read_objects
+from rose.formats.records import GOLD_SQL_FIELDS, Record, read_objects
+from rose.formats.text import parse_json_values
 from rose.phrases import shown
 from rose.rewards.linking import Links, links_named
 from rose.rewards.trajectory import Trajectory, asked_in, read_trajectory

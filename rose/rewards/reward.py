@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from typing import get_args
 
 from rose.errors import InputError, Outage
-from rose.execution.engine import Database, DatabaseUnavailable
+from rose.execution.database import Database, DatabaseUnavailable
 from rose.phrases import encodable
 from rose.rewards.groups import Group
 from rose.rewards.linking import Links, SchemaRule, links_named, links_used, schema_reward

@@ -19,7 +19,7 @@ from rose.providers.requests import Reply, Request, Unanswered
 from rose.providers.usage import Usage
 from rose.runs.estimate import Estimator
 from rose.runs.options import RunOptions
-from rose.store.replies import StoredReplies
+from rose.store.cache import StoredReplies
 from rose.store.store import Store
 
 T = TypeVar("T")

@@ -12,7 +12,7 @@ from rose.analysis.metrics import METRICS
 from rose.analysis.side import Side, side_of
 from rose.cases import Answer, Case
 from rose.digests import digest
-from rose.execution.engine import Database, DatabaseUnavailable, Failure
+from rose.execution.database import Database, DatabaseUnavailable, Failure
 from rose.judging.briefs import Briefs
 from rose.judging.judge import Judge, ModelJudge
 from rose.judging.offline.writes import decide_write

@@ -14,7 +14,7 @@ from weakref import WeakKeyDictionary
 
 from rose.cases import Case
 from rose.execution.children import CORES, Children
-from rose.execution.engine import Database, DatabaseUnavailable
+from rose.execution.database import Database, DatabaseUnavailable
 from rose.execution.pool import Pool
 from rose.judging.judge import Judge
 from rose.runs.examining import Examined, Examiner, examine_case

@@ -13,7 +13,7 @@ from rose.cases import Answer, Case, question_digest
 from rose.concurrency import run_all
 from rose.errors import InputError
 from rose.execution.children import CORES
-from rose.execution.engine import Database, DatabaseUnavailable
+from rose.execution.database import Database, DatabaseUnavailable
 from rose.judging.briefs import Briefs
 from rose.judging.cascade import Asker
 from rose.judging.judge import Judge, ModelJudge
@@ -27,7 +27,7 @@ from rose.runs.processes import WORTH_PROCESSES, Processes
 from rose.runs.report import Report
 from rose.runs.result import Result, relabelled, result_of, unscored
 from rose.runs.summary import summarize
-from rose.store.results import ResultSaver, recall_results
+from rose.store.cache import ResultSaver, recall_results
 from rose.store.store import Store
 
 T = TypeVar("T")

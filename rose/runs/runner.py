@@ -11,7 +11,7 @@ from typing import Protocol, Self, TypeVar
 from rose.cases import Case, File, Table, dataset_digest
 from rose.concurrency import run_blocking
 from rose.errors import InputError
-from rose.execution.engine import Database, DatabaseUnavailable
+from rose.execution.database import Database, DatabaseUnavailable
 from rose.execution.sources import open_source
 from rose.judging.judge import Judge, ModelJudge
 from rose.judging.registry import Registry
@@ -22,7 +22,7 @@ from rose.runs.options import RunOptions, ScoringOptions
 from rose.runs.plan import Kind, Pins, Plan
 from rose.runs.processes import Processes
 from rose.runs.run import THREADS, Opened, Progress, Run, check_cases
-from rose.store.results import first_seen
+from rose.store.cache import first_seen
 from rose.store.store import Store
 
 T = TypeVar("T")

@@ -5,8 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from rose.audit.checks import check_gold
-from rose.audit.inquiry import Inquiry
-from rose.audit.probability import THRESHOLD, p_gold_wrong
+from rose.audit.observations import THRESHOLD, Inquiry, p_gold_wrong
 from rose.cases import Case, Table
 from support.scenes import ENDLESS, Scene
 

@@ -12,7 +12,7 @@ from rose.analysis.comparison import same_rows
 from rose.analysis.side import Side
 from rose.audit.counterexamples import separate
 from rose.cases import Table
-from rose.execution.folder import DatabaseFolder
+from rose.execution.sources import DatabaseFolder
 from rose.limits import Limits
 from support.scenes import ENDLESS, Scene
 

@@ -11,9 +11,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from rose.audit.exploring import LEAST_CALLS, MOST_CALLS, examine
-from rose.audit.exploring.model_calls import TOOLS, parse_readings, parse_review
-from rose.audit.inquiry import Evidence, Inquiry
+from rose.audit.model_review import LEAST_CALLS, MOST_CALLS, examine
+from rose.audit.model_review.model_calls import TOOLS, parse_readings, parse_review
+from rose.audit.observations import Inquiry, Observation
 from rose.cases import Case, Context, Table
 from rose.providers.requests import MalformedReply, Model, Reply, Unanswered
 from support.model_server import in_turn
@@ -116,7 +116,7 @@ def test_the_blind_phase_is_the_same_whatever_the_gold_submissions_and_evidence(
     audit = request.getfixturevalue(size)
     moves = [explore(probe("list_columns", "plant")), write(SOUTH, proposal=propose("plant", "bed")["proposal"])]
     replies = [*moves, *[CONFIRM] * (size == "large"), SOUND]
-    found = [Evidence(layer="pool", kind="outvoted", text="Tulips win.", suggests="GoldX", sql="SELECT 'tulip'")]
+    found = [Observation(layer="pool", kind="outvoted", text="Tulips win.", suggests="GoldX", sql="SELECT 'tulip'")]
     _, plain = audit(*replies)
     _, other = audit(
         *replies, gold="SELECT max(height) + 4711 FROM plant", found=found, submitted=[SOUTH], prediction=NORTH
@@ -231,7 +231,7 @@ def test_requests_stay_bounded_and_no_text_starts_a_line(large, text, probes):
         ruling,
         ruling,
         gold=sql,
-        found=[Evidence(layer="check", kind="tie", text=text, suggests="GoldX", sql=sql)] * 30,
+        found=[Observation(layer="check", kind="tie", text=text, suggests="GoldX", sql=sql)] * 30,
         question=f"Which plants? {text}",
         evidence=text,
         context=Context(dialogue=(("user", text),) * 9, documents=(text,) * 3),

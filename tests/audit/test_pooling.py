@@ -6,9 +6,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from rose.audit.inquiry import Inquiry
+from rose.audit.observations import THRESHOLD, Inquiry, p_ambiguous, p_gold_wrong
 from rose.audit.pooling import pool_evidence
-from rose.audit.probability import THRESHOLD, p_ambiguous, p_gold_wrong
 from rose.cases import Case, Table
 from rose.runs.result import Preview, Result
 from support.scenes import PLANTS, Scene

@@ -2,12 +2,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rose.audit.inquiry import Evidence
-from rose.audit.probability import CONFIRMED, THRESHOLD, p_ambiguous, p_gold_wrong
+from rose.audit.observations import CONFIRMED, THRESHOLD, Observation, p_ambiguous, p_gold_wrong
 
 
 def item(kind, suggests, strength):
-    return Evidence(layer="check", kind=kind, text="", suggests=suggests, strength=strength)
+    return Observation(layer="check", kind=kind, text="", suggests=suggests, strength=strength)
 
 
 def items(*suggests):

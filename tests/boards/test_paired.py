@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import binomtest
 
-from rose.boards.paired import paired
+from rose.boards.significance import paired
 
 MARK = st.sampled_from([0, 1, None])
 

@@ -6,13 +6,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rose.conversations.episode import Attempt, Episode, Request
-from rose.conversations.rewards import outcome, totals
+from rose.conversations.episode import Attempt, Episode, UserRequest, outcome, totals
 
 
 def played(mode, first, follow_up=()):
     events = tuple(Attempt(phase, "SELECT 1") for phase, tries in enumerate((first, follow_up), 1) for _ in tries)
-    episode = Episode(id="e", db_id="d", mode=mode, requests=(Request(question="?"),) * 2, events=events)
+    episode = Episode(id="e", db_id="d", mode=mode, requests=(UserRequest(question="?"),) * 2, events=events)
     return outcome(episode, [*first, *follow_up])
 
 

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 import rose
 from rose.analysis.side import Side
-from rose.execution.engine import Failure
+from rose.execution.database import Failure
 from rose.execution.sources import open_source
 from rose.judging.offline import OfflineJudge
 from rose.runs.processes import Processes

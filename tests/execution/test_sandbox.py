@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rose import Limits, Table
-from rose.execution.engine import DatabaseUnavailable, Failure
-from rose.execution.folder import DatabaseFolder
+from rose.execution.database import DatabaseUnavailable, Failure
+from rose.execution.sources import DatabaseFolder
 from support.scenes import PLANTS, Scene
 
 NOW = datetime(2021, 3, 20, 14, 30)

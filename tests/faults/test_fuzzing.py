@@ -8,8 +8,8 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from rose.boards.recorded import recorded_board
-from rose.candidates.reading import read_contests
+from rose.boards.board import recorded_board
+from rose.candidates.reading import read_candidates
 from rose.cases import dataset_digest
 from rose.conversations.scoring import read_conversations
 from rose.errors import InputError
@@ -98,7 +98,7 @@ def test_labels_and_verdicts(tmp_path):
 def test_candidates(tmp_path):
     offer = {"candidates": [SQL, {"columns": ["name"], "rows": [["fern"]]}]}
     files = {"offers.json": [case | offer for case in LABELLED]}
-    fuzz(tmp_path, files, lambda: read_contests(tmp_path / "offers.json"))
+    fuzz(tmp_path, files, lambda: read_candidates(tmp_path / "offers.json"))
 
 
 def test_spider2_tasks(tmp_path):

@@ -1,6 +1,6 @@
 import pytest
 
-from rose.formats.descriptions import read_descriptions
+from rose.formats.column_descriptions import read_descriptions
 
 COLUMNS = {"Plant": ["plant_id", "Height", "bed name"]}
 HEADER = "original_column_name,column_name,column_description,data_format,value_description\n"

@@ -4,7 +4,7 @@ from contextlib import closing
 import pytest
 
 from rose.errors import InputError
-from rose.formats.descriptions import read_descriptions
+from rose.formats.column_descriptions import read_descriptions
 from rose.formats.records import read_records
 from rose.formats.submission import read_dataset, read_submission
 

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from rose import Limits
 from rose.cases import Case, Table
-from rose.execution.folder import DatabaseFolder
+from rose.execution.sources import DatabaseFolder
 from rose.judging.offline import OfflineJudge
 from rose.judging.offline.model import Weights
 from rose.judging.offline.signals import SIGNS

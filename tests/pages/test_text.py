@@ -98,7 +98,7 @@ def test_in_the_three_files(site, cli, tmp_path):
 
 
 def test_files_need_no_web_framework():
-    check = "import sys, rose_api.pages.files; sys.exit('fastapi' in sys.modules or 'starlette' in sys.modules)"
+    check = "import sys, rose_api.pages.html_reports; sys.exit('fastapi' in sys.modules or 'starlette' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", check]).returncode == 0
 
 

@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rose import Case
-from rose.execution.folder import DatabaseFolder
+from rose.execution.sources import DatabaseFolder
 from rose.judging.offline import OfflineJudge
 from rose.runs import run
 from rose.runs.examining import batches

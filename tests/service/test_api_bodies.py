@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rose_api.http.bodies import MOST_DEPTH, Depth
+from rose_api.http.bodies import MOST_DEPTH, JsonDepth
 
 MEGABYTE = 1_000_000
 JSON = {"Content-Type": "application/json"}
@@ -68,7 +68,7 @@ VALUES = st.recursive(TEXT | st.none(), lambda inner: st.lists(inner) | st.dicti
 def test_depth_agrees_with_json_however_the_text_is_cut(value, escaped, data):
     text = json.dumps(value, ensure_ascii=escaped).encode()
     for cuts in (sorted(data.draw(st.lists(st.integers(0, len(text))))), range(len(text))):
-        depth = Depth()
+        depth = JsonDepth()
         for start, end in pairwise([0, *cuts, len(text)]):
             depth.feed(text[start:end])
         assert depth.deepest == depth_of(json.loads(text))

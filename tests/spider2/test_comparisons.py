@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from rose.analysis.metrics import same_result, soft_f1, spider2_match
 from rose.cases import Table
-from rose.formats.spider2_tables import read_table
+from rose.formats.spider2 import read_table
 from support.scenes import record
 
 COLUMNS = st.sampled_from([st.integers(-99, 10**18), st.floats(allow_nan=False, allow_infinity=False)])

@@ -1,7 +1,7 @@
 import pytest
 
 from rose import InputError
-from rose.formats.spider2_tables import read_table
+from rose.formats.spider2 import read_table
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ from alembic.migration import MigrationContext
 
 from rose import StoreError
 from rose.store import tables
-from rose.store.replies import StoredReplies
+from rose.store.cache import StoredReplies
 from rose.store.store import Store
 from support.model_server import ModelServer
 from support.scenes import record

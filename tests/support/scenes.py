@@ -9,7 +9,7 @@ from datetime import datetime
 
 import rose
 from rose.analysis.side import Side
-from rose.execution.folder import DatabaseFolder
+from rose.execution.sources import DatabaseFolder
 from rose.runs.plan import Plan
 from support.model_server import Answer, Call, ModelServer, completion_body
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from rose.cases import Case, question_digest
 from rose.digests import digest
-from rose.formats.marks import marks_of
+from rose.formats.fields import marks_of
 from rose.formats.records import Record, read_records
 from rose.formats.submission import read_submission
 from rose.phrases import listed

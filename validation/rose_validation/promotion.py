@@ -1,4 +1,4 @@
-"""Takes a candidate through the gate, on stored validations, and makes it official."""
+"""Makes a candidate the official judge if it agrees with the labels at least as well as the incumbent."""
 
 from dataclasses import asdict, dataclass
 
@@ -6,19 +6,72 @@ from rose.errors import InputError
 from rose.judging.offline import OfflineJudge
 from rose.judging.registry import Registry
 from rose.store.store import Store
-from rose_validation.catalogue import validations_of
-from rose_validation.gate import Gate, gate
+from rose_validation.agreement import FIGURES, figures, paired_intervals
+from rose_validation.validations import Validation, validations_of
 
 
 @dataclass(frozen=True, slots=True)
-class Decision:
+class Difference:
+    candidate: float
+    incumbent: float
+    interval: tuple[float, float]  # 95%, paired, of candidate minus incumbent
+    within_noise: bool
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Gate:
+    candidate: str
+    incumbent: str
+    set_name: str
+    set_digest: str
+    cases: int
+    passed: bool
+    failures: list[str]
+    differences: dict[str, Difference]  # empty unless both judges scored every case
+
+
+def gate(candidate: Validation, incumbent: Validation) -> Gate:
+    """The candidate passes if both judges scored every case, and none of its figures is below the incumbent's."""
+    assert candidate.set_digest == incumbent.set_digest
+    labels = candidate.labels
+    if len(set(labels)) == 1:
+        raise InputError("every label is the same", source=candidate.set_name, mend="Gate on right and wrong cases.")
+    failures = [
+        f"coverage: {validation.judge} left {validation.unscored:,} of {len(labels):,} cases unscored"
+        for validation in (candidate, incumbent)
+        if validation.unscored
+    ]
+    differences = {}
+    if not failures:
+        scores = [[int(score or 0) for score in validation.scores] for validation in (candidate, incumbent)]
+        ours, theirs = (figures(labels, each) for each in scores)
+        for name, (low, high) in paired_intervals(labels, *scores).items():
+            differences[name] = Difference(round(ours[name], 2), round(theirs[name], 2), (low, high), low <= 0 <= high)
+            if ours[name] < theirs[name] - 1e-9:
+                failures.append(f"{FIGURES[name]} {ours[name]:.2f} is below {theirs[name]:.2f}")
+    return Gate(
+        candidate=candidate.judge,
+        incumbent=incumbent.judge,
+        set_name=candidate.set_name,
+        set_digest=candidate.set_digest,
+        cases=len(labels),
+        passed=not failures,
+        failures=failures,
+        differences=differences,
+    )
+
+
+@dataclass(frozen=True, slots=True)
+class PromotionResult:
     judge: str
     promoted: bool
     forced: str | None  # the reason, if the gate was overridden
     gates: list[Gate]
 
 
-def promote(store: Store, name: str, *, against: str | None, force: str | None, by: str | None = None) -> Decision:
+def promote(
+    store: Store, name: str, *, against: str | None, force: str | None, by: str | None = None
+) -> PromotionResult:
     registry = Registry(store)
     official = registry.official()
     if force is not None and not force.strip():
@@ -37,11 +90,11 @@ def promote(store: Store, name: str, *, against: str | None, force: str | None, 
         gates = []
     passed = bool(gates) and all(each.passed for each in gates)
     if not passed and force is None:
-        return Decision(name, False, None, gates)
+        return PromotionResult(name, False, None, gates)
     registry.resolve(name)  # refuses recorded verdicts, which cannot score
     forced = None if passed else force
     registry.promote(name, official, {"gates": [asdict(each) for each in gates], "forced": forced, "by": by})
-    return Decision(name, True, forced, gates)
+    return PromotionResult(name, True, forced, gates)
 
 
 class _NothingToCompare(InputError):

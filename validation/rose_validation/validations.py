@@ -1,10 +1,14 @@
-"""A judge's verdicts on a labelled set, kept so that the gate can compare judges case by case."""
+"""Stores each judge's verdicts on a labelled set, so that judges can be listed and compared case by case."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any, Self
 
 from rose.digests import digest
+from rose.errors import InputError
+from rose.judging.judge import ModelJudge
+from rose.judging.offline import OfflineJudge
+from rose.judging.registry import Registry
 from rose.store import tables
 from rose.store.store import Store, utc_now
 from rose_validation.labels import LabelledSet
@@ -86,3 +90,42 @@ def stored_validations(store: Store) -> list[Validation]:
         if key not in standing or (standing[key].unscored and not validation.unscored):
             standing[key] = validation
     return list(standing.values())
+
+
+def validations_of(store: Store, name: str) -> list[Validation]:
+    """A judge's validations. Those of recorded verdicts count only if no real judge has this name."""
+    stored = stored_validations(store)
+    try:
+        fingerprint = Registry(store).resolve(name).fingerprint
+    except InputError:
+        if recorded := [validation for validation in stored if validation.recorded and validation.judge == name]:
+            return recorded
+        raise
+    return [replace(validation, judge=name) for validation in stored if validation.fingerprint == fingerprint]
+
+
+def describe_judge(store: Store, name: str) -> dict[str, Any]:
+    registry, validations = Registry(store), validations_of(store, name)
+    about: dict[str, Any] = {"name": name, "kind": "recorded", "official": name == registry.official()}
+    if not any(validation.recorded for validation in validations):
+        judge = registry.resolve(name)
+        about |= {"kind": "offline", "fingerprint": judge.fingerprint}
+        if isinstance(judge, ModelJudge):
+            about |= {"kind": "model", "model": f"{judge.model.provider}/{judge.model.name}"}
+            about |= {"parameters": judge.model.parameters, "base_url": judge.base_url, "price": judge.price}
+            about |= {"cascade": judge.cascade, "prompts": asdict(judge.prompts)}
+    complete = any(not validation.unscored for validation in validations)
+    return about | {"validated": complete, "validations": [validation.summary() for validation in validations]}
+
+
+def describe_judges(store: Store) -> list[dict[str, Any]]:
+    names = [OfflineJudge.name, *(judge.name for judge in Registry(store).registered())]
+    names += [validation.judge for validation in stored_validations(store) if validation.recorded]
+    return [describe_judge(store, name) for name in dict.fromkeys(names)]
+
+
+def describe_history(store: Store) -> list[dict[str, Any]]:
+    return [
+        {"action": p.action, "judge": p.judge, "previous": p.previous, "created": p.created.isoformat(), **p.details}
+        for p in Registry(store).history()
+    ]

@@ -1,7 +1,7 @@
 """A leaderboard, for a person at a terminal."""
 
 from rose.boards.board import Board
-from rose.boards.moves import Since
+from rose.boards.changes import BoardChanges
 from rose.phrases import shorten
 from rose.runs.report import Report
 from rose_api.cli.score_view import causes, print_judge, print_unscored
@@ -11,7 +11,7 @@ from rose_api.reports.board import TIE_NOTE, board_rows, move_rows
 _GROUPS = {"GoldX": "wrong gold (GoldX)", "AmbQ": "ambiguous (AmbQ)"}
 
 
-def print_board(board: Board, since: Since | None, report: Report | None, systems: list[str], most: int) -> None:
+def print_board(board: Board, since: BoardChanges | None, report: Report | None, systems: list[str], most: int) -> None:
     """The report holds the results of the `systems`, one after another."""
     headers, rows = board_rows(board)
     print_table("", headers[:2] + [f">{header}" for header in headers[2:]], rows)
@@ -37,7 +37,7 @@ def print_board(board: Board, since: Since | None, report: Report | None, system
     say(f"Signature: {board.signature}", "dim")
 
 
-def _print_since(since: Since, most: int) -> None:
+def _print_since(since: BoardChanges, most: int) -> None:
     say()
     say("Since the baseline", "bold")
     for cause in since.causes:
@@ -48,7 +48,7 @@ def _print_since(since: Since, most: int) -> None:
         say("Nobody moved.")
 
 
-def _print_reasons(since: Since, report: Report, systems: list[str], most: int) -> None:
+def _print_reasons(since: BoardChanges, report: Report, systems: list[str], most: int) -> None:
     size, rows = len(report.results) // len(systems), []
     for move in since.moves:
         moved, start = {*move.gained, *move.lost}, systems.index(move.name) * size

@@ -2,8 +2,8 @@
 
 from argparse import Namespace
 
-from rose.candidates.reading import read_contests
-from rose.candidates.scoring import CandidateReport, score_contests
+from rose.candidates.reading import read_candidates
+from rose.candidates.scoring import CandidateReport, score_candidate_sets
 from rose.formats.submission import Submission
 from rose.phrases import counted
 from rose_api.cli.exits import Exit
@@ -17,10 +17,12 @@ _TITLES = {"rose": "ROSE", "ex": "EX"}
 
 def run(arguments: Namespace) -> Exit:
     options = options_from(arguments)
-    given = read_contests(arguments.candidates, arguments.dataset, k=arguments.k)
+    given = read_candidates(arguments.candidates, arguments.dataset, k=arguments.k)
 
-    questions = Submission([contest.question for contest in given.contests], given.warnings)
-    report = run_command("Scoring", arguments, options, questions, lambda run: score_contests(run, given.contests))
+    questions = Submission([candidate_set.question for candidate_set in given.candidate_sets], given.warnings)
+    report = run_command(
+        "Scoring", arguments, options, questions, lambda run: score_candidate_sets(run, given.candidate_sets)
+    )
     if not present(arguments, report.run, report.to_dict, lambda: _print(report, arguments.show)):
         return Exit.DONE
     print_next_steps(report.run.summary.statuses, report.run.exported, options)

@@ -3,7 +3,7 @@
 import json
 from argparse import Namespace
 
-from rose.conversations.rewards import Totals
+from rose.conversations.episode import EpisodeTotals
 from rose.conversations.scoring import EpisodeReport, read_conversations, score_conversations
 from rose.formats.submission import Submission
 from rose.formats.writing import record_of
@@ -55,7 +55,7 @@ def _print_report(report: EpisodeReport, most: int) -> None:
     say(f"Signature: {report.turns.signature}", "dim")
 
 
-def _cells(totals: Totals, as_share: bool) -> list[str]:
+def _cells(totals: EpisodeTotals, as_share: bool) -> list[str]:
     cells = [
         "unscored" if phase.success is None else f"{phase.success:.1f}% ({phase.passed:,} of {phase.scored:,})"
         for phase in totals.phases

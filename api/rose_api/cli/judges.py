@@ -13,7 +13,7 @@ from rose.providers.models import parse_model
 from rose.store.store import Store
 from rose_api.cli.exits import Exit
 from rose_api.cli.terminal import print_json, print_table, say, warn
-from rose_validation.catalogue import describe_history, describe_judge, describe_judges
+from rose_validation.validations import describe_history, describe_judge, describe_judges
 
 _FIGURES = ("accuracy", "kappa", "mcc", "f1")
 _VALIDATION_HEADERS = ["validated on", ">scored", ">accuracy", ">κ", ">MCC", ">F1"]

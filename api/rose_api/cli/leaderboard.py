@@ -10,16 +10,14 @@ from typing import Any
 
 from rich.prompt import Confirm
 
-from rose.boards.board import Board
+from rose.boards.board import Board, recorded_board
+from rose.boards.changes import since
 from rose.boards.comparison import read_saved
-from rose.boards.moves import since
-from rose.boards.recorded import recorded_board
 from rose.boards.scoring import keep_board, kept_board, score_board
 from rose.cases import Case
 from rose.errors import InputError
-from rose.formats.folders import system_files
 from rose.formats.records import read_records
-from rose.formats.submission import Submission, read_dataset, read_submission
+from rose.formats.submission import Submission, read_dataset, read_submission, system_files
 from rose.judging.judge import ModelJudge
 from rose.judging.registry import Registry
 from rose.runs.options import RunOptions, read_now

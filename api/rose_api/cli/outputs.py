@@ -19,9 +19,9 @@ def check_outputs(arguments: Namespace) -> None:
 
 def pages() -> ModuleType:
     """The templates are loaded only when a page is asked for."""
-    from rose_api.pages import files
+    from rose_api.pages import html_reports
 
-    return files
+    return html_reports
 
 
 def write_outputs(arguments: Namespace, **renderers: Callable[[], str]) -> None:

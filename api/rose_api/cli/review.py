@@ -9,7 +9,7 @@ from rose.audit.report import Reviewed, reviewed_dict, stored_queue
 from rose.audit.review import Decision, decide, decisions_on
 from rose.cases import Case
 from rose.errors import InputError
-from rose.execution.engine import Database
+from rose.execution.database import Database
 from rose.execution.sources import open_source
 from rose.formats.submission import read_dataset
 from rose.limits import Limits

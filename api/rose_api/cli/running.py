@@ -5,8 +5,7 @@ from collections.abc import Awaitable, Callable
 from pathlib import Path
 from typing import Any, Protocol, TypeVar
 
-from rose.formats.folders import system_files
-from rose.formats.submission import Dataset, Submission
+from rose.formats.submission import Dataset, Submission, system_files
 from rose.runs.estimate import Estimate
 from rose.runs.options import RunOptions
 from rose.runs.plan import Kind

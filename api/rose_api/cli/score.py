@@ -12,8 +12,7 @@ from rose_api.cli.outputs import check_outputs, pages, write_outputs
 from rose_api.cli.running import present, run_command
 from rose_api.cli.score_view import print_for_log, print_next_steps, print_report
 from rose_api.cli.terminal import progress_bar, say
-from rose_api.reports.ci import run_junit, run_markdown
-from rose_api.reports.threshold import Threshold
+from rose_api.reports.ci import Threshold, run_junit, run_markdown
 
 
 def run(arguments: Namespace) -> Exit:

@@ -16,12 +16,11 @@ from rose_api.cli.running import present, run_command
 from rose_api.cli.score_view import causes, print_next_steps, print_unscored, print_usage, run_fields
 from rose_api.cli.terminal import warn
 from rose_api.cli.validate_view import print_gate, print_measurement
-from rose_validation.catalogue import validations_of
-from rose_validation.gate import gate
 from rose_validation.labels import LabelledSet, read_labelled, read_verdicts
 from rose_validation.measuring import Measurement, measure_judge, measure_recorded
+from rose_validation.promotion import gate
 from rose_validation.rose_vec import labelled_path
-from rose_validation.validations import Validation, keep_validation
+from rose_validation.validations import Validation, keep_validation, validations_of
 
 
 def run(arguments: Namespace) -> Exit:

@@ -3,8 +3,8 @@
 from rose.phrases import figure, shorten
 from rose_api.cli.terminal import print_table, say
 from rose_validation.agreement import FIGURES, rounded
-from rose_validation.gate import Gate
 from rose_validation.measuring import Measurement
+from rose_validation.promotion import Gate
 
 _BASELINES = {"prover": "the Prover alone", "ex": "EX"}
 _FIGURE_HEADERS = [f">{name}" for name in FIGURES.values()]

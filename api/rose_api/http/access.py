@@ -20,7 +20,7 @@ OPEN_PATHS = ("/healthz", "/readyz")
 
 
 @dataclass
-class Authenticating:
+class AuthMiddleware:
     app: ASGIApp
     service: Service
 

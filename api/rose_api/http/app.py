@@ -5,9 +5,9 @@ import asyncio
 from fastapi import FastAPI
 
 from rose import __version__
-from rose_api.http.access import Authenticating
-from rose_api.http.bodies import Spooling
-from rose_api.http.idempotency import Remembering
+from rose_api.http.access import AuthMiddleware
+from rose_api.http.bodies import BodyLimitMiddleware
+from rose_api.http.idempotency import IdempotencyMiddleware
 from rose_api.http.openapi import PROBLEMS
 from rose_api.http.problems import handle_errors
 from rose_api.http.routes import (
@@ -42,7 +42,7 @@ def create_api(service: Service, stopping: asyncio.Event) -> FastAPI:
     app.include_router(operation.router)
     handle_errors(app)
     # A request passes through the middleware in reverse order, starting with the last one added.
-    app.add_middleware(Remembering, store=service.store)
-    app.add_middleware(Spooling, most_bytes=service.settings.request_bytes)
-    app.add_middleware(Authenticating, service=service)
+    app.add_middleware(IdempotencyMiddleware, store=service.store)
+    app.add_middleware(BodyLimitMiddleware, most_bytes=service.settings.request_bytes)
+    app.add_middleware(AuthMiddleware, service=service)
     return app

@@ -1,10 +1,14 @@
-"""Takes a request's body to disk while checking its size and depth, so that a bad one is never held in memory."""
+"""Saves request bodies and uploaded files to disk, checking size and depth so that a bad one never fills memory."""
 
 import re
 import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import accumulate
+from pathlib import Path, PurePosixPath
 
+from fastapi import UploadFile
 from starlette.requests import ClientDisconnect, Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
@@ -17,8 +21,11 @@ _STEPS = {ord("["): 1, ord("{"): 1, ord("]"): -1, ord("}"): -1}
 _NOT_BRACKETS = bytes(set(range(256)) - set(_STEPS))
 _ESCAPE = re.compile(rb"\\.", re.DOTALL)
 
+_JSON = (".json", ".jsonl", ".ndjson")
+_SUFFIXES = (*_JSON, ".csv", ".tsv")
 
-class Depth:
+
+class JsonDepth:
     """Follows the nesting of JSON text that arrives in pieces."""
 
     def __init__(self) -> None:
@@ -42,7 +49,7 @@ class Depth:
 
 
 @dataclass
-class Spooling:
+class BodyLimitMiddleware:
     app: ASGIApp
     most_bytes: int
 
@@ -51,14 +58,14 @@ class Spooling:
             return await self.app(scope, receive, send)
         request = Request(scope, receive)
         self._check_size(int(request.headers.get("content-length", 0)))
-        depth = None if request.headers.get("content-type", "").lower().startswith("multipart/") else Depth()
+        depth = None if request.headers.get("content-type", "").lower().startswith("multipart/") else JsonDepth()
         with tempfile.SpooledTemporaryFile(_PIECE_BYTES) as body:
             try:
                 async for piece in request.stream():
                     self._check_size(body.tell() + len(piece))
                     body.write(piece)
                     if depth:
-                        if b"\0" in piece:  # UTF-16, which the JSON parser would read and Depth cannot
+                        if b"\0" in piece:  # UTF-16, which the JSON parser would read and JsonDepth cannot
                             raise InputError("is not JSON in UTF-8", source="body")
                         depth.check(piece, "body")
             except ClientDisconnect:
@@ -80,3 +87,39 @@ class Spooling:
     def _check_size(self, size: int) -> None:
         if size > self.most_bytes:
             raise TooLarge(f"The body is larger than the limit of {self.most_bytes:,} bytes.")
+
+
+class UploadedFiles:
+    """Uploaded files, saved under names of our own. Messages name the form's field, never a path on the server."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._fields: dict[str, str] = {}
+
+    def path(self, field: str, upload: UploadFile) -> Path:
+        suffix = PurePosixPath(upload.filename or "").suffix.lower()
+        path = self._folder / (field + (suffix if suffix in _SUFFIXES else ".txt"))
+        depth = JsonDepth() if suffix in _JSON else None
+        with path.open("wb") as file:
+            while piece := upload.file.read(1 << 16):
+                if depth:
+                    depth.check(piece, field)
+                file.write(piece)
+        self._fields[str(path)] = field
+        return path
+
+    def reworded(self, messages: Sequence[str]) -> list[str]:
+        for path, field in self._fields.items():
+            messages = [message.replace(path, field) for message in messages]
+        return list(messages)
+
+
+@contextmanager
+def uploaded_files() -> Iterator[UploadedFiles]:
+    with tempfile.TemporaryDirectory(prefix="rose-upload-") as folder:
+        saved = UploadedFiles(Path(folder))
+        try:
+            yield saved
+        except InputError as error:
+            problem, source = saved.reworded([error.problem, error.source or "file"])
+            raise InputError(problem, source=source, record=error.record, mend=error.mend) from None

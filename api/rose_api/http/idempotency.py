@@ -28,7 +28,7 @@ _POLL_SECONDS = 0.05
 
 
 @dataclass
-class Remembering:
+class IdempotencyMiddleware:
     """A request claims its key in the store, so a duplicate waits for it even on another server."""
 
     app: ASGIApp

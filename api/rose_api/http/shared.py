@@ -8,7 +8,7 @@ from typing import Annotated, Any, TypeVar
 from fastapi import Path, Query
 
 from rose.errors import InputError
-from rose.formats.records import Items, Record, records_of
+from rose.formats.records import ItemList, Record, records_of
 from rose.formats.submission import Submission, read_submission
 from rose.runs.report import Report
 from rose.runs.result import Result
@@ -42,7 +42,7 @@ def blaming(field: str, instead_of: str | None = None) -> Iterator[None]:
 
 
 def as_records(items: Sequence[object], field: str) -> list[Record]:
-    return records_of(Items(field, [(f"record {number}", item) for number, item in enumerate(items, 1)]))
+    return records_of(ItemList(field, [(f"record {number}", item) for number, item in enumerate(items, 1)]))
 
 
 def result_fields(result: Result) -> dict[str, Any]:

@@ -10,10 +10,10 @@ from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from rose_api.http.bodies import Spooling
+from rose_api.http.bodies import BodyLimitMiddleware
 from rose_api.pages.forms import check_sender
 from rose_api.pages.routes import boards, curating, judges, runs, signing
-from rose_api.pages.visits import Visiting
+from rose_api.pages.sessions import SessionMiddleware
 from rose_api.service.service import Service
 
 _SECTIONS = {"", "sign-in", "sign-out", "runs", "datasets", "leaderboards", "judges"}
@@ -31,8 +31,8 @@ class Pages:
             site.include_router(routes.router)
         for kind in (RequestValidationError, HTTPException, Exception):
             site.add_exception_handler(kind, _hand_up)
-        self._site = Visiting(Spooling(site, service.settings.request_bytes), service)
-        self._signing_in = Visiting(Spooling(site, _SIGN_IN_BYTES), service)
+        self._site = SessionMiddleware(BodyLimitMiddleware(site, service.settings.request_bytes), service)
+        self._signing_in = SessionMiddleware(BodyLimitMiddleware(site, _SIGN_IN_BYTES), service)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         section = scope["path"].removeprefix("/").partition("/")[0] if scope["type"] == "http" else None
@@ -41,5 +41,5 @@ class Pages:
 
 
 async def _hand_up(_: Request, error: Exception) -> NoReturn:
-    """Lets the error reach `Visiting`, which shows it as a page."""
+    """Lets the error reach `SessionMiddleware`, which shows it as a page."""
     raise error

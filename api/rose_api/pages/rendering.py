@@ -1,22 +1,77 @@
-"""Fills the templates. Every page carries its own style and script, so that it needs no second request."""
+"""Fills the page templates, and supplies the table filters and chart layout that they use.
+
+Every page carries its own style and script, so that it needs no second request.
+"""
 
 import base64
 import hashlib
+import math
 import re
+from collections.abc import Sequence
+from dataclasses import dataclass
 from datetime import datetime
 from importlib.resources import files
+from typing import Any, NamedTuple
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
+from rose.boards.board import BoardEntry
+from rose.judging.verdict import AMBIGUOUS, GOLD_WRONG
 from rose.phrases import counted, dollars, figure
-from rose_api.pages.chart import chart
+from rose.runs.result import Result
 from rose_api.pages.highlighting import highlighted
-from rose_api.pages.views import VIEWS, views_of
+
+_ROW, _AXIS = 28, 26  # pixels
 
 _STYLE, _SCRIPT = ((files(__package__) / "assets" / name).read_text("utf-8") for name in ("rose.css", "rose.js"))
 # Control characters, halves of surrogate pairs, and the marks that make text read in another order than it runs.
 _MISLEADING = re.compile("[\x00-\x08\x0b\x0e-\x1f\x7f\ud800-\udfff\u202a-\u202e\u2066-\u2069]")
+
+
+class View(NamedTuple):
+    label: str
+    filters: dict[str, Any]  # as the service's runs take them
+
+
+VIEWS = {
+    "all": View("All", {}),
+    "failed": View("Failed", {"score": 0}),
+    "passed": View("Passed", {"score": 1}),
+    "differ": View("ROSE and EX differ", {"disagree": True}),
+    GOLD_WRONG: View("Wrong gold", {"tag": GOLD_WRONG}),
+    AMBIGUOUS: View("Ambiguous", {"tag": AMBIGUOUS}),
+    "unscored": View("Unscored", {"scored": False}),
+}
+
+
+def views_of(result: Result) -> list[str]:
+    """The views that show this result. An HTML file needs them listed, since it has no server to filter for it."""
+    differs = {result.score, result.ex} == {0, 1}
+    return ["all", {1: "passed", 0: "failed", None: "unscored"}[result.score], *["differ"] * differs, *result.tags]
+
+
+@dataclass(frozen=True)
+class Chart:
+    rows: list[tuple[int, BoardEntry]]  # the height of each row's middle
+    ticks: range
+    height: int
+
+    def x(self, score: float) -> str:
+        """A share of the width, so that the chart stretches while its text keeps its size."""
+        return f"{100 * (score - self.ticks[0]) / (self.ticks[-1] - self.ticks[0]):.2f}%"
+
+
+def chart(entries: Sequence[BoardEntry]) -> Chart | None:
+    """Lays out the chart. Only ranked systems are drawn, since the others were scored on fewer cases."""
+    ranked = [entry for entry in entries if entry.rank and entry.interval]
+    scores = [score for entry in ranked for score in (*(entry.interval or ()), entry.ex) if score is not None]
+    if not scores:
+        return None
+    step = 20 if max(scores) - min(scores) > 60 else 10
+    low, high = step * math.floor(min(scores) / step), step * math.ceil(max(scores) / step)
+    rows = [(_AXIS + _ROW * place + _ROW // 2, entry) for place, entry in enumerate(ranked)]
+    return Chart(rows, range(low, max(high, low + step) + 1, step), _AXIS + _ROW * len(rows))
 
 
 def _source(text: str) -> str:

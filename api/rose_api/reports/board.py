@@ -1,7 +1,7 @@
 """A leaderboard as rows, for the terminal, CSV and Markdown."""
 
 from rose.boards.board import Board
-from rose.boards.moves import Move, Since
+from rose.boards.changes import BoardChanges, RankChange
 from rose.phrases import figure, listed
 from rose_api.reports.escaping import csv_table, markdown_code, markdown_table, markdown_text
 
@@ -26,7 +26,7 @@ def board_rows(board: Board) -> tuple[list[str], list[list[object]]]:
     return ["rank", "system", "ROSE", "95% interval", "EX", "gap", *levels, "scored"], rows
 
 
-def move_rows(moves: list[Move], most: int) -> tuple[list[str], list[list[object]]]:
+def move_rows(moves: list[RankChange], most: int) -> tuple[list[str], list[list[object]]]:
     rows: list[list[object]] = [
         [
             move.name,
@@ -41,7 +41,7 @@ def move_rows(moves: list[Move], most: int) -> tuple[list[str], list[list[object
     return ["system", "rank", "ROSE", "cases gained", "cases lost"], rows
 
 
-def board_csv(board: Board, since: Since | None) -> str:
+def board_csv(board: Board, since: BoardChanges | None) -> str:
     """The leaderboard for a spreadsheet, with one value in each cell."""
     levels, moves = _levels(board), {move.name: move for move in (since.moves if since else ())}
     headers = ["rank", "system", "rose", "low", "high", "ex", "gap", *levels, "tied_with_next", "scored", "cases"]
@@ -54,7 +54,7 @@ def board_csv(board: Board, since: Since | None) -> str:
     return csv_table([*headers, "rank_before", "rose_before", "signature"], rows)
 
 
-def board_markdown(board: Board, since: Since | None) -> str:
+def board_markdown(board: Board, since: BoardChanges | None) -> str:
     headers, rows = board_rows(board)
     blocks = [markdown_table(headers, (list(map(figure, row)) for row in rows)), TIE_NOTE]
     if since:

@@ -1,11 +1,13 @@
-"""A run or a comparison as JUnit XML, and as Markdown fit for a pull request."""
+"""What a CI job needs: the --fail-under decision, JUnit XML, and Markdown for a pull request."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from xml.etree import ElementTree
 
 from rose.boards.comparison import Change, Comparison
 from rose.phrases import counted, figure, one_line, shorten
 from rose.runs.report import Report
+from rose.runs.summary import Summary
 from rose_api.reports.escaping import markdown_code, markdown_table, markdown_text
 
 _MOST_ROWS = 20  # a comment on a pull request holds 65,536 characters
@@ -110,3 +112,37 @@ def _listing(title: str, rows: Sequence[Sequence[object]]) -> list[str]:
     )
     more = [f"And {len(rows) - _MOST_ROWS:,} more."] if len(rows) > _MOST_ROWS else []
     return [f"**{title} ({len(rows):,})**", table, *more]
+
+
+@dataclass(frozen=True, slots=True)
+class Threshold:
+    summary: Summary
+    least: float | None
+    allowed_unscored: int
+
+    @property
+    def undecided(self) -> bool:
+        return self.summary.unscored > self.allowed_unscored
+
+    @property
+    def failed(self) -> bool:
+        """Allowed unscored cases count as wrong. If there are more, the run fails only if they could not save it."""
+        return self._is_below(self.summary.passed + (self.summary.unscored if self.undecided else 0))
+
+    def _is_below(self, passed: int) -> bool:
+        return self.least is not None and 100 * passed < self.least * self.summary.cases - 1e-9
+
+    def sentences(self) -> list[str]:
+        summary, least = self.summary, self.least
+        if least is None:
+            return []
+        if self.undecided and not self.failed:
+            way_out = f" The rest meet it alone, so --allow-unscored {summary.unscored} would pass."
+            text = f"No decision on the threshold of {least:g}: some cases are unscored."
+            return [text if self._is_below(summary.passed) else text + way_out]
+        outcome = "Failed: ROSE is below" if self.failed else "Passed: ROSE is at least"
+        allowed = summary.unscored and not self.undecided
+        counting = f", counting {counted(summary.unscored, 'unscored case')} as wrong" if allowed else ""
+        noisy = summary.interval is not None and summary.interval[0] < least < summary.interval[1]
+        noise = ["This decision is within noise: the threshold lies inside the 95% interval."] if noisy else []
+        return [f"{outcome} {least:g}{counting}.", *noise]

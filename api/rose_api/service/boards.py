@@ -11,8 +11,8 @@ from typing import Any
 import sqlalchemy as sa
 
 from rose.boards.board import Board, build_board
+from rose.boards.changes import BoardChanges, since
 from rose.boards.comparison import by_occurrence
-from rose.boards.moves import Since, since
 from rose.cases import Case
 from rose.digests import digest
 from rose.errors import InputError
@@ -37,7 +37,7 @@ class BoardView:
     previous: str | None
     runs: dict[str, StoredRun]  # by system; empty for imported verdicts and boards made at the command line
     board: Board
-    since: Since | None  # the previous board
+    since: BoardChanges | None  # the previous board
 
     @property
     def is_scoring(self) -> bool:

@@ -8,7 +8,7 @@ from rose.audit.report import Reviewed, stored_queue
 from rose.audit.review import Decision, decide, revise, with_decisions
 from rose.cases import Case, QuestionId
 from rose.errors import InputError
-from rose.execution.engine import Database, DatabaseUnavailable
+from rose.execution.database import Database, DatabaseUnavailable
 from rose.formats.submission import Submission
 from rose.formats.writing import still_true
 from rose_api.service.datasets import DatasetVersion

@@ -12,10 +12,10 @@ import sqlalchemy as sa
 
 from rose.digests import digest, file_digest
 from rose.errors import InputError
-from rose.execution.engine import Database, DatabaseUnavailable
-from rose.execution.folder import DatabaseFolder
+from rose.execution.database import Database, DatabaseUnavailable
 from rose.execution.pool import Pool
 from rose.execution.servers import ServerDatabase, read_url
+from rose.execution.sources import DatabaseFolder
 from rose.runs.plan import Pins
 from rose.runs.run import Opened
 from rose.runs.runner import open_databases

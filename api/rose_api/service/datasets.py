@@ -12,7 +12,7 @@ from rose.cases import Case, dataset_digest
 from rose.formats.fields import Fields, other_fields
 from rose.formats.records import Record
 from rose.formats.writing import case_of, record_of
-from rose.store.results import first_seen
+from rose.store.cache import first_seen
 from rose.store.store import Store, utc_now
 from rose.store.tables import dataset_versions as versions
 from rose.store.tables import datasets

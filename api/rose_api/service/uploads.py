@@ -9,7 +9,7 @@ from pathlib import Path, PurePosixPath
 from typing import IO
 
 from rose.errors import InputError
-from rose.execution.folder import SUFFIXES
+from rose.execution.sources import SUFFIXES
 from rose_api.service.errors import TooLarge
 
 DB_ID = r"^[A-Za-z0-9_][A-Za-z0-9_-]{0,99}$"

@@ -7,17 +7,17 @@ from dataclasses import replace
 from rose.analysis.brackets import missing_brackets
 from rose.analysis.checks import inspect
 from rose.analysis.checks.facts import Check, Fact, Subject
+from rose.analysis.question import Wording, wording_of
 from rose.analysis.side import Side
 from rose.audit.checks import conditions, joins, pitfalls, shape
-from rose.audit.checks.reading import Reading
 from rose.audit.checks.selects import by_distinct_rows
 from rose.audit.checks.ties import keeping_ties
-from rose.audit.inquiry import Evidence, Inquiry
+from rose.audit.observations import Inquiry, Observation
 from rose.cases import Table
 from rose.runs.result import Preview
 
 # A check yields None for a suspect that it has cleared, so that `inspect` can bound the number of probes.
-WordedCheck = Callable[[Subject, Reading], Iterator[Fact | None]]
+WordedCheck = Callable[[Subject, Wording], Iterator[Fact | None]]
 
 _CHECKS: tuple[WordedCheck, ...] = (
     joins.check_counted_twice,
@@ -62,31 +62,31 @@ _EARLY_NOT = re.compile(r"""'[^']*'|"[^"]*"|\bNOT ((?:\w+\.)?(?:\w+|"[^"]*")) (I
 _LATE_NOT = {"IS NULL": "IS NOT NULL", "IN": "NOT IN"}
 
 
-def check_gold(inquiry: Inquiry) -> list[Evidence]:
+def check_gold(inquiry: Inquiry) -> list[Observation]:
     """Runs every check on the gold, and returns what they saw, strongest first."""
     gold = inquiry.gold
     evidence = list(_of_execution(gold))
     if subject := gold.subject:
-        reading = Reading(inquiry.case.question, inquiry.case.evidence)
+        wording = wording_of(inquiry.case.question, inquiry.case.evidence)
         # A tie in a subquery need not reach the answer.
         facts = [
             keeping_ties(by_distinct_rows(f, subject), subject) if f.kind == "tie-at-limit" else f for f in gold.facts
         ]
         facts += inspect(subject, (lambda _: iter([missing_brackets(gold)]),))
         for check in _CHECKS:  # one at a time, so that SQL which defeats one does not silence the rest
-            facts += inspect(subject, (_given(reading, check),))
+            facts += inspect(subject, (_given(wording, check),))
         if any(f.kind in ("counted-twice", "weighted-by-join") and f.changes_answer for f in facts):
             facts = [fact for fact in facts if fact.kind != "multiplied-rows"]
         evidence += [_of_fact(fact, gold) for fact in facts]
     return sorted(evidence, key=lambda item: -item.strength)
 
 
-def _given(reading: Reading, check: WordedCheck) -> Check:
-    return lambda subject: check(subject, reading)
+def _given(wording: Wording, check: WordedCheck) -> Check:
+    return lambda subject: check(subject, wording)
 
 
-def _of_execution(gold: Side) -> Iterator[Evidence]:
-    warning = Evidence(layer="check", kind="", text="", suggests=None, sql=gold.query.text if gold.query else None)
+def _of_execution(gold: Side) -> Iterator[Observation]:
+    warning = Observation(layer="check", kind="", text="", suggests=None, sql=gold.query.text if gold.query else None)
     if failure := gold.failure:
         failed = replace(warning, text=f"The gold {failure.message}.")
         if failure.kind == "timeout":  # it may be right, and finish on another machine
@@ -104,7 +104,7 @@ def _of_execution(gold: Side) -> Iterator[Evidence]:
         )
 
 
-def _of_fact(fact: Fact, gold: Side) -> Evidence:
+def _of_fact(fact: Fact, gold: Side) -> Observation:
     proven = fact.changes_answer and fact.kind not in _HARMLESS_KINDS
     sql = fact.proof_sql or (gold.query.statement if gold.query else "")
     shown = fact.repaired if sql == fact.repaired_sql else gold.probe(sql)
@@ -114,7 +114,7 @@ def _of_fact(fact: Fact, gold: Side) -> Evidence:
     harmless = "" if fact.changes_answer or not fact.repaired else "; on this data the answer is the same"
     # A sentence that starts with a column's name keeps its spelling.
     first, space, rest = fact.text.partition(" ")
-    return Evidence(
+    return Observation(
         layer="check",
         kind=fact.kind,
         text=f"{first.capitalize() if first.isalpha() and first.islower() else first}{space}{rest}{harmless}.",

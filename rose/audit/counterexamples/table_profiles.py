@@ -7,7 +7,7 @@ from weakref import WeakKeyDictionary
 
 from rose.analysis.side import Side
 from rose.cases import Cell
-from rose.execution.engine import Database
+from rose.execution.database import Database
 from rose.sql.schema import Column, Relation, Schema, fold
 
 NULL = "NULL"

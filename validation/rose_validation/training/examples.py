@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 
-from rose.execution.folder import DatabaseFolder
+from rose.execution.sources import DatabaseFolder
 from rose.judging.offline.assessment import Assessment, assess
 from rose.judging.offline.rules import RuleVerdict
 from rose.limits import Limits

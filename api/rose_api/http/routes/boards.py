@@ -7,8 +7,7 @@ from typing import Annotated, Any, Literal
 from fastapi import APIRouter
 from pydantic import BaseModel, ConfigDict, Field
 
-from rose.boards.board import GapShare
-from rose.boards.recorded import recorded_board
+from rose.boards.board import GapShare, recorded_board
 from rose.boards.scoring import keep_board
 from rose.runs.estimate import Estimate
 from rose_api.documents import DatasetReference, Items, Label, Moment, Strict

@@ -6,8 +6,8 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Query
 from pydantic import ConfigDict, Field
 
-from rose.candidates.outcome import Outcome, outcome_of
-from rose.candidates.reading import read_contests
+from rose.candidates.outcome import CandidateScores, outcome_of
+from rose.candidates.reading import read_candidates
 from rose.formats.submission import Submission
 from rose.providers.usage import Usage
 from rose_api.documents import EXAMPLE_CASE, CaseIn, OptionsIn
@@ -33,7 +33,7 @@ class CandidatesIn(CaseIn):
 
 
 @dataclass(frozen=True, kw_only=True)
-class CandidatesOut(Outcome):
+class CandidatesOut(CandidateScores):
     judge: str
     validated: bool
     signature: str
@@ -47,10 +47,10 @@ async def score_candidates(
 ) -> CandidatesOut:
     """Pass@k and Majority@k for one question. A figure of null is not known, and is no verdict."""
     with blaming("body", "candidates"):
-        given = read_contests([question.record()])
-    (contest,) = given.contests
+        given = read_candidates([question.record()])
+    (candidate_set,) = given.candidate_sets
     run, report = await service.score_now(
-        key, Submission([contest.question], given.warnings), dict(options), contest.cases
+        key, Submission([candidate_set.question], given.warnings), dict(options), candidate_set.cases
     )
-    outcome = await run.in_thread(outcome_of, contest, report.results, run)
+    outcome = await run.in_thread(outcome_of, candidate_set, report.results, run)
     return CandidatesOut(**vars(outcome), **run_fields(report))

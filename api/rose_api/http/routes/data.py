@@ -10,7 +10,7 @@ from rose.formats.writing import record_of
 from rose.runs.run import check_cases
 from rose_api.documents import DatabaseOut, DatasetChange, DatasetName, DatasetOut, Items, Label, Page, Strict
 from rose_api.http.access import Curator, Submitter, TheService
-from rose_api.http.files import saving
+from rose_api.http.bodies import uploaded_files
 from rose_api.http.shared import Limit, Offset, page
 from rose_api.service.errors import Forbidden
 from rose_api.service.service import is_hidden_from
@@ -56,7 +56,7 @@ def upload_dataset(
     form: Annotated[DatasetUpload, Form(media_type="multipart/form-data")], key: Curator, service: TheService
 ) -> DatasetOut:
     """Add the next version of a dataset, from a file of questions and perhaps one of gold lines."""
-    with saving() as saved:
+    with uploaded_files() as saved:
         read = read_dataset(saved.path("file", form.file), gold=saved.path("gold", form.gold) if form.gold else None)
         check_cases(read.cases, service.settings.limits.run_cases)
     dataset = service.datasets.publish(form.name, read.cases, read.others, key.name, form.hidden)

@@ -25,9 +25,8 @@ from rose_api.http.idempotency import RunId
 from rose_api.http.shared import Id, as_records, blaming, whole_cases
 from rose_api.service.errors import Conflict, NotFound
 from rose_api.service.keys import Key
-from rose_validation.catalogue import describe_history, describe_judge, describe_judges
 from rose_validation.labels import labelled_set, verdicts_from
-from rose_validation.validations import keep_validation
+from rose_validation.validations import describe_history, describe_judge, describe_judges, keep_validation
 
 router = APIRouter(tags=["judges"])
 

@@ -14,7 +14,7 @@ from rose.errors import InputError
 from rose.formats.submission import PredictionSource, Submission, read_submission
 from rose.formats.writing import record_of
 from rose.runs.result import Status
-from rose.store.replies import StoredReplies
+from rose.store.cache import StoredReplies
 from rose_api.documents import (
     Also,
     DatasetReference,
@@ -29,7 +29,7 @@ from rose_api.documents import (
     State,
 )
 from rose_api.http.access import Submitter, TheService
-from rose_api.http.files import saving
+from rose_api.http.bodies import uploaded_files
 from rose_api.http.idempotency import RunId
 from rose_api.http.shared import Id, Limit, Offset, blaming, page, result_fields, whole_cases
 from rose_api.service.datasets import DatasetVersion
@@ -76,7 +76,7 @@ def upload_run(
     run_id: RunId,
 ) -> RunOut:
     """Start a run from a file in any format that `rose score` reads: predictions for a dataset, or whole cases."""
-    with saving() as saved:
+    with uploaded_files() as saved:
         path = saved.path("file", form.file)
         dataset, read = (
             _paired(service, key, path, form.dataset, "file") if form.dataset else (None, read_submission(path))

@@ -11,7 +11,7 @@ from rose_api.http.access import Admin, Curator, Submitter, TheService
 from rose_api.http.routes import boards as api
 from rose_api.http.shared import Id
 from rose_api.pages.forms import Fields, dataset_choices, judge_choices, read
-from rose_api.pages.visits import go_to, page
+from rose_api.pages.sessions import go_to, page
 from rose_api.service.boards import Boards
 from rose_api.service.errors import NotFound
 from rose_api.service.keys import Key

@@ -13,7 +13,7 @@ from rose_api.http.routes import audits as api
 from rose_api.http.routes.data import DatasetUpload, Version, upload_dataset
 from rose_api.http.shared import Offset
 from rose_api.pages.forms import Fields, judge_choices, paging, read
-from rose_api.pages.visits import go_to, page
+from rose_api.pages.sessions import go_to, page
 from rose_api.service import curation
 from rose_api.service.datasets import DatasetVersion
 from rose_api.service.service import Service

@@ -5,8 +5,8 @@ from starlette.responses import Response
 
 from rose_api.http.access import Submitter, TheService
 from rose_api.http.routes import judges as api
-from rose_api.pages.visits import page
-from rose_validation.catalogue import describe_history
+from rose_api.pages.sessions import page
+from rose_validation.validations import describe_history
 
 router = APIRouter()
 

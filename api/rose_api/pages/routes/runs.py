@@ -4,13 +4,13 @@ from fastapi import APIRouter, Request
 from starlette.responses import Response
 
 from rose.errors import InputError
-from rose.store.replies import StoredReplies
+from rose.store.cache import StoredReplies
 from rose_api.http.access import Submitter, TheService
 from rose_api.http.routes import runs as api
 from rose_api.http.shared import Id, Offset
 from rose_api.pages.forms import Fields, dataset_choices, judge_choices, paging, read
-from rose_api.pages.views import VIEWS
-from rose_api.pages.visits import go_to, page
+from rose_api.pages.rendering import VIEWS
+from rose_api.pages.sessions import go_to, page
 from rose_api.service.errors import NotFound
 from rose_api.service.keys import Key
 from rose_api.service.service import Service

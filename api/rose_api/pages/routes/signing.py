@@ -7,8 +7,7 @@ from starlette.responses import Response
 
 from rose_api.http.access import TheService
 from rose_api.pages.forms import Fields
-from rose_api.pages.sessions import open_session
-from rose_api.pages.visits import SESSION_COOKIE, go_to, set_cookie, sign_in_page
+from rose_api.pages.sessions import SESSION_COOKIE, go_to, open_session, set_cookie, sign_in_page
 
 router = APIRouter()
 _OWN_PAGE = re.compile(r"/(runs|datasets|leaderboards|judges)([/?][!-~]*)?")

@@ -8,7 +8,7 @@ from rose.runs.summary import Z_95
 
 
 @dataclass(frozen=True, slots=True)
-class Paired:
+class PairedTest:
     cases: int  # scored on both sides
     gained: int
     lost: int
@@ -18,7 +18,7 @@ class Paired:
     within_noise: bool
 
 
-def paired(ours: Sequence[int | None], theirs: Sequence[int | None]) -> Paired:
+def paired(ours: Sequence[int | None], theirs: Sequence[int | None]) -> PairedTest:
     changes = [one - other for one, other in zip(ours, theirs, strict=True) if one is not None and other is not None]
     cases, gained, lost = len(changes), changes.count(1), changes.count(-1)
     # Half a case in each cell keeps the interval honest when few cases differ.
@@ -27,7 +27,7 @@ def paired(ours: Sequence[int | None], theirs: Sequence[int | None]) -> Paired:
     interval = round(100 * max(centre - reach, -1), 2), round(100 * min(centre + reach, 1), 2)
     p_value = _sign_test(gained, lost)
     difference = round(100 * (gained - lost) / cases, 2) if cases else 0.0
-    return Paired(cases, gained, lost, difference, interval, round(p_value, 4), p_value >= 0.05)
+    return PairedTest(cases, gained, lost, difference, interval, round(p_value, 4), p_value >= 0.05)
 
 
 def _sign_test(gained: int, lost: int) -> float:

@@ -24,7 +24,7 @@ _TOOL = {"type": "string", "enum": list(TOOLS)}
 P = ParamSpec("P")
 T = TypeVar("T")
 INSTRUCTIONS = {
-    stage: (files("rose.audit") / "exploring" / "prompts" / f"{stage}.txt").read_text("utf-8").strip()
+    stage: (files("rose.audit") / "model_review" / "prompts" / f"{stage}.txt").read_text("utf-8").strip()
     for stage in ("readings", "examination")
 }
 

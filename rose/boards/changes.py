@@ -1,4 +1,4 @@
-"""Who moved between two boards, and which cases moved them."""
+"""Compares two leaderboards: which systems moved, and which cases moved them."""
 
 from dataclasses import dataclass
 
@@ -10,7 +10,7 @@ from rose.runs.plan import differences
 
 
 @dataclass(frozen=True, slots=True)
-class Move:
+class RankChange:
     name: str
     rank_before: int | None
     rank: int | None
@@ -25,18 +25,18 @@ class Move:
 
 
 @dataclass(frozen=True, slots=True)
-class Since:
+class BoardChanges:
     """How a board differs from its baseline: which systems moved, and what else changed."""
 
-    moves: list[Move]
+    moves: list[RankChange]
     causes: list[str]
 
 
-def since(old: Board, new: Board) -> Since:
-    return Since(_moves(old, new), _causes(old, new))
+def since(old: Board, new: Board) -> BoardChanges:
+    return BoardChanges(_moves(old, new), _causes(old, new))
 
 
-def _moves(old: Board, new: Board) -> list[Move]:
+def _moves(old: Board, new: Board) -> list[RankChange]:
     """One item for each system that is on both boards. Each board keeps its own ranking."""
     earlier = {entry.name: entry for entry in old.entries}
     found = []
@@ -46,7 +46,7 @@ def _moves(old: Board, new: Board) -> list[Move]:
             now = by_occurrence((each, (each, mark)) for each, mark in zip(new.question_ids, entry.scores, strict=True))
             steps = [(question_id, was.get(key, "-") + mark) for key, (question_id, mark) in now.items()]
             gained, lost = ([question_id for question_id, step in steps if step == kind] for kind in ("01", "10"))
-            found.append(Move(entry.name, before.rank, entry.rank, before.rose, entry.rose, gained, lost))
+            found.append(RankChange(entry.name, before.rank, entry.rank, before.rose, entry.rose, gained, lost))
     return found
 
 

@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 from rose.analysis.comparison import same_rows
 from rose.analysis.preview import show_rows
 from rose.analysis.side import Side
-from rose.audit.exploring.messages import MessageBudget, clip, named_by, show_outcome, show_query, show_relation
-from rose.audit.exploring.model_calls import FaultKind, ModelCalls, ReviewReply
-from rose.audit.exploring.question_reading import Interpretation, QuestionReader
-from rose.audit.inquiry import Evidence, Inquiry
+from rose.audit.model_review.messages import MessageBudget, clip, named_by, show_outcome, show_query, show_relation
+from rose.audit.model_review.model_calls import FaultKind, ModelCalls, ReviewReply
+from rose.audit.model_review.question_reading import Interpretation, QuestionReader
+from rose.audit.observations import Inquiry, Observation
 from rose.audit.pooling import same_answer
 from rose.judging.verdict import Step
 from rose.phrases import counted, shorten
@@ -22,7 +22,7 @@ _MOST_OTHER_GOLDS = 2
 class GoldReview:
     """Only `conduct` is asynchronous. The other methods may run SQL, so they are called in threads."""
 
-    def __init__(self, inquiry: Inquiry, evidence: Sequence[Evidence], reader: QuestionReader) -> None:
+    def __init__(self, inquiry: Inquiry, evidence: Sequence[Observation], reader: QuestionReader) -> None:
         self._inquiry, self._evidence, self._reader = inquiry, evidence, reader
         self.fix: Side | None = None  # the corrected query in the latest reply; it may have failed
 
@@ -91,7 +91,7 @@ class GoldReview:
             yield f"Its result: {show_outcome(self.fix)}{compared}"
 
 
-def _show_evidence(evidence: Evidence) -> str:
+def _show_evidence(evidence: Observation) -> str:
     label = "Submissions" if evidence.layer == "pool" else "Check" if evidence.suggests else "Check, warning only"
     text = f"{label} ({evidence.kind}): {clip(evidence.text, 450)}"
     if evidence.sql:
@@ -109,7 +109,7 @@ class GoldAssessment:
     kind: FaultKind
     reason: str
     fix: str | None  # only a query that ran
-    evidence: list[Evidence]
+    evidence: list[Observation]
     steps: tuple[Step, ...]
 
 
@@ -129,7 +129,7 @@ def against_gold(side: Side, gold: Side) -> str:
 def conclude(
     ruling: ReviewReply, fix: Side | None, readings: Sequence[Interpretation], gold: Side, steps: tuple[Step, ...]
 ) -> GoldAssessment:
-    verdict = Evidence(
+    verdict = Observation(
         layer="model",
         kind="verdict",
         text=ruling.reason,
@@ -149,7 +149,7 @@ def conclude(
     )
 
 
-def _proved(evidence: Evidence, side: Side) -> Evidence:
+def _proved(evidence: Observation, side: Side) -> Observation:
     assert side.query
     return replace(evidence, sql=side.query.statement, rows=Preview.of(side.table))
 
@@ -175,7 +175,7 @@ def _groups(readings: Sequence[Interpretation]) -> list[list[Interpretation]]:
     return sorted(groups, key=_weight, reverse=True)
 
 
-def _vote(groups: list[list[Interpretation]], gold: Side) -> Iterator[Evidence]:
+def _vote(groups: list[list[Interpretation]], gold: Side) -> Iterator[Observation]:
     if not groups or gold.failure:
         return
     readings = [reading for group in groups for reading in group]
@@ -186,14 +186,16 @@ def _vote(groups: list[list[Interpretation]], gold: Side) -> Iterator[Evidence]:
         f"Of {counted(len(readings), 'reading')} written without seeing the gold, "
         f"{len(allies)} gave its answer, with {share:.0%} of the model's likelihood."
     )
-    vote = Evidence(layer="model", kind="vote", text=text, suggests=None)
+    vote = Observation(layer="model", kind="vote", text=text, suggests=None)
     yield _proved(replace(vote, suggests="GoldX", strength=1 - share), groups[0][0].side) if outvoted else vote
 
 
-def _differences(groups: list[list[Interpretation]]) -> Iterator[Evidence]:
+def _differences(groups: list[list[Interpretation]]) -> Iterator[Observation]:
     if len(groups) < 2:
         return
     doubt = round(1 - _share(groups[0], groups), 3)
     for number, (first, *_) in enumerate(groups, 1):
         text = f"Reading {number} of {len(groups)} that differ on the data: {shorten(first.meaning, 300)}"
-        yield _proved(Evidence(layer="model", kind="reading", text=text, suggests="AmbQ", strength=doubt), first.side)
+        yield _proved(
+            Observation(layer="model", kind="reading", text=text, suggests="AmbQ", strength=doubt), first.side
+        )

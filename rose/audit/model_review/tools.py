@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 
 from rose.analysis.preview import show_row, show_rows
 from rose.analysis.side import Side
-from rose.audit.exploring.messages import MessageBudget, Place, clip, show_outcome
-from rose.audit.exploring.model_calls import TOOLS, Probe
+from rose.audit.model_review.messages import MessageBudget, Place, clip, show_outcome
+from rose.audit.model_review.model_calls import TOOLS, Probe
 from rose.judging.schema_view import show_column
 from rose.phrases import counted, one_line, shorten
 from rose.sql.canonical import quote
@@ -20,7 +20,7 @@ Name = tuple[str, str | None]  # a table, and perhaps a column
 
 
 @dataclass(frozen=True, slots=True)
-class Observation:
+class ToolResult:
     text: str
     names: tuple[Name, ...] = ()
 
@@ -28,7 +28,7 @@ class Observation:
 class Tools:
     def __init__(self, schema: Schema, run: Callable[[str], Side]) -> None:
         self._schema, self._run = schema, run
-        self._observations: dict[Probe, Observation] = {}  # the latest last
+        self._observations: dict[Probe, ToolResult] = {}  # the latest last
         self._seen: set[Name] = set()
 
     def answer(self, probes: Iterable[Probe]) -> None:
@@ -77,25 +77,25 @@ class Tools:
     def _relation(self, name: str) -> Relation | None:
         return self._schema.relation(name) or self._schema.relation(name.strip('`"[]'))
 
-    def _observe(self, probe: Probe) -> Observation:
+    def _observe(self, probe: Probe) -> ToolResult:
         asked = " ".join(" ".join([probe.tool, probe.table, probe.column, probe.text]).split())
         found = self._find(probe)
         return replace(found, text=f"Probe {clip(asked, 500)} => {found.text}")
 
-    def _find(self, probe: Probe) -> Observation:
+    def _find(self, probe: Probe) -> ToolResult:
         if probe.tool not in TOOLS:
-            return Observation(f"no such tool; there are {', '.join(TOOLS)}")
+            return ToolResult(f"no such tool; there are {', '.join(TOOLS)}")
         if probe.tool == "run_sql":
             return self._rows(probe.text)
         if probe.tool == "list_tables":
             return _page([_entry(relation) for relation in self._tables(probe.text)], probe.page, "table")
         if (relation := self._relation(probe.table)) is None:
-            return Observation("no such table")
+            return ToolResult("no such table")
         if probe.tool == "list_columns":
             return _columns(relation, probe)
         column = _column(relation, probe.column)
         if column is None and (probe.column or probe.tool == "distinct_values"):
-            return Observation("no such column")
+            return ToolResult("no such column")
         if column and probe.tool == "distinct_values":
             return self._values((relation, column), probe)
         searched = [column] if column else relation.columns[:_MOST_SEARCHED_COLUMNS]
@@ -112,7 +112,7 @@ class Tools:
         relations = [relation for relation in self._schema.relations.values() if not terms or any(relevance(relation))]
         return sorted(relations, key=relevance, reverse=True)
 
-    def _values(self, place: Place, probe: Probe) -> Observation:
+    def _values(self, place: Place, probe: Probe) -> ToolResult:
         relation, column = place
         name, where = quote(column.name), f"WHERE {_holds(column, probe.text)}" if probe.text else ""
         side = self._run(
@@ -120,18 +120,18 @@ class Tools:
             f"ORDER BY 2 DESC, 1 LIMIT {_PAGE_VALUES} OFFSET {(probe.page - 1) * _PAGE_VALUES}"
         )
         if side.failure or not side.table.rows:
-            return Observation(show_outcome(side))
+            return ToolResult(show_outcome(side))
         # Each value gets its share of the page, so that paging skips none.
         values = (f"{shorten(show_row(row[:1]), 50)} x{row[1]!r}" for row in side.table.rows)
-        return Observation(f"{side.table.rows[0][2]!r} distinct, page {probe.page}: {', '.join(values)}")
+        return ToolResult(f"{side.table.rows[0][2]!r} distinct, page {probe.page}: {', '.join(values)}")
 
-    def _rows(self, sql: str) -> Observation:
+    def _rows(self, sql: str) -> ToolResult:
         side = self._run(sql)
         if side.failure:
-            return Observation(show_outcome(side))
+            return ToolResult(show_outcome(side))
         table = side.table
         rows = shorten(show_rows(table.rows, most=_MOST_ROWS, characters=900), 1_200)
-        return Observation(f"{counted(len(table.rows), 'row')} of ({clip(', '.join(table.columns), 400)}): {rows}")
+        return ToolResult(f"{counted(len(table.rows), 'row')} of ({clip(', '.join(table.columns), 400)}): {rows}")
 
 
 def _column(relation: Relation, name: str) -> Column | None:
@@ -143,14 +143,14 @@ def _holds(column: Column, text: str) -> str:
     return f"instr(lower({quote(column.name)}), lower('{literal}')) > 0"
 
 
-def _entry(relation: Relation) -> Observation:
-    return Observation(one_line(quote(relation.name)), ((relation.name, None),))
+def _entry(relation: Relation) -> ToolResult:
+    return ToolResult(one_line(quote(relation.name)), ((relation.name, None),))
 
 
-def _columns(relation: Relation, probe: Probe) -> Observation:
+def _columns(relation: Relation, probe: Probe) -> ToolResult:
     terms = fold(probe.text).split()
     entries = [
-        Observation(
+        ToolResult(
             one_line(show_column(column)) + (f" ({clip(column.description, 200)})" if column.description else ""),
             ((relation.name, None), (relation.name, column.name)),
         )
@@ -160,19 +160,19 @@ def _columns(relation: Relation, probe: Probe) -> Observation:
     return _page(entries, probe.page, "column")
 
 
-def _page(entries: Sequence[Observation], number: int, noun: str) -> Observation:
+def _page(entries: Sequence[ToolResult], number: int, noun: str) -> ToolResult:
     pages = _pages(entries)
     if number > len(pages):
-        return Observation(f"{counted(len(entries), noun)} on {counted(len(pages), 'page')}")
+        return ToolResult(f"{counted(len(entries), noun)} on {counted(len(pages), 'page')}")
     page = pages[number - 1]
     return replace(page, text=f"{counted(len(entries), noun)}, page {number} of {len(pages)}: {page.text}")
 
 
-def _pages(entries: Iterable[Observation]) -> list[Observation]:
-    pages: list[Observation] = []
+def _pages(entries: Iterable[ToolResult]) -> list[ToolResult]:
+    pages: list[ToolResult] = []
     for entry in entries:
         if pages and len(pages[-1].text) + len(entry.text) < _PAGE_CHARACTERS:
-            pages[-1] = Observation(f"{pages[-1].text}, {entry.text}", pages[-1].names + entry.names)
+            pages[-1] = ToolResult(f"{pages[-1].text}, {entry.text}", pages[-1].names + entry.names)
         else:
             pages.append(replace(entry, text=shorten(entry.text, _PAGE_CHARACTERS)))
     return pages

@@ -2,7 +2,7 @@
 
 from rose.audit.report import AuditReport
 from rose.boards.board import Board
-from rose.boards.moves import Since
+from rose.boards.changes import BoardChanges
 from rose.runs.report import Report
 from rose_api.pages.rendering import render
 
@@ -24,6 +24,6 @@ def audit_html(report: AuditReport) -> str:
     return render("audit_file", report=report, flagged=report.flagged[:MOST_CASES], unfinished=unfinished)
 
 
-def board_html(board: Board, board_id: str, since: Since | None) -> str:
+def board_html(board: Board, board_id: str, since: BoardChanges | None) -> str:
     moves, causes = (since.moves, since.causes) if since else (None, [])
     return render("board_file", board=board, id=board_id, cases=len(board.question_ids), moves=moves, causes=causes)

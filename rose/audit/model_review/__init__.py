@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from concurrent.futures import Executor
 
-from rose.audit.exploring import gold_review, question_reading
-from rose.audit.exploring.gold_review import GoldAssessment, conclude
-from rose.audit.exploring.model_calls import EXAMINATION_SCHEMA, INSTRUCTIONS, READINGS_SCHEMA, ModelCalls
-from rose.audit.inquiry import Evidence, Inquiry
+from rose.audit.model_review import gold_review, question_reading
+from rose.audit.model_review.gold_review import GoldAssessment, conclude
+from rose.audit.model_review.model_calls import EXAMINATION_SCHEMA, INSTRUCTIONS, READINGS_SCHEMA, ModelCalls
+from rose.audit.observations import Inquiry, Observation
 from rose.digests import digest
 from rose.judging.cascade import Asker
 from rose.providers.requests import Model
@@ -19,7 +19,7 @@ MOST_CALLS = question_reading.EXPLORING_ROUNDS + gold_review.ROUNDS
 
 
 async def examine(
-    inquiry: Inquiry, evidence: Sequence[Evidence], model: Model, asker: Asker, threads: Executor
+    inquiry: Inquiry, evidence: Sequence[Observation], model: Model, asker: Asker, threads: Executor
 ) -> GoldAssessment:
     """Has the model assess a gold, given what the checks and the pooled submissions showed.
 

@@ -17,7 +17,7 @@ _log = logging.getLogger("rose.http")
 
 
 @dataclass
-class Observing:
+class RequestLogMiddleware:
     app: ASGIApp
     metrics: Metrics
 
