@@ -9,6 +9,7 @@ from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
+from rose.engines import engine_names
 from rose.limits import Limits
 from rose.providers import model_forms
 from rose.runs.options import CONCURRENCY, RunOptions, check_writable
@@ -36,7 +37,7 @@ def add_outputs(parser: argparse.ArgumentParser, *formats: str) -> None:
 
 
 def add_databases(parser: argparse.ArgumentParser, *, required: bool = False) -> None:
-    meaning = "a folder of <db>/<db>.sqlite or <db>.sqlite, or a database's URL"
+    meaning = f"a folder of <db>/<db>.sqlite or <db>.sqlite, or the URL of {', '.join(engine_names(by_url=True))}"
     parser.add_argument("--databases", required=required, metavar="DIR|URL", help=meaning)
 
 
