@@ -1,12 +1,25 @@
 """What a judge decides about a case."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 GOLD_WRONG = "GoldX"
 AMBIGUOUS = "AmbQ"
 
 Stage = Literal["syntax", "offline", "prover", "refuter"]
+Mistake = Literal[
+    "invalid-sql",
+    "wrong-table",
+    "wrong-filter",
+    "wrong-measure",
+    "wrong-grouping",
+    "wrong-ranking",
+    "duplicates",
+    "missing-column",
+    "wrong-label",
+    "wrong-format",
+    "other",
+]
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,6 +34,34 @@ class Step:
 
 
 @dataclass(frozen=True, slots=True)
+class CellChange:
+    """A cell that differs in a row which both results have."""
+
+    key: str = ""  # names the row, such as "2025-02"
+    column: str = ""
+    gold: Any = None
+    predicted: Any = None
+
+
+@dataclass(frozen=True, slots=True)
+class Difference:
+    """How the prediction's result differs from the gold's, once the two are aligned.
+
+    The rows and cells are the first few. The counts are of all.
+    """
+
+    columns: tuple[int | None, ...] = ()  # for each column of the gold, its place in the prediction
+    steps: tuple[str, ...] = ()  # what made the answers equal, in plain phrases
+    missing_columns: tuple[str, ...] = ()
+    missing_rows: tuple[tuple[Any, ...], ...] = ()
+    extra_rows: tuple[tuple[Any, ...], ...] = ()
+    missing_count: int = 0
+    extra_count: int = 0
+    changed_count: int = 0
+    changed: tuple[CellChange, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
 class Verdict:
     score: int
     stage: Stage
@@ -29,3 +70,6 @@ class Verdict:
     confusable: tuple[str, ...] = ()
     probability: float | None = None  # the offline judge's estimate that the prediction is right
     steps: tuple[Step, ...] = ()
+    sure: bool = True  # presuming that the gold is right
+    mistake: Mistake | None = None
+    difference: Difference | None = None
