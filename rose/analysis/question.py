@@ -24,29 +24,38 @@ _NUMBER_WORDS = (
 )
 _PLACES = re.compile(rf"\b(\d|{'|'.join(_ZERO_TO_TEN[1:7])}) decimal")
 
-# A cue is a kind of request, and its pattern is the words that signal it.
-_NO_REPEATS = "distinct|unique|without (duplicat|repe)"
-_PERCENT = "percent|%"
+# A cue is a kind of request, and its pattern is the whole words that signal it.
+# "Sort", "order", "rank" and "round" are everyday nouns too, so they count only where a command can start.
+_COMMAND = r"(?:^|(?<=[.,;:?!] )|(?<=\()|(?<=\band )|(?<=\bthen )|(?<=\bplease )|(?<=\balso )|(?<=\byou ))"
+_OBJECT = r"(?:it|them|these|those|the|all|each|your)"
+_EXTREME = r"(?:\w{2,}est|(?:most|least)(?: \w+)?|best|worst|high|low|old|new|top|bottom)"
+_NO_REPEATS = r"distinct|unique|without (duplicat|repe)\w+"
+_PERCENT = r"percent(age)?s?|per cent|\w*%\w*"
 _CUES = {
-    "order": r"\b(order(ed)? (by|of|them|the)|in (\w+ )?order|ordered|sort|ascend|descend|alphabet|rank|chronolog"
-    r"|increasing|decreasing|arrange|starting (with|from)|(\w+est|most|least|recent|high|low|a) (to|first|last)\b)",
-    "distinct": rf"\b(different|{_NO_REPEATS})",
-    "no-repeats": rf"\b({_NO_REPEATS})",
-    "decimals": r"\b(decimal|round|nearest)",
-    "english": r"\b(the|of|what|which|who|how|list|show|give|find|return|all|is|are)\b",
+    "order": rf"{_COMMAND}((sort|rank|arrange) (?!of\b)\w+|order ({_OBJECT}|(\w+ ){{0,3}}by))|(sort|order|rank) by"
+    r"|sorted|ranked|(ordered|arranged) (by|from|according|\w+ly)|in (the )?(?!(an|each|every|one) )(\w+ )?order(?! to)"
+    r"(?= of\b| by\b| from\b|\s*[.,;?!]|\s*$)|(a|de)scending(ly)?|(alphabetic|chronologic|lexicographic)(al|ally)?"
+    rf"|(in|de)creasing order|starting (with|from) the {_EXTREME}|{_EXTREME} to (the )?{_EXTREME}|a to z"
+    rf"|{_EXTREME}( \w+)? (first|last)(?! \w)",
+    "distinct": rf"different|{_NO_REPEATS}",
+    "no-repeats": _NO_REPEATS,
+    "decimals": rf"decimals?|rounded|rounding|{_COMMAND}round ({_OBJECT}|to|off|up|down)"
+    r"|to the nearest (\d+|whole|integer|ten|hundred|thousand|million|cent|dollar|percent)(th)?",
+    "english": r"the|of|what|which|who|how|list|show|give|find|return|all|is|are",
     "percent": _PERCENT,
-    "count": r"\b(how many|how often|number of|numbers of|count)",
-    "sum": r"\b(total|sum|how much)",
-    "avg": r"\b(average|mean)\b",
-    "max": r"\b(max|highest|largest|greatest|latest)",
-    "min": r"\b(min|lowest|smallest|earliest)",
-    "one-number": r"\b(how many|how much|(number|count) of|total)\b",
-    "by-group": r"\b(each|per|every|by|respective|different|for (all|the) \w+s\b)",
-    "frequency": r"\bmost (common|frequent)|\bleast (common|frequent)",
-    "fraction": rf"{_PERCENT}|\b(ratio|rate|proportion|average|mean|share|fraction|times)\b",
-    "lacking": r"(\b(do|does|did) not|n't) (have|contain|own|include|use|offer|take)\b|\b(without|never|ha(ve|s) no)\b",
+    "count": r"how many|how often|numbers? of|counts?|counted",
+    "sum": r"totals?|sums?|how much",
+    "avg": r"averages?|mean(?= \w)",
+    "max": r"max|maximum|maximal|highest|largest|greatest|latest",
+    "min": r"min|minimum|minimal|lowest|smallest|earliest",
+    "one-number": r"how many|how much|(number|count) of|total",
+    "by-group": r"each|per|every|by|respective(ly)?|different|for (all|the) \w+s",
+    "frequency": r"(most|least) (common|frequent)(ly)?",
+    "fraction": rf"{_PERCENT}|ratio|rate|proportion|average|mean(?= \w)|share|fraction"
+    r"|times (as|more|\w+er than)|times\b.*\b(compared|than)",
+    "lacking": r"((do|does|did) not|\w+n't) (have|contain|own|include|use|offer|take)|without|never|ha(ve|s) no",
 }
-_PATTERNS = {cue: re.compile(pattern) for cue, pattern in _CUES.items()}
+_PATTERNS = {cue: re.compile(rf"(?<!\w)(?:{pattern})(?!\w)") for cue, pattern in _CUES.items()}
 # "and" before a number, a quote or a capital joins two values, not two requests.
 _ANOTHER_REQUEST = re.compile(
     r"\band (?![\d'\"]|[A-Z](?!D))|\b(?:as well as|along with|together with|with (?:its|their|his|her)|each|per)\b"
@@ -113,7 +122,7 @@ class Wording:
         self.question, self.hint = self._question.strip(), hint.lower()
         self.question_words = stems(question)
         self.requests = 1 + len(_ANOTHER_REQUEST.findall(question))  # how many things it may ask for
-        self.cues = frozenset(cue for cue, pattern in _PATTERNS.items() if pattern.search(self._question))
+        self.cues = frozenset(cue for cue, pattern in _PATTERNS.items() if pattern.search(self.question))
         self._text = f"{question}\n{hint}".lower()
         self._words = self.question_words | stems(hint)
         self._numbers = {float(number.replace(",", "")) for number in _GROUPED_NUMBER.findall(self._text)}

@@ -6,7 +6,7 @@ Other code asks the dialect what an engine does, and never which engine it is. T
 
 import pkgutil
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 from importlib import import_module
 from typing import Literal
@@ -39,6 +39,9 @@ class Dialect:
     aliases_are_data: bool = True  # an alias can reach the result, such as the key of a row made into JSON
     double_quoted_text: bool = False  # a double-quoted name that is no column is read as text
     integer_division: bool = False  # 7 / 2 is 3
+    # Where the engine departs from the types in `rose.analysis.types`: "round" is sqlglot's key for an expression,
+    # and "sum(bigint)" is one whose type would otherwise be bigint.
+    result_types: Mapping[str, str] = field(default_factory=dict)
     sets_clock: bool = False  # the driver pins the time, so the SQL need not be rewritten to do so
     query_starts: tuple[str, ...] = _QUERIES  # the permitted first words of a query
     write_starts: tuple[str, ...] = _QUERIES + _WRITES + _UPKEEP  # and of a statement in a write task

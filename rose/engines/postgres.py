@@ -228,6 +228,7 @@ POSTGRES = Dialect(
     },
     fence_tags=("postgres", "postgresql", "pgsql"),
     integer_division=True,
+    result_types=dict.fromkeys(("sum(bigint)", "extract", "round", "floor", "ceil"), "decimal"),
     schemes=("postgresql", "postgres"),
     example_url="postgresql://reader@host/shop",
     extra="postgres",

@@ -27,6 +27,8 @@ SQLITE = Dialect(
     aliases_are_data=False,
     double_quoted_text=True,
     integer_division=True,
+    # A NUMERIC value is kept as an integer whenever it is whole.
+    result_types={"round": "real", "column(decimal)": "unknown", "cast(decimal)": "unknown"},
     sets_clock=True,
     is_complete=_is_complete,
     row_id="rowid",

@@ -9,6 +9,7 @@ from rose.analysis.checks.facts import CannotCheck, Check, Fact, Subject
 from rose.analysis.checks.literals import check_absent_literals, check_double_quotes, check_text_numbers
 from rose.analysis.checks.rows import check_conditional_counts, check_multiplied_rows, check_ranking
 from rose.cases import Table
+from rose.execution.database import DatabaseUnavailable
 from rose.sql.schema import fold
 from rose.sql.tokens import Token, tokenize
 
@@ -30,15 +31,12 @@ def inspect(subject: Subject, checks: tuple[Check, ...] = CHECKS) -> list[Fact]:
 def run_checks(subject: Subject, checks: tuple[Check, ...] = CHECKS) -> tuple[list[Fact], dict[str, str]]:
     """Returns the facts found, and by name the reason why any check did not run to its end."""
     skipped: dict[str, str] = {}
-    try:
-        found = [(check, fact) for check in checks for fact in _run(check, subject, skipped)]
-        facts = list({fact.text: fact for _, fact in found}.values())
-        # Probes are generated from sqlglot's tree, so they prove nothing if it misread the query.
-        if any(fact.repaired for fact in facts) and _is_misread(subject):
-            skipped |= all_skipped("the parsed query gives another result", [c for c, fact in found if fact.repaired])
-            facts = [fact for fact in facts if not fact.repaired]
-    except (SqlglotError, RecursionError):
-        return [], all_skipped("no probe can be written for the query", checks)
+    found = [(check, fact) for check in checks for fact in _run(check, subject, skipped)]
+    facts = list({fact.text: fact for _, fact in found}.values())
+    # Probes are generated from sqlglot's tree, so they prove nothing if it misread the query.
+    if any(fact.repaired for fact in facts) and _is_misread(subject):
+        skipped |= all_skipped("the parsed query gives another result", [c for c, fact in found if fact.repaired])
+        facts = [fact for fact in facts if not fact.repaired]
     return facts, skipped
 
 
@@ -60,10 +58,19 @@ def _run(check: Check, subject: Subject, skipped: dict[str, str]) -> Iterator[Fa
                 raise CannotCheck(f"it stopped at the limit of {number} suspects")
     except CannotCheck as error:
         skipped.update(all_skipped(str(error), [check]))
+    except (SqlglotError, RecursionError):
+        skipped.update(all_skipped("no probe can be written for the query", [check]))
+    except DatabaseUnavailable:
+        raise  # the case must stay unscored
+    except Exception as error:  # SQL has more forms than any check foresees
+        skipped.update(all_skipped(f"it broke on this query ({type(error).__name__})", [check]))
 
 
 def _is_misread(subject: Subject) -> bool:
-    sql, dialect = subject.sql(subject.tree), subject.query.dialect
+    try:
+        sql, dialect = subject.sql(subject.tree), subject.query.dialect
+    except (SqlglotError, RecursionError):
+        return True
     if dialect.identifier_case == "ignored" and _words(tokenize(sql, dialect)) == _words(subject.query.tokens):
         return False
     regenerated = subject.probe(sql)

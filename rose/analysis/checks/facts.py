@@ -62,6 +62,12 @@ class Subject:
             copy.set("with_", common.copy())
         return copy
 
+    def stored(self, table: exp.Expr) -> Relation | None:
+        """The database's own table or view that an item of FROM names."""
+        if not isinstance(table, exp.Table) or common_table(table):
+            return None
+        return self.schema.relation(f"{table.db}.{table.name}") or self.schema.relation(table.name)
+
     def source(self, node: exp.Expr) -> ColumnSource | None:
         node = node.unnest()
         if not isinstance(node, exp.Column):
@@ -128,6 +134,33 @@ def sources_of(select: exp.Expr) -> list[exp.Expr]:
     """The tables and subqueries that a SELECT reads, in order."""
     clauses = [select.args.get("from_"), *(select.args.get("joins") or ())]
     return [clause.this for clause in clauses if clause]
+
+
+def common_table(table: exp.Expr) -> exp.CTE | None:
+    """The WITH query that an item of FROM names. It hides a stored table of the same name."""
+    if not isinstance(table, exp.Table) or table.db:
+        return None
+    inside, node = [], table.parent
+    while node is not None:
+        inside.append(id(node))
+        if common := node.args.get("with_"):
+            for definition in common.expressions:
+                if id(definition) in inside and not common.args.get("recursive"):
+                    break
+                if fold(definition.alias) == fold(table.name):
+                    return definition  # type: ignore[no-any-return]
+        node = node.parent
+    return None
+
+
+def row_limit(query: exp.Expr) -> int | None:
+    """The fixed number of rows that LIMIT or FETCH FIRST keeps. A percentage or WITH TIES fixes none."""
+    limit = query.args.get("limit")
+    options = limit and limit.args.get("limit_options")
+    if not limit or (options and (options.args.get("percent") or options.args.get("with_ties"))):
+        return None
+    count = limit.args.get("count") or exp.Literal.number(1) if isinstance(limit, exp.Fetch) else limit.expression
+    return int(count.to_py()) if count and count.is_int else None
 
 
 def projected(select: exp.Select, key: exp.Expr) -> exp.Expr:

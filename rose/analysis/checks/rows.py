@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from sqlglot import exp
 
-from rose.analysis.checks.facts import CannotCheck, ColumnSource, Fact, Subject, projected
+from rose.analysis.checks.facts import CannotCheck, ColumnSource, Fact, Subject, projected, row_limit
 from rose.analysis.preview import show_rows
 
 _MOST_TIES = 2_000
@@ -84,10 +84,10 @@ def _multiplied(subject: Subject, select: exp.Select, aggregate: exp.Expr, sourc
 
 def check_ranking(subject: Subject) -> Iterator[Fact | None]:
     for select in subject.query.find_all(exp.Select):
-        order, limit, offset = (select.args.get(clause) for clause in ("order", "limit", "offset"))
-        if order and limit and limit.expression.is_int and (not offset or offset.expression.is_int):
+        order, limit, offset = select.args.get("order"), row_limit(select), select.args.get("offset")
+        if order and limit is not None and (not offset or offset.expression.is_int):
             skipped = int(offset.expression.to_py()) if offset else 0
-            yield from _check_cut(subject, select, skipped, skipped + int(limit.expression.to_py()))
+            yield from _check_cut(subject, select, skipped, skipped + limit)
 
 
 def _check_cut(subject: Subject, select: exp.Select, start: int, end: int) -> Iterator[Fact | None]:

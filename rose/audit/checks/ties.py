@@ -4,14 +4,14 @@ from dataclasses import replace
 
 from sqlglot import exp
 
-from rose.analysis.checks.facts import Fact, Subject, projected
+from rose.analysis.checks.facts import Fact, Subject, projected, row_limit
 from rose.analysis.comparison import same_rows
 
 
 def keeping_ties(fact: Fact, subject: Subject) -> Fact:
     """Replaces a repair that only raises the LIMIT with one that keeps any tie, if both give the same rows."""
     for position, select in enumerate(subject.tree.find_all(exp.Select)):
-        if not fact.repaired or not select.args.get("order") or not select.args.get("limit"):
+        if not fact.repaired or not select.args.get("order") or not row_limit(select):
             continue
         for mended in filter(None, (_by_extreme(select), _by_rank(select))):
             tree = subject.tree.copy()
@@ -32,7 +32,7 @@ def _uncut(select: exp.Select) -> exp.Select:
 def _by_extreme(select: exp.Select) -> exp.Select | None:
     """The usual way to ask for first place: the rows whose key is the highest or the lowest."""
     first, *further = select.args["order"].expressions
-    if further or select.args["limit"].expression.name != "1" or select.args.get("offset") or select.args.get("group"):
+    if further or row_limit(select) != 1 or select.args.get("offset") or select.args.get("group"):
         return None
     key = projected(select, first.this)
     extreme = _uncut(select).select((exp.Max if first.args.get("desc") else exp.Min)(this=key.copy()), append=False)
@@ -42,7 +42,7 @@ def _by_extreme(select: exp.Select) -> exp.Select | None:
 
 
 def _by_rank(select: exp.Select) -> exp.Select | None:
-    order, limit = select.args["order"], select.args["limit"]
+    order, limit = select.args["order"], row_limit(select)
     if select.args.get("offset") or select.is_star:
         return None
     keys = order.copy()
@@ -57,6 +57,6 @@ def _by_rank(select: exp.Select) -> exp.Select | None:
             item.replace(item.unalias().copy().as_(names[number]))
     inner.select(exp.Window(this=exp.Rank(), order=keys, over="OVER").as_("place"), copy=False)
     place = exp.column("place")
-    outer = exp.select(*map(exp.column, names)).from_(inner.subquery("ranked")).where(place <= limit.expression.copy())
+    outer = exp.select(*map(exp.column, names)).from_(inner.subquery("ranked")).where(place <= limit)
     outer.set("with_", common)
-    return outer if limit.expression.name == "1" else outer.order_by(place)
+    return outer if limit == 1 else outer.order_by(place)

@@ -77,7 +77,7 @@ def _keyless(profile: TableProfile) -> str:
 
 def _tie_breaks(side: Side) -> Iterator[str]:
     """The query with the ties under every LIMIT sorted one way, then the other."""
-    if not side.tree or not side.tree.find(exp.Limit):
+    if not side.tree or not side.tree.find(exp.Limit, exp.Fetch):
         return
     grammar = side.database.dialect.grammar
     for way in ("ASC", "DESC"):

@@ -44,7 +44,7 @@ class TellingValues:
             if subject := side.subject:
                 for condition in list(subject.tree.find_all(*_CONDITIONS))[:_MOST_CONDITIONS]:
                     self._learn(subject, condition, side.now.year)
-                for cut in subject.tree.find_all(exp.Limit, exp.Offset):
+                for cut in subject.tree.find_all(exp.Limit, exp.Fetch, exp.Offset):
                     self._count_to(cut)
         self._share()
 
