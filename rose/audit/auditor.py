@@ -15,9 +15,9 @@ from rose.errors import InputError
 from rose.execution.children import CORES
 from rose.execution.database import DatabaseUnavailable
 from rose.judging.cascade import Asker
-from rose.judging.judge import ModelJudge
+from rose.judging.model_judge import ModelJudge
 from rose.judging.verdict import AMBIGUOUS, GOLD_WRONG
-from rose.providers.requests import Unanswered
+from rose.providers.exchange import Unanswered
 from rose.runs.plan import AuditPlan
 from rose.runs.result import Preview, result_of
 from rose.runs.run import Run

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
+from rose.boards.baseline import by_occurrence
 from rose.boards.board import Board
-from rose.boards.comparison import by_occurrence
 from rose.cases import QuestionId
 from rose.phrases import listed
 from rose.runs.plan import differences

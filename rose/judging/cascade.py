@@ -13,10 +13,10 @@ from typing import TYPE_CHECKING, Protocol, TypeVar
 from rose.judging.briefs import Briefs
 from rose.judging.replies import PROVER_SCHEMA, REFUTER_SCHEMA, Opinion, read_prover, read_refuter
 from rose.judging.verdict import Step, Verdict
-from rose.providers.requests import Reply, Request
+from rose.providers.exchange import Reply, Request
 
 if TYPE_CHECKING:
-    from rose.judging.judge import ModelJudge
+    from rose.judging.model_judge import ModelJudge
 
 T = TypeVar("T")
 

@@ -12,13 +12,13 @@ from sqlalchemy.exc import IntegrityError
 
 from rose.errors import InputError
 from rose.judging.cascade import CASCADES
-from rose.judging.judge import Judge, ModelJudge, Prompts
+from rose.judging.model_judge import Judge, ModelJudge, Prompts
 from rose.judging.offline import OfflineJudge
 from rose.providers import model_forms
 from rose.providers.endpoints import check_base_url
+from rose.providers.exchange import Model
 from rose.providers.models import parse_model
 from rose.providers.prices import find_price
-from rose.providers.requests import Model
 from rose.store.store import Store, utc_now
 from rose.store.tables import judges, promotions, validations
 

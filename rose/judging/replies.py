@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from rose.judging.verdict import AMBIGUOUS, GOLD_WRONG
-from rose.providers.replies import json_object
-from rose.providers.requests import MalformedReply
+from rose.providers.exchange import MalformedReply
+from rose.providers.reply_parsing import json_object
 
 
 def reply_schema(title: str, **properties: dict[str, Any]) -> dict[str, Any]:

@@ -12,11 +12,11 @@ from rose.errors import InputError
 from rose.formats.text import read_text, split_lines
 from rose.phrases import encodable
 from rose.providers.apis.compatible import chat_body, read_chat
+from rose.providers.exchange import Reply, Request, Unanswered
 from rose.providers.failures import AttemptError, Remedy, http_failure
 from rose.providers.prices import Price
 from rose.providers.provider import Completion
-from rose.providers.replies import count_at, decode, text_at, value_at
-from rose.providers.requests import Reply, Request, Unanswered
+from rose.providers.reply_parsing import count_at, decode, text_at, value_at
 from rose.providers.usage import Usage
 
 # OpenAI's limits for one file.

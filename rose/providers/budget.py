@@ -5,7 +5,7 @@ import math
 from typing import Protocol
 
 from rose.errors import InputError
-from rose.providers.requests import Unanswered
+from rose.providers.exchange import Unanswered
 
 
 class Budget(Protocol):

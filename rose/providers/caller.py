@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 from typing import Protocol, TypeVar
 
 from rose.errors import StoreError
+from rose.providers.exchange import MalformedReply, Reply, ReplyStore, Request, Unanswered
 from rose.providers.prices import Price
-from rose.providers.requests import MalformedReply, Reply, ReplyStore, Request, Unanswered
 from rose.providers.usage import Usage
 
 T = TypeVar("T")

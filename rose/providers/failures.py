@@ -9,7 +9,7 @@ from typing import Any
 
 from rose.errors import RoseError
 from rose.phrases import shorten
-from rose.providers.replies import list_at, text_at, value_at
+from rose.providers.reply_parsing import list_at, text_at, value_at
 
 KEY_ADVICE = "Set a valid key."
 

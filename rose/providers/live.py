@@ -11,10 +11,10 @@ from rose.phrases import encodable
 from rose.providers.budget import Budget
 from rose.providers.caller import PendingRequest, current_request
 from rose.providers.endpoints import find_endpoint
+from rose.providers.exchange import Model, Reply, Request, Unanswered
 from rose.providers.failures import AttemptError, Remedy
 from rose.providers.prices import Price, most_tokens
 from rose.providers.provider import Completion, ProviderClient
-from rose.providers.requests import Model, Reply, Request, Unanswered
 from rose.providers.usage import Usage, is_metered
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from rose.errors import InputError
 from rose.providers import find_provider, model_forms, provider_names
-from rose.providers.requests import Model
+from rose.providers.exchange import Model
 
 # Overriding these would void the spending cap or the record of what was asked.
 _RESERVED_FIELDS = frozenset(

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 from rose.errors import InputError
 from rose.providers import find_provider
+from rose.providers.exchange import Model, Request, Tokens
 from rose.providers.models import output_limit
-from rose.providers.requests import Model, Request, Tokens
 
 _CHARACTERS_PER_TOKEN = 4
 _FRAMING_TOKENS = 100  # role markers and the like, which servers add to a prompt

@@ -4,8 +4,8 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Protocol
 
+from rose.providers.exchange import MalformedReply, Reply, Request
 from rose.providers.failures import AttemptError, Remedy
-from rose.providers.requests import MalformedReply, Reply, Request
 
 if TYPE_CHECKING:
     import httpx2

@@ -3,8 +3,8 @@
 from collections import Counter
 from dataclasses import dataclass, field, fields
 
+from rose.providers.exchange import Reply, Request, Tokens
 from rose.providers.prices import Price, estimate_text_tokens, estimate_tokens
-from rose.providers.requests import Reply, Request, Tokens
 
 
 @dataclass(slots=True)

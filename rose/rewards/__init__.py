@@ -3,7 +3,7 @@
 The names in ``__all__`` are public and stay working.
 """
 
-from rose.rewards.reward import Reward, UnscoredError
+from rose.rewards.from_verdicts import Reward, UnscoredError
 from rose.rewards.rewarder import Rewarder
 
 __all__ = ["Reward", "Rewarder", "UnscoredError"]

@@ -11,9 +11,9 @@ from typing import Any, Self
 from rose.cases import File
 from rose.errors import InputError
 from rose.limits import Limits
-from rose.rewards.groups import Group, group_of
+from rose.rewards.from_verdicts import SCHEMA_WEIGHT, Reward, Scheme, reward_groups
 from rose.rewards.linking import SchemaRule
-from rose.rewards.reward import SCHEMA_WEIGHT, Reward, Scheme, reward_groups
+from rose.rewards.rollout_inputs import Group, group_of
 from rose.runs.options import CONCURRENCY, RunOptions
 from rose.runs.runner import Runner
 

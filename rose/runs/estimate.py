@@ -5,8 +5,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TypeVar
 
+from rose.providers.exchange import Reply, ReplyStore, Request, Tokens, Unanswered
 from rose.providers.prices import Price, estimate_tokens
-from rose.providers.requests import Reply, ReplyStore, Request, Tokens, Unanswered
 
 T = TypeVar("T")
 

@@ -14,7 +14,7 @@ from rose.cases import Answer, Case
 from rose.digests import digest
 from rose.execution.database import Database, DatabaseUnavailable, Failure
 from rose.judging.briefs import Briefs
-from rose.judging.judge import Judge, ModelJudge
+from rose.judging.model_judge import Judge, ModelJudge
 from rose.judging.offline.writes import decide_write
 from rose.judging.verdict import GOLD_WRONG, Verdict
 from rose.limits import Limits

@@ -16,7 +16,7 @@ from rose.cases import Case
 from rose.execution.children import CORES, Children
 from rose.execution.database import Database, DatabaseUnavailable
 from rose.execution.pool import Pool
-from rose.judging.judge import Judge
+from rose.judging.model_judge import Judge
 from rose.runs.examining import Examined, Examiner, examine_case
 from rose.runs.plan import Plan
 from rose.runs.result import unscored

@@ -16,14 +16,14 @@ from rose.execution.children import CORES
 from rose.execution.database import Database, DatabaseUnavailable
 from rose.judging.briefs import Briefs
 from rose.judging.cascade import Asker
-from rose.judging.judge import Judge, ModelJudge
+from rose.judging.model_judge import Judge, ModelJudge
 from rose.judging.registry import Registry
-from rose.providers.requests import Unanswered
+from rose.providers.exchange import Unanswered
 from rose.providers.usage import Usage
-from rose.runs.connections import ModelAccess
 from rose.runs.examining import Examined, Examiner, batches, examine_case, judged
 from rose.runs.plan import Plan
 from rose.runs.processes import WORTH_PROCESSES, Processes
+from rose.runs.reply_sources import ModelAccess
 from rose.runs.report import Report
 from rose.runs.result import Result, relabelled, result_of, unscored
 from rose.runs.summary import summarize

@@ -13,14 +13,14 @@ from rose.concurrency import run_blocking
 from rose.errors import InputError
 from rose.execution.database import Database, DatabaseUnavailable
 from rose.execution.sources import open_source
-from rose.judging.judge import Judge, ModelJudge
+from rose.judging.model_judge import Judge, ModelJudge
 from rose.judging.registry import Registry
 from rose.providers import model_forms
 from rose.providers.budget import SpendingCap
-from rose.runs.connections import Connections, ModelAccess
 from rose.runs.options import RunOptions, ScoringOptions
 from rose.runs.plan import Kind, Pins, Plan
 from rose.runs.processes import Processes
+from rose.runs.reply_sources import Connections, ModelAccess
 from rose.runs.run import THREADS, Opened, Progress, Run, check_cases
 from rose.store.cache import first_seen
 from rose.store.store import Store

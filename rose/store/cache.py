@@ -13,7 +13,7 @@ from typing import Any, Self
 import sqlalchemy as sa
 
 from rose.digests import digest
-from rose.providers.requests import Reply, Request, Tokens
+from rose.providers.exchange import Reply, Request, Tokens
 from rose.store import tables
 from rose.store.store import Store, utc_now
 

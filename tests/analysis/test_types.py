@@ -3,7 +3,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from rose.analysis.checks import run_checks
-from rose.analysis.checks.rows import check_ranking
+from rose.analysis.checks.aggregates_and_limits import check_ranking
 from rose.analysis.types import truncating_divisions, value_type
 from support.gardens import ENGINES, build, running
 

@@ -15,7 +15,7 @@ from rose.audit.model_review import LEAST_CALLS, MOST_CALLS, examine
 from rose.audit.model_review.model_calls import TOOLS, parse_readings, parse_review
 from rose.audit.observations import Inquiry, Observation
 from rose.cases import Case, Context, Table
-from rose.providers.requests import MalformedReply, Model, Reply, Unanswered
+from rose.providers.exchange import MalformedReply, Model, Reply, Unanswered
 from support.model_server import in_turn
 from support.scenes import PLANTS, Scene, answer_batch
 

@@ -16,8 +16,8 @@ from rose.errors import InputError
 from rose.formats.records import read_records
 from rose.formats.submission import read_dataset, read_submission
 from rose.formats.writing import dataset_json
-from rose.rewards.groups import read_groups
-from rose.rewards.reward import Scheme, reward_groups
+from rose.rewards.from_verdicts import Scheme, reward_groups
+from rose.rewards.rollout_inputs import read_groups
 from rose.store.store import Store
 from rose.store.tables import metadata
 from rose_validation.labels import read_labelled, read_verdicts

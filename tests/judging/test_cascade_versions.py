@@ -9,8 +9,8 @@ from rose.judging.briefs import Briefs
 from rose.judging.cascade import CASCADES, Cascade, newest_version
 from rose.judging.replies import reply_schema
 from rose.judging.verdict import Verdict
-from rose.providers.replies import json_object
-from rose.providers.requests import Request
+from rose.providers.exchange import Request
+from rose.providers.reply_parsing import json_object
 from support.model_server import ModelServer
 from support.scenes import passing, record
 

@@ -4,10 +4,10 @@ from dataclasses import replace
 import pytest
 
 from rose.providers.caller import Caller
+from rose.providers.exchange import MalformedReply, Request, Unanswered
 from rose.providers.live import LiveSource, Retries
 from rose.providers.models import parse_model
-from rose.providers.replies import json_object
-from rose.providers.requests import MalformedReply, Request, Unanswered
+from rose.providers.reply_parsing import json_object
 from support.model_server import ModelServer
 
 SCHEMA = {

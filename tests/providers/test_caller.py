@@ -3,7 +3,7 @@ import asyncio
 import pytest
 
 from rose.providers.caller import Caller
-from rose.providers.requests import Reply
+from rose.providers.exchange import Reply
 from rose.providers.usage import Usage
 from support.model_server import Answer, Fault, ModelServer, in_turn
 

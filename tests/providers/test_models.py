@@ -2,8 +2,8 @@ import pytest
 
 from rose.digests import digest
 from rose.errors import InputError
+from rose.providers.exchange import Model
 from rose.providers.models import parse_model
-from rose.providers.requests import Model
 
 
 def test_a_name_may_hold_slashes():

@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from rose.providers.replies import json_object
-from rose.providers.requests import MalformedReply
+from rose.providers.exchange import MalformedReply
+from rose.providers.reply_parsing import json_object
 
 seeded = settings(derandomize=True, database=None, deadline=None)
 pieces = ["<think>", "</think>", "```", "```json\n", "{", "}", "{}", "[", '"', "\\", ":", '{"a": 1}', "é", " "]

@@ -4,9 +4,9 @@ import pytest
 
 from rose.errors import InputError
 from rose.providers.budget import SpendingCap
+from rose.providers.exchange import Tokens
 from rose.providers.models import parse_model
 from rose.providers.prices import FlatPrice, estimate_tokens, find_price
-from rose.providers.requests import Tokens
 from support.model_server import Answer, Fault, Hangup, in_turn
 
 GOOD = {"reason": "Fine.", "verdict": "correct"}

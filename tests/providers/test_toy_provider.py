@@ -14,7 +14,7 @@ TOY = """
 import json
 
 from rose.providers.provider import COMMON_PARAMETERS, WORD, Completion, Provider
-from rose.providers.requests import Reply, Tokens
+from rose.providers.exchange import Reply, Tokens
 
 
 class ToyClient:

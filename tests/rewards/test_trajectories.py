@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rose.rewards.linking import links_named, links_used, schema_reward
-from rose.rewards.trajectory import PAYLOADS, read_trajectory
+from rose.rewards.turn_reading import PAYLOADS, read_trajectory
 from rose.sql.schema import Column, Relation, Schema
 
 SQL = "SELECT name FROM plant WHERE bed = 'the ''north'''"

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from rose.judging.judge import Prompts
+from rose.judging.model_judge import Prompts
 from support.model_server import Answer, Fault, ModelServer
 from support.scenes import answer_batch, failing, passing, record
 

@@ -6,7 +6,7 @@ from itertools import combinations
 from statistics import fmean
 from typing import Any
 
-from rose.judging.judge import Judge
+from rose.judging.model_judge import Judge
 from rose.runs.report import Report
 from rose.runs.result import Result
 from rose.runs.run import Run

@@ -6,7 +6,7 @@ from typing import Any, Self
 
 from rose.digests import digest
 from rose.errors import InputError
-from rose.judging.judge import ModelJudge
+from rose.judging.model_judge import ModelJudge
 from rose.judging.offline import OfflineJudge
 from rose.judging.registry import Registry
 from rose.store import tables

@@ -2,7 +2,7 @@
 
 from argparse import Namespace
 
-from rose.boards.comparison import compare, read_saved
+from rose.boards.baseline import compare, read_saved
 from rose.phrases import figure, shorten
 from rose_api.cli.exits import Exit
 from rose_api.cli.outputs import check_outputs, write_outputs

@@ -6,7 +6,7 @@ import signal
 from argparse import Namespace
 
 from rose.errors import InputError
-from rose.judging.judge import ModelJudge
+from rose.judging.model_judge import ModelJudge
 from rose.judging.registry import Registry
 from rose.providers.endpoints import find_endpoint
 from rose.store.store import Store

@@ -6,7 +6,7 @@ from dataclasses import asdict, replace
 from typing import Any
 
 from rose.formats.text import read_text
-from rose.judging.judge import Prompts
+from rose.judging.model_judge import Prompts
 from rose.judging.registry import Registry
 from rose.providers import find_provider
 from rose.providers.models import parse_model

@@ -10,15 +10,15 @@ from typing import Any
 
 from rich.prompt import Confirm
 
+from rose.boards.baseline import read_saved
 from rose.boards.board import Board, recorded_board
 from rose.boards.changes import since
-from rose.boards.comparison import read_saved
 from rose.boards.scoring import keep_board, kept_board, score_board
 from rose.cases import Case
 from rose.errors import InputError
 from rose.formats.records import read_records
 from rose.formats.submission import Submission, read_dataset, read_submission, system_files
-from rose.judging.judge import ModelJudge
+from rose.judging.model_judge import ModelJudge
 from rose.judging.registry import Registry
 from rose.runs.options import RunOptions, read_now
 from rose.runs.plan import parts_of

@@ -5,8 +5,8 @@ from dataclasses import asdict
 
 from rose.formats.submission import Submission
 from rose.phrases import figure
-from rose.rewards.groups import Group, read_groups
-from rose.rewards.reward import Reward, Scheme, reward_groups
+from rose.rewards.from_verdicts import Reward, Scheme, reward_groups
+from rose.rewards.rollout_inputs import Group, read_groups
 from rose.runs.report import Report
 from rose.runs.run import Run
 from rose_api.cli.exits import Exit

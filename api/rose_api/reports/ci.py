@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from xml.etree import ElementTree
 
-from rose.boards.comparison import Change, Comparison
+from rose.boards.baseline import Change, Comparison
 from rose.phrases import counted, figure, one_line, shorten
 from rose.runs.report import Report
 from rose.runs.summary import Summary

@@ -10,9 +10,9 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from rose.boards.baseline import by_occurrence
 from rose.boards.board import Board, build_board
 from rose.boards.changes import BoardChanges, since
-from rose.boards.comparison import by_occurrence
 from rose.cases import Case
 from rose.digests import digest
 from rose.errors import InputError

@@ -11,9 +11,9 @@ from pydantic import TypeAdapter
 from rose.cases import Case
 from rose.formats.writing import case_of, record_of
 from rose.providers.usage import Usage
-from rose.runs.connections import STOPPED_EARLY
 from rose.runs.examining import batches
 from rose.runs.plan import Pins, Plan
+from rose.runs.reply_sources import STOPPED_EARLY
 from rose.runs.result import Result, result_of, unscored
 from rose.store.store import Store, utc_now
 from rose.store.tables import datasets, keys, run_cases, runs

@@ -10,13 +10,13 @@ from typing import Any, Self
 from rose.cases import Case
 from rose.errors import InputError, StoreError
 from rose.formats.submission import Submission
-from rose.judging.judge import Judge, ModelJudge
+from rose.judging.model_judge import Judge, ModelJudge
 from rose.judging.registry import Registry
 from rose.providers.endpoints import find_endpoint
 from rose.providers.prices import find_price
-from rose.runs.connections import Connections
 from rose.runs.options import RunOptions
 from rose.runs.plan import Kind
+from rose.runs.reply_sources import Connections
 from rose.runs.report import Report
 from rose.runs.result import Result
 from rose.runs.run import Run
@@ -27,8 +27,8 @@ from rose_api.service.datasets import Datasets, DatasetVersion
 from rose_api.service.errors import Forbidden, NotFound
 from rose_api.service.keys import Key, Keys
 from rose_api.service.monitoring import Metrics
-from rose_api.service.queue import finish
 from rose_api.service.rates import RateLimits
+from rose_api.service.run_progress import finish
 from rose_api.service.runs import Runs, StoredRun
 from rose_api.service.settings import ServiceSettings
 from rose_api.service.spending import KeyBudget, paid_by

@@ -11,7 +11,7 @@ from datetime import timedelta
 import sqlalchemy as sa
 
 from rose.errors import StoreError
-from rose.providers.requests import Unanswered
+from rose.providers.exchange import Unanswered
 from rose.store.store import Store, utc_now
 from rose.store.tables import keys, reservations
 

@@ -25,7 +25,7 @@ from rose.providers.usage import Usage
 from rose.runs.result import Result, unscored
 from rose_api.service.audits import audit_chunk
 from rose_api.service.leases import Leases
-from rose_api.service.queue import ChunkQueue, finish
+from rose_api.service.run_progress import ChunkQueue, finish
 from rose_api.service.runs import ACTIVE, CHUNK_CASES, StoredRun
 from rose_api.service.service import Service
 from rose_api.service.spending import paid_by

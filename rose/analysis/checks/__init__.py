@@ -5,9 +5,9 @@ from dataclasses import replace
 
 from sqlglot.errors import SqlglotError
 
+from rose.analysis.checks.aggregates_and_limits import check_conditional_counts, check_multiplied_rows, check_ranking
 from rose.analysis.checks.facts import CannotCheck, Check, Fact, Subject
 from rose.analysis.checks.literals import check_absent_literals, check_double_quotes, check_text_numbers
-from rose.analysis.checks.rows import check_conditional_counts, check_multiplied_rows, check_ranking
 from rose.cases import Table
 from rose.execution.database import DatabaseUnavailable
 from rose.sql.schema import fold

@@ -10,8 +10,8 @@ from rose.analysis.checks.facts import Check, Fact, Subject
 from rose.analysis.question import Wording, wording_of
 from rose.analysis.side import Side
 from rose.audit.checks import conditions, joins, pitfalls, shape
-from rose.audit.checks.selects import by_distinct_rows
-from rose.audit.checks.ties import keeping_ties
+from rose.audit.checks.select_parts import by_distinct_rows
+from rose.audit.checks.tie_fix import keeping_ties
 from rose.audit.observations import Inquiry, Observation
 from rose.cases import Table
 from rose.runs.result import Preview

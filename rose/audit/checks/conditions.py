@@ -10,7 +10,7 @@ from rose.analysis.checks.literals import column_holds, compared_texts
 from rose.analysis.outline import is_key
 from rose.analysis.preview import show_cell
 from rose.analysis.question import Wording
-from rose.audit.checks.selects import sources_in, stored_tables, swap
+from rose.audit.checks.select_parts import sources_in, stored_tables, swap
 from rose.sql.canonical import quote
 from rose.sql.schema import fold
 

@@ -8,7 +8,7 @@ from sqlglot import exp
 from rose.analysis.checks.facts import ColumnSource, Fact, Subject, sources_of
 from rose.analysis.outline import is_key
 from rose.analysis.question import Wording
-from rose.audit.checks.selects import (
+from rose.audit.checks.select_parts import (
     aggregates,
     by_distinct_rows,
     is_from,

@@ -8,7 +8,7 @@ from sqlglot import exp
 from rose.analysis.checks.facts import Fact, Subject, projected
 from rose.analysis.preview import show_cell
 from rose.analysis.question import Wording
-from rose.audit.checks.selects import aggregates, own, swap
+from rose.audit.checks.select_parts import aggregates, own, swap
 
 _DAY = re.compile(r"\d{4}-\d\d-\d\d")
 _ZERO_IS_MISSING = re.compile(r"\b(0|zero)\b[^.;]{0,60}\b(missing|unknown|not (known|recorded))", re.IGNORECASE)

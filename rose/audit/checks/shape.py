@@ -7,7 +7,7 @@ from sqlglot import exp
 from rose.analysis.checks.facts import Fact, Subject
 from rose.analysis.preview import show_cell
 from rose.analysis.question import Wording
-from rose.audit.checks.selects import aggregates, own, swap
+from rose.audit.checks.select_parts import aggregates, own, swap
 from rose.cases import Table
 from rose.phrases import counted
 

@@ -9,7 +9,7 @@ from rose.audit.model_review.model_calls import EXAMINATION_SCHEMA, INSTRUCTIONS
 from rose.audit.observations import Inquiry, Observation
 from rose.digests import digest
 from rose.judging.cascade import Asker
-from rose.providers.requests import Model
+from rose.providers.exchange import Model
 
 __all__ = ["FINGERPRINT", "LEAST_CALLS", "MOST_CALLS", "GoldAssessment", "examine"]
 

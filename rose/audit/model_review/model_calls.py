@@ -11,8 +11,8 @@ from typing import Any, ParamSpec, TypeVar
 from rose.judging.cascade import Asker
 from rose.judging.replies import reply_schema
 from rose.judging.verdict import Step
-from rose.providers.replies import json_object
-from rose.providers.requests import MalformedReply, Model, Request
+from rose.providers.exchange import MalformedReply, Model, Request
+from rose.providers.reply_parsing import json_object
 
 MOST_PROBES = 6
 MOST_READINGS = 4

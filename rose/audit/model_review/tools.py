@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from rose.analysis.preview import show_row, show_rows
 from rose.analysis.side import Side
-from rose.audit.model_review.messages import MessageBudget, Place, clip, show_outcome
+from rose.audit.model_review.excerpts import MessageBudget, Place, clip, show_outcome
 from rose.audit.model_review.model_calls import TOOLS, Probe
 from rose.judging.schema_view import show_column
 from rose.phrases import counted, one_line, shorten

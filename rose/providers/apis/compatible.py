@@ -6,11 +6,11 @@ from typing import Any
 
 from rose.providers import find_provider
 from rose.providers.apis.openai import sdk_failures, strict_schema
+from rose.providers.exchange import Reply, Request, Tokens
 from rose.providers.failures import AttemptError, Remedy, unexpected_body
 from rose.providers.models import output_limit
 from rose.providers.provider import COMMON_PARAMETERS, INTEGER, Completion, Parameter, Provider, http_client
-from rose.providers.replies import count_at, decode, list_at, text_at, value_at
-from rose.providers.requests import Reply, Request, Tokens
+from rose.providers.reply_parsing import count_at, decode, list_at, text_at, value_at
 
 _PLAIN_HEADERS = re.compile(r"host|accept.*|connection|content-.*|user-agent|x-stainless-.*")
 # Servers share no error code for a lack of structured output, so it is recognised by these words.

@@ -2,11 +2,11 @@
 
 from typing import Any
 
+from rose.providers.exchange import Reply, Request, Tokens
 from rose.providers.failures import AttemptError, Remedy, connection_failure, http_failure, unexpected_body
 from rose.providers.models import chosen, output_limit
 from rose.providers.provider import COMMON_PARAMETERS, INTEGER, Completion, Provider, http_client
-from rose.providers.replies import count_at, decode, list_at, text_at, value_at
-from rose.providers.requests import Reply, Request, Tokens
+from rose.providers.reply_parsing import count_at, decode, list_at, text_at, value_at
 
 _CUT_SHORT = {"MAX_TOKENS", "CONTINUATION"}
 _BLOCKED = {"SAFETY", "RECITATION", "LANGUAGE", "BLOCKLIST", "PROHIBITED_CONTENT", "SPII", "MODEL_ARMOR"}

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
+from rose.providers.exchange import Reply, Request, Tokens
 from rose.providers.failures import connection_failure, http_failure, unexpected_body
 from rose.providers.models import chosen, output_limit
 from rose.providers.provider import COMMON_PARAMETERS, WORD, Completion, Provider, http_client
-from rose.providers.replies import count_at, decode, list_at, text_at, value_at
-from rose.providers.requests import Reply, Request, Tokens
+from rose.providers.reply_parsing import count_at, decode, list_at, text_at, value_at
 
 
 class OpenAIClient:

@@ -6,7 +6,7 @@ from typing import Any
 from fastapi import APIRouter
 
 from rose.errors import InputError
-from rose.judging.judge import Prompts
+from rose.judging.model_judge import Prompts
 from rose.providers.models import parse_model
 from rose_api.documents import (
     HistoryEntry,

@@ -8,9 +8,9 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from rose.formats.submission import Submission
 from rose.providers.usage import Usage
-from rose.rewards.groups import group_of
+from rose.rewards.from_verdicts import SCHEMA_WEIGHT, Reward, Scheme, UnscoredError, reward_groups
 from rose.rewards.linking import SchemaRule
-from rose.rewards.reward import SCHEMA_WEIGHT, Reward, Scheme, UnscoredError, reward_groups
+from rose.rewards.rollout_inputs import group_of
 from rose_api.documents import OptionsIn
 from rose_api.http.access import Submitter, TheService
 from rose_api.service.keys import Key

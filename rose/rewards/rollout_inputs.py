@@ -12,7 +12,7 @@ from rose.formats.records import GOLD_SQL_FIELDS, Record, read_objects
 from rose.formats.text import parse_json_values
 from rose.phrases import shown
 from rose.rewards.linking import Links, links_named
-from rose.rewards.trajectory import Trajectory, asked_in, read_trajectory
+from rose.rewards.turn_reading import Trajectory, asked_in, read_trajectory
 
 _HOLDERS = ("extra_info", "metadata", "label", "reward_model", "ground_truth")  # the outer ones first
 _TAKEN = ("question_id", "db_id", "question", "evidence", "documents", "dialogue", "gold_result", *GOLD_SQL_FIELDS)

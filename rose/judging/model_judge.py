@@ -9,7 +9,7 @@ from rose.judging.briefs import Briefs
 from rose.judging.cascade import CASCADES, Asker, newest_version
 from rose.judging.offline import OfflineJudge
 from rose.judging.verdict import Verdict
-from rose.providers.requests import Model
+from rose.providers.exchange import Model
 
 
 @dataclass(frozen=True, slots=True)

@@ -10,7 +10,7 @@ from rose.cases import Case
 from rose.formats.writing import case_of
 from rose.judging.registry import Registry
 from rose.providers.usage import Usage
-from rose.runs.connections import STOPPED_EARLY
+from rose.runs.reply_sources import STOPPED_EARLY
 from rose.runs.result import Result
 from rose.runs.summary import summarize
 from rose.store.store import Store, utc_now

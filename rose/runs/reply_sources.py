@@ -8,14 +8,14 @@ from typing import TypeVar
 
 from rose.errors import InputError
 from rose.judging.cascade import Asker
-from rose.judging.judge import ModelJudge
+from rose.judging.model_judge import ModelJudge
 from rose.providers.batch import BatchSource
 from rose.providers.budget import Budget
 from rose.providers.caller import Caller
 from rose.providers.endpoints import find_endpoint
+from rose.providers.exchange import Reply, Request, Unanswered
 from rose.providers.live import LiveSource
 from rose.providers.prices import find_price
-from rose.providers.requests import Reply, Request, Unanswered
 from rose.providers.usage import Usage
 from rose.runs.estimate import Estimator
 from rose.runs.options import RunOptions

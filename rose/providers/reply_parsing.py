@@ -8,7 +8,7 @@ import re
 from typing import Any
 
 from rose.phrases import encodable
-from rose.providers.requests import MalformedReply
+from rose.providers.exchange import MalformedReply
 
 # A thinking tag, or the start of something meant as JSON. Braces in prose, such as {x}, are neither.
 _MARKER = re.compile(r"""</?think>|(?:\[\s*)?\{\s*(?:["']|\Z)""")

@@ -9,9 +9,9 @@ from typing import get_args
 from rose.errors import InputError, Outage
 from rose.execution.database import Database, DatabaseUnavailable
 from rose.phrases import encodable
-from rose.rewards.groups import Group
 from rose.rewards.linking import Links, SchemaRule, links_named, links_used, schema_reward
-from rose.rewards.trajectory import Position, Trajectory
+from rose.rewards.rollout_inputs import Group
+from rose.rewards.turn_reading import Position, Trajectory
 from rose.runs.result import Result
 
 RIGHT, RUNS, WELL_FORMED = 1.0, 0.2, 0.1
