@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from rose.analysis.side import Side
-from rose.cases import Case
+from rose.cases import Case, Table
 from rose.runs.result import Preview, Result
 
 THRESHOLD = 0.5
@@ -38,6 +38,11 @@ class Observation:
     setup_sql: str | None = None  # a small database to run it on, where the real one shows no difference
     fix: str | None = None  # a query to replace the gold, which has been run
     strength: float = 0.0  # from 0 to 1: how likely this alone makes what it suggests
+
+
+def is_blank(table: Table) -> bool:
+    """No rows, or one of nothing but NULL and zero: what most broken queries return."""
+    return len(table.rows) < 2 and not any(cell for row in table.rows for cell in row)
 
 
 def p_gold_wrong(evidence: Sequence[Observation]) -> float:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from sqlglot import exp
 
 from rose.analysis.comparison import same_rows
+from rose.analysis.question import stems
 from rose.cases import Row, Table
 from rose.sql.query import Node, Query
 from rose.sql.schema import Column, Relation, Schema, fold
@@ -36,6 +37,10 @@ class ColumnSource:
     relation: Relation
     column: Column
     alias: str
+
+    @property
+    def is_key(self) -> bool:
+        return self.column.primary or self.column.references is not None or "id" in stems(self.column.name)
 
     def __str__(self) -> str:
         return f"{self.relation.name}.{self.column.name}"

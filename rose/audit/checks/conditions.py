@@ -7,7 +7,6 @@ from sqlglot import exp
 
 from rose.analysis.checks.facts import ColumnSource, Fact, Subject
 from rose.analysis.checks.literals import column_holds, compared_texts
-from rose.analysis.outline import is_key
 from rose.analysis.preview import show_cell
 from rose.analysis.question import Wording
 from rose.audit.checks.select_parts import sources_in, stored_tables, swap
@@ -98,7 +97,7 @@ def check_ignored_hints(subject: Subject, wording: Wording) -> Iterator[Fact | N
     select, used = subject.tree, _literals(subject)
     if not isinstance(select, exp.Select):
         return
-    read = {fold(s.column.name) for s in sources_in(subject, select) if not is_key(s)}
+    read = {fold(s.column.name) for s in sources_in(subject, select) if not s.is_key}
     for hint in wording.hinted[:_MOST_HINTS]:
         if hint.operator != "=" or _numeric(hint.value) is not None or hint.value.lower() in used:
             continue

@@ -6,7 +6,6 @@ from functools import partial
 from sqlglot import exp
 
 from rose.analysis.checks.facts import ColumnSource, Fact, Subject, sources_of
-from rose.analysis.outline import is_key
 from rose.analysis.question import Wording
 from rose.audit.checks.select_parts import (
     aggregates,
@@ -32,7 +31,7 @@ def check_counted_twice(subject: Subject, wording: Wording) -> Iterator[Fact | N
         if len(counted) == 1 and _tallies(select):
             alias, table = counted[0]
             key, group = row_key(alias, table), select.args.get("group")
-            if group and any(is_from(source, alias) and is_key(source) for source in sources_in(subject, group)):
+            if group and any(is_from(source, alias) and source.is_key for source in sources_in(subject, group)):
                 continue  # something else is counted, for each of these rows
             text = f"the question counts rows of {table.name}, and the query counts one as often as the join repeats it"
             fact = subject.repair("counted-twice", text, select, partial(_count_once, key))

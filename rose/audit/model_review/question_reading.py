@@ -4,11 +4,11 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Self
 
-from rose.analysis.likeness import is_blank
 from rose.analysis.side import Side
 from rose.audit.model_review.excerpts import Catalog, MessageBudget, clip, show_outcome, show_query, show_relation
 from rose.audit.model_review.model_calls import ModelCalls, ReadingsReply
 from rose.audit.model_review.tools import Tools
+from rose.audit.observations import is_blank
 from rose.cases import Case
 from rose.phrases import counted
 from rose.sql.schema import Column, Relation
