@@ -89,6 +89,9 @@ class SummaryOut(BaseModel):
     rose: float | None
     ex: float | None
     interval: tuple[float, float] | None
+    unsure: int = Field(0, description="Verdicts that the offline judge cannot stand behind.")
+    range: tuple[float, float] | None = Field(None, description="ROSE if all the unsure fail, and if all pass.")
+    mistakes: dict[str, int] = {}
     by_difficulty: dict[str, Tally] = {}
     by_database: dict[str, Tally] = {}
     statuses: dict[str, int] = {}

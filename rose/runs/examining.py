@@ -5,8 +5,10 @@ from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime
+from functools import cache
 from typing import Literal, NamedTuple
 
+from rose.analysis.comparison import Match
 from rose.analysis.examination import Examination
 from rose.analysis.metrics import METRICS
 from rose.analysis.side import Side, side_of
@@ -15,11 +17,12 @@ from rose.digests import digest
 from rose.execution.database import Database, DatabaseUnavailable, Failure
 from rose.judging.briefs import Briefs
 from rose.judging.model_judge import Judge, ModelJudge
+from rose.judging.offline import OfflineJudge
 from rose.judging.offline.writes import decide_write
 from rose.judging.verdict import GOLD_WRONG, Verdict
 from rose.limits import Limits
 from rose.runs.plan import Plan
-from rose.runs.result import Note, Preview, Result, Status, unscored
+from rose.runs.result import Note, Preview, Result, Status, printable, unscored
 
 
 class Examiner:
@@ -86,12 +89,23 @@ def examine_case(judge: Judge, plan: Plan, examiner: Examiner, case: Case) -> Ex
         if result.score is not None:
             return Examined(result)
         if isinstance(judge, ModelJudge):
-            return Examined(result, judge.brief(examination, values=not plan.limits.no_values))
+            return Examined(_explained(result, examination), judge.brief(examination, values=not plan.limits.no_values))
         if not examination.golds:
             return Examined(replace(result, reason=f"{result.reason} The offline judge needs a gold that runs."))
         return Examined(judged(result, decide_write(examination) if case.writes else judge.decide(examination)))
     except DatabaseUnavailable as error:
         return Examined(unscored(case, "database-missing", str(error)))
+
+
+offline_judge = cache(OfflineJudge)
+
+
+def _explained(result: Result, examination: Examination) -> Result:
+    """A model names no difference and no mistake, so they are the offline judge's. `judged` keeps those that apply."""
+    if examination.match or not examination.golds or examination.case.writes:
+        return result
+    verdict = offline_judge().decide(examination)
+    return replace(result, mistake=verdict.mistake, difference=verdict.difference and printable(verdict.difference))
 
 
 _PREDICTION_STATUS: dict[str, Status] = {
@@ -110,6 +124,8 @@ def before_judging(examination: Examination, metrics: tuple[str, ...] = ()) -> R
     notes = list(_notes("prediction", prediction, examination))
     for gold in examination.golds + examination.failed_golds:
         notes += _notes("gold", gold, examination)
+    if examination.match and not examination.ex:
+        notes.append(Note("prediction", "same-rows", _why_ex_differs(examination.match)))
     result = Result(
         question_id=case.question_id,
         db_id=case.db_id,
@@ -125,7 +141,8 @@ def before_judging(examination: Examination, metrics: tuple[str, ...] = ()) -> R
     )
     if failure := prediction.failure:
         reason = f"The prediction {failure.message}."
-        return replace(result, score=0, stage="syntax", status=_PREDICTION_STATUS[failure.kind], reason=reason)
+        status = _PREDICTION_STATUS[failure.kind]
+        return replace(result, score=0, sure=True, mistake="invalid-sql", stage="syntax", status=status, reason=reason)
     spelling = digest(prediction.canonical or prediction.table)[:16]
     return replace(result, predicted_result=Preview.of(prediction.table), query_digest=spelling)
 
@@ -134,6 +151,9 @@ def judged(result: Result, verdict: Verdict) -> Result:
     return replace(
         result,
         score=verdict.score,
+        sure=verdict.sure,
+        mistake=None if verdict.score else verdict.mistake or result.mistake or "other",
+        difference=printable(verdict.difference) if verdict.difference else result.difference,
         stage=verdict.stage,
         reason=f"{result.reason} The Prover decided alone: {verdict.reason}" if result.reason else verdict.reason,
         tags=tuple(dict.fromkeys(result.tags + verdict.tags)),
@@ -141,6 +161,12 @@ def judged(result: Result, verdict: Verdict) -> Result:
         confusable=verdict.confusable,
         steps=verdict.steps,
     )
+
+
+def _why_ex_differs(match: Match) -> str:
+    if list(match.columns) == sorted(match.columns):
+        return "has the gold's rows but for noise in the last digits of a number, which EX counts as a difference"
+    return "has the gold's rows with the columns in another order, which EX counts as a difference"
 
 
 def _without_gold(failures: list[Failure]) -> tuple[Status, str]:

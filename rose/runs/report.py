@@ -31,6 +31,11 @@ class Report:
         """The scored cases on which ROSE and EX differ."""
         return [r for r in self.results if r.score is not None and r.ex is not None and r.score != r.ex]
 
+    @property
+    def unsure(self) -> list[Result]:
+        """The scored cases whose verdict the judge cannot stand behind."""
+        return [result for result in self.results if result.sure is False]
+
     def to_dict(self) -> dict[str, Any]:
         """What ``rose score --json`` prints."""
         results = [

@@ -1,11 +1,13 @@
 """What a user is told about one case."""
 
+import json
 import math
-from dataclasses import dataclass, field, fields, replace
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field, fields, replace
 from typing import Any, Literal, Self
 
-from rose.cases import Case, Cell, QuestionId, Table
-from rose.judging.verdict import Stage, Step
+from rose.cases import Case, Cell, QuestionId, Row, Table
+from rose.judging.verdict import CellChange, Difference, Mistake, Stage, Step
 from rose.phrases import encodable
 
 Status = Literal[
@@ -36,8 +38,31 @@ class Preview:
 
     @classmethod
     def of(cls, table: Table) -> Self:
-        rows = [[_printable(cell) for cell in row[:_PREVIEW_COLUMNS]] for row in table.rows[:_PREVIEW_ROWS]]
-        return cls([str(_printable(name)) for name in table.columns[:_PREVIEW_COLUMNS]], rows, len(table.rows))
+        return cls(list(_names(table.columns)), list(map(list, _first_rows(table.rows))), len(table.rows))
+
+
+def printable(difference: Difference) -> Difference:
+    """The difference, cut as a preview is and fit for JSON."""
+    changed = (
+        CellChange(str(_printable(c.key)), str(_printable(c.column)), _printable(c.gold), _printable(c.predicted))
+        for c in difference.changed[:_PREVIEW_ROWS]
+    )
+    return replace(
+        difference,
+        steps=tuple(map(encodable, difference.steps)),
+        missing_columns=_names(difference.missing_columns),
+        missing_rows=_first_rows(difference.missing_rows),
+        extra_rows=_first_rows(difference.extra_rows),
+        changed=tuple(changed),
+    )
+
+
+def _names(names: Sequence[str]) -> tuple[str, ...]:
+    return tuple(str(_printable(name)) for name in names[:_PREVIEW_COLUMNS])
+
+
+def _first_rows(rows: Sequence[Row]) -> tuple[tuple[int | float | str | None, ...], ...]:
+    return tuple(tuple(map(_printable, row[:_PREVIEW_COLUMNS])) for row in rows[:_PREVIEW_ROWS])
 
 
 def _printable(cell: Cell) -> int | float | str | None:
@@ -65,6 +90,8 @@ class Result:
     db_id: str
     difficulty: str | None = None
     score: int | None = None
+    sure: bool | None = None  # whether the judge stands behind the score, presuming that the gold is right
+    mistake: Mistake | None = None  # of a case that scores 0
     ex: int | None = None
     metrics: dict[str, float] = field(default_factory=dict)  # the other comparisons that were asked for
     status: Status
@@ -75,6 +102,7 @@ class Result:
     confusable: tuple[str, ...] = ()
     notes: tuple[Note, ...] = ()
     steps: tuple[Step, ...] = ()
+    difference: Difference | None = None
     predicted_result: Preview | None = None
     gold_result: Preview | None = None
     query_digest: str | None = None  # the same for equivalent spellings of the prediction
@@ -90,6 +118,7 @@ class Result:
             "confusable": list(self.confusable),
             "notes": [_plain(note) for note in self.notes],
             "steps": [_plain(step) for step in self.steps],
+            "difference": self.difference and json.loads(json.dumps(asdict(self.difference))),  # lists, not tuples
             "predicted_result": self.predicted_result and _plain(self.predicted_result),
             "gold_result": self.gold_result and _plain(self.gold_result),
         }
@@ -117,7 +146,21 @@ def result_of(stored: dict[str, Any]) -> Result:
         "steps": tuple(Step(**step) for step in stored["steps"]),
         **{name: stored[name] and Preview(**stored[name]) for name in ("predicted_result", "gold_result")},
     }
+    if "sure" not in stored and stored["score"] is not None:  # from the first release, whose offline judge never said
+        nested["sure"] = None if stored["stage"] == "offline" else True
+        nested["mistake"] = None if stored["score"] else "invalid-sql" if stored["stage"] == "syntax" else "other"
+    if stored.get("difference"):
+        nested["difference"] = _difference_of(stored["difference"])
     return Result(**stored | nested)
+
+
+def _difference_of(stored: dict[str, Any]) -> Difference:
+    nested: dict[str, Any] = {
+        **{name: tuple(stored[name]) for name in ("columns", "steps", "missing_columns")},
+        **{name: tuple(map(tuple, stored[name])) for name in ("missing_rows", "extra_rows")},
+        "changed": tuple(CellChange(**change) for change in stored["changed"]),
+    }
+    return Difference(**stored | nested)
 
 
 def _plain(value: Result | Note | Step | Preview) -> dict[str, Any]:

@@ -175,7 +175,7 @@ class Run:
                 try:
                     result = judged(result, await self.judge.decide(briefs, asker, self.plan.repeat))
                 except Unanswered as error:
-                    result = replace(result, status=error.status, reason=error.reason)
+                    result = replace(result, status=error.status, reason=error.reason, mistake=None)
                 await finish(task, result)
 
         await run_all([examine(), *(judge() for _ in range(judges))])

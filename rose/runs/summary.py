@@ -28,16 +28,24 @@ class Summary(Tally):
     statuses: dict[str, int]
     tags: dict[str, int]
     metrics: dict[str, float] = field(default_factory=dict)
+    unsure: int = 0
+    range: tuple[float, float] | None = None  # ROSE if every unsure case fails, and if every one passes
+    mistakes: dict[str, int] = field(default_factory=dict)  # the commonest first
 
 
 def summarize(results: Sequence[Result]) -> Summary:
+    scored = [result for result in results if result.score is not None]
+    lowest, highest = (mean_percent(score if r.sure is False else r.score for r in scored) for score in (0, 1))
     return Summary(
         **asdict(tally(results)),
         by_difficulty=_grouped(results, lambda result: result.difficulty),
         by_database=_grouped(results, lambda result: result.db_id),
         statuses=dict(Counter(result.status for result in results).most_common()),
         tags=dict(Counter(tag for result in results for tag in result.tags).most_common()),
-        metrics=mean_percents(result.metrics for result in results if result.score is not None),
+        metrics=mean_percents(result.metrics for result in scored),
+        unsure=sum(result.sure is False for result in scored),
+        range=None if lowest is None or highest is None else (lowest, highest),
+        mistakes=dict(Counter(sorted(result.mistake for result in scored if result.mistake)).most_common()),
     )
 
 

@@ -25,7 +25,8 @@ from rose_api.site import create_app
 
 RECORD = Path(__file__).with_name("surface.txt")
 MODULES = ("rose", "rose.rewards", "rose_api.client")
-BY_DATA = ("by_difficulty", "by_database", "statuses", "tags", "candidates", "models")  # their keys are no fields
+# The keys of these are no fields.
+BY_DATA = ("by_difficulty", "by_database", "statuses", "tags", "mistakes", "candidates", "models")
 COMMANDS = (
     "score cases.json DB",
     "compare score.out --baseline score.out",

@@ -10,6 +10,7 @@ from rose.judging.model_judge import Judge
 from rose.runs.report import Report
 from rose.runs.result import Result
 from rose.runs.run import Run
+from rose.runs.summary import mean_percent
 from rose_validation.agreement import FIGURES, Agreement, agree, rounded
 from rose_validation.labels import LabelledSet
 from rose_validation.validations import Validation
@@ -22,6 +23,13 @@ class Repeats:
     flip_rate: float | None  # percent of verdicts that differ between two runs, over every pair of runs
 
 
+@dataclass(frozen=True, slots=True)
+class SureVerdicts:
+    cases: int
+    share: float | None  # percent of the scored cases
+    accuracy: float | None
+
+
 @dataclass(frozen=True, kw_only=True)
 class Measurement:
     """All but `repeats` describes the first run, whose verdicts are the ones that the judge stands by."""
@@ -31,6 +39,7 @@ class Measurement:
     disagreements: list[dict[str, Any]]
     baselines: dict[str, Agreement] = field(default_factory=dict)
     repeats: Repeats | None = None
+    sure: SureVerdicts | None = None  # recorded verdicts do not say
 
     def to_dict(self) -> dict[str, Any]:
         agreement = self.agreement
@@ -39,6 +48,7 @@ class Measurement:
             "coverage": round(100 * agreement.scored / agreement.cases, 2),
             "intervals": agreement.intervals,
             "confusion": agreement.confusion,
+            "sure": self.sure and asdict(self.sure),
             "baselines": {name: {"scored": b.scored, **rounded(b.figures)} for name, b in self.baselines.items()},
             "repeats": self.repeats and asdict(self.repeats),
             "disagreements": self.disagreements,
@@ -50,7 +60,7 @@ def measure_recorded(labelled: LabelledSet, scores: list[int | None], name: str)
     return Measurement(
         validation=Validation.of(labelled, scores, rounded(agreement.figures), name),
         agreement=agreement,
-        disagreements=_disagreements(labelled, scores, [""] * len(scores)),
+        disagreements=_disagreements(labelled, scores, [{"reason": "", "sure": None}] * len(scores)),
     )
 
 
@@ -77,10 +87,16 @@ def measure_results(
     return Measurement(
         validation=Validation.of(labelled, scores[0], figures, judge.name, judge.fingerprint, models),
         agreement=agreements[0],
-        disagreements=_disagreements(labelled, scores[0], [result.reason for result in runs[0]]),
+        disagreements=_disagreements(labelled, scores[0], [{"reason": r.reason, "sure": r.sure} for r in runs[0]]),
         baselines={name: agree(labelled.labels, each) for name, each in baselines.items()},
         repeats=_repeats(scores, agreements) if len(runs) > 1 else None,
+        sure=_sure_verdicts(labelled, runs[0]),
     )
+
+
+def _sure_verdicts(labelled: LabelledSet, results: list[Result]) -> SureVerdicts:
+    right = [result.score == label for result, label in zip(results, labelled.labels, strict=True) if result.sure]
+    return SureVerdicts(len(right), mean_percent(result.sure for result in results), mean_percent(right))
 
 
 def _repeats(scores: list[list[int | None]], agreements: list[Agreement]) -> Repeats:
@@ -96,9 +112,11 @@ def _repeats(scores: list[list[int | None]], agreements: list[Agreement]) -> Rep
     return Repeats([{"scored": each.scored, **rounded(each.figures)} for each in agreements], rounded(mean), flip_rate)
 
 
-def _disagreements(labelled: LabelledSet, scores: list[int | None], reasons: list[str]) -> list[dict[str, Any]]:
+def _disagreements(
+    labelled: LabelledSet, scores: list[int | None], details: list[dict[str, Any]]
+) -> list[dict[str, Any]]:
     return [
-        {"question_id": case.question_id, "question": case.question, "label": label, "score": score, "reason": reason}
-        for case, label, score, reason in zip(labelled.cases, labelled.labels, scores, reasons, strict=True)
+        {"question_id": case.question_id, "question": case.question, "label": label, "score": score} | detail
+        for case, label, score, detail in zip(labelled.cases, labelled.labels, scores, details, strict=True)
         if score is not None and score != label
     ]

@@ -1,7 +1,7 @@
 """A run's report, for a person at a terminal."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import asdict, replace
 from typing import Any
 
@@ -14,6 +14,7 @@ from rose.runs.options import RunOptions
 from rose.runs.report import Report
 from rose.runs.result import Result
 from rose_api.cli.terminal import print_table, say
+from rose_api.reports.explaining import mistake_sentences, unsure_sentences
 
 Cause = tuple[QuestionId, str, str]  # of a case's lack of a score: its id, status and reason
 
@@ -23,19 +24,14 @@ _FOR_THE_CURATOR = ("error", "timeout", "empty", "clock")
 def print_report(report: Report, most: int) -> None:
     """Details first and the score last, where the eye lands."""
     questions = {case.question_id: shorten(case.question, 140) for case in report.cases}
-    print_table(
-        f"Where ROSE and EX disagree ({len(report.disagreements):,})",
-        ["id", ">ROSE", ">EX", "question", "why"],
-        [
-            (r.question_id, r.score, r.ex, questions[r.question_id], _tagged(r.tags, r.reason))
-            for r in report.disagreements
-        ],
-        most,
-    )
+    disagreements = [result for result in report.disagreements if result.sure is not False]
+    for title, results in (("Unsure", report.unsure), ("Where ROSE and EX disagree", disagreements)):
+        rows = [(r.question_id, r.score, r.ex, questions[r.question_id], _why(r)) for r in results]
+        print_table(f"{title} ({len(rows):,})", ["id", ">ROSE", ">EX", "question", "why"], rows, most)
     wrong = [
-        (r.question_id, questions[r.question_id], shorten(r.reason, 300))
+        (r.question_id, questions[r.question_id], _why(r))
         for r in report.results
-        if r.score == 0 and not r.ex
+        if r.score == 0 and not r.ex and r.sure is not False
     ]
     print_table(f"Wrong by both ({len(wrong):,})", ["id", "question", "why"], wrong, most)
     golds = [
@@ -92,6 +88,8 @@ def print_headline(report: Report) -> None:
         say("   ".join(f"{name} {figure(value)}" for name, value in summary.metrics.items()))
     others = ", ".join(f"{count:,} {status}" for status, count in summary.statuses.items() if status != "ok")
     say(f"{summary.scored:,} of {counted(summary.cases, 'case')} scored" + (f" ({others})." if others else "."))
+    for sentence in (*mistake_sentences(summary), *unsure_sentences(summary, report.judge)):
+        say(sentence)
     print_judge(report.judge, report.validated, report.usage)
     say(f"Signature: {report.signature}", "dim")
 
@@ -143,5 +141,5 @@ def print_next_steps(statuses: Mapping[str, int], exported: int, options: RunOpt
         say(step, "bold", stderr=True)
 
 
-def _tagged(tags: Sequence[str], reason: str) -> str:
-    return "".join(f"[{tag}] " for tag in tags) + shorten(reason, 300)
+def _why(result: Result) -> str:
+    return "".join(f"[{label}] " for label in (*result.tags, result.mistake) if label) + shorten(result.reason, 300)

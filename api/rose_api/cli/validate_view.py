@@ -18,7 +18,7 @@ def print_measurement(measurement: Measurement, most: int) -> None:
             each["label"],
             each["score"],
             shorten(each["question"], 140),
-            shorten(each["reason"], 300),
+            "[unsure] " * (each["sure"] is False) + shorten(each["reason"], 300),
         )
         for each in measurement.disagreements
     ]
@@ -40,6 +40,9 @@ def print_measurement(measurement: Measurement, most: int) -> None:
     say()
     where = f"{validation.set_name} ({validation.set_digest[:10]})"
     say(f"{agreement.scored:,} of {agreement.cases:,} cases scored in {where}.")
+    if (sure := measurement.sure) and sure.share is not None:
+        right = f", and {figure(sure.accuracy)}% of those agree with the label" if sure.cases else ""
+        say(f"{figure(sure.share)}% of the verdicts are sure ({sure.cases:,}){right}.")
     if repeats and repeats.flip_rate is not None:
         say(f"{figure(repeats.flip_rate)}% of verdicts flip between two runs.")
     if validation.judge == "offline":

@@ -10,11 +10,11 @@ MOST_CASES = 2000  # a browser struggles with more
 
 
 def run_html(report: Report) -> str:
-    def interest(position: int) -> tuple[bool, bool]:
+    def interest(position: int) -> tuple[bool, bool, bool]:
         result = report.results[position]
-        return result.score == 1, result.score == result.ex
+        return result.sure is not False, result.score == 1, result.score == result.ex
 
-    shown = sorted(sorted(range(len(report.results)), key=interest)[:MOST_CASES])
+    shown = sorted(sorted(range(len(report.results)), key=interest)[:MOST_CASES], key=lambda at: (interest(at)[0], at))
     rows = [(position, report.cases[position], report.results[position]) for position in shown]
     return render("run_file", run=report, rows=rows)
 

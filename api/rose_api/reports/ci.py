@@ -1,27 +1,43 @@
 """What a CI job needs: the --fail-under decision, JUnit XML, and Markdown for a pull request."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 from xml.etree import ElementTree
 
 from rose.boards.baseline import Change, Comparison
+from rose.cases import Case
 from rose.phrases import counted, figure, one_line, shorten
 from rose.runs.report import Report
+from rose.runs.result import Result
 from rose.runs.summary import Summary
 from rose_api.reports.escaping import markdown_code, markdown_table, markdown_text
+from rose_api.reports.explaining import difference_lines, mistake_sentences, unsure_sentences
 
 _MOST_ROWS = 20  # a comment on a pull request holds 65,536 characters
-Test = tuple[str, str, str | None, str, str | None]  # id, question, JUnit's word for the outcome, message, SQL
+
+
+class Test(NamedTuple):
+    question_id: str
+    question: str
+    word: str | None  # JUnit's for the outcome; system-out is a pass with a remark
+    message: str
+    details: str | None
+    mistake: str | None = None
 
 
 def run_junit(report: Report) -> str:
     """A wrong prediction is a failure. An unscored case is an error, since the fault is not the submitter's."""
     words = {1: None, 0: "failure", None: "error"}
-    tests = (
-        (str(r["question_id"]), r["question"], words[r["score"]], r["reason"], r["predicted_sql"])
-        for r in report.to_dict()["results"]
-    )
-    return _junit(report.signature, tests)
+
+    def test(case: Case, result: Result) -> Test:
+        sql = case.prediction if isinstance(case.prediction, str) else ""
+        details = "\n".join([sql, *difference_lines(result.difference)])
+        message = "Unsure. " * (result.sure is False) + result.reason
+        word = words[result.score] or ("system-out" if result.sure is False else None)
+        return Test(str(result.question_id), case.question, word, message, details, result.mistake)
+
+    return _junit(report.signature, map(test, report.cases, report.results))
 
 
 def comparison_junit(comparison: Comparison) -> str:
@@ -30,7 +46,7 @@ def comparison_junit(comparison: Comparison) -> str:
     def word(change: Change) -> str | None:
         return "failure" if change.is_broken else {1: None, 0: "skipped", None: "error"}[change.after]
 
-    tests = ((str(c.question_id), c.question, word(c), c.reason, c.sql_after) for c in comparison.cases)
+    tests = (Test(str(c.question_id), c.question, word(c), c.reason, c.sql_after) for c in comparison.cases)
     return _junit(comparison.signature, tests)
 
 
@@ -38,13 +54,17 @@ def _junit(signature: str, tests: Iterable[Test]) -> str:
     root = ElementTree.Element("testsuites")
     suite = ElementTree.SubElement(root, "testsuite", name="ROSE")
     ElementTree.SubElement(ElementTree.SubElement(suite, "properties"), "property", name="signature", value=signature)
-    for question_id, question, word, message, sql in tests:
+    for question_id, question, word, message, details, mistake in tests:
         # `one_line` also escapes the control characters that XML cannot hold.
         name = one_line(f"{question_id}: {shorten(question, 200)}")
         case = ElementTree.SubElement(suite, "testcase", classname="rose", name=name)
-        if word:
-            outcome = ElementTree.SubElement(case, word, message=one_line(message))
-            outcome.text = "\n".join(map(one_line, (sql or "").splitlines()))
+        if word == "system-out":
+            ElementTree.SubElement(case, word).text = one_line(message)
+        elif word:
+            outcome = ElementTree.SubElement(
+                case, word, {"type": mistake} if mistake else {}, message=one_line(message)
+            )
+            outcome.text = "\n".join(map(one_line, (details or "").splitlines()))
     for total, path in (
         ("tests", "testcase"),
         ("failures", "*/failure"),
@@ -59,9 +79,9 @@ def _junit(signature: str, tests: Iterable[Test]) -> str:
 def run_markdown(report: Report, decision: Sequence[str]) -> str:
     summary = report.summary
 
-    def with_score(score: int | None) -> list[Sequence[object]]:
+    def rows(wanted: Callable[[Result], bool]) -> list[Sequence[object]]:
         pairs = zip(report.cases, report.results, strict=True)
-        return [(result.question_id, case.question, result.reason) for case, result in pairs if result.score == score]
+        return [(result.question_id, case.question, _why(result)) for case, result in pairs if wanted(result)]
 
     standing = " (an estimate)" if report.judge == "offline" else "" if report.validated else " (not validated)"
     blocks = [
@@ -70,10 +90,18 @@ def run_markdown(report: Report, decision: Sequence[str]) -> str:
         f"{counted(summary.cases, 'case')} scored by {markdown_text(report.judge)}{standing}.",
         *[f"**{markdown_text(sentence)}**" for sentence in decision],
         *[f"Warning: {markdown_text(shorten(warning, 500))}" for warning in report.warnings[:_MOST_ROWS]],
-        *_listing("Unscored, and left out of the figures", with_score(None)),
-        *_listing("Wrong", with_score(0)),
+        *filter(None, [" ".join(unsure_sentences(summary, report.judge))]),
+        *_listing("Unsure", rows(lambda result: result.sure is False)),
+        *_listing("Unscored, and left out of the figures", rows(lambda result: result.score is None)),
+        *mistake_sentences(summary),
+        *_listing("Wrong", rows(lambda result: result.score == 0 and result.sure is not False)),
     ]
     return "\n\n".join([*blocks, markdown_code(report.signature, "text")]) + "\n"
+
+
+def _why(result: Result) -> str:
+    outcome = "Passed. " if result.score else f"Failed ({result.mistake}). " if result.mistake else ""
+    return outcome + result.reason
 
 
 def comparison_sentences(comparison: Comparison) -> list[str]:
@@ -145,4 +173,7 @@ class Threshold:
         counting = f", counting {counted(summary.unscored, 'unscored case')} as wrong" if allowed else ""
         noisy = summary.interval is not None and summary.interval[0] < least < summary.interval[1]
         noise = ["This decision is within noise: the threshold lies inside the 95% interval."] if noisy else []
-        return [f"{outcome} {least:g}{counting}.", *noise]
+        sentences = [f"{outcome} {least:g}{counting}.", *noise]
+        if summary.unsure and summary.range and summary.range[0] < least <= summary.range[1]:
+            sentences.append("The unsure verdicts could turn this decision.")
+        return sentences

@@ -113,4 +113,4 @@ def finish(store: Store, run: StoredRun) -> None:
 def _lean(result: Result) -> Result:
     """Only what sums need, so that a huge run fits in memory."""
     clock = tuple(note for note in result.notes if note.kind == "clock")
-    return replace(result, reason="", notes=clock, steps=(), predicted_result=None, gold_result=None)
+    return replace(result, reason="", notes=clock, steps=(), difference=None, predicted_result=None, gold_result=None)

@@ -39,7 +39,7 @@ from rose_api.service.runs import RunCase, StoredRun
 from rose_api.service.service import Service, is_hidden_from
 
 router = APIRouter(prefix="/runs", tags=["runs"])
-_AGGREGATES = ("cases", "scored", "unscored", "passed", "rose", "ex", "interval")
+_AGGREGATES = ("cases", "scored", "unscored", "passed", "rose", "ex", "interval", "unsure", "range")
 _EVENT_SECONDS, _QUIET_SECONDS = 0.25, 10
 
 
@@ -192,6 +192,6 @@ def shown(service: Service, key: Key, run: StoredRun) -> RunOut:
     fields = vars(run) | {"aggregates_only": hidden, "validated": validated, "now": run.plan.now, "kind": run.plan.kind}
     if hidden:
         # Even a warning tells: it names the cases whose submitted gold is not the dataset's.
-        summary = run.summary and {name: run.summary[name] for name in _AGGREGATES}
+        summary = run.summary and {name: run.summary[name] for name in _AGGREGATES if name in run.summary}
         fields |= {"summary": summary, "warnings": [], "usage": None}
     return RunOut.model_validate(fields)
