@@ -1,46 +1,42 @@
-"""Pairs the columns and rows of two results."""
+"""Searches for the plainest mapping under which two results agree, and failing that for the closest."""
 
-from collections import Counter, defaultdict
+from dataclasses import replace
+from itertools import islice
 
-from rose.analysis.alignment.outcome import EXAMPLES, Adjustment, Alignment, Shown
+from rose.analysis.alignment.assignment import best_assignment, candidates, full_assignments
+from rose.analysis.alignment.columns import Link, columns_of
+from rose.analysis.alignment.names import crossed, show_name
+from rose.analysis.alignment.outcome import Alignment, Shown
+from rose.analysis.alignment.report import report
 from rose.analysis.comparison import find_columns
-from rose.analysis.preview import show_row
-from rose.cases import Row
+
+MOST_CELLS = 200_000
+_MOST_ASSIGNMENTS = 6
 
 
 def align(prediction: Shown, gold: Shown) -> Alignment:
-    ours, theirs = prediction.table, gold.table
-    width = len(theirs.columns)
-    columns: list[int | None] = [i if i < len(ours.columns) else None for i in range(width)]
-    if match := find_columns(theirs, ours):
-        columns = list(match.columns)
-    elif match := find_columns(ours, theirs):
-        columns = [match.columns.index(i) if i in match.columns else None for i in range(width)]
-    places: dict[Row, list[int]] = defaultdict(list)
-    for index, row in reversed(list(enumerate(theirs.rows))):
-        places[tuple(cell for cell, c in zip(row, columns, strict=True) if c is not None)].append(index)
-    keys = [tuple(row[c] for c in columns if c is not None) for row in ours.rows]
-    gold_rows = [places[key].pop() if places.get(key) else None for key in keys]
-    extra = [] if match else [row for row, index in zip(ours.rows, gold_rows, strict=True) if index is None]
-    missing = [] if match else [theirs.rows[i] for i in sorted(i for left in places.values() for i in left)]
-    lacking = tuple(i for i, c in enumerate(columns) if c is None)
-    difference = ""
-    if missing:
-        difference = f"the gold has a row for {show_row(missing[0])} that the prediction lacks"
-    elif extra:
-        difference = f"the prediction has a row for {show_row(extra[0])} that the gold lacks"
-    elif lacking:
-        difference = f"the prediction lacks the gold's column {theirs.columns[lacking[0]]}"
-    wider = len(ours.columns) > width
-    return Alignment(
-        tuple(columns),
-        gold_rows,
-        (Adjustment("extra-columns", "the prediction has more columns"),) if wider else (),
-        lacking,
-        tuple(missing[:EXAMPLES]),
-        len(missing),
-        tuple(extra[:EXAMPLES]),
-        len(extra),
-        only_repeats=bool(missing or extra) and Counter(keys).keys() == places.keys(),
-        first_difference=difference,
-    )
+    found = _as_they_stand(prediction, gold)
+    for column, _ in crossed(gold.table.columns, prediction.table.columns, found.columns)[:1]:
+        name = prediction.table.columns[found.columns[column] or 0]
+        swapped = f"the prediction shows the gold's {show_name(gold.table.columns[column])} as {show_name(name)}"
+        found = replace(found, swapped=swapped, first_difference=found.first_difference or swapped)
+    return found
+
+
+def _as_they_stand(prediction: Shown, gold: Shown) -> Alignment:
+    ours, theirs = columns_of(prediction), columns_of(gold)
+    tables = prediction.table, gold.table
+    large = any(len(t.rows) * len(t.columns) > MOST_CELLS for t in tables) or len(ours) * len(theirs) > 2500
+    if large or not all(t.rows and t.columns for t in tables):
+        match = find_columns(gold.table, prediction.table)
+        pairs = zip(theirs, [ours[i] for i in match.columns] if match else ours, strict=False)
+        found = report([Link(*pair) for pair in pairs], ours, *tables)
+        return replace(found, skipped="formats were not compared") if large and not found.same else found
+    options = candidates(theirs, ours)
+    first = None
+    for links in islice(full_assignments(options), _MOST_ASSIGNMENTS):
+        found = report(links, ours, *tables)
+        if found.same:
+            return found
+        first = first or found
+    return first or report(best_assignment(options, theirs, ours), ours, *tables)
