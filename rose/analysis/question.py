@@ -13,6 +13,7 @@ _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[^\W\d_]+")
 _FILLERS = frozenset({"of", "to", "in", "is", "the", "a", "and", "by", "at"})
 
 _NUMBER = r"\d+(?:\.\d+)?"
+_LONE_NUMBER = re.compile(rf"(?<![\w/.:,-]){_NUMBER}(?![\w/%:-]|[.,]\d)")
 _GROUPED_NUMBER = re.compile(r"\d+(?:,\d{3})*(?:\.\d+)?")
 _ZERO_TO_TEN = ("zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
 _SPELT_NUMBER = re.compile(rf"\b({'|'.join(_ZERO_TO_TEN)})\b")
@@ -31,6 +32,9 @@ _OBJECT = r"(?:it|them|these|those|the|all|each|your)"
 _EXTREME = r"(?:\w{2,}est|(?:most|least)(?: \w+)?|best|worst|high|low|old|new|top|bottom)"
 _NO_REPEATS = r"distinct|unique|without (duplicat|repe)\w+"
 _PERCENT = r"percent(age)?s?|per cent|\w*%\w*"
+# The phone number of a port is no count.
+_NUMBERED = "phone telephone mobile fax account serial id order invoice flight room seat card licence license"
+_NUMBER_OF = "".join(rf"(?<!\b{word} )" for word in _NUMBERED.split()) + "numbers? of"
 _CUES = {
     "order": rf"{_COMMAND}((sort|rank|arrange) (?!of\b)\w+|order ({_OBJECT}|(\w+ ){{0,3}}by))|(sort|order|rank) by"
     r"|sorted|ranked|(ordered|arranged) (by|from|according|\w+ly)|in (the )?(?!(an|each|every|one) )(\w+ )?order(?! to)"
@@ -43,12 +47,13 @@ _CUES = {
     r"|to the nearest (\d+|whole|integer|ten|hundred|thousand|million|cent|dollar|percent)(th)?",
     "english": r"the|of|what|which|who|how|list|show|give|find|return|all|is|are",
     "percent": _PERCENT,
-    "count": r"how many|how often|numbers? of|counts?|counted",
+    "whole": r"(whole|full|complete|completed|entire) \w+s|whole number|integer|round(ed|ing)? down|truncat\w+",
+    "count": rf"how many|how often|{_NUMBER_OF}|counts?|counted",
     "sum": r"totals?|sums?|how much",
     "avg": r"averages?|mean(?= \w)",
     "max": r"max|maximum|maximal|highest|largest|greatest|latest",
     "min": r"min|minimum|minimal|lowest|smallest|earliest",
-    "one-number": r"how many|how much|(number|count) of|total",
+    "one-number": rf"how many|how much|{_NUMBER_OF}|count of|total",
     "by-group": r"each|per|every|by|respective(ly)?|different|for (all|the) \w+s",
     "frequency": r"(most|least) (common|frequent)(ly)?",
     "fraction": rf"{_PERCENT}|ratio|rate|proportion|average|mean(?= \w)|share|fraction"
@@ -75,6 +80,8 @@ _NOUNS = r"((?:[\w'-]+ ?){1,6})"
 _MEASURED = re.compile(
     rf"\b(?:how many(?: of)?|(?:number|percentage|percent|proportion|ratio) of) (?!of\b|them\b|those\b|these\b){_NOUNS}"
 )
+# A name of several words may hold a plural that is not what is counted, as in "Northern Isles night ferries".
+_PROPER_NAME = re.compile(r"(?<=[a-z] )(?:[A-Z][a-z]+ ){2,}(?=(?:[a-z]+ )?[a-z]+s\b)")
 _TOPIC = re.compile(rf"^(?:among|for|of|in|out of) {_NOUNS}")
 _END_OF_MEASURED = re.compile(rf"(?<![\w-])(?:{_AFTER_NOUN}|without|at|to)(?![\w-])")
 
@@ -120,6 +127,7 @@ class Wording:
     def __init__(self, question: str, hint: str) -> None:
         self._question, self._hint = question.lower(), hint
         self.question, self.hint = self._question.strip(), hint.lower()
+        self._unnamed = _PROPER_NAME.sub("", question).lower().strip()
         self.question_words = stems(question)
         self.requests = 1 + len(_ANOTHER_REQUEST.findall(question))  # how many things it may ask for
         self.cues = frozenset(cue for cue, pattern in _PATTERNS.items() if pattern.search(self.question))
@@ -136,6 +144,15 @@ class Wording:
             return True
         words, numbers = stems(value), {float(number) for number in re.findall(r"\d+", value)}
         return bool(words or numbers) and words <= self._words and numbers <= self._numbers
+
+    def quotes(self, value: str) -> bool:
+        """Whether the question itself holds this text, as whole words."""
+        return _stands_in(value.lower(), self.question)
+
+    def around(self, number: float) -> tuple[list[str], list[str]]:
+        """The question's words before and after one of its `numbers`."""
+        found = next(found for found in _LONE_NUMBER.finditer(self.question) if float(found[0]) == number)
+        return _WORD.findall(self.question[: found.start()]), _WORD.findall(self.question[found.end() :])
 
     def names(self, column: str, table: str = "") -> bool:
         """Whether the question uses a word of the column's name, other than its table's."""
@@ -175,12 +192,13 @@ class Wording:
 
     def measures(self, table: str) -> bool:
         """Whether rows of this table are what the question counts, or takes a share or a frequency of."""
-        found = _MEASURED.search(self.question)
+        found = _MEASURED.search(self._unnamed)
         if not found and ("frequency" in self.cues or re.search(r"\b(many|percentage) of th", self.question)):
             found = _TOPIC.search(self.question)
         nouns = _END_OF_MEASURED.split(found[1])[0].split() if found else []
-        # The head of the phrase is its first plural, as in "patients born after".
-        head = next((noun for noun in nouns if re.search(r"[^su']s$", noun)), nouns[-1] if nouns else "")
+        # The head of the phrase ends its first run of plurals, as in "patients born after" and "sales orders".
+        plurals = re.search(r"(?:\S*[^su' ]s(?: |$))+", " ".join(nouns))
+        head = plurals[0].split()[-1] if plurals else nouns[-1] if nouns else ""
         parts, words = stems(table), stems(" ".join(nouns))
         named = all(any(_alike(word, part) for word in words) for part in parts)
         return named and any(_alike(word, part) for word in stems(head) for part in parts)
@@ -206,7 +224,7 @@ class Wording:
     @property
     def numbers(self) -> set[float]:
         """The numbers that stand alone in the question, and so are not part of a date or a code."""
-        return {float(n) for n in re.findall(rf"(?<![\w/.:,-]){_NUMBER}(?![\w/%:-]|[.,]\d)", self.question)}
+        return {float(n) for n in _LONE_NUMBER.findall(self.question)}
 
     @property
     def decimal_places(self) -> int | None:

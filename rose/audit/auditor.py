@@ -2,11 +2,13 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cache, partial
 
 from rose.analysis.side import Side
 from rose.audit import model_review
 from rose.audit.checks import check_gold
 from rose.audit.finding import Finding
+from rose.audit.fixes import audited_fix, best_fix
 from rose.audit.observations import THRESHOLD, Inquiry, Observation, p_ambiguous, p_gold_wrong
 from rose.audit.pooling import counterexample_evidence, pool_evidence
 from rose.cases import Answer, Case, question_digest
@@ -77,7 +79,8 @@ class _Auditor:
             try:
                 opinion = await model_review.examine(inquiry, finding.evidence, judge.model, self.asker, threads)
             except Unanswered as error:
-                return replace(finding, status=error.status, reason=error.reason, p_gold_wrong=None, fix=None)
+                evidence = tuple(replace(each, fix=None) for each in finding.evidence)  # none has been audited
+                return replace(finding, status=error.status, reason=error.reason, p_gold_wrong=None, evidence=evidence)
             failure = inquiry.gold.failure
             finding = replace(
                 finding,
@@ -85,7 +88,6 @@ class _Auditor:
                 p_ambiguous=opinion.p_ambiguous,
                 kind=None if opinion.kind == "none" else opinion.kind,
                 reason=opinion.reason,
-                fix=opinion.fix,
                 evidence=(*opinion.evidence, *finding.evidence),
                 steps=opinion.steps,
             )
@@ -112,7 +114,6 @@ class _Auditor:
             kind=telling[0].kind if telling else None,
             reason=telling[0].text if telling else "Nothing was found against the gold, which does not prove it right.",
             gold_result=None if inquiry.gold.failure else Preview.of(inquiry.gold.table),
-            fix=next((each.fix for each in telling if each.fix and each.suggests == GOLD_WRONG), None),
             evidence=tuple(evidence),
         )
 
@@ -121,7 +122,18 @@ class _Auditor:
             GOLD_WRONG: (finding.p_gold_wrong or 0) >= self.threshold,
             AMBIGUOUS: (finding.p_ambiguous or 0) >= AMBIGUITY_THRESHOLD,
         }
-        fixed = inquiry.run(finding.fix) if finding.fix else None
-        result = Preview.of(fixed.table) if fixed and not fixed.failure else None
         tags = tuple(tag for tag, marked in marks.items() if marked)
-        return replace(finding, tags=tags, fix=finding.fix if result else None, fix_result=result)
+        return _with_fix(inquiry, replace(finding, tags=tags), by_model=isinstance(self.run.judge, ModelJudge))
+
+
+def _with_fix(inquiry: Inquiry, finding: Finding, *, by_model: bool) -> Finding:
+    """Offers the best fix, and leaves in the evidence no other that is not whole.
+
+    A model has weighed the checks' findings, so only its own fix is offered, and no check rewrites that.
+    """
+    audit = cache(partial(audited_fix, inquiry))
+    fixes = [(each, audit(each.fix, repair=each.layer != "model") if each.fix else None) for each in finding.evidence]
+    best = best_fix(fix for each, fix in fixes if each.layer == "model" or not by_model)
+    evidence = (replace(each, fix=fix.sql if fix and (fix is best or not fix.leaves) else None) for each, fix in fixes)
+    finding = replace(finding, evidence=tuple(evidence))
+    return replace(finding, fix=best.sql, fix_result=best.result, fix_leaves=best.leaves) if best else finding

@@ -30,6 +30,7 @@ class Finding:
     gold_result: Preview | None = None
     fix: str | None = None
     fix_result: Preview | None = None
+    fix_leaves: tuple[str, ...] = ()  # what the checks still find in the fix, which is then partial
     evidence: tuple[Observation, ...] = ()
     steps: tuple[Step, ...] = ()
 
@@ -39,6 +40,10 @@ class Finding:
         return cls(
             question_id=case.question_id, db_id=case.db_id, question=case.question, hint=case.evidence, gold_sql=gold
         )
+
+    @property
+    def fix_caveat(self) -> str:
+        return f"This fix is partial. {' '.join(self.fix_leaves)}" if self.fix_leaves else ""
 
     @property
     def urgency(self) -> tuple[float, float]:

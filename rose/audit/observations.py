@@ -36,7 +36,7 @@ class Observation:
     sql: str | None = None  # the query that demonstrates it
     rows: Preview | None = None  # what that query returned
     setup_sql: str | None = None  # a small database to run it on, where the real one shows no difference
-    fix: str | None = None  # a query to replace the gold, which has been run
+    fix: str | None = None  # a query to replace the gold, which the auditor checks before it reports it
     strength: float = 0.0  # from 0 to 1: how likely this alone makes what it suggests
 
 

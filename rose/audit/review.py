@@ -57,11 +57,12 @@ def _accepted(store: Store, case: Case, decision: Decision) -> Decision:
     """Accepting with no SQL takes the newest audit's fix. Accepting any other query is recorded as an edit."""
     (finding,) = stored_findings(store, [case])
     fix = finding.fix if finding else None
+    accepted = replace(decision, doubts=(finding.fix_caveat,)) if finding and finding.fix_leaves else decision
     if decision.sql:
-        return decision if decision.sql.split() == (fix or "").split() else replace(decision, action="edit")
+        return accepted if decision.sql.split() == (fix or "").split() else replace(decision, action="edit")
     if fix is None:
         raise InputError("the newest audit proposes no fix for this gold", source="action", mend="Give one with edit.")
-    return replace(decision, sql=fix)
+    return replace(accepted, sql=fix)
 
 
 def _tried(decision: Decision, case: Case, database: Database, limits: Limits) -> Decision:
@@ -69,7 +70,7 @@ def _tried(decision: Decision, case: Case, database: Database, limits: Limits) -
     new, old = (side_of(answer, case, database, limits, now) for answer in (decision.sql, next(iter(case.golds), None)))
     if new.failure or not new.query:
         raise InputError(f"the query {new.failure and new.failure.message}", source="sql")
-    doubts = [f"In the new gold, {finding.text}." for finding in new.facts if finding.worth_telling]
+    doubts = [*decision.doubts, *(f"In the new gold, {fact.text}." for fact in new.facts if fact.worth_telling)]
     if not new.table.rows:
         doubts.append("The new gold returns no rows.")
     if decision.action == "edit" and not old.failure and len(old.table.columns) != len(new.table.columns):

@@ -46,7 +46,9 @@ class Dialect:
     query_starts: tuple[str, ...] = _QUERIES  # the permitted first words of a query
     write_starts: tuple[str, ...] = _QUERIES + _WRITES + _UPKEEP  # and of a statement in a write task
     is_complete: Callable[[str], bool] = bool  # whether a semicolon after this text would end a statement
-    row_id: str | None = None  # the hidden column by which the check for multiplied rows tells rows apart
+    row_id: tuple[str, ...] = ()  # the hidden columns that tell apart the rows of a table with no primary key
+    row_function: str = "row"  # makes one value of several, for a key of several columns
+    bare_columns: bool = False  # a column that is neither grouped nor aggregated takes any value of its group
     scratch: bool = False  # its `Database` can make the small databases in which counterexamples are sought
     schemes: tuple[str, ...] = ()  # of its URLs; an engine with none is read from a folder of files
     example_url: str = ""

@@ -76,6 +76,7 @@ DUCKDB = Dialect(
     tokens=POSTGRES.tokens,
     fence_tags=("duckdb",),
     query_starts=(*POSTGRES.query_starts, "from"),
+    row_id=("rowid",),
     schemes=("duckdb",),
     example_url="duckdb:///shop.duckdb",
     live=False,

@@ -229,6 +229,7 @@ POSTGRES = Dialect(
     fence_tags=("postgres", "postgresql", "pgsql"),
     integer_division=True,
     result_types=dict.fromkeys(("sum(bigint)", "extract", "round", "floor", "ceil"), "decimal"),
+    row_id=("tableoid", "ctid"),  # a ctid is unique only within one partition
     schemes=("postgresql", "postgres"),
     example_url="postgresql://reader@host/shop",
     extra="postgres",

@@ -31,7 +31,9 @@ SQLITE = Dialect(
     result_types={"round": "real", "column(decimal)": "unknown", "cast(decimal)": "unknown"},
     sets_clock=True,
     is_complete=_is_complete,
-    row_id="rowid",
+    row_id=("rowid",),
+    row_function="json_array",
+    bare_columns=True,
     scratch=True,
     live=False,
 )

@@ -4,9 +4,10 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Self
 
+from rose.analysis.checks.version_1 import first_facts
 from rose.analysis.examination import Examination, sorts
 from rose.analysis.preview import show_rows, show_table
-from rose.analysis.side import CopiedSide, Side, show_changes
+from rose.analysis.side import CopiedSide, Side, per_side, show_changes
 from rose.cases import Case
 from rose.judging.schema_view import show_schema
 from rose.phrases import counted, one_line, shorten
@@ -83,8 +84,13 @@ def _shown(label: str, side: Side, values: bool, *, result: bool = True) -> list
         lines.append(f"{label} changes: {show_changes(side.table, values=values)}")
     elif result:
         lines.append(f"{label} result: {show_table(side.table) if values else counted(len(side.table.rows), 'row')}")
-    facts = [fact for fact in side.facts if fact.worth_telling and values]
-    return lines + [f"{label} fact: {one_line(fact.text)}" for fact in facts[:_MOST_FACTS]]
+    return lines + [f"{label} fact: {one_line(text)}" for text in (_facts(side) if values else ())]
+
+
+@per_side
+def _facts(side: Side) -> list[str]:
+    facts = first_facts(subject) if (subject := side.subject) else []
+    return [fact.text for fact in facts if fact.worth_telling][:_MOST_FACTS]
 
 
 def _comparison(examination: Examination, values: bool) -> str:

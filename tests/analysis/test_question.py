@@ -7,6 +7,8 @@ from rose.analysis.question import Wording
     ("cue", "question"),
     [
         ("count", "Which islands of the country have a port?"),
+        ("count", "What is the phone number of each port?"),
+        ("one-number", "Give the account numbers of the owners."),
         ("sum", "Who sails in summer?"),
         ("min", "Which crossings take 40 minutes?"),
         ("distinct", "Who passed with distinction?"),
@@ -34,6 +36,7 @@ def test_an_innocent_word_is_no_cue(cue, question):
     ("cue", "question"),
     [
         ("count", "Count the ports."),
+        ("count", "What is the paid number of berths?"),
         ("min", "What is the minimum fare?"),
         ("percent", "What % of ports are open, and which are over 50%?"),
         ("order", "Sort the vessels."),
@@ -51,3 +54,15 @@ def test_an_innocent_word_is_no_cue(cue, question):
 )
 def test_a_request_is_a_cue(cue, question):
     assert cue in Wording(question, "").cues
+
+
+@pytest.mark.parametrize(
+    ("question", "counted", "other"),
+    [
+        ("How many vessels built after 1990 left ports?", "vessel", "port"),
+        ("Give the number of sales orders.", "order", "sale"),
+        ("Give the number of Northern Isles night ferries.", "ferry", "isle"),
+    ],
+)
+def test_only_the_head_of_a_phrase_is_counted(question, counted, other):
+    assert (Wording(question, "").measures(counted), Wording(question, "").measures(other)) == (True, False)

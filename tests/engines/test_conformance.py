@@ -114,13 +114,9 @@ def test_the_dialect_tells_the_truth(database):
     assert isinstance(outcome(database, "SELECT 1 FROM PLANT"), Failure) == (dialect.identifier_case == "kept")
 
 
-def test_a_check_that_the_engine_cannot_run_is_recorded(engine, database):
+def test_rows_that_a_join_repeats_are_found(database):
     side = Side("SELECT count(b.id) FROM bed b JOIN plant p ON p.bed_id = b.id", database, LIMITS, NOW)
-    if engine.name == "sqlite":
-        assert ([fact.kind for fact in side.facts], side.skipped_checks) == (["multiplied-rows"], {})
-    else:
-        reason = f"rows cannot be told apart on {database.dialect.title}"
-        assert (side.facts, side.skipped_checks) == ([], {"multiplied-rows": reason})
+    assert ([fact.kind for fact in side.facts], side.skipped_checks) == (["multiplied-rows"], {})
 
 
 def test_no_write_gets_through_the_engines_own_guard(database, tmp_path):

@@ -18,7 +18,7 @@ def print_findings(flagged: Sequence[Reviewed], most: int) -> None:
             " ".join(finding.tags),
             shorten(finding.question, 140),
             shorten(finding.reason, 300),
-            made[-1].action if made else "fix proposed" if finding.fix else "",
+            made[-1].action if made else "partial fix" if finding.fix_leaves else "fix proposed" if finding.fix else "",
         )
         for finding, made in flagged
     ]
@@ -51,6 +51,8 @@ def print_finding(finding: Finding) -> None:
         _print_query(f"{each.kind}: {each.text}", proof, each.rows if proof else None)
     if finding.fix:
         _print_query("Proposed fix", finding.fix, finding.fix_result)
+    if finding.fix_caveat:
+        say(finding.fix_caveat, "yellow")
 
 
 def _print_query(title: str, sql: str | None, result: Preview | None) -> None:

@@ -16,10 +16,12 @@ def audit_csv(report: AuditReport) -> str:
             " ".join(finding.tags),
             " ".join(each.text for each in finding.evidence),
             *((made[-1].action, made[-1].author, made[-1].time) if made else ("", "", "")),
+            " ".join(finding.fix_leaves),
         ]
         for finding, made in report.results
     ]
-    return csv_table([*_COLUMNS, "gold_sql", "fix", "tags", "evidence", "decision", "author", "time"], rows)
+    added = ["gold_sql", "fix", "tags", "evidence", "decision", "author", "time", "fix_leaves"]
+    return csv_table([*_COLUMNS, *added], rows)
 
 
 def audit_headline(report: AuditReport) -> str:
@@ -47,6 +49,7 @@ def _section(reviewed: Reviewed) -> list[str]:
         "**Gold**",
         *_query(finding.gold_sql, finding.gold_result),
         *(["**Proposed fix**", *_query(finding.fix, finding.fix_result)] if finding.fix else []),
+        markdown_text(finding.fix_caveat),
     ]
     for each in finding.evidence:
         blocks.append(f"**{'Evidence' if each.suggests else 'Note'}** ({each.kind}): {markdown_text(each.text)}")

@@ -7,7 +7,8 @@ from sqlglot.errors import SqlglotError
 
 from rose.analysis.checks.aggregates_and_limits import check_conditional_counts, check_multiplied_rows, check_ranking
 from rose.analysis.checks.facts import CannotCheck, Check, Fact, Subject
-from rose.analysis.checks.literals import check_absent_literals, check_double_quotes, check_text_numbers
+from rose.analysis.checks.literals import check_absent_literals, check_double_quotes
+from rose.analysis.checks.text_numbers import check_text_numbers
 from rose.cases import Table
 from rose.execution.database import DatabaseUnavailable
 from rose.sql.schema import fold
@@ -21,6 +22,7 @@ CHECKS: tuple[Check, ...] = (
     check_absent_literals,
     check_double_quotes,
 )
+UNWRITABLE = "no probe can be written for the query"
 _SUSPECTS_PER_CHECK = 12  # a huge query must not buy a thousand probes
 
 
@@ -59,7 +61,7 @@ def _run(check: Check, subject: Subject, skipped: dict[str, str]) -> Iterator[Fa
     except CannotCheck as error:
         skipped.update(all_skipped(str(error), [check]))
     except (SqlglotError, RecursionError):
-        skipped.update(all_skipped("no probe can be written for the query", [check]))
+        skipped.update(all_skipped(UNWRITABLE, [check]))
     except DatabaseUnavailable:
         raise  # the case must stay unscored
     except Exception as error:  # SQL has more forms than any check foresees

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from sqlglot import exp
 
-from rose.analysis.checks.facts import CannotCheck, ColumnSource, Fact, Subject, projected, row_limit
+from rose.analysis.checks.facts import ColumnSource, Fact, Subject, group_keys, projected, row_limit
 from rose.analysis.preview import show_rows
 
 _MOST_TIES = 2_000
@@ -36,33 +36,56 @@ def _count_only_true(count: exp.Count) -> None:
 
 def check_multiplied_rows(subject: Subject) -> Iterator[Fact | None]:
     """A join that repeats the rows whose column is counted, summed or averaged."""
+    for select, aggregate, source in joined_aggregates(subject):
+        row = subject.row_key(source.alias, source.relation)
+        counted = row if source.column.primary and isinstance(row, exp.Column) else _if_known(aggregate.this, row)
+        yield multiplied_fact(subject, aggregate, source, _copies(subject, select, aggregate, row), counted)
+
+
+def joined_aggregates(subject: Subject) -> Iterator[tuple[exp.Select, exp.Expr, ColumnSource]]:
+    """For each table of each join, the first COUNT, SUM or AVG of one of its columns."""
     seen = set()
     for aggregate in subject.query.find_all(exp.Count, exp.Sum, exp.Avg):
         select = aggregate.parent_select
         source = subject.source(aggregate.this) if aggregate.this else None
         if source and select and select.args.get("joins") and (id(select), source.alias) not in seen:
             seen.add((id(select), source.alias))
-            yield _multiplied(subject, select, aggregate, source)
+            yield select, aggregate, source
 
 
-def _multiplied(subject: Subject, select: exp.Select, aggregate: exp.Expr, source: ColumnSource) -> Fact | None:
-    if not (row_id := subject.query.dialect.row_id):
-        raise CannotCheck(f"rows cannot be told apart on {subject.query.dialect.title}")
-    row = exp.column(row_id, source.alias)
-    group = select.args.get("group")
-    keys = [projected(select, key) for key in group.expressions] if group else []
-    each_row = subject.standalone(select)
-    for clause in ("order", "limit", "offset", "having", "distinct"):
-        each_row.set(clause, None)
-    each_row.set("group", exp.Group(expressions=[key.copy() for key in (*keys, row)]))
-    measures = [aggregate.this.copy().as_("rose_value"), exp.Count(this=row.copy()).as_("rose_copies")]
-    each_row.select(*measures, *(key.copy().as_(f"rose_key{n}") for n, key in enumerate(keys)), copy=False)
-    sql = (
+def _if_known(tested: exp.Expr, value: exp.Expr) -> exp.Expr:
+    return exp.case().when(tested.is_(exp.null()).not_(), value)
+
+
+def _copies(subject: Subject, select: exp.Select, aggregate: exp.Expr, row: exp.Expr) -> str:
+    """SQL for each group's joined rows, its distinct rows, and the sum over each of the two."""
+    value = _if_known(aggregate.this, exp.Literal.number(1)) if isinstance(aggregate, exp.Count) else aggregate.this
+    if isinstance(aggregate.parent, exp.Filter):
+        value = exp.case().when(aggregate.parent.expression.this, value)
+    keys = {f"rose_key{n}": key for n, key in enumerate(group_keys(select))}
+    if window := aggregate.find_ancestor(exp.Window, exp.Select):
+        keys |= {f"rose_part{n}": key for n, key in enumerate(window.args.get("partition_by") or ())}
+    joined = subject.standalone(select)
+    for clause in ("group", "order", "limit", "offset", "having", "qualify", "distinct"):
+        joined.set(clause, None)
+    # On some engines WHERE can refer to these.
+    named = [item for item in joined.selects if item.alias and not item.find(exp.AggFunc, exp.Window)]
+    shown = {"rose_row": row, "rose_value": value, **keys}
+    joined.set("expressions", [*named, *(item.as_(name) for name, item in shown.items())])
+    groups = ", ".join(["rose_value", *keys])
+    return (
         "SELECT sum(rose_copies) AS joined_rows, count(*) AS distinct_rows, "
-        "total(rose_value * rose_copies) AS joined_sum, total(rose_value) AS distinct_sum "
-        f"FROM ({subject.sql(each_row)}) WHERE rose_value IS NOT NULL"
-        + "".join(f"{', ' if n else ' GROUP BY '}rose_key{n}" for n in range(len(keys)))
+        "sum(1.0 * rose_value * rose_copies) AS joined_sum, sum(1.0 * rose_value) AS distinct_sum "
+        f"FROM (SELECT {groups}, count(*) AS rose_copies FROM ({subject.sql(joined)}) AS rose_joined "
+        f"WHERE rose_value IS NOT NULL AND rose_row IS NOT NULL GROUP BY rose_row, {groups}) AS rose_rows"
+        + (f" GROUP BY {', '.join(keys)}" if keys else "")
     )
+
+
+def multiplied_fact(
+    subject: Subject, aggregate: exp.Expr, source: ColumnSource, sql: str, row: exp.Expr
+) -> Fact | None:
+    """`sql` gives the four figures of `_copies`, and `row` has one value for each row that is counted."""
     counts = subject.probe(sql)
     groups = [[float(cell or 0) for cell in cells] for cells in counts.rows] if counts else []
     joined, distinct = (round(sum(cells[index] for cells in groups)) for index in (0, 1))

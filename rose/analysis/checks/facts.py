@@ -8,6 +8,7 @@ from sqlglot import exp
 from rose.analysis.comparison import same_rows
 from rose.analysis.question import stems
 from rose.cases import Row, Table
+from rose.sql.canonical import quote
 from rose.sql.query import Node, Query
 from rose.sql.schema import Column, Relation, Schema, fold
 
@@ -82,11 +83,41 @@ class Subject:
             for table in sources_of(select):
                 if node.table and fold(node.table) != fold(table.alias_or_name):
                     continue
-                relation = self.schema.relation(table.name) if isinstance(table, exp.Table) else None
+                relation = self.stored(table)
                 if relation and (column := relation.column(node.name)):
                     return ColumnSource(relation, column, table.alias_or_name)
             select = select.parent_select
         return None
+
+    def identifier(self, name: str) -> exp.Identifier:
+        """A name from the schema. Bare, it could be a keyword of the engine's own, such as USER."""
+        return exp.to_identifier(name, quoted=self.query.dialect.identifier_case != "ignored" or quote(name) != name)
+
+    def table(self, relation: Relation) -> exp.Table:
+        """A relation that the query reads, spelt as it is there, without its alias."""
+        table = next(table for table in self.query.find_all(exp.Table) if self.stored(table) is relation)
+        return exp.Table(**{part: table.args[part].copy() for part in ("this", "db") if table.args.get(part)})
+
+    def column(self, alias: str, name: str) -> exp.Column:
+        """A stored column of the table that the query knows by this alias."""
+        table = next(table for table in self.query.find_all(exp.Table) if table.alias_or_name == alias)
+        plain = name == fold(name) == quote(name)  # after a dot, no keyword needs quotes
+        return exp.column(
+            name if plain else self.identifier(name), (table.args["alias"] if table.alias else table).this.copy()
+        )
+
+    def names_of(self, source: ColumnSource) -> tuple[str, str]:
+        """The table and the column as SQL, for a probe of that table alone."""
+        return self.sql(self.table(source.relation)), self.sql(self.identifier(source.column.name))
+
+    def row_key(self, alias: str, relation: Relation) -> exp.Expr:
+        """One value that tells a table's rows apart: its primary key, or else the engine's own mark of a row."""
+        dialect = self.query.dialect
+        names = [column.name for column in relation.columns if column.primary] or dialect.row_id
+        if not names:
+            raise CannotCheck(f"rows with no primary key cannot be told apart on {dialect.title}")
+        parts = [self.column(alias, name) for name in names]
+        return parts[0] if len(parts) == 1 else exp.Anonymous(this=dialect.row_function, expressions=parts)
 
     def text_of(self, node: exp.Expr) -> str | None:
         """The value of a string literal, or of a double-quoted name that the engine reads as one."""
@@ -166,6 +197,20 @@ def row_limit(query: exp.Expr) -> int | None:
         return None
     count = limit.args.get("count") or exp.Literal.number(1) if isinstance(limit, exp.Fetch) else limit.expression
     return int(count.to_py()) if count and count.is_int else None
+
+
+def group_keys(select: exp.Select) -> list[exp.Expr]:
+    """The expressions by which a SELECT groups at its finest, however GROUP BY spells them."""
+    group = select.args.get("group")
+    if group and group.args.get("all"):
+        return [item.unalias() for item in select.expressions if not item.find(exp.AggFunc, exp.Window)]
+
+    def flattened(key: exp.Expr) -> list[exp.Expr]:
+        if isinstance(key, exp.Group | exp.Rollup | exp.Cube | exp.GroupingSets | exp.Tuple):
+            return [leaf for part in key.iter_expressions() for leaf in flattened(part)]
+        return [projected(select, key)]
+
+    return flattened(group) if group else []
 
 
 def projected(select: exp.Select, key: exp.Expr) -> exp.Expr:

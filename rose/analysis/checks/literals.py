@@ -1,4 +1,4 @@
-"""Checks of text: literals that the data does not hold, and numbers that are stored as text."""
+"""Checks of text: literals that the data does not hold, and names that the engine reads as text."""
 
 from collections.abc import Iterator
 
@@ -6,9 +6,6 @@ from sqlglot import exp
 
 from rose.analysis.checks.facts import ColumnSource, Fact, Subject
 from rose.analysis.preview import show_cell, show_rows
-from rose.sql.canonical import quote
-
-_ORDERING = (exp.Ordered, exp.Min, exp.Max, exp.GT, exp.GTE, exp.LT, exp.LTE, exp.Between)
 
 
 def compared_texts(subject: Subject) -> Iterator[tuple[ColumnSource, str, exp.Expr]]:
@@ -24,24 +21,34 @@ def compared_texts(subject: Subject) -> Iterator[tuple[ColumnSource, str, exp.Ex
 def check_absent_literals(subject: Subject) -> Iterator[Fact | None]:
     for source, value, node in compared_texts(subject):
         if value:
-            yield _absent(subject, source, value, node) if column_holds(subject, source, value) is False else None
+            absent = column_holds(subject, source, value) is False
+            yield absent_fact(subject, source, value, node, _nearest(subject, source, value)) if absent else None
 
 
 def column_holds(subject: Subject, source: ColumnSource, value: str) -> bool | None:
     """Whether any row has this text in the column, or None if the probe fails."""
-    test = f"{quote(source.column.name)} = {subject.sql(exp.Literal.string(value))}"
-    found = subject.probe(f"SELECT 1 FROM {quote(source.relation.name)} WHERE {test} LIMIT 1")
+    table, column = subject.names_of(source)
+    found = subject.probe(f"SELECT 1 FROM {table} WHERE {column} = {subject.sql(exp.Literal.string(value))} LIMIT 1")
     return None if found is None else bool(found.rows)
 
 
-def _absent(subject: Subject, source: ColumnSource, value: str, node: exp.Expr) -> Fact | None:
-    table, column = quote(source.relation.name), quote(source.column.name)
-    literal = subject.sql(exp.Literal.string(value))
-    sql = (
+def lowered(subject: Subject, source: ColumnSource) -> exp.Expr:
+    """The column as text in lower case, whatever its type, for a probe of its table alone."""
+    return exp.Lower(this=exp.cast(exp.column(subject.identifier(source.column.name)), "TEXT"))
+
+
+def _nearest(subject: Subject, source: ColumnSource, value: str) -> str:
+    table, column = subject.names_of(source)
+    stored, wanted = lowered(subject, source), exp.Lower(this=exp.Literal.string(value))
+    return (
         f"SELECT {column} FROM {table} WHERE {column} IS NOT NULL GROUP BY 1 "
-        f"ORDER BY lower(trim({column})) != lower(trim({literal})), "
-        f"instr(lower({column}), lower({literal})) = 0, count(*) DESC, 1 LIMIT 4"
+        f"ORDER BY trim({subject.sql(stored)}) != trim({subject.sql(wanted)}), "
+        f"{subject.sql(exp.StrPosition(this=stored, substr=wanted))} = 0, count(*) DESC, 1 LIMIT 4"
     )
+
+
+def absent_fact(subject: Subject, source: ColumnSource, value: str, node: exp.Expr, sql: str) -> Fact | None:
+    """`sql` finds the column's values that are most like the absent one."""
     nearest = subject.probe(sql)
     if not nearest or not nearest.rows:
         return None
@@ -61,27 +68,3 @@ def check_double_quotes(subject: Subject) -> Iterator[Fact | None]:
         if (text := subject.text_of(column)) is not None:
             engine = subject.query.dialect.title
             yield Fact("quoted-text", f"{show_cell(text)} names no column, so {engine} reads it as text", False)
-
-
-def check_text_numbers(subject: Subject) -> Iterator[Fact | None]:
-    """Numbers stored as text sort and compare so that 9 outranks 12."""
-    for column in subject.query.find_all(exp.Column):
-        source = subject.source(column) if isinstance(column.parent, _ORDERING) else None
-        if source and _holds_numbers_as_text(subject, source):
-            text = f"{source} holds numbers as text, so they are compared as text"
-            yield subject.repair("text-numbers", text, column, lambda c: c.replace(exp.cast(c.copy(), "REAL")))
-
-
-def _holds_numbers_as_text(subject: Subject, source: ColumnSource) -> bool:
-    if not any(word in source.column.type.upper() for word in ("CHAR", "TEXT", "CLOB")):
-        return False
-    name = quote(source.column.name)
-    counts = subject.probe(
-        f"SELECT count(*), sum({name} NOT GLOB '*[^0-9.-]*' AND {name} NOT GLOB '?*-*') "
-        f"FROM (SELECT {name} FROM {quote(source.relation.name)} WHERE {name} != '' LIMIT 5000)"
-    )
-    if not counts:
-        return False
-    values, numbers = counts.rows[0]
-    # A few marks such as 'n/a' do not make a column of numbers a column of words.
-    return isinstance(values, int) and isinstance(numbers, int) and numbers >= 0.9 * values

@@ -3,9 +3,10 @@
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import wraps
 
 from rose.analysis.brackets import missing_brackets
-from rose.analysis.checks import inspect
+from rose.analysis.checks import inspect, run_checks
 from rose.analysis.checks.facts import Check, Fact, Subject
 from rose.analysis.question import Wording, wording_of
 from rose.analysis.side import Side
@@ -58,6 +59,7 @@ _SURE_KINDS = frozenset(
 )
 # These are often intended. If the question shows otherwise, one of the checks above reports a different kind.
 _HARMLESS_KINDS = frozenset({"multiplied-rows", "repeated-rows"})
+UNCHECKED = "unchecked"
 _EARLY_NOT = re.compile(r"""'[^']*'|"[^"]*"|\bNOT ((?:\w+\.)?(?:\w+|"[^"]*")) (IS NULL|IN)\b""")
 _LATE_NOT = {"IS NULL": "IS NOT NULL", "IN": "NOT IN"}
 
@@ -73,16 +75,19 @@ def check_gold(inquiry: Inquiry) -> list[Observation]:
             keeping_ties(by_distinct_rows(f, subject), subject) if f.kind == "tie-at-limit" else f for f in gold.facts
         ]
         facts += inspect(subject, (lambda _: iter([missing_brackets(gold)]),))
-        for check in _CHECKS:  # one at a time, so that SQL which defeats one does not silence the rest
-            facts += inspect(subject, (_given(wording, check),))
+        worded, skipped = run_checks(subject, tuple(_given(wording, check) for check in _CHECKS))
+        facts += worded
         if any(f.kind in ("counted-twice", "weighted-by-join") and f.changes_answer for f in facts):
             facts = [fact for fact in facts if fact.kind != "multiplied-rows"]
         evidence += [_of_fact(fact, gold) for fact in facts]
+        if skipped := gold.skipped_checks | skipped:
+            text = f"Some checks did not finish: {'; '.join(f'{name}, as {why}' for name, why in skipped.items())}."
+            evidence.append(Observation(layer="check", kind=UNCHECKED, text=text, suggests=None))
     return sorted(evidence, key=lambda item: -item.strength)
 
 
 def _given(wording: Wording, check: WordedCheck) -> Check:
-    return lambda subject: check(subject, wording)
+    return wraps(check)(lambda subject: check(subject, wording))
 
 
 def _of_execution(gold: Side) -> Iterator[Observation]:

@@ -1,21 +1,25 @@
 """Conditions that contradict the question or its hint."""
 
+import math
 import re
 from collections.abc import Iterator
 
 from sqlglot import exp
 
 from rose.analysis.checks.facts import ColumnSource, Fact, Subject
-from rose.analysis.checks.literals import column_holds, compared_texts
+from rose.analysis.checks.literals import column_holds, compared_texts, lowered
 from rose.analysis.preview import show_cell
-from rose.analysis.question import Wording
+from rose.analysis.question import Wording, stems
 from rose.audit.checks.select_parts import sources_in, stored_tables, swap
-from rose.sql.canonical import quote
 from rose.sql.schema import fold
 
 _TESTS: dict[str, type[exp.Binary]] = {">": exp.GT, ">=": exp.GTE, "<": exp.LT, "<=": exp.LTE}
 _OPERATORS = {kind: operator for operator, kind in _TESTS.items()}
 _MOST_HINTS = 24
+_LABELLING = frozenset({"id", "number", "no", "code", "of", "is", "equal", "equals", "to"})
+_HAVING = frozenset({"with", "has", "have", "had", "having", "exactly"})
+_COMPARING = frozenset({"than", "before", "after", "since", "until", "exceeds", "within"})
+_UNITS = stems("seconds minutes hours days weeks months quarters years decades dozen feet yards miles pounds stone")
 _OTHER_EDGE = {">": ">=", ">=": ">", "<": "<=", "<=": "<"}
 
 
@@ -49,14 +53,15 @@ def check_boundaries(subject: Subject, wording: Wording) -> Iterator[Fact | None
 
 def check_other_texts(subject: Subject, wording: Wording) -> Iterator[Fact | None]:
     """A text that the question does not state, where it states another value of the same column."""
-    used, said = _literals(subject), subject.sql(exp.Literal.string(f"{wording.question}\n{wording.hint}"))
+    used, said = _literals(subject), exp.Literal.string(f"{wording.question}\n{wording.hint}")
     for source, value, node in compared_texts(subject):
         if wording.states(value):
             continue
-        column = quote(source.column.name)
+        (table, column), held = subject.names_of(source), lowered(subject, source)
+        length, position = map(subject.sql, (exp.Length(this=held), exp.StrPosition(this=said, substr=held.copy())))
         stored = subject.probe(
-            f"SELECT DISTINCT {column} FROM {quote(source.relation.name)} "
-            f"WHERE length({column}) > 2 AND instr({said}, lower({column})) ORDER BY length({column}) DESC, 1 LIMIT 20"
+            f"SELECT {column} FROM {table} WHERE {length} > 2 AND {position} > 0 "
+            f"GROUP BY 1 ORDER BY {length} DESC, 1 LIMIT 20"
         )
         texts = [cell for (cell,) in (stored.rows if stored else ()) if isinstance(cell, str)]
         if meant := next((t for t in texts if wording.states(t) and not _within(t, used)), None):
@@ -75,21 +80,39 @@ def _within(text: str, literals: set[str]) -> bool:
 
 
 def check_other_numbers(subject: Subject, wording: Wording) -> Iterator[Fact | None]:
-    """One number that only the query has, against one that only the question has."""
+    """One number that only the query has, against one that only the question has and gives for the same thing."""
     unused = wording.numbers - {_number(literal) for literal in subject.tree.find_all(exp.Literal)}
     unstated = [
-        (test.expression, number)
+        (test, number)
         for test in subject.tree.find_all(exp.EQ, *_OPERATORS)
         if (number := _number(test.expression)) is not None and number > 1 and not wording.states(number)
     ]
     if len(unused) != 1 or len(unstated) != 1:
         return
-    (meant,), ((node, number),) = unused, unstated
-    # >= 3 may stand for "more than 2", and 5000000 for "5 million".
-    if (isinstance(node.parent, exp.EQ) or abs(meant - number) != 1) and 0.01 < meant / number < 100:
+    (meant,), ((test, number),) = unused, unstated
+    if _is_given_for(subject, test, meant, number, wording):
         text = f"the question says {meant:.12g}, and the query tests for {number:.12g}"
-        literal = exp.Literal(this=f"{meant:.12g}", is_string=node.is_string)
-        yield subject.repair("other-literal", text, node, swap(literal))
+        literal = exp.Literal(this=f"{meant:.12g}", is_string=test.expression.is_string)
+        yield subject.repair("other-literal", text, test.expression, swap(literal))
+
+
+def _is_given_for(subject: Subject, test: exp.Binary, meant: float, tested: float, wording: Wording) -> bool:
+    """Whether the question's number belongs in this test. It may as well be a count of rows, or in another unit."""
+    before, after = wording.around(meant)
+    names = {word for column in test.this.find_all(exp.Column) for word in stems(column.name)}
+    years = all(number.is_integer() and 1800 < number < 2100 for number in (meant, tested))
+    if isinstance(test, exp.EQ):
+        label = next((word for word in reversed(before) if word not in _LABELLING), "")  # as in "berth number 3"
+        amount = after[0] if after and _HAVING.intersection(before[-1:]) else ""  # as in "with 3 decks"
+        source = subject.source(test.this)
+        return years or bool(names & stems(label if source and source.is_key else f"{label} {amount}"))
+    # >= 3 may stand for "more than 2".
+    if abs(meant - tested) == 1 or not (wording.bounds(meant) or _COMPARING.intersection(before[-2:])):
+        return False
+    # And 120 for "2 hours", or 5000000 for "5 million".
+    ratio = max(meant, tested) / min(meant, tested) if meant else math.inf
+    unit = stems(" ".join(after[:1])) & _UNITS - names
+    return ratio < 100 and not (unit and (ratio.is_integer() or ratio > 2))
 
 
 def check_ignored_hints(subject: Subject, wording: Wording) -> Iterator[Fact | None]:
@@ -102,12 +125,12 @@ def check_ignored_hints(subject: Subject, wording: Wording) -> Iterator[Fact | N
         if hint.operator != "=" or _numeric(hint.value) is not None or hint.value.lower() in used:
             continue
         # A hint often explains every value of a column, of which the question needs one.
-        if hint.column in read and hint.value.lower() not in wording.question:
+        if hint.column in read and not wording.quotes(hint.value):
             continue
         for alias, table in stored_tables(subject, select).items():
             column = table.column(hint.column)
             if column and column_holds(subject, ColumnSource(table, column, alias), hint.value):
-                test = exp.column(column.name, alias).eq(exp.Literal.string(hint.value))
+                test = subject.column(alias, column.name).eq(exp.Literal.string(hint.value))
                 text = f"the hint's {table.name}.{column.name} = {show_cell(hint.value)} is never tested"
                 if (filtered := subject.probe(sql := subject.sql(select.where(test)))) is not None:
                     # Proof that the filter matters; where it belongs in the query is for the curator.

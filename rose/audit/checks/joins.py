@@ -1,6 +1,7 @@
 """Joins that repeat the rows which are counted or averaged, drop rows for nothing, or hide a negation."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 
 from sqlglot import exp
@@ -12,7 +13,6 @@ from rose.audit.checks.select_parts import (
     by_distinct_rows,
     is_from,
     own,
-    row_key,
     sources_in,
     stored_tables,
     swap,
@@ -30,7 +30,7 @@ def check_counted_twice(subject: Subject, wording: Wording) -> Iterator[Fact | N
         counted = [(a, table) for a, table in stored_tables(subject, select).items() if wording.measures(table.name)]
         if len(counted) == 1 and _tallies(select):
             alias, table = counted[0]
-            key, group = row_key(alias, table), select.args.get("group")
+            key, group = subject.row_key(alias, table), select.args.get("group")
             if group and any(is_from(source, alias) and source.is_key for source in sources_in(subject, group)):
                 continue  # something else is counted, for each of these rows
             text = f"the question counts rows of {table.name}, and the query counts one as often as the join repeats it"
@@ -54,7 +54,7 @@ def _tallies(select: exp.Select) -> list[tuple[exp.Expr, exp.Expr | None]]:
             plain = isinstance(counted, exp.Star | exp.Literal)
             found.append((call, None if plain else exp.not_(counted.is_(exp.null()))))
         elif isinstance(call, exp.Sum) and _is_flag(counted):
-            found.append((call, counted))
+            found.append((call, counted.eq(1) if isinstance(counted, exp.Case | exp.If) else counted))
     return found
 
 
@@ -66,7 +66,7 @@ def _is_flag(node: exp.Expr) -> bool:
     return isinstance(node, exp.Predicate | exp.Connector)
 
 
-def _count_once(key: exp.Column, select: exp.Select) -> None:
+def _count_once(key: exp.Expr, select: exp.Select) -> None:
     for call, condition in _tallies(select):
         plain = condition is None or call.this == key
         counted = key.copy() if plain or not condition else exp.case().when(condition, key)
@@ -82,18 +82,21 @@ def check_weighted_by_join(subject: Subject, wording: Wording) -> Iterator[Fact 
         clauses = [*select.expressions, *filter(None, map(select.args.get, ("group", "having", "order")))]
         sources = [source for clause in clauses for source in sources_in(subject, clause)]
         if len({fold(source.alias) for source in sources}) == 1 and wording.mentions(sources[0].relation.name):
+            key = subject.row_key(sources[0].alias, sources[0].relation)
             text = f"the join repeats rows of {sources[0].relation.name}, so some weigh more in the sum or the mean"
-            fact = subject.repair("weighted-by-join", text, select, partial(_choose_rows, sources[0]))
+            fact = subject.repair("weighted-by-join", text, select, partial(_choose_rows, sources[0], key))
             yield fact if fact and fact.changes_answer else None
 
 
-def _choose_rows(source: ColumnSource, select: exp.Select) -> None:
-    key = row_key(source.alias, source.relation)
+def _choose_rows(source: ColumnSource, key: exp.Expr, select: exp.Select) -> None:
     table = next(table for table in sources_of(select) if is_from(source, table.alias_or_name)).copy()
-    chosen = exp.select(key.copy())
+    parts = [column.copy() for column in key.find_all(exp.Column)]
+    chosen = exp.select(*parts)
     for clause in ("from_", "joins", "where"):
         chosen.set(clause, select.args.pop(clause, None))
-    select.from_(table, copy=False).where(key.isin(query=chosen), copy=False)
+    select.from_(table, copy=False).where(
+        exp.In(this=exp.tuple_(*parts) if parts[1:] else key, query=chosen.subquery()), copy=False
+    )
 
 
 def check_idle_joins(subject: Subject, wording: Wording) -> Iterator[Fact | None]:
@@ -110,7 +113,34 @@ def check_idle_joins(subject: Subject, wording: Wording) -> Iterator[Fact | None
             if len(uses) == 1 and uses[0].parent is link and not wording.mentions(table.name):
                 text = f"nothing is read from {table.name} and the question does not name it, yet its join drops rows"
                 fact = subject.repair("idle-join", text, select, partial(_drop_table, position))
-                yield fact if fact and _gains(fact, subject, bool(aggregates(select))) else None
+                if not fact or not _gains(fact, subject, bool(aggregates(select))):
+                    yield None
+                elif unused := _unused_keys(subject, select, table, link):
+                    yield _half_joined(subject, select, table, unused) or replace(fact, repaired_sql=None)
+                else:
+                    yield fact
+
+
+def _unused_keys(subject: Subject, select: exp.Select, table: exp.Table, link: exp.EQ) -> list[exp.EQ]:
+    """The table's foreign keys to other tables of the query, which suggest that it was meant to link them."""
+    relation, joined = subject.stored(table), {fold(source.relation.name) for source in sources_in(subject, link)}
+    linking = {source.column for source in sources_in(subject, link) if is_from(source, table.alias_or_name)}
+    return [
+        subject.column(table.alias_or_name, column.name).eq(subject.column(alias, column.references[1]))
+        for column in (relation.columns if relation else ())
+        for alias, other in stored_tables(subject, select).items()
+        if column.references and fold(column.references[0]) == fold(other.name) not in joined and column not in linking
+    ]
+
+
+def _half_joined(subject: Subject, select: exp.Select, table: exp.Table, unused: list[exp.EQ]) -> Fact | None:
+    """A table of nothing but keys is there to link two others, so its fix is the missing half of the join."""
+    relation = subject.stored(table)
+    if len(unused) > 1 or not relation or not all(column.primary or column.references for column in relation.columns):
+        return None
+    text = f"{table.name} links two tables of the query, and is joined to only one of them"
+    fact = subject.repair("half-joined", text, select, lambda twin: twin.where(unused[0], copy=False))
+    return fact if fact and fact.changes_answer else None
 
 
 def _gains(fact: Fact, subject: Subject, folded: bool) -> bool:
@@ -142,10 +172,11 @@ def check_negations(subject: Subject, wording: Wording) -> Iterator[Fact | None]
         for alias, whole in stored_tables(subject, select).items():
             links = [c for c in part.relation.columns if c.references and fold(c.references[0]) == fold(whole.name)]
             if len(links) == 1 and links[0].references and shown and all(is_from(source, alias) for source in shown):
-                link = exp.column(links[0].name)
-                having = exp.select(link).from_(exp.table_(part.relation.name))
-                having = having.where(exp.column(part.column.name).eq(test.expression), link.is_(exp.null()).not_())
-                lacks = exp.column(links[0].references[1], alias).isin(query=having).not_()
+                link = exp.column(subject.identifier(links[0].name))
+                present = exp.column(subject.identifier(part.column.name)).eq(test.expression)
+                having = exp.select(link).from_(subject.table(part.relation))
+                having = having.where(present, link.is_(exp.null()).not_())
+                lacks = subject.column(alias, links[0].references[1]).isin(query=having).not_()
                 text = (
                     f"the question asks for {whole.name} with no such {part.relation.name}, "
                     f"and the test of {part} passes any that also has another"

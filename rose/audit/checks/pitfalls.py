@@ -5,9 +5,10 @@ from collections.abc import Iterator
 
 from sqlglot import exp
 
-from rose.analysis.checks.facts import Fact, Subject, projected
+from rose.analysis.checks.facts import Fact, Subject, group_keys, projected
 from rose.analysis.preview import show_cell
 from rose.analysis.question import Wording
+from rose.analysis.types import keep_fraction, truncating_divisions
 from rose.audit.checks.select_parts import aggregates, own, swap
 
 _DAY = re.compile(r"\d{4}-\d\d-\d\d")
@@ -15,23 +16,23 @@ _ZERO_IS_MISSING = re.compile(r"\b(0|zero)\b[^.;]{0,60}\b(missing|unknown|not (k
 
 
 def check_integer_division(subject: Subject, wording: Wording) -> Iterator[Fact | None]:
-    for division in subject.tree.find_all(exp.Div):
-        # Elsewhere the fraction is often dropped on purpose, as for a decade.
+    for division in truncating_divisions(subject) if "whole" not in wording.cues else ():
+        # Elsewhere a whole number may well be wanted, as for an age in years.
         if "fraction" in wording.cues or division.find(exp.AggFunc):
             text = "both sides of a division are whole numbers, so the fraction is dropped"
-            real = swap(exp.cast(division.this, "REAL"))
-            fact = subject.repair("integer-division", text, division.this, real)
+            fact = subject.repair("integer-division", text, division, keep_fraction)
             yield fact if fact and fact.changes_answer else None
 
 
 def check_bare_columns(subject: Subject, _: Wording) -> Iterator[Fact | None]:
     """A column that is neither grouped nor aggregated, where a group that is kept holds several values of it."""
-    for select in subject.tree.find_all(exp.Select):
+    dialect = subject.query.dialect
+    for select in subject.tree.find_all(exp.Select) if dialect.bare_columns else ():
         calls, group = aggregates(select), select.args.get("group")
         # Beside one MIN or MAX, SQLite takes a bare column from the row that holds it.
         if not (group or calls) or len({call for call in calls if isinstance(call, exp.Min | exp.Max)}) == 1:
             continue
-        keys = [projected(select, key) for key in group.expressions] if group else []
+        keys = group_keys(select)
         order = select.args["order"].expressions if select.args.get("order") and select.args.get("limit") else []
         for item in dict.fromkeys(
             [*(e.unalias() for e in select.expressions), *(projected(select, o.this) for o in order)]
@@ -47,7 +48,7 @@ def check_bare_columns(subject: Subject, _: Wording) -> Iterator[Fact | None]:
                 if groups and (mixed := [row for row in groups.rows if row[-1] not in (0, 1)]):
                     text = (
                         f"{subject.source(item) or 'a computed column'} is neither grouped nor aggregated, "
-                        f"so SQLite picks one of the {show_cell(mixed[0][-1])} values in a group"
+                        f"so {dialect.title} picks one of the {show_cell(mixed[0][-1])} values in a group"
                     )
                     yield Fact("bare-column", text, True, sql, tuple(mixed[:5]))
                 else:

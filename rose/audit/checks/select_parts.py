@@ -19,23 +19,22 @@ def aggregates(select: exp.Select) -> list[exp.AggFunc]:
     return [
         call
         for call in own(select, exp.AggFunc)
-        if not isinstance(call.parent, exp.Window) and not (isinstance(call, exp.Min | exp.Max) and call.expressions)
+        if not _is_windowed(call) and not (isinstance(call, exp.Min | exp.Max) and call.expressions)
     ]
+
+
+def _is_windowed(call: exp.Expr) -> bool:
+    user = call.parent.parent if isinstance(call.parent, exp.Filter) else call.parent
+    return isinstance(user, exp.Window)
 
 
 def stored_tables(subject: Subject, select: exp.Select) -> dict[str, Relation]:
     """The database's own tables that this SELECT reads, by alias."""
-    tables = [table for table in sources_of(select) if isinstance(table, exp.Table)]
-    return {table.alias_or_name: found for table in tables if (found := subject.schema.relation(table.name))}
+    return {table.alias_or_name: found for table in sources_of(select) if (found := subject.stored(table))}
 
 
 def sources_in(subject: Subject, node: exp.Expr) -> list[ColumnSource]:
     return [source for source in map(subject.source, node.find_all(exp.Column)) if source]
-
-
-def row_key(alias: str, relation: Relation) -> exp.Column:
-    keys = [column.name for column in relation.columns if column.primary]
-    return exp.column(exp.to_identifier(keys[0] if len(keys) == 1 else "rowid"), exp.to_identifier(alias))
 
 
 def is_from(source: ColumnSource | None, alias: str) -> bool:

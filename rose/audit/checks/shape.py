@@ -26,7 +26,7 @@ def check_count_per_group(subject: Subject, wording: Wording) -> Iterator[Fact |
     if "by-group" in wording.cues and set(rows) != {(1,)}:
         return
     if select.args.get("having") and isinstance(select.expressions[0].unalias(), exp.Count):
-        whole = exp.select("COUNT(*)").from_(select.subquery())
+        whole = exp.select("COUNT(*)").from_(select.subquery("counted"))
     else:
         whole = select.copy()
         whole.set("group", None)
@@ -38,7 +38,7 @@ def check_repeated_rows(subject: Subject, wording: Wording) -> Iterator[Fact | N
     select, rows = subject.tree, subject.result.rows
     if not isinstance(select, exp.Select) or aggregates(select) or (distinct := len(set(rows))) == len(rows):
         return
-    if "no-repeats" in wording.cues or "distinct" in wording.hint:
+    if "no-repeats" in wording.cues or wording.hints_at("distinct"):
         kind, text = "not-distinct", f"distinct values are asked for, and {len(rows):,} rows hold only {distinct:,}"
     elif distinct == 1 and select.args.get("joins") and not _asks_about_several(select, wording):
         kind, text = "repeated-answer", f"the join gives one answer {len(rows):,} times"
@@ -73,7 +73,7 @@ def check_echoed_columns(subject: Subject, wording: Wording) -> Iterator[Fact | 
     for index, item in enumerate(select.expressions):
         source = subject.source(item.unalias())
         value = pinned.get(source) if source else None
-        if not source or not value or value.lower() not in wording.question or wording.asks_to_show(source.column.name):
+        if not source or not value or not wording.quotes(value) or wording.asks_to_show(source.column.name):
             continue
         if _always(subject.result, index, value):
             text = f"the result shows {source}, which is not asked for and only repeats the filter {show_cell(value)}"
@@ -93,10 +93,20 @@ def check_number_form(subject: Subject, wording: Wording) -> Iterator[Fact | Non
         numbers = [cell for row in subject.result.rows if isinstance(cell := row[index], float)]
         if not numbers or not item.find(exp.Div, exp.Avg):
             continue
-        if "percent" in wording.question and item.find(exp.Div) and not scaled and max(map(abs, numbers)) <= 1:
+        if (
+            "percent" in wording.cues
+            and "%" not in wording.question
+            and item.find(exp.Div)
+            and not scaled
+            and max(map(abs, numbers)) <= 1
+        ):
             text = "the question asks for a percentage, and the result is a fraction"
             yield subject.repair("not-percent", text, item, swap(exp.paren(item) * 100))
         elif (places := wording.decimal_places) is not None and any(round(n, places) != n for n in numbers):
             text = f"the question asks for {counted(places, 'decimal place')}, and the result has more"
-            rounded = exp.Round(this=item.copy(), decimals=exp.Literal.number(places))
-            yield subject.repair("not-rounded", text, item, swap(rounded))
+            # PostgreSQL rounds only exact numbers to a number of places.
+            rounded = (
+                exp.Round(this=number, decimals=exp.Literal.number(places))
+                for number in (item.copy(), exp.cast(item, "DECIMAL"))
+            )
+            yield next(filter(None, (subject.repair("not-rounded", text, item, swap(each)) for each in rounded)), None)

@@ -55,8 +55,9 @@ def _by_rank(select: exp.Select) -> exp.Select | None:
         if not names[number] or [*names, "place"].count(names[number]) > 1:
             names[number] = f"value_{number + 1}"
             item.replace(item.unalias().copy().as_(names[number]))
+    shown = [exp.column((item.args.get("alias") or item.this).copy()) for item in inner.expressions]
     inner.select(exp.Window(this=exp.Rank(), order=keys, over="OVER").as_("place"), copy=False)
     place = exp.column("place")
-    outer = exp.select(*map(exp.column, names)).from_(inner.subquery("ranked")).where(place <= limit)
+    outer = exp.select(*shown).from_(inner.subquery("ranked")).where(place <= limit)
     outer.set("with_", common)
     return outer if limit == 1 else outer.order_by(place)
