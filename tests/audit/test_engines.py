@@ -1,9 +1,12 @@
 """The checks find the same faults, and the same fixes, on every engine."""
 
+from unittest.mock import patch
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from rose.analysis.checks.facts import Fact
 from rose.analysis.checks.version_1 import first_facts
 from rose.audit.checks import check_gold
 from rose.audit.fixes import audited_fix
@@ -113,12 +116,32 @@ def test_a_fault_is_found_and_wholly_mended(run, kind, question, gold, rows):
         ("Which are oldest?", "SELECT name FROM plant WHERE age = (SELECT max(age) FROM plant)"),
         ("Which are big?", "WITH plant AS (SELECT 'Fern' AS name) SELECT name FROM plant WHERE name = 'Fern'"),
         ("Which shed is ada's?", "SELECT id FROM shed s WHERE s.user = 'ada'"),
+        ("How many plants had a visit?", f"SELECT count(DISTINCT p.id), count(*) AS visits {JOINED}"),
+        ("Which are in the south?", "SELECT id FROM plant WHERE bed != 'north'"),
+        ("How many are in the south?", "SELECT bed, count(*) FROM plant WHERE bed = 'south' GROUP BY bed"),
+        (
+            "How long was each bed's plant visited?",
+            "SELECT bed, sum(m) FROM plant JOIN (SELECT plant, minutes AS m FROM visit) v ON v.plant = id GROUP BY bed",
+        ),
         ("Which percentile is the least?", "SELECT min(mass) / max(mass) FROM plant"),
     ],
 )
 def test_a_right_gold_is_not_flagged(run, question, gold):
     evidence = check_gold(ask(run, question, gold))
     assert [each.kind for each in evidence if each.suggests or each.kind == "unchecked"] == []
+
+
+def test_a_repair_that_only_picks_another_tied_row_proves_nothing(run):
+    gold = "SELECT name FROM plant ORDER BY height DESC LIMIT 1"
+    inquiry = ask(run, "Which is tallest?", gold)
+    (picked,) = inquiry.gold.table.rows
+    other = run(f"SELECT name FROM plant WHERE height = 91 AND name != '{picked[0]}'").table
+
+    def check_other_pick(subject, wording):
+        yield Fact("counted-twice", "another row", True, gold, repaired=other)
+
+    with patch("rose.audit.checks._CHECKS", (check_other_pick,)):
+        assert [each.kind for each in faults(inquiry)] == ["tie-at-limit"]
 
 
 def test_division_is_a_fault_only_where_the_engine_drops_the_fraction(run):

@@ -76,7 +76,7 @@ def check_gold(inquiry: Inquiry) -> list[Observation]:
         ]
         facts += inspect(subject, (lambda _: iter([missing_brackets(gold)]),))
         worded, skipped = run_checks(subject, tuple(_given(wording, check) for check in _CHECKS))
-        facts += worded
+        facts += [_beyond_ties(fact, facts, subject) for fact in worded]
         if any(f.kind in ("counted-twice", "weighted-by-join") and f.changes_answer for f in facts):
             facts = [fact for fact in facts if fact.kind != "multiplied-rows"]
         evidence += [_of_fact(fact, gold) for fact in facts]
@@ -84,6 +84,14 @@ def check_gold(inquiry: Inquiry) -> list[Observation]:
             text = f"Some checks did not finish: {'; '.join(f'{name}, as {why}' for name, why in skipped.items())}."
             evidence.append(Observation(layer="check", kind=UNCHECKED, text=text, suggests=None))
     return sorted(evidence, key=lambda item: -item.strength)
+
+
+def _beyond_ties(fact: Fact, others: list[Fact], subject: Subject) -> Fact:
+    """Any repair may make the engine pick another of the rows that tie at a LIMIT, which proves nothing."""
+    if not fact.repaired or len(fact.repaired.rows) != len(subject.result.rows):
+        return fact
+    tied = (set(tie.repaired.rows) for tie in others if tie.kind == "tie-at-limit" and tie.repaired)
+    return replace(fact, changes_answer=False) if any(rows.issuperset(fact.repaired.rows) for rows in tied) else fact
 
 
 def _given(wording: Wording, check: WordedCheck) -> Check:

@@ -55,7 +55,8 @@ def check_other_texts(subject: Subject, wording: Wording) -> Iterator[Fact | Non
     """A text that the question does not state, where it states another value of the same column."""
     used, said = _literals(subject), exp.Literal.string(f"{wording.question}\n{wording.hint}")
     for source, value, node in compared_texts(subject):
-        if wording.states(value):
+        # To leave out one value is a fair way to ask for another.
+        if wording.states(value) or isinstance(node.find_ancestor(exp.NEQ, exp.Not, exp.Select), exp.NEQ | exp.Not):
             continue
         (table, column), held = subject.names_of(source), lowered(subject, source)
         length, position = map(subject.sql, (exp.Length(this=held), exp.StrPosition(this=said, substr=held.copy())))

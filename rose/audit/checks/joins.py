@@ -33,9 +33,19 @@ def check_counted_twice(subject: Subject, wording: Wording) -> Iterator[Fact | N
             key, group = subject.row_key(alias, table), select.args.get("group")
             if group and any(is_from(source, alias) and source.is_key for source in sources_in(subject, group)):
                 continue  # something else is counted, for each of these rows
+            if any(_counts_once(subject, item, alias) for item in select.expressions):
+                continue  # the other counts are of other things
             text = f"the question counts rows of {table.name}, and the query counts one as often as the join repeats it"
             fact = subject.repair("counted-twice", text, select, partial(_count_once, key))
             yield fact if fact and (fact.changes_answer or _may_repeat(subject, select, table)) else None
+
+
+def _counts_once(subject: Subject, item: exp.Expr, alias: str) -> bool:
+    """Whether a column of the result is just the number of distinct keys of this table."""
+    count = item.unalias()
+    if not isinstance(count, exp.Count) or not isinstance(count.this, exp.Distinct):
+        return False
+    return any(is_from(source, alias) and source.is_key for source in sources_in(subject, count))
 
 
 def _may_repeat(subject: Subject, select: exp.Select, table: Relation) -> bool:
@@ -79,6 +89,8 @@ def check_weighted_by_join(subject: Subject, wording: Wording) -> Iterator[Fact 
         sums = [call for call in aggregates(select) if isinstance(call, exp.Sum | exp.Avg)]
         if not any(not isinstance(c.this, exp.Distinct) and not _is_flag(c.this.unnest()) for c in sums):
             continue
+        if not all(subject.source(column) for call in sums for column in call.find_all(exp.Column)):
+            continue  # the values are a subquery's, whose rows have no key
         clauses = [*select.expressions, *filter(None, map(select.args.get, ("group", "having", "order")))]
         sources = [source for clause in clauses for source in sources_in(subject, clause)]
         if len({fold(source.alias) for source in sources}) == 1 and wording.mentions(sources[0].relation.name):

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from sqlglot import exp
 
-from rose.analysis.checks.facts import Fact, Subject
+from rose.analysis.checks.facts import Fact, Subject, row_limit
 from rose.analysis.preview import show_cell
 from rose.analysis.question import Wording
 from rose.audit.checks.select_parts import aggregates, own, swap
@@ -68,6 +68,8 @@ def check_echoed_columns(subject: Subject, wording: Wording) -> Iterator[Fact | 
     select = subject.tree
     if not isinstance(select, exp.Select) or len(select.expressions) < 2 or not subject.result.rows:
         return
+    if aggregates(select) or row_limit(select):
+        return  # it labels a figure or a winner
     tests = [test for test in own(select, exp.EQ) if isinstance(test.find_ancestor(exp.Where, exp.Select), exp.Where)]
     pinned = {subject.source(test.this): subject.text_of(test.expression) for test in tests}
     for index, item in enumerate(select.expressions):
