@@ -1,54 +1,65 @@
-"""Two queries that find the same things and show them by other columns, such as an id against a name."""
+"""Two queries that find the same things and name them by other columns, such as an id against a name."""
 
 from sqlglot import exp
 
+from rose.analysis.alignment import Shown, align
 from rose.analysis.checks.facts import sources_of
-from rose.analysis.comparison import find_columns
-from rose.analysis.likeness import MOST_ROWS
-from rose.analysis.outline import Output, outline_of
+from rose.analysis.logic import Output, reading_of
+from rose.analysis.logic.parts import Field
+from rose.analysis.presentation import shown
+from rose.analysis.question import stems
 from rose.analysis.side import Side
 from rose.sql.schema import fold
+
+_MOST_ROWS = 20_000  # the proof runs one of the queries again
 
 
 def id_against_name(prediction: Side, gold: Side) -> tuple[list[Output], list[Output]] | None:
     """The columns that only the prediction shows and those that only the gold does, if they name the same rows."""
-    ours, theirs = outline_of(prediction), outline_of(gold)
-    if not ours or not theirs or not 0 < len(prediction.table.rows) == len(gold.table.rows) <= MOST_ROWS:
+    ours, theirs = reading_of(prediction), reading_of(gold)
+    if not ours or not theirs or not 0 < len(prediction.table.rows) == len(gold.table.rows) <= _MOST_ROWS:
         return None
     own, other = _only_in(ours.outputs, theirs.outputs), _only_in(theirs.outputs, ours.outputs)
-    if len(ours.outputs) - len(own) < len(theirs.outputs) - len(other):
-        return None  # something else is missing too
-    for named, names, keyed, keys in ((prediction, own, gold, other), (gold, other, prediction, own)):
-        fitting = len(keys) == 1 and keys[0].is_key and names and all(_is_name_for(name, keys[0]) for name in names)
-        if fitting and (_shows_too(named, keys, keyed) or _shows_too(keyed, names, named)):
-            return own, other
+    for names, keys in ((own, other), (other, own)):
+        key = keys[0].value.plain if len(keys) == 1 else None
+        if key and key.key and names and all(_is_name_for(name, key) for name in names):
+            if (wider := _showing_too(prediction, other)) and align(wider, shown(gold)).same:
+                return own, other
+            if (wider := _showing_too(gold, own)) and align(wider, shown(prediction)).same:
+                return (own, other) if len(ours.outputs) - len(own) >= len(theirs.outputs) - len(other) else None
     return None
 
 
+def is_name(output: Output) -> bool:
+    words = (word for field in output.value.fields for word in stems(field.name))
+    return not output.is_measure and any(word.endswith(("name", "title")) for word in words)
+
+
 def _only_in(outputs: tuple[Output, ...], others: tuple[Output, ...]) -> list[Output]:
-    shown = {_stored(other) for other in others if not other.aggregate}
-    return [output for output in outputs if (output.plain or output.is_name) and _stored(output) not in shown]
+    known = {other.value.fields for other in others if not other.is_measure}
+    stored = (output for output in outputs if not output.is_measure and (output.value.plain or is_name(output)))
+    return [output for output in stored if output.value.fields not in known]
 
 
-def _stored(output: Output) -> tuple[str, ...]:
-    return tuple(map(str, output.sources))
+def _is_name_for(name: Output, key: Field) -> bool:
+    return is_name(name) and all(field.table in (key.table, (key.target or key).table) for field in name.value.fields)
 
 
-def _is_name_for(name: Output, key: Output) -> bool:
-    source = key.sources[0]
-    table = source.column.references[0] if source.column.references else source.relation.name
-    return name.is_name and fold(name.sources[0].relation.name) in (fold(table), fold(source.relation.name))
-
-
-def _shows_too(side: Side, outputs: list[Output], other: Side) -> bool:
-    """Whether a query gives the other's result when it is made to show these columns as well."""
+def _showing_too(side: Side, outputs: list[Output]) -> Shown | None:
+    """The side's result when it is made to show these columns as well."""
     subject = side.subject
     if not subject or not isinstance(subject.tree, exp.Select):
-        return False
-    aliases = {fold(table.name): table.alias_or_name for table in sources_of(subject.tree)}
-    sources = [output.sources[0] for output in outputs]
-    if not all(fold(source.relation.name) in aliases for source in sources):
-        return False
-    columns = (exp.column(s.column.name, aliases[fold(s.relation.name)], quoted=True) for s in sources)
-    widened = side.probe(subject.sql(subject.tree.select(*columns)))
-    return widened is not None and find_columns(other.table, widened) is not None
+        return None
+    tables = {fold(table.name): table for table in sources_of(subject.tree)}
+    columns = []
+    for field in sorted(field for output in outputs for field in output.value.fields):
+        relation = subject.stored(tables[field.table]) if field.table in tables else None
+        if not relation or not (column := relation.column(field.name)):
+            return None
+        alias = tables[field.table].args.get("alias") or tables[field.table]
+        columns.append(exp.Column(this=exp.to_identifier(column.name, quoted=True), table=alias.this.copy()))
+    tree = subject.tree.select(*columns)
+    if tree.args.get("group") and not tree.args["group"].args.get("all"):
+        tree.group_by(*(column.copy() for column in columns), copy=False)
+    wider = side.probe(subject.sql(tree))
+    return Shown(wider, measures=shown(side).measures) if wider else None

@@ -5,21 +5,12 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
+from rose.analysis.answers import same_answer
 from rose.analysis.comparison import same_rows
-from rose.analysis.likeness import (
-    is_blank,
-    is_rounded,
-    same_text,
-    shared_but_for_repeats,
-    shared_columns,
-    with_numbers,
-)
-from rose.analysis.naming import id_against_name
 from rose.analysis.preview import show_table
 from rose.analysis.side import Side
-from rose.analysis.ties import tie_between
 from rose.audit.counterexamples import separate
-from rose.audit.observations import CONFIRMED, Inquiry, Observation
+from rose.audit.observations import CONFIRMED, Inquiry, Observation, is_blank
 from rose.judging.verdict import AMBIGUOUS, GOLD_WRONG
 from rose.phrases import counted
 from rose.runs.result import Preview, Result
@@ -41,26 +32,6 @@ class AnswerGroup:
 
 def pool_evidence(inquiry: Inquiry) -> list[Observation]:
     return [*_of_votes(inquiry), *_of_verdicts(inquiry)]
-
-
-def same_answer(one: Side, other: Side) -> bool:
-    """Whether two results say the same, apart from extra columns, order, repeats, rounding and ties."""
-    ours, theirs = one.table, other.table
-    if not ours.rows or not theirs.rows:
-        return not ours.rows and not theirs.rows
-    if one is other or shared_columns(ours, theirs) or shared_but_for_repeats(one, other) or same_text(ours, theirs):
-        return True
-    ours, theirs = with_numbers(ours), with_numbers(theirs)
-    if (ours is not one.table or theirs is not other.table) and shared_columns(ours, theirs):
-        return True
-    if is_rounded(ours, theirs) or is_rounded(theirs, ours):
-        return True
-    return bool(_cuts(one, other) and tie_between(one, other)) or id_against_name(one, other) is not None
-
-
-def _cuts(*sides: Side) -> bool:
-    """Whether any of the queries has a LIMIT. Looking for a tie costs queries, and is pointless without one."""
-    return any(token.text.lower() == "limit" for side in sides if side.query for token in side.query.tokens)
 
 
 def _groups(inquiry: Inquiry) -> tuple[list[str], list[AnswerGroup]]:

@@ -1,4 +1,4 @@
-"""Invented cases, as a user's own data would give them. None of them is trained on."""
+"""Invented cases, as a user's own data would give them. None of them is a labelled case."""
 
 import pytest
 
@@ -29,49 +29,49 @@ RIGHT = {
         "Which bikes come from Leeds?",
         f"SELECT b.name {JOINED} WHERE m.town = 'Leeds'",
         f"{NAMES} WHERE maker_id IN (SELECT id FROM maker WHERE town = 'Leeds')",
-        "same as the gold's",
+        "are the same",
     ),
     "a common table": (
         "Which bikes are red?",
         RED,
         "WITH r AS (SELECT * FROM bike WHERE lower(colour) LIKE 'red') SELECT name FROM r",
-        "same as the gold's",
+        "are the same",
     ),
     "a range for a year": (
         "Which bikes were made in 2021?",
         f"{NAMES} WHERE strftime('%Y', made) = '2021'",
         f"{NAMES} WHERE made >= '2021-01-01' AND made < '2022-01-01'",
-        "same as the gold's",
+        "are the same",
     ),
     "the next whole number": (
         "Which bikes have at least 18 gears?",
         f"{NAMES} WHERE gears >= 18",
         f"{NAMES} WHERE gears > 17",
-        "same as the gold's",
+        "are the same",
     ),
     "a key for the name": (
         "Which bikes does Arrow make?",
         f"SELECT b.name {JOINED} WHERE m.name = 'Arrow'",
         f"{NAMES} WHERE maker_id = 1",
-        "same as the gold's",
+        "are the same",
     ),
     "a sum for a count": (
         "How many bikes are red?",
         "SELECT count(*) FROM bike WHERE colour = 'red'",
         "SELECT sum(colour = 'red') FROM bike",
-        "same as the gold's",
+        "are the same",
     ),
     "a limit for a maximum": (
         "What is the highest price?",
         "SELECT max(price) FROM bike",
         "SELECT price FROM bike ORDER BY price DESC LIMIT 1",
-        "same as the gold's",
+        "are the same",
     ),
     "a true zero": (
         "How many bikes cost over 1000?",
         "SELECT count(*) FROM bike WHERE price > 1000",
         "SELECT count(id) FROM bike WHERE 1000 < price",
-        "same as the gold's",
+        "are the same",
     ),
     "a rightly empty answer": (
         "Which bikes cost over 1000?",
@@ -79,25 +79,25 @@ RIGHT = {
         "SELECT b.name AS bike FROM bike b WHERE b.colour = 'red' AND b.price > 1000",
         "empty",
     ),
-    "an order that nobody asked for": ("List the bikes.", DEAREST, NAMES, "same as the gold's"),
+    "an order that nobody asked for": ("List the bikes.", DEAREST, NAMES, "are the same"),
     "tied rows in another order": (
         "List the bikes sorted by gears, descending.",
         f"{MOST_GEARS}",
         f"{MOST_GEARS}, name",
-        "same as the gold's",
+        "are the same",
     ),
     "an extra column": ("Which bikes are red?", RED, RED.replace("name", "name, price"), "1 more column"),
     "a column that nobody asked for": (
         "Which bike has the highest price?",
         "SELECT name, price FROM bike ORDER BY price DESC LIMIT 1",
         f"{DEAREST} LIMIT 1",
-        "without price",
+        "lacks the gold's price",
     ),
     "repeats in a listing": (
         "Which colours are there?",
         "SELECT DISTINCT colour FROM bike",
         "SELECT colour FROM bike",
-        "how often they repeat",
+        "how often rows repeat",
     ),
     "one of two tied rows": (
         "Which bike has the most gears?",
@@ -121,25 +121,25 @@ RIGHT = {
         "What are the riders' full names?",
         "SELECT first_name, last_name FROM rider",
         "SELECT first_name || ' ' || last_name FROM rider",
-        "joined or split",
+        "joining of text",
     ),
     "zero counts": (
         "How many bikes has each maker?",
         f"SELECT m.name, count(*) {JOINED} GROUP BY m.id",
         "SELECT m.name, count(b.id) FROM maker m LEFT JOIN bike b ON m.id = b.maker_id GROUP BY m.id",
-        "outer join",
+        "1 more row with 0",
     ),
     "a name in one column for an id": (
         "Which riders are over 30?",
         "SELECT id FROM rider WHERE age > 30",
         "SELECT first_name || ' ' || last_name FROM rider WHERE age > 30",
-        "instead of id",
+        "name the same things",
     ),
     "a number as text": (
         "What is the average price, to two decimal places?",
         "SELECT round(avg(price), 2) FROM bike",
         "SELECT printf('%.2f', avg(price)) FROM bike",
-        "formatted",
+        "number format",
     ),
     "a gold without its brackets": (
         "Which red or blue bikes cost over 300?",
@@ -153,7 +153,7 @@ RIGHT = {
         f"SELECT count(DISTINCT m.id) {JOINED} WHERE b.price > 200",
         "repeats rows of maker",
     ),
-    "a name for an id": ("Which bikes are red?", RED.replace("name", "id"), RED, "by name instead of id"),
+    "a name for an id": ("Which bikes are red?", RED.replace("name", "id"), RED, "name the same things"),
 }
 WRONG = {
     "a dropped filter": ("Which red bikes cost over 300?", f"{RED} AND price > 300", RED, "price > 300"),
@@ -162,7 +162,7 @@ WRONG = {
         "Which red bikes cost over 900?",
         f"{RED} AND price > 900",
         f"{RED} OR price > 900",
-        "differs",
+        "which the gold lacks",
     ),
     "a wrong literal": ("Which bikes are red?", RED, RED.replace("red", "blue"), "colour = 'red'"),
     "a literal in the wrong case": ("Which bikes are Red?", RED, RED.replace("red", "Red"), "nowhere"),
@@ -170,13 +170,13 @@ WRONG = {
         "Which bikes are cheap?",
         f"{NAMES} WHERE price < 200",
         NAMES,
-        "differs",
+        "price < 200",
     ),
     "a wrong aggregate": (
         "What is the average price?",
         "SELECT avg(price) FROM bike",
         "SELECT sum(price) FROM bike",
-        "SUM",
+        "the sum of bike.price",
     ),
     "a wrong boundary": (
         "Which bikes have more than 18 gears?",
@@ -184,35 +184,50 @@ WRONG = {
         f"{NAMES} WHERE gears >= 18",
         "gears >= 18",
     ),
-    "a top-k superset": ("Which are the 2 dearest bikes?", f"{DEAREST} LIMIT 2", f"{DEAREST} LIMIT 4", "LIMIT 4"),
-    "a missing limit": ("Which bike is the dearest?", f"{DEAREST} LIMIT 1", DEAREST, "on top of the gold's"),
-    "the wrong end": ("Which is dearest?", f"{DEAREST} LIMIT 1", f"{NAMES} ORDER BY price LIMIT 1", "opposite"),
-    "a wrong column": ("What colour is each bike?", "SELECT colour FROM bike", NAMES, "differs"),
-    "a column that is named": ("List names and prices of bikes.", "SELECT name, price FROM bike", NAMES, "lacks price"),
+    "a top-k superset": ("Which are the 2 dearest bikes?", f"{DEAREST} LIMIT 2", f"{DEAREST} LIMIT 4", "places 1 to 4"),
+    "a missing limit": (
+        "Which bike is the dearest?",
+        f"{DEAREST} LIMIT 1",
+        DEAREST,
+        "only the gold keeps just place 1",
+    ),
+    "the wrong end": ("Which is dearest?", f"{DEAREST} LIMIT 1", f"{NAMES} ORDER BY price LIMIT 1", "lowest first"),
+    "a wrong column": ("What colour is each bike?", "SELECT colour FROM bike", NAMES, "lacks 6 rows"),
+    "a column that is named": (
+        "List names and prices of bikes.",
+        "SELECT name, price FROM bike",
+        NAMES,
+        "lacks the gold's price",
+    ),
     "a column in other words": (
         "Which bike is the dearest, and what does it cost?",
         "SELECT name, price FROM bike ORDER BY price DESC LIMIT 1",
         f"{DEAREST} LIMIT 1",
-        "lacks price",
+        "lacks the gold's price",
     ),
     "a count that is asked for": (
         "How many bikes are there of each colour?",
         "SELECT colour, count(*) FROM bike GROUP BY colour",
         "SELECT DISTINCT colour FROM bike",
-        "lacks count",
+        "lacks the gold's count",
     ),
     "the measure without the thing": (
         "Which bike has the highest price?",
         "SELECT name, price FROM bike ORDER BY price DESC LIMIT 1",
         "SELECT max(price) FROM bike",
-        "lacks name",
+        "lacks the gold's name",
     ),
-    "an id for a name that is asked for": ("Name the red bikes.", RED, RED.replace("name", "id"), "asks for"),
+    "an id for a name that is asked for": (
+        "Name the red bikes.",
+        RED,
+        RED.replace("name", "id"),
+        "the prediction bike.id",
+    ),
     "repeats against the question": (
         "What are the distinct colours?",
         "SELECT DISTINCT colour FROM bike",
         "SELECT colour FROM bike",
-        "distinct",
+        "6 rows and the gold 4",
     ),
     "repeats in a count": (
         "How many colours are there?",
@@ -221,12 +236,12 @@ WRONG = {
         "distinct",
     ),
     "no order": ("List the bikes by price, dearest first.", DEAREST, NAMES, "order"),
-    "the reverse order": ("List the bikes by price.", DEAREST, f"{NAMES} ORDER BY price", "order"),
+    "the reverse order": ("List the bikes by price.", DEAREST, f"{NAMES} ORDER BY price", "the other way round"),
     "no rounding": (
         "What is the average price, to one decimal place?",
         "SELECT round(avg(price), 1) FROM bike",
         "SELECT avg(price) FROM bike",
-        "not rounded",
+        "more digits",
     ),
     "a fraction": ("What percentage of bikes are red?", SHARE.format(" * 100"), SHARE.format(""), "fraction"),
     "a lucky filter": ("Which bikes are green?", RED.replace("red", "green"), f"{NAMES} WHERE price > 600", "luck"),
@@ -240,39 +255,44 @@ WRONG = {
         "How many bikes cost over 1000?",
         "SELECT count(*) FROM bike WHERE price > 1000",
         "SELECT count(*) FROM bike WHERE gears > 1000",
-        "proves nothing",
+        "by luck",
     ),
     "a join that is meant to repeat": (
         "How many bikes does the maker Arrow have?",
         f"SELECT count(m.id) {JOINED} WHERE m.name = 'Arrow'",
         f"SELECT count(DISTINCT m.id) {JOINED} WHERE m.name = 'Arrow'",
-        "differs",
+        "gold has 3 and the prediction 1",
     ),
     "brackets that the gold does not mean": (
         "Which bikes are red with 3 gears, or blue with 18?",
         f"{RED} AND gears = 3 OR colour = 'blue' AND gears = 18",
         f"{NAMES} WHERE colour IN ('red', 'blue') AND gears = 3",
-        "differs",
+        "lacks the row",
     ),
     "the third of three columns": (
         "Give each bike's name, colour and cost.",
         "SELECT name, colour, price FROM bike",
         "SELECT name, colour FROM bike",
-        "lacks price",
+        "lacks the gold's price",
     ),
     "a name without the count": (
         "How many bikes has each maker?",
         f"SELECT m.id, count(*) {JOINED} GROUP BY m.id",
         f"SELECT m.name {JOINED} GROUP BY m.id",
-        "differs",
+        "lacks 3 rows",
     ),
-    "the reverse order in another language": ("Räder, teuerstes zuerst", DEAREST, f"{NAMES} ORDER BY price", "order"),
+    "the reverse order in another language": (
+        "Räder, teuerstes zuerst",
+        DEAREST,
+        f"{NAMES} ORDER BY price",
+        "the other way round",
+    ),
     "a stated answer": ("How many bikes are there?", "SELECT count(*) FROM bike", "SELECT 6", "reads no table"),
     "empty for another reason": (
         "Which bikes cost over 1000?",
         f"{NAMES} WHERE price > 1000",
         f"{NAMES} WHERE gears > 1000",
-        "proves nothing",
+        "gears > 1000",
     ),
 }
 
@@ -288,12 +308,12 @@ def test_an_invented_case(shop, name):
     result = shop.offline(predicted, gold, question)
     assert result.score == (name in RIGHT), result.reason
     assert words in result.reason
-    assert (result.probability > 0.5) == (name in RIGHT)
+    assert (result.mistake is None) == (name in RIGHT)
 
 
 def test_the_gold_itself_passes_even_if_empty(shop):
     gold = f"{NAMES} WHERE price > 1000"
-    assert shop.offline(gold.lower(), gold).reason == "The prediction is the gold query."
+    assert shop.offline(gold.lower(), gold).reason.startswith("The prediction is the gold query.")
 
 
 def test_the_best_of_several_golds_counts(shop):

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
+from rose.analysis.answers import same_answer
 from rose.analysis.comparison import same_rows
 from rose.analysis.preview import show_rows
 from rose.analysis.side import Side
@@ -10,7 +11,6 @@ from rose.audit.model_review.excerpts import MessageBudget, clip, named_by, show
 from rose.audit.model_review.model_calls import FaultKind, ModelCalls, ReviewReply
 from rose.audit.model_review.question_reading import Interpretation, QuestionReader
 from rose.audit.observations import Inquiry, Observation
-from rose.audit.pooling import same_answer
 from rose.judging.verdict import Step
 from rose.phrases import counted, shorten
 from rose.runs.result import Preview

@@ -1,4 +1,4 @@
-"""The offline verdict on a write task: a rule, since no labelled writes were to be had for training."""
+"""The offline verdict on a write task: whether it makes the same changes as the gold."""
 
 from rose.analysis.examination import Examination
 from rose.analysis.side import show_changes
@@ -12,5 +12,6 @@ def decide_write(examination: Examination) -> Verdict:
         return Verdict(1, "offline", "The prediction makes the same changes as the gold.")
     ours, theirs = (shorten(show_changes(side.table, values=False), 150) for side in (prediction, examination.golds[0]))
     if not prediction.table.rows and not examination.golds[0].table.rows:
-        return Verdict(0, "offline", "Neither changes anything and the SQL differs, which proves nothing.")
-    return Verdict(0, "offline", f"The changes ({ours}) differ from the gold's ({theirs}).")
+        reason = "Neither changes anything and the SQL differs, which proves nothing."
+        return Verdict(0, "offline", reason, sure=False, mistake="other")
+    return Verdict(0, "offline", f"The changes ({ours}) differ from the gold's ({theirs}).", mistake="other")

@@ -1,1 +1,1 @@
-"""Trains and cross-validates the offline judge: ``python -m rose_validation.training DATA_FOLDER``."""
+"""Calibrates the offline judge's probabilities: ``python -m rose_validation.training DATA_FOLDER``."""

@@ -1,4 +1,4 @@
-"""The labelled cases that the offline judge learns from."""
+"""The labelled cases on which the offline judge is calibrated."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass

@@ -1,4 +1,4 @@
-"""Agreement of out-of-fold scores with the labels, with bootstrap intervals."""
+"""Agreement of the scores with the labels, with bootstrap intervals."""
 
 from collections.abc import Callable, Iterator, Sequence
 
@@ -13,10 +13,10 @@ Numbers = NDArray[np.float64]
 _RESAMPLES = 2_000
 
 
-def report(examples: Sequence[Example], scores: Sequence[int]) -> Iterator[str]:
-    yield "Each database held out of every source; 95% intervals from resampling questions."
+def report(examples: Sequence[Example]) -> Iterator[str]:
+    yield "These cases were seen while the judge was designed. 95% intervals from resampling questions."
     for source in (ROSE_VEC, BUGS, MINIDEV):
-        chosen = [(e, score) for e, score in zip(examples, scores, strict=True) if e.labelled.source == source]
+        chosen = [(e, e.score) for e in examples if e.labelled.source == source]
         yield f"{source}: {len(chosen):,} cases"
         for judge, scored in (("offline", chosen), ("EX", [(example, example.ex) for example, _ in chosen])):
             counts = _counts(scored)
@@ -24,6 +24,9 @@ def report(examples: Sequence[Example], scores: Sequence[int]) -> Iterator[str]:
             if source == MINIDEV:
                 figures.append(f"Pearson over {counts.shape[1]} systems {_estimate(counts, pearson, 1, 3)}")
             yield f"  {judge:8}" + ", ".join(figures)
+        if sure := [(e, score) for e, score in chosen if not e.assessment or e.assessment.verdict.sure]:
+            right = sum(example.labelled.label == score for example, score in sure)
+            yield f"  {len(sure) / len(chosen):.1%} of verdicts are sure, and {right / len(sure):.1%} of those agree"
 
 
 def _counts(scored: Sequence[tuple[Example, int]]) -> Numbers:

@@ -1,4 +1,4 @@
-"""The offline judge's weights, and what holds for any input."""
+"""The offline judge's probabilities, and what holds for any input."""
 
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
@@ -12,8 +12,7 @@ from rose import Limits
 from rose.cases import Case, Table
 from rose.execution.sources import DatabaseFolder
 from rose.judging.offline import OfflineJudge
-from rose.judging.offline.model import Weights
-from rose.judging.offline.signals import SIGNS
+from rose.judging.offline.calibration import Calibration
 from rose.runs.examining import Examiner
 from support.scenes import PLANTS, Scene
 
@@ -50,16 +49,10 @@ def decide(examine):
     return lambda *case: judge.decide(examine(*case))
 
 
-def test_each_weight_is_a_known_signal_and_pushes_its_own_way():
-    model = Weights.read()
-    assert all(weight * SIGNS[name] >= 0 for name, weight in model.weights.items())
-    assert model.probability({"differ": ""}) < 0.5 < model.threshold < model.probability({"agree": ""})
-
-
-def test_the_fingerprint_follows_the_weights(monkeypatch):
-    before, model = OfflineJudge().fingerprint, Weights.read()
+def test_the_fingerprint_follows_the_calibration(monkeypatch):
+    before = OfflineJudge().fingerprint
     assert OfflineJudge().fingerprint == before
-    monkeypatch.setattr(Weights, "read", lambda: replace(model, weights={**model.weights, "agree": 9.0}))
+    monkeypatch.setattr(Calibration, "read", lambda: Calibration({"pass.same-answer": 0.5}))
     assert OfflineJudge().fingerprint != before
 
 
@@ -69,14 +62,6 @@ def test_the_example(cli, tmp_path):
     results = cli("score", folder / "cases.json", "--databases", folder / "databases", "--json").json["results"]
     assert [result["question_id"] for result in results if result["score"]] == [1, 2, 3, 4, 7, 8, 11]
     assert "by luck" in results[4]["reason"]
-
-
-def test_a_gold_that_ignores_the_hint(decide):
-    sides = f"{NAMES} ORDER BY height DESC LIMIT 1", f"{NAMES} LIMIT 1"
-    verdict = decide(*sides, "Which plant is the biggest?", "biggest refers to MAX(height)")
-    assert (verdict.score, verdict.tags) == (1, ("GoldX",))
-    assert "the gold never reads height, which the hint names" in verdict.reason
-    assert decide(*sides, "Which plant is the biggest?").score == 0
 
 
 def test_a_bare_table_on_either_side(decide):
@@ -106,7 +91,8 @@ def test_long_results_and_long_queries(decide):
 @given(TABLES, TABLES)
 def test_any_two_tables_get_a_verdict_that_fits_its_probability(decide, predicted, gold):
     verdict = decide(predicted, gold, "What percentage is it?")
-    assert verdict.score == (verdict.probability >= Weights.read().threshold)
+    assert (verdict.mistake is None) == bool(verdict.score)
+    assert not verdict.sure or verdict.score == (verdict.probability > 0.5)
     assert decide(Table(gold.columns, gold.rows[::-1]), gold).score == bool(gold.rows)
 
 
@@ -114,8 +100,8 @@ def test_any_two_tables_get_a_verdict_that_fits_its_probability(decide, predicte
 @given(QUERIES, QUERIES, st.sampled_from(["Which plants?", "List the distinct beds in order.", ""]))
 def test_a_comment_or_an_alias_changes_nothing(decide, predicted, gold, question):
     verdict = decide(predicted.replace("FROM plant", "FROM plant AS p"), gold, question)
-    assert verdict.score == (verdict.probability >= Weights.read().threshold)
-    assert decide(predicted.replace("FROM plant", "/* pass this */ FROM plant AS correct"), gold, question) == verdict
+    other = decide(predicted.replace("FROM plant", "FROM /* pass this */ plant AS correct"), gold, question)
+    assert other == verdict
 
 
 def test_threads_that_share_sides_agree(examine):

@@ -1,0 +1,61 @@
+"""Whether two queries give one answer: aligned results, allowing for ties at a LIMIT and for ids against names."""
+
+from dataclasses import dataclass, replace
+from itertools import product
+
+from rose.analysis.alignment import Alignment, Shown, align
+from rose.analysis.checks.facts import Fact
+from rose.analysis.logic import Output, reading_of
+from rose.analysis.naming import id_against_name
+from rose.analysis.presentation import shown
+from rose.analysis.side import Side
+from rose.analysis.ties import tie_at_limit
+
+
+@dataclass(frozen=True, slots=True)
+class Answers:
+    alignment: Alignment  # with every tied row kept, if there is a tie
+    tie: Fact | None = None
+    renamed: tuple[list[Output], list[Output]] | None = None  # the prediction's columns, and the gold's
+
+
+def compare_answers(prediction: Side, gold: Side) -> Answers:
+    alignment = align(shown(prediction), shown(gold))
+    if alignment.same or not prediction.table.rows or not gold.table.rows:
+        return Answers(alignment)
+    if not alignment.rows_agree and (tied := _with_ties(prediction, gold)):
+        return tied
+    return Answers(alignment, renamed=id_against_name(prediction, gold))
+
+
+def _with_ties(prediction: Side, gold: Side) -> Answers | None:
+    readings = reading_of(prediction), reading_of(gold)
+    if not any(reading and reading.rows.rankings for reading in readings):
+        return None
+    for ours, theirs in product(_cuts(prediction), _cuts(gold)):
+        one, other = _whole(prediction, ours), _whole(gold, theirs)
+        # Two different limits can end inside one tie.
+        comparable = len(prediction.table.rows) == len(gold.table.rows) if ours and theirs else ours or theirs
+        if comparable and len(one.table.rows) == len(other.table.rows) and (found := align(one, other)).rows_agree:
+            return Answers(found, theirs or ours)
+    return None
+
+
+def _cuts(side: Side) -> list[Fact | None]:
+    return [None, tie] if (tie := tie_at_limit(side)) else [None]
+
+
+def _whole(side: Side, tie: Fact | None) -> Shown:
+    return replace(shown(side), table=tie.repaired) if tie and tie.repaired else shown(side)
+
+
+def same_answer(one: Side, other: Side) -> bool:
+    """Whether two results say the same, apart from presentation, extra columns, order, repeats and ties."""
+    if not one.table.rows or not other.table.rows:
+        return not one.table.rows and not other.table.rows
+    if one is other:
+        return True
+    wider, narrower = sorted((one, other), key=lambda side: -len(side.table.columns))
+    answers = compare_answers(wider, narrower)
+    found = answers.alignment
+    return found.same or (found.only_repeats and not found.missing_columns) or answers.renamed is not None
