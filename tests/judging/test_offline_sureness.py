@@ -33,6 +33,7 @@ COUNTS = "SELECT ch, count(*) FROM sale GROUP BY ch"
 CHANNELS = "SELECT ch FROM sale GROUP BY ch"
 SORTED = "SELECT id FROM sale ORDER BY amount"
 IDS = "SELECT id FROM sale"
+ABOVE = "SELECT id FROM sale WHERE ch = 'web' AND amount > 1.2 * (SELECT avg(amount) FROM sale {})"
 SURE, UNSURE = True, False
 
 # A name, then the question, the gold, the prediction, the score, and whether it is sure.
@@ -71,6 +72,13 @@ CASES = {
         "Which year had the most gigs?",
         "SELECT year FROM gig GROUP BY year ORDER BY count(*) DESC LIMIT 1",
         "SELECT max(year) FROM gig",
+        0,
+        UNSURE,
+    ),
+    "an average over other rows": (
+        "Which web sales are above the average web sale?",
+        ABOVE.format("WHERE ch = 'web'"),
+        ABOVE.format(""),
         0,
         UNSURE,
     ),

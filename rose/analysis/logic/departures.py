@@ -177,7 +177,7 @@ class _Comparison:
         for outer in sorted(own, key=lambda condition: condition.text):
             if outer.among and (among := partners.get(self._normal(outer))) is not None:
                 inner = (each for each in self._apart(outer.among, among) if each not in apart)
-                apart += [replace(each, text=f"{each.text} inside the subquery of {outer.text}") for each in inner]
+                apart += [replace(each, text=f"{each.text} inside the subquery") for each in inner]
         return apart[:_MOST_CONDITIONS]
 
     def _conditions(self) -> Iterator[Departure]:
@@ -190,7 +190,8 @@ class _Comparison:
                 continue
             kinds = [(kind, ours) for ours in added if (kind := _relation(self._normal(ours), self._normal(theirs)))]
             if not kinds:
-                tested = self._fields(combined(each.subject for each in self._ours.conditions).fields)
+                others = self._ours.conditions - {theirs}  # the same test elsewhere does not stand in for it
+                tested = self._fields(combined(each.subject for each in others).fields)
                 remains = self._fields(theirs.subject.fields) & tested and theirs.operator not in OPPOSITE
                 text = f"only the gold tests {theirs.text}"
                 yield Departure("other-test" if remains else "dropped-filter", text, theirs.written)
