@@ -34,6 +34,8 @@ def score(
     now: str | date | None = None,
     allow_privileged: bool = False,
     also: Iterable[str] = (),
+    rulings: File | None = None,
+    save_rulings: File | None = None,
     progress: Callable[[int, int], None] | None = None,
 ) -> Report:
     """Score predictions as ``rose score`` does. An argument means what the flag of its name means.

@@ -23,6 +23,7 @@ Moment = Annotated[datetime, AfterValidator(lambda time: time if time.tzinfo els
 Dollars = Annotated[float, Field(ge=0, le=1e9)]
 PerMinute = Annotated[int, Field(ge=1, le=10**9)]
 Also = Annotated[list[Metric], Field(description="Other comparisons to report.")]
+UseRulings = Annotated[bool, Field(description="Whether to apply the rulings that the service keeps.")]
 Role = Literal["submitter", "curator", "admin"]
 State = Literal["queued", "running", "done", "cancelled"]
 
@@ -71,6 +72,7 @@ class RunIn(OptionsIn):
 
     name: Label = ""
     also: Also = []
+    rulings: UseRulings = True
     cases: list[CaseIn] | None = None
     dataset: DatasetReference | None = None
     questions: list[CaseIn] | None = None
@@ -92,6 +94,7 @@ class SummaryOut(BaseModel):
     unsure: int = Field(0, description="Verdicts that the offline judge cannot stand behind.")
     range: tuple[float, float] | None = Field(None, description="ROSE if all the unsure fail, and if all pass.")
     mistakes: dict[str, int] = {}
+    ruled: int = Field(0, description="Verdicts that come from rulings.")
     by_difficulty: dict[str, Tally] = {}
     by_database: dict[str, Tally] = {}
     statuses: dict[str, int] = {}

@@ -16,6 +16,7 @@ from rose.runs.summary import mean_percent
 _ADVICE = {
     "dataset": "Add --common to compare the questions that both have unchanged.",
     "databases": "Score the baseline again: a database that is built anew can differ in its bytes.",
+    "rulings": "Score the baseline with these --rulings, or add --common to leave out questions whose rulings changed.",
     "now": "Give both the same --now.",
 }
 
@@ -90,13 +91,17 @@ def compare(
     allowed_unscored: int = 0,
     common: bool = False,
 ) -> Comparison:
-    """Both are reports as `rose score --json` prints them. With `common`, their datasets may differ."""
+    """Both are reports as `rose score --json` prints them. With `common`, their datasets and rulings may differ."""
     try:
         _check_fields(run)
         _check_fields(baseline)
-        shared_signature([run["signature"], baseline["signature"]], but_for=["dataset"] * common, advice=_ADVICE)
-        key = "question_digest" if common else "question_id"
-        now, before = (by_occurrence((r[key], r) for r in report["results"]) for report in (run, baseline))
+        shared_signature(
+            [run["signature"], baseline["signature"]], but_for=["dataset", "rulings"] * common, advice=_ADVICE
+        )
+        now, before = (
+            by_occurrence((_content(r) if common else r["question_id"], r) for r in report["results"])
+            for report in (run, baseline)
+        )
         if not now.keys() & before.keys() or (not common and now.keys() != before.keys()):
             raise InputError("the two reports do not hold results for the same questions")
         changes = [_change(result, before[key]) for key, result in now.items() if key in before]
@@ -113,6 +118,10 @@ def compare(
         )
     except (KeyError, TypeError, AttributeError) as error:
         raise InputError(f"a report is damaged ({error!r})", mend="Save it again with `rose score --json`.") from error
+
+
+def _content(result: Mapping[str, Any]) -> str:
+    return f"{result['question_digest']} {result.get('rulings_digest')}"
 
 
 def _check_fields(report: Mapping[str, Any]) -> None:

@@ -6,7 +6,7 @@ from typing import Any, Literal
 GOLD_WRONG = "GoldX"
 AMBIGUOUS = "AmbQ"
 
-Stage = Literal["syntax", "offline", "prover", "refuter"]
+Stage = Literal["syntax", "offline", "prover", "refuter", "ruling"]
 Mistake = Literal[
     "invalid-sql",
     "wrong-table",

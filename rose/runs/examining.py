@@ -19,29 +19,42 @@ from rose.judging.briefs import Briefs
 from rose.judging.model_judge import Judge, ModelJudge
 from rose.judging.offline import OfflineJudge
 from rose.judging.offline.writes import decide_write
+from rose.judging.precedents import Precedents, find_precedents
 from rose.judging.verdict import GOLD_WRONG, Verdict
 from rose.limits import Limits
 from rose.runs.plan import Plan
 from rose.runs.result import Note, Preview, Result, Status, printable, unscored
+from rose.runs.rulings import NO_RULINGS, RunRulings, overruled
 
 
 class Examiner:
     """Runs each distinct query of many cases once, and keeps its rows until the last case that needs them."""
 
-    def __init__(self, cases: Iterable[Case], databases: Mapping[str, Database], limits: Limits, now: datetime) -> None:
+    def __init__(
+        self,
+        cases: Iterable[Case],
+        databases: Mapping[str, Database],
+        limits: Limits,
+        now: datetime,
+        rulings: RunRulings = NO_RULINGS,
+    ) -> None:
         self._databases, self._limits, self._now = databases, limits, now
+        self.rulings = rulings
         self._uses = Counter(
-            _key(case, answer) for case in cases for answer in (case.prediction, *case.golds) if isinstance(answer, str)
+            _key(case, answer)
+            for case in cases
+            for answer in (case.prediction, *case.golds, *(ruling.sql for ruling in rulings.on(case)))
+            if isinstance(answer, str)
         )
         self._sides: dict[Hashable, Side] = {}
         self._lock = threading.Lock()
 
     def examine(self, case: Case) -> Examination:
         """Runs the prediction and the golds. Raises DatabaseUnavailable."""
-        prediction, *golds = (self._side(case, answer) for answer in (case.prediction, *case.golds))
+        prediction, *golds = (self.side(case, answer) for answer in (case.prediction, *case.golds))
         return Examination.of(case, self._now, prediction, golds)
 
-    def _side(self, case: Case, answer: Answer | None) -> Side:
+    def side(self, case: Case, answer: Answer | None) -> Side:
         database = self._databases[case.db_id]
         if not isinstance(answer, str):
             return side_of(answer, case, database, self._limits, self._now)
@@ -79,20 +92,30 @@ def batches(cases: Sequence[Case], least: int) -> list[list[int]]:
 class Examined(NamedTuple):
     result: Result
     briefs: Briefs | None = None  # if a model has to go on from here
+    precedents: Precedents = Precedents()  # to be laid over the model's verdict
 
 
 def examine_case(judge: Judge, plan: Plan, examiner: Examiner, case: Case) -> Examined:
     """The case's result, and briefs if a model has to go on from there. This blocks while SQL runs."""
     try:
         examination = examiner.examine(case)
+        ruled = [(ruling, examiner.side(case, ruling.sql)) for ruling in examiner.rulings.on(case)]
         result = before_judging(examination, plan.also)
         if result.score is not None:
             return Examined(result)
+        precedents = find_precedents(examination, ruled, offline_judge(), models_vote=isinstance(judge, OfflineJudge))
+        if precedents.reads_clock:
+            text = f"was compared with a ruled query that reads the clock, pinned to {examination.now.isoformat(' ')}"
+            result = replace(result, notes=(*result.notes, Note("prediction", "clock", text)))
         if isinstance(judge, ModelJudge):
-            return Examined(_explained(result, examination), judge.brief(examination, values=not plan.limits.no_values))
-        if not examination.golds:
-            return Examined(replace(result, reason=f"{result.reason} The offline judge needs a gold that runs."))
-        return Examined(judged(result, decide_write(examination) if case.writes else judge.decide(examination)))
+            result = _explained(result, examination)
+            if not precedents.binding or examiner.rulings.judge_anyway:
+                return Examined(result, judge.brief(examination, values=not plan.limits.no_values), precedents)
+        elif examination.golds:
+            result = judged(result, decide_write(examination) if case.writes else judge.decide(examination))
+        else:
+            result = replace(result, reason=f"{result.reason} The offline judge needs a gold that runs.")
+        return Examined(overruled(result, precedents))
     except DatabaseUnavailable as error:
         return Examined(unscored(case, "database-missing", str(error)))
 

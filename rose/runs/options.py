@@ -40,6 +40,8 @@ class RunOptions(ScoringOptions):
     price: tuple[float, float] | None = None
     concurrency: int = CONCURRENCY
     allow_privileged: bool = False
+    rulings: Path | None = None
+    save_rulings: Path | None = None
     dry_run: bool = field(
         default=False, metadata={"help": "estimate calls and cost, and call no model", "action": "store_true"}
     )
@@ -71,7 +73,9 @@ class RunOptions(ScoringOptions):
         if unknown := set(self.also) - set(OTHER_METRICS):
             raise InputError(f"{min(unknown)!r} is none of {', '.join(OTHER_METRICS)}", source="--also")
         if self.batch_out:
-            check_writable(self.batch_out, self.batch_in)
+            check_writable(self.batch_out, self.batch_in, self.rulings)
+        if self.save_rulings:
+            check_writable(self.save_rulings, self.batch_in, self.batch_out)
         if self.max_cost is not None and self.batch:
             mend = "Use --dry-run to see what it would cost."
             raise InputError("cannot cap a batch, which is paid for elsewhere", source="--max-cost", mend=mend)
@@ -105,6 +109,5 @@ def read_now(value: str | date) -> datetime:
 _READERS: dict[str, Any] = {
     "now": read_now,
     "also": lambda names: (names,) if isinstance(names, str) else tuple(names),
-    "batch_in": Path,
-    "batch_out": Path,
+    **dict.fromkeys(("batch_in", "batch_out", "rulings", "save_rulings"), Path),
 }

@@ -1,6 +1,6 @@
 """A run's plan: everything that can change its results. Cache keys and signatures are both made from it."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from datetime import datetime
 from functools import cached_property
@@ -47,7 +47,7 @@ class Plan(ScoringOptions):
         """The key of a result that depends on the clock. Other results are reused whatever the date."""
         return digest(key, self.now.isoformat())
 
-    def signature(self, results: Iterable[Result]) -> str:
+    def signature(self, results: Sequence[Result]) -> str:
         """Names all that can change the score, so that equal signatures and predictions mean equal scores."""
         defaults, bounds = _bounds(Limits()), _bounds(self.limits).items()
         parts = {
@@ -59,6 +59,8 @@ class Plan(ScoringOptions):
             **{name: f"{value:.12g}" for name, value in bounds if name == "timeout" or value != defaults[name]},
             **{name.replace("_", "-"): value[:_SHORT] for name, value in self._other_options.items()},
         }
+        if rulings := {result.rulings_digest for result in results if result.rulings_digest}:
+            parts["rulings"] = digest(sorted(rulings))[:_SHORT]
         if any(result.reads_clock for result in results):
             parts["now"] = self.now.isoformat().removesuffix("T00:00:00")
         parts["engine"] = "+".join(sorted({database["engine"] for database in self.databases.values()}))
@@ -89,6 +91,11 @@ def _bounds(limits: Limits) -> dict[str, float]:
 
 def parts_of(signature: str) -> dict[str, str]:
     return dict(part.partition(":")[::2] for part in signature.split("|"))
+
+
+def without_rulings(signature: str) -> str:
+    """The signature of the judge's own scores."""
+    return "|".join(part for part in signature.split("|") if not part.startswith("rulings:"))
 
 
 def differences(one: str, other: str) -> dict[str, tuple[str, str]]:

@@ -20,6 +20,7 @@ from rose.judging.model_judge import Judge
 from rose.runs.examining import Examined, Examiner, examine_case
 from rose.runs.plan import Plan
 from rose.runs.result import unscored
+from rose.runs.rulings import NO_RULINGS, RunRulings
 
 WORTH_PROCESSES = 200  # cases; fewer are done before a process has started
 
@@ -34,7 +35,12 @@ class Processes:
         self._packed: WeakKeyDictionary[Database, bytes] = WeakKeyDictionary()
 
     def examine(
-        self, judge: Judge, plan: Plan, databases: Mapping[str, Database], cases: Sequence[Case]
+        self,
+        judge: Judge,
+        plan: Plan,
+        databases: Mapping[str, Database],
+        cases: Sequence[Case],
+        rulings: RunRulings = NO_RULINGS,
     ) -> list[Examined]:
         """If the process dies, each case is tried alone, so that only the one that kills it is left unscored."""
 
@@ -42,7 +48,7 @@ class Processes:
             packed = {case.db_id: self._pack(databases[case.db_id]) for case in some}
             try:
                 with self.children.lend(self._command) as child:
-                    child.send(pickle.dumps((judge, plan, packed, some)))
+                    child.send(pickle.dumps((judge, plan, packed, some, rulings.only_on(some))))
                     return list(pickle.load(child.replies))
             except (EOFError, OSError, pickle.UnpicklingError):
                 return []
@@ -92,8 +98,8 @@ def _serve(threads: int) -> None:
         replies.write(b"!")
         while True:
             replies.flush()
-            judge, plan, packed, cases = pickle.load(sys.stdin.buffer)
-            examiner = Examiner(cases, {name: unpack(packed[name]) for name in packed}, plan.limits, plan.now)
+            judge, plan, packed, cases, rulings = pickle.load(sys.stdin.buffer)
+            examiner = Examiner(cases, {name: unpack(packed[name]) for name in packed}, plan.limits, plan.now, rulings)
             replies.write(pickle.dumps(list(each(partial(examine_case, judge, plan, examiner), cases))))
 
 

@@ -5,7 +5,8 @@ from dataclasses import asdict, dataclass
 from datetime import datetime
 from typing import Any
 
-from rose.cases import Answer, Case, question_digest
+from rose.cases import Case, question_digest
+from rose.formats.rulings import without_rows
 from rose.providers.usage import Usage
 from rose.runs.estimate import Estimate
 from rose.runs.result import Result
@@ -40,7 +41,8 @@ class Report:
         """What ``rose score --json`` prints."""
         results = [
             result.to_dict()
-            | {"question": case.question, "predicted_sql": _sql(case.prediction)}
+            | {"evidence": ""}
+            | without_rows(case)  # all that `rose rule` needs
             | {"question_digest": question_digest(case)[:16]}
             for case, result in zip(self.cases, self.results, strict=True)
         ]
@@ -60,7 +62,3 @@ class Report:
     def __repr__(self) -> str:
         s = self.summary
         return f"<Report ROSE {s.rose}, EX {s.ex}, {s.scored} of {s.cases} cases scored by {self.judge}>"
-
-
-def _sql(answer: Answer | None) -> str | None:
-    return answer if isinstance(answer, str) else None

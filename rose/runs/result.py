@@ -82,6 +82,17 @@ class Note:
     text: str
 
 
+@dataclass(frozen=True, slots=True)
+class Ruled:
+    """The ruling that gave a result its verdict, and what the judge had said."""
+
+    binds: bool  # it is about this query, and not about another with the same answer
+    by: str
+    sql: str  # the query that was ruled on
+    judge_score: int | None  # None if the judge was not asked, or could not decide
+    judge_reason: str
+
+
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Result:
     """A score of None means unscored: the failure was ours, not the submitter's."""
@@ -106,6 +117,13 @@ class Result:
     predicted_result: Preview | None = None
     gold_result: Preview | None = None
     query_digest: str | None = None  # the same for equivalent spellings of the prediction
+    ruling: Ruled | None = None
+    rulings_digest: str | None = None  # of all the rulings on the question, if it has any
+
+    @property
+    def judge_score(self) -> int | None:
+        """The score with no rulings."""
+        return self.ruling.judge_score if self.ruling else self.score
 
     @property
     def reads_clock(self) -> bool:
@@ -119,6 +137,7 @@ class Result:
             "notes": [_plain(note) for note in self.notes],
             "steps": [_plain(step) for step in self.steps],
             "difference": self.difference and json.loads(json.dumps(asdict(self.difference))),  # lists, not tuples
+            "ruling": self.ruling and _plain(self.ruling),
             "predicted_result": self.predicted_result and _plain(self.predicted_result),
             "gold_result": self.gold_result and _plain(self.gold_result),
         }
@@ -149,6 +168,8 @@ def result_of(stored: dict[str, Any]) -> Result:
     if "sure" not in stored and stored["score"] is not None:  # from the first release, whose offline judge never said
         nested["sure"] = None if stored["stage"] == "offline" else True
         nested["mistake"] = None if stored["score"] else "invalid-sql" if stored["stage"] == "syntax" else "other"
+    if stored.get("ruling"):
+        nested["ruling"] = Ruled(**stored["ruling"])
     if stored.get("difference"):
         nested["difference"] = _difference_of(stored["difference"])
     return Result(**stored | nested)
@@ -163,6 +184,6 @@ def _difference_of(stored: dict[str, Any]) -> Difference:
     return Difference(**stored | nested)
 
 
-def _plain(value: Result | Note | Step | Preview) -> dict[str, Any]:
+def _plain(value: Result | Note | Step | Preview | Ruled) -> dict[str, Any]:
     """One level of `dataclasses.asdict`, which is ten times slower for copying every cell."""
     return {each.name: getattr(value, each.name) for each in fields(value)}

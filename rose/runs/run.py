@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractAsyncContextManager, nullcontext
 from dataclasses import dataclass, field, replace
 from functools import partial
+from pathlib import Path
 from typing import Any, TypeVar
 
 from rose.analysis.side import Side, side_of
@@ -14,7 +15,7 @@ from rose.concurrency import run_all
 from rose.errors import InputError
 from rose.execution.children import CORES
 from rose.execution.database import Database, DatabaseUnavailable
-from rose.judging.briefs import Briefs
+from rose.formats.rulings import add_rulings
 from rose.judging.cascade import Asker
 from rose.judging.model_judge import Judge, ModelJudge
 from rose.judging.registry import Registry
@@ -26,6 +27,7 @@ from rose.runs.processes import WORTH_PROCESSES, Processes
 from rose.runs.reply_sources import ModelAccess
 from rose.runs.report import Report
 from rose.runs.result import Result, relabelled, result_of, unscored
+from rose.runs.rulings import NO_RULINGS, RunRulings, model_rulings, overruled
 from rose.runs.summary import summarize
 from rose.store.cache import ResultSaver, recall_results
 from rose.store.store import Store
@@ -60,6 +62,8 @@ class Run:
     threads: ThreadPoolExecutor
     processes: Processes
     queued_cases: int = 0  # the size of the whole run, where a worker scores it a few cases at a time
+    rulings: RunRulings = NO_RULINGS
+    save_rulings: Path | None = None
     usage: Usage = field(default_factory=Usage)
     warnings: list[str] = field(default_factory=list)
     progress: Progress = lambda done, total: None
@@ -93,13 +97,21 @@ class Run:
                 self.progress(len(results), len(cases))
             if result.score is not None and not is_dry:
                 key = self.plan.with_clock(task.key) if result.reads_clock else task.key
-                await saver.add(key, task.question, result.to_dict())
+                # The audit reads results by their question, and wants only the judges' own.
+                await saver.add(
+                    key, "" if task.question in self.rulings.by_question else task.question, result.to_dict()
+                )
 
         if tasks:
             async with self.asker() as asker, ResultSaver(self.store) as saver:
                 await self._work(tasks, asker, finish)
         if self.model:
             self.model.export(step.request for result in results.values() for step in result.steps)
+        for position, case in enumerate(cases):
+            if self.rulings.on(case):
+                results[position] = replace(
+                    results[position], rulings_digest=self.rulings.digest(question_digest(case))
+                )
         return [results[position] for position in range(len(cases))]
 
     def report(self, cases: Sequence[Case], results: list[Result]) -> Report:
@@ -120,7 +132,12 @@ class Run:
         )
 
     async def score_and_report(self, cases: Sequence[Case]) -> Report:
-        return await asyncio.to_thread(self.report, cases, await self.score(cases))
+        results = await self.score(cases)
+        if self.save_rulings:
+            rulings, warnings = model_rulings(self.judge.name, cases, results)
+            await asyncio.to_thread(add_rulings, self.save_rulings, rulings)
+            self.warnings += warnings
+        return await asyncio.to_thread(self.report, cases, results)
 
     def all_warnings(self) -> list[str]:
         return self.warnings + (self.model.warnings() if self.model else [])
@@ -136,7 +153,7 @@ class Run:
                 results[position] = unscored(case, "database-missing", str(database))
                 continue
             question = question_digest(case)
-            key = self.plan.result_key(case.db_id, question, case.prediction)
+            key = self.rulings.result_key(question, self.plan.result_key(case.db_id, question, case.prediction))
             tasks.setdefault(key, _Task(key, question, case, [])).positions.append(position)
             # A server's data can change at any moment, so its queries always run. Replies are still reused.
             if not database.live:
@@ -152,28 +169,31 @@ class Run:
     ) -> None:
         """Examines the cases, and meanwhile has the model judge those that are ready for it."""
         concurrency = self.model.concurrency if self.model else 1
-        briefed: asyncio.Queue[tuple[_Task, Result, Briefs] | None] = asyncio.Queue(_ROUNDS_AHEAD * concurrency)
+        briefed: asyncio.Queue[tuple[_Task, Examined] | None] = asyncio.Queue(_ROUNDS_AHEAD * concurrency)
         # Twice the calls in flight, because some cases only wait for the reply to an identical request.
         judges = min(len(tasks), 2 * concurrency + 8) if asker else 0
 
         async def pass_on(task: _Task, examined: Examined) -> None:
-            result, briefs = examined
-            await (briefed.put((task, result, briefs)) if briefs else finish(task, result))
+            await (briefed.put((task, examined)) if examined.briefs else finish(task, examined.result))
 
         async def examine() -> None:
             await self._examine(tasks, pass_on)
             # Cases that may need two calls go first, or the run would end with a round of their own. Only the last
             # few are sorted, so that a run that is cut short has not scored mostly results that differ.
             rest = [item for _ in range(briefed.qsize()) if (item := briefed.get_nowait())]
-            for item in [*sorted(rest, key=lambda item: item[2].prover is None), *[None] * judges]:
+            for item in [
+                *sorted(rest, key=lambda item: not (item[1].briefs and item[1].briefs.prover)),
+                *[None] * judges,
+            ]:
                 await briefed.put(item)
 
         async def judge() -> None:
             while item := await briefed.get():
-                task, result, briefs = item
-                assert asker and isinstance(self.judge, ModelJudge)
+                task, (result, briefs, precedents) = item
+                assert asker and briefs and isinstance(self.judge, ModelJudge)
                 try:
-                    result = judged(result, await self.judge.decide(briefs, asker, self.plan.repeat))
+                    verdict = await self.judge.decide(briefs, asker, self.plan.repeat)
+                    result = overruled(judged(result, verdict), precedents)
                 except Unanswered as error:
                     result = replace(result, status=error.status, reason=error.reason, mistake=None)
                 await finish(task, result)
@@ -187,9 +207,9 @@ class Run:
         examine: Callable[[list[Case]], list[Examined]]
         # In a queued run, threads keep ahead of any model, so only the offline judge gains from more cores.
         if max(len(tasks), 0 if self.model else self.queued_cases) >= WORTH_PROCESSES:
-            examine = partial(self.processes.examine, self.judge, self.plan, usable)
+            examine = partial(self.processes.examine, self.judge, self.plan, usable, rulings=self.rulings)
         else:  # threads share their queries, so they can take one case each
-            examiner = Examiner(cases, usable, self.plan.limits, self.plan.now)
+            examiner = Examiner(cases, usable, self.plan.limits, self.plan.now, self.rulings)
             queue = ([position] for batch in queue for position in batch)
 
             def examine(batch: list[Case]) -> list[Examined]:

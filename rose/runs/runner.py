@@ -13,6 +13,7 @@ from rose.concurrency import run_blocking
 from rose.errors import InputError
 from rose.execution.database import Database, DatabaseUnavailable
 from rose.execution.sources import open_source
+from rose.formats.rulings import read_rulings
 from rose.judging.model_judge import Judge, ModelJudge
 from rose.judging.registry import Registry
 from rose.providers import model_forms
@@ -21,6 +22,7 @@ from rose.runs.options import RunOptions, ScoringOptions
 from rose.runs.plan import Kind, Pins, Plan
 from rose.runs.processes import Processes
 from rose.runs.reply_sources import Connections, ModelAccess
+from rose.runs.rulings import RunRulings, in_force
 from rose.runs.run import THREADS, Opened, Progress, Run, check_cases
 from rose.store.cache import first_seen
 from rose.store.store import Store
@@ -90,9 +92,10 @@ class Runner:
         if isinstance(judge, ModelJudge):
             price = options.price and (options.price[0], options.price[1])
             return replace(judge, base_url=options.base_url or judge.base_url, price=price or judge.price)
-        if options.batch or options.base_url or options.parameters:
+        if options.batch or options.base_url or options.parameters or options.save_rulings:
             mend = f"Choose a model judge with --judge {model_forms()}."
-            raise InputError("the offline judge calls no model, so it takes no model options", mend=mend)
+            lack = "has no verdicts for --save-rulings" if options.save_rulings else "takes no model options"
+            raise InputError(f"the offline judge calls no model, so it {lack}", mend=mend)
         return judge
 
     def prepare(
@@ -110,6 +113,7 @@ class Runner:
             warnings: Those met in reading the input.
         """
         check_cases(questions, options.limits.run_cases)
+        rulings, about_rulings = _rulings_for(questions, options)
         databases, pins = self._databases.pin({case.db_id for case in questions})
         if not pins:
             raise self._databases.none_found(databases)
@@ -125,8 +129,8 @@ class Runner:
         run = self._run(plan, judge, databases, options, uuid.uuid4().hex)
         if options.dry_run and not run.model:
             run.warnings.append("The offline judge costs nothing, so this was a full run in spite of --dry-run.")
-        run.warnings += [*warnings, *_database_warnings(databases, questions)]
-        return run
+        run.warnings += [*warnings, *about_rulings, *_database_warnings(databases, questions)]
+        return replace(run, rulings=rulings, save_rulings=None if options.dry_run else options.save_rulings)
 
     def resume(self, plan: Plan, databases: Opened, run_id: str, size: int) -> Run:
         """A queued run of `size` cases, which was prepared earlier and perhaps in another process."""
@@ -180,6 +184,17 @@ def open_databases(open_one: Callable[[str], Database], db_ids: Iterable[str]) -
         except DatabaseUnavailable as error:
             opened[db_id] = error
     return opened, pins
+
+
+def _rulings_for(questions: Sequence[Case], options: RunOptions) -> tuple[RunRulings, list[str]]:
+    path, saved = options.rulings, options.save_rulings
+    if saved:  # a file that cannot be added to is refused before any spending
+        read_rulings(saved, may_be_absent=True)
+    given = read_rulings(path, may_be_absent=bool(saved and saved.resolve() == path.resolve())) if path else []
+    rulings, warnings = in_force(given, questions)
+    if given and not rulings.by_question and not warnings:
+        warnings.append("None of the rulings is about a question of this run.")
+    return rulings, warnings
 
 
 def _database_warnings(databases: Opened, cases: Sequence[Case]) -> list[str]:

@@ -31,6 +31,7 @@ class Summary(Tally):
     unsure: int = 0
     range: tuple[float, float] | None = None  # ROSE if every unsure case fails, and if every one passes
     mistakes: dict[str, int] = field(default_factory=dict)  # the commonest first
+    ruled: int = 0  # verdicts that come from rulings
 
 
 def summarize(results: Sequence[Result]) -> Summary:
@@ -44,6 +45,7 @@ def summarize(results: Sequence[Result]) -> Summary:
         tags=dict(Counter(tag for result in results for tag in result.tags).most_common()),
         metrics=mean_percents(result.metrics for result in scored),
         unsure=sum(result.sure is False for result in scored),
+        ruled=sum(result.ruling is not None for result in scored),
         range=None if lowest is None or highest is None else (lowest, highest),
         mistakes=dict(Counter(sorted(result.mistake for result in scored if result.mistake)).most_common()),
     )

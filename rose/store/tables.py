@@ -193,7 +193,28 @@ run_cases = Table(
     Column("ex", Integer),
     Column("tags", Text, nullable=False),
     Column("result", JSON(none_as_null=True)),
+    Column("sure", Boolean),
     Index("ix_run_cases_waiting", "run_id", "status", "chunk"),
+)
+
+rulings = Table(
+    "rulings",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("dataset", String(100), nullable=False, index=True),  # empty for cases that are sent whole
+    Column("asked", String(64), nullable=False, index=True),  # names the question, without its golds
+    Column("subject", String(64), nullable=False, index=True),  # names the database and the question's id
+    Column("slot", String(64), nullable=False, index=True),
+    Column("ruling", JSON, nullable=False),
+)
+
+# The rulings that a run is scored under, which later ones do not change.
+run_rulings = Table(
+    "run_rulings",
+    metadata,
+    Column("run_id", String(32), primary_key=True),
+    Column("question", String(64), primary_key=True),
+    Column("rulings", JSON, nullable=False),
 )
 
 # The audit's tables. Both are keyed by a question's content, so they outlast any one audit or file.

@@ -12,6 +12,7 @@ from contextlib import closing
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from rose.store.store import REVISION
 from support.deployment import Deployment
 from support.model_server import Fault, ModelServer
 from support.scenes import PLANTS, Scene, failing, passing, record
@@ -68,6 +69,10 @@ def fill(service, scene, model):
     audit = run("/v1/audits", dataset="plants", threshold=0.6)
     post("/v1/datasets/plants/1/decisions", json={"question_id": 1, "action": "accept", "note": "It miscounts."})
     post("/v1/datasets/plants/1/publish")
+
+    if REVISION >= "0002":
+        ruling = {"ruling": "pass", "note": "Moss will do."}
+        service.admin.put(f"/v1/runs/{scores[1]}/results/1/ruling", json=ruling).raise_for_status()
 
     lists = ["runs", "keys", "databases", "datasets", "judges", "promotions", "leaderboards"]
     paths = [*lists, f"validations/{validation}", f"audits/{audit}", f"runs/{scores[0]}/results/0"]

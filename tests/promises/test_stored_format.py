@@ -10,7 +10,10 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 import pytest
+import sqlalchemy as sa
+from alembic import command, config
 
+from rose.runs.result import result_of
 from rose.store import tables
 from rose.store.store import REVISION, Store
 from support.deployment import Deployment
@@ -85,6 +88,42 @@ def test_opening_loses_no_row(dump, home):
     with Store() as store, store.reading() as connection:
         for name, table in tables.metadata.tables.items():
             assert len(connection.execute(table.select()).all()) >= counts.get(name, 0), name
+
+
+def test_a_released_store_on_postgresql_is_migrated_with_its_rows(home, postgres):
+    counts = restore(HERE / "store-0001-full.sql", home)
+    del counts["alembic_version"]
+    url, released = postgres.new_database(), sa.MetaData()
+    source = sa.create_engine(f"sqlite:///{home}/store.sqlite", poolclass=sa.NullPool)
+    target = sa.create_engine(sa.make_url(url).set(drivername="postgresql+psycopg"), poolclass=sa.NullPool)
+    with source.connect() as old, target.begin() as new:
+        settings = config.Config(attributes={"connection": new})
+        settings.set_main_option("script_location", "rose.store:migrations")
+        command.upgrade(settings, "0001")
+        released.reflect(old, only=list(counts))
+        for table in released.sorted_tables:
+            if rows := old.execute(table.select()).mappings().all():
+                new.execute(table.insert(), rows)
+    with Store(url) as store, store.reading() as connection:
+        rows = {name: connection.execute(table.select()).all() for name, table in tables.metadata.tables.items()}
+    assert {name: len(each) for name, each in rows.items()} == counts | {"rulings": 0, "run_rulings": 0}
+    sure = [row.sure for row in rows["run_cases"]]
+    assert sure == [result_of(row.result).sure for row in rows["run_cases"]] and set(sure) == {True, None}
+
+
+def test_a_released_run_can_be_overruled(tmp_path):
+    with reopened("store-0001-full", tmp_path) as api:
+        path = f"/v1/runs/{api.run_named('careless')['id']}"
+        assert api.get(f"{path}/results", sure=True)["total"] == 2
+        assert api.service.admin.put(f"{path}/results/1/ruling", json={"ruling": "pass"}).json() == {"applied": True}
+        assert (api.get(path)["summary"]["rose"], api.model.calls) == (100, [])
+
+
+def test_a_stored_ruling_still_binds(tmp_path):
+    with reopened("store-0002", tmp_path) as api:
+        later = api.run("/v1/runs", dataset="plants@1", predictions=[None, "select 'moss'"], now=NOW)
+        for run in (api.run_named("careless"), later):
+            assert api.results(run)[1]["reason"].endswith("Moss will do.")
 
 
 def test_the_service_shows_all_that_the_release_showed(tmp_path):

@@ -1,12 +1,14 @@
 """Reads labelled cases and recorded verdicts. Labels stay here: a judge is given only the cases."""
 
-from dataclasses import dataclass
+from collections import Counter
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from rose.cases import Case, question_digest
 from rose.digests import digest
 from rose.formats.fields import marks_of
 from rose.formats.records import Record, read_records
+from rose.formats.rulings import Ruling, read_rulings
 from rose.formats.submission import read_submission
 from rose.phrases import listed
 
@@ -17,6 +19,7 @@ class LabelledSet:
     cases: list[Case]
     labels: list[int]
     warnings: list[str]
+    of_rulings: bool = False  # so an id may stand for several queries
 
     @property
     def keys(self) -> list[str]:
@@ -30,16 +33,36 @@ class LabelledSet:
 
 
 def read_labelled(path: Path) -> LabelledSet:
+    records = read_records(path)
+    names = {str(name).strip().lower() for name in records[0].fields}
+    if "ruling" in names and "label" not in names:
+        return _of_rulings(path.name, read_rulings(path))
     submission = read_submission(path)
-    return labelled_set(path.name, submission.cases, read_records(path), submission.warnings)
+    return labelled_set(path.name, submission.cases, records, submission.warnings)
+
+
+def _of_rulings(name: str, rulings: list[Ruling]) -> LabelledSet:
+    """A query has one label: a person's before a model's, and the later before the earlier."""
+    ranked = sorted(rulings, key=lambda ruling: not ruling.by_model)
+    standing = list({replace(ruling, by_model=False).slot: ruling for ruling in ranked}.values())
+    cases, seen = [], Counter[str]()
+    for case in (ruling.case for ruling in standing):  # a question may have rulings on several queries
+        seen[key := str(case.question_id)] += 1
+        cases.append(replace(case, question_id=f"{key}#{seen[key]}") if seen[key] > 1 else case)
+    models = sum(ruling.by_model for ruling in standing)
+    warnings = [f"{name}: {models:,} of the {len(standing):,} cases are model-labelled."] if models else []
+    return _checked(LabelledSet(name, cases, [ruling.score for ruling in standing], warnings, of_rulings=True))
 
 
 def labelled_set(name: str, cases: list[Case], records: list[Record], warnings: list[str]) -> LabelledSet:
     marks = marks_of(records, "label", required=True)
     labels = [int(marks[str(case.question_id)] or 0) for case in cases]
-    if len(set(labels)) == 1:
-        warnings = [*warnings, f"{name}: every label is the same, so κ and MCC say nothing."]
-    return LabelledSet(name, cases, labels, warnings)
+    return _checked(LabelledSet(name, cases, labels, warnings))
+
+
+def _checked(labelled: LabelledSet) -> LabelledSet:
+    warning = f"{labelled.name}: every label is the same, so κ and MCC say nothing."
+    return replace(labelled, warnings=[*labelled.warnings, warning]) if len(set(labelled.labels)) == 1 else labelled
 
 
 def read_verdicts(path: Path, cases: list[Case]) -> tuple[list[int | None], list[str]]:

@@ -74,13 +74,31 @@ def _score(parser: argparse.ArgumentParser) -> None:
     add(
         "--also", action="append", default=[], choices=OTHER_METRICS, help="report this comparison too; may be repeated"
     )
+    add("--rulings", type=Path, metavar="FILE", help="verdicts that overrule the judge; see rose rule")
+    add(
+        "--save-rulings",
+        type=Path,
+        metavar="FILE",
+        help="add a model's verdicts to these rulings, to replay with no key",
+    )
     add_outputs(parser, "html", "junit", "markdown")
     add_run_options(parser)
 
 
+def _rule(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("run", type=Path, help="the output of rose score --json")
+    add("id", help="the question's id")
+    add("ruling", choices=["pass", "fail"])
+    add("--rulings", type=Path, required=True, metavar="FILE", help="the JSON Lines file to add it to")
+    add("--note", default="", help="why; shown as the verdict's reason")
+    add("--author", help="default: your login name")
+    add_json(parser)
+
+
 def _validate(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("labelled", type=Path, help="cases with a label of 1 or 0, or rose-vec once it is fetched")
+    add("labelled", type=Path, help="cases with a label of 1 or 0, rulings, or rose-vec once it is fetched")
     source = parser.add_mutually_exclusive_group(required=True).add_argument
     source("--databases", metavar="DIR|URL", help="run the judge on these databases")
     source("--verdicts", type=Path, metavar="FILE", help="measure recorded verdicts: a question_id and a score each")
@@ -186,7 +204,7 @@ def _compare(parser: argparse.ArgumentParser) -> None:
     add("--baseline", type=Path, required=True, metavar="FILE", help="the same, for the run to compare it with")
     add("--max-regressions", type=count, metavar="N", help="exit with 1 if more cases than this are newly broken")
     add_allow_unscored(parser)
-    add("--common", action="store_true", help="if the dataset has changed, compare the questions that have not")
+    add("--common", action="store_true", help="if the dataset or rulings have changed, compare the other questions")
     add_outputs(parser, "junit", "markdown")
     add_show(parser)
     add_json(parser)
@@ -234,6 +252,7 @@ def _worker(parser: argparse.ArgumentParser) -> None:
 _COMMANDS = {
     "demo": ("score a bundled example, with no key and no server", _demo),
     "score": ("score predictions, with EX beside", _score),
+    "rule": ("overrule a verdict, for this run and later ones", _rule),
     "compare": ("set a run against a baseline, for CI", _compare),
     "leaderboard": ("rank many systems, or re-score them", _leaderboard),
     "candidates": ("Pass@k and Majority@k for several candidates a question", _candidates),

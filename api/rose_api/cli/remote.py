@@ -20,8 +20,13 @@ from rose_api.documents import REFERENCE, RunIn
 
 
 def score_remotely(arguments: Namespace, options: RunOptions, progress: Progress) -> Report:
+    if options.rulings or options.save_rulings:
+        raise InputError(
+            "a service keeps its own rulings", source="--server", mend="A curator can import a file there."
+        )
     timeout = options.limits.timeout_seconds
     sent = {each.name: getattr(options, each.name) for each in fields(options) if each.name in RunIn.model_fields}
+    del sent["rulings"]
     if options != RunOptions(**sent, limits=Limits(timeout_seconds=timeout)):
         flags = ", ".join(f"--{name.replace('_', '-')}" for name in sorted(sent))
         raise InputError(f"a service takes only {flags} and --timeout", source="--server")

@@ -14,7 +14,7 @@ from rose.runs.options import RunOptions
 from rose.runs.report import Report
 from rose.runs.result import Result
 from rose_api.cli.terminal import print_table, say
-from rose_api.reports.explaining import mistake_sentences, unsure_sentences
+from rose_api.reports.explaining import mistake_sentences, ruling_sentences, unsure_sentences
 
 Cause = tuple[QuestionId, str, str]  # of a case's lack of a score: its id, status and reason
 
@@ -88,7 +88,7 @@ def print_headline(report: Report) -> None:
         say("   ".join(f"{name} {figure(value)}" for name, value in summary.metrics.items()))
     others = ", ".join(f"{count:,} {status}" for status, count in summary.statuses.items() if status != "ok")
     say(f"{summary.scored:,} of {counted(summary.cases, 'case')} scored" + (f" ({others})." if others else "."))
-    for sentence in (*mistake_sentences(summary), *unsure_sentences(summary, report.judge)):
+    for sentence in (*mistake_sentences(summary), *ruling_sentences(summary), *unsure_sentences(summary, report.judge)):
         say(sentence)
     print_judge(report.judge, report.validated, report.usage)
     say(f"Signature: {report.signature}", "dim")

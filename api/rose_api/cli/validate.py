@@ -64,6 +64,9 @@ def run(arguments: Namespace) -> Exit:
 
 
 def _recorded(store: Store, path: Path, labelled: LabelledSet, name: str | None = None) -> Measurement:
+    if labelled.of_rulings:
+        mend = "Measure a judge on the rulings with --databases."
+        raise InputError("its verdicts go by id, but a ruling is about one query", source=path, mend=mend)
     scores, warnings = read_verdicts(path, labelled.cases)
     warn(warnings)
     measurement = measure_recorded(labelled, scores, name or path.stem)

@@ -20,6 +20,7 @@ from rose_api.http.routes import (
     keys,
     operation,
     rewards,
+    rulings,
     runs,
     score,
 )
@@ -37,7 +38,7 @@ def create_api(service: Service, stopping: asyncio.Event) -> FastAPI:
         generate_unique_id_function=lambda route: route.name,
     )
     app.state.service, app.state.stopping = service, stopping
-    for routes in (score, runs, candidates, rewards, data, connections, audits, boards, judges, keys):
+    for routes in (score, runs, rulings, candidates, rewards, data, connections, audits, boards, judges, keys):
         app.include_router(routes.router, prefix="/v1")
     app.include_router(operation.router)
     handle_errors(app)

@@ -36,6 +36,7 @@ class View(NamedTuple):
 
 VIEWS = {
     "all": View("All", {}),
+    "unsure": View("Unsure", {"sure": False}),
     "failed": View("Failed", {"score": 0}),
     "passed": View("Passed", {"score": 1}),
     "differ": View("ROSE and EX differ", {"disagree": True}),
@@ -48,7 +49,8 @@ VIEWS = {
 def views_of(result: Result) -> list[str]:
     """The views that show this result. An HTML file needs them listed, since it has no server to filter for it."""
     differs = {result.score, result.ex} == {0, 1}
-    return ["all", {1: "passed", 0: "failed", None: "unscored"}[result.score], *["differ"] * differs, *result.tags]
+    outcome = {1: "passed", 0: "failed", None: "unscored"}[result.score]
+    return ["all", outcome, *["unsure"] * (result.sure is False), *["differ"] * differs, *result.tags]
 
 
 @dataclass(frozen=True)

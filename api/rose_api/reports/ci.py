@@ -12,7 +12,7 @@ from rose.runs.report import Report
 from rose.runs.result import Result
 from rose.runs.summary import Summary
 from rose_api.reports.escaping import markdown_code, markdown_table, markdown_text
-from rose_api.reports.explaining import difference_lines, mistake_sentences, unsure_sentences
+from rose_api.reports.explaining import difference_lines, mistake_sentences, ruling_sentences, unsure_sentences
 
 _MOST_ROWS = 20  # a comment on a pull request holds 65,536 characters
 
@@ -90,7 +90,7 @@ def run_markdown(report: Report, decision: Sequence[str]) -> str:
         f"{counted(summary.cases, 'case')} scored by {markdown_text(report.judge)}{standing}.",
         *[f"**{markdown_text(sentence)}**" for sentence in decision],
         *[f"Warning: {markdown_text(shorten(warning, 500))}" for warning in report.warnings[:_MOST_ROWS]],
-        *filter(None, [" ".join(unsure_sentences(summary, report.judge))]),
+        *filter(None, [" ".join([*ruling_sentences(summary), *unsure_sentences(summary, report.judge)])]),
         *_listing("Unsure", rows(lambda result: result.sure is False)),
         *_listing("Unscored, and left out of the figures", rows(lambda result: result.score is None)),
         *mistake_sentences(summary),

@@ -1,4 +1,4 @@
-"""What every report in text says about unsure verdicts, mistakes and differing results."""
+"""What every report in text says about unsure verdicts, rulings, mistakes and differing results."""
 
 from collections.abc import Iterator
 
@@ -15,6 +15,11 @@ def unsure_sentences(summary: Summary, judge: str) -> Iterator[str]:
         yield f"Settle one with `rose rule RUN.json ID pass|fail --rulings FILE`{model}."
     elif summary.scored and judge == "offline":
         yield f"No verdict is unsure. {presumption}"
+
+
+def ruling_sentences(summary: Summary) -> Iterator[str]:
+    if summary.ruled:
+        yield f"Rulings decided {counted(summary.ruled, 'verdict')}."
 
 
 def mistake_sentences(summary: Summary) -> Iterator[str]:

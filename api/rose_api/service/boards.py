@@ -18,7 +18,7 @@ from rose.digests import digest
 from rose.errors import InputError
 from rose.formats.submission import Submission, missing_predictions
 from rose.runs.estimate import Estimate
-from rose.runs.plan import shared_signature
+from rose.runs.plan import shared_signature, without_rulings
 from rose.store.store import Store, utc_now
 from rose.store.tables import boards
 from rose_api.service.datasets import DatasetVersion
@@ -70,7 +70,7 @@ class Boards:
             is_here = (run.dataset, run.dataset_version) == (dataset.name, dataset.version)
             if not is_here or run.state != "done" or run.plan.kind != "score":
                 raise InputError(f"{run.id} is not a finished run on this version of the dataset", source="runs")
-        shared_signature([run.signature or "" for run in runs])
+        shared_signature([without_rulings(run.signature or "") for run in runs])
         if len(systems) < len(runs):
             raise InputError("two of the runs have the same name", source="runs", mend="Choose one for each system.")
         return self._insert(board_id or uuid.uuid4().hex, name, systems, None)
@@ -154,11 +154,16 @@ def _board_of_runs(store: Store, states: tuple[tuple[Any, ...], ...]) -> Board:
     """The states are the cache's key: a board changes only when one of its runs does."""
     runs = {system: Runs(store).get(run_id) for system, run_id, *_ in states}
     entries = {system: Runs(store).entries(run)[0] for system, run in runs.items()}
-    results = {system: [entry.result for entry in own] for system, own in entries.items()}
+    # A board ranks the judge's own verdicts. Rulings reach only the queries that someone has looked at.
+    results = {
+        system: [replace(entry.result, score=entry.result.judge_score) for entry in own]
+        for system, own in entries.items()
+    }
     cases = {system: [entry.case for entry in own] for system, own in entries.items()}
     first = next(iter(runs.values()))
     try:
-        signature = shared_signature([run.signature or "" for run in runs.values() if run.state == "done"] or [""])
+        done = [without_rulings(run.signature) for run in runs.values() if run.signature and run.state != "cancelled"]
+        signature = shared_signature(done or [""])
     except InputError:
         raise Conflict("The board's runs no longer have one signature, so they cannot be ranked together.") from None
     warnings = [
@@ -166,5 +171,7 @@ def _board_of_runs(store: Store, states: tuple[tuple[Any, ...], ...]) -> Board:
         for system, run in runs.items()
         for warning in run.warnings
     ]
+    if any(entry.result.ruling for own in entries.values() for entry in own):
+        warnings.append("The board leaves out rulings, so a score here may differ from its run's.")
     about = {"judge": first.judge, "signature": signature, "now": first.plan.now.isoformat()}
     return build_board(results, next(iter(cases.values())), cases, **about, warnings=warnings)

@@ -12,19 +12,21 @@ from rose.judging.registry import Registry
 from rose.providers.usage import Usage
 from rose.runs.reply_sources import STOPPED_EARLY
 from rose.runs.result import Result
+from rose.runs.rulings import RunRulings
 from rose.runs.summary import summarize
 from rose.store.store import Store, utc_now
-from rose.store.tables import run_cases, runs
+from rose.store.tables import run_cases, run_rulings, runs
+from rose_api.service.rulings import run_rows
 from rose_api.service.runs import ACTIVE, Runs, StoredRun, run_case_of
 
 _column = run_cases.c
-_RECORD = (
+_OUTCOME = ("status", "score", "sure", "ex", "tags", "result")
+_REVISE = (
     run_cases.update()
-    .where(_column.run_id == sa.bindparam("run"), _column.position == sa.bindparam("at"), _column.status == "waiting")
-    .values(
-        {name: sa.bindparam(name, type_=_column[name].type) for name in ("status", "score", "ex", "tags", "result")}
-    )
+    .where(_column.run_id == sa.bindparam("run"), _column.position == sa.bindparam("at"))
+    .values({name: sa.bindparam(f"new_{name}", type_=_column[name].type) for name in _OUTCOME})
 )
+_RECORD = _REVISE.where(_column.status == "waiting")
 
 
 class ChunkQueue:
@@ -57,11 +59,7 @@ class ChunkQueue:
 
     def record(self, run: StoredRun, results: Mapping[int, Result], usage: Usage, warnings: Sequence[str] = ()) -> None:
         """The first result for a case stands."""
-        rows = [
-            {"run": run.id, "at": position, "status": result.status, "score": result.score, "ex": result.ex}
-            | {"tags": " ".join(result.tags), "result": result.to_dict()}
-            for position, result in results.items()
-        ]
+        rows = _rows(run, results)
         with self._store.writing() as connection:
             now = _lock(connection, run)
             current = rows and now.round == run.round and now.state in ACTIVE
@@ -72,13 +70,41 @@ class ChunkQueue:
             connection.execute(runs.update().where(runs.c.id == run.id).values(totals))
 
 
+def revise(
+    store: Store, run: StoredRun, question: str, rulings: RunRulings, results: Mapping[int, Result], usage: Usage
+) -> bool:
+    """Gives one question of an ended run other rulings, and the results under them. False if it has been retried."""
+    with store.writing() as connection:
+        now = _lock(connection, run)
+        if now.finished is None:
+            return False
+        connection.execute(
+            run_rulings.delete().where(run_rulings.c.run_id == run.id, run_rulings.c.question == question)
+        )
+        store.insert_new(connection, run_rulings, run_rows(run.id, rulings))
+        connection.execute(_REVISE, _rows(run, results))
+        # In the new round, a summary of the earlier results arrives too late. A worker writes one if we die.
+        state = "cancelled" if now.state == "cancelled" else "running"
+        revised = {"round": now.round + 1, "state": state, "usage": asdict(Usage(**now.usage) + usage)}
+        connection.execute(runs.update().where(runs.c.id == run.id).values(revised))
+    return True
+
+
+def _rows(run: StoredRun, results: Mapping[int, Result]) -> list[dict[str, Any]]:
+    outcomes = {at: (r.status, r.score, r.sure, r.ex, " ".join(r.tags), r.to_dict()) for at, r in results.items()}
+    return [
+        {"run": run.id, "at": at} | {f"new_{name}": value for name, value in zip(_OUTCOME, outcome, strict=True)}
+        for at, outcome in outcomes.items()
+    ]
+
+
 def _waiting(run: StoredRun) -> list[sa.ColumnElement[bool]]:
     return [_column.run_id == run.id, _column.status == "waiting"]
 
 
 def _lock(connection: sa.Connection, run: StoredRun) -> Any:
     """The run's row is always locked before its cases, so writers cannot deadlock."""
-    query = sa.select(runs.c.round, runs.c.state, runs.c.finished_cases, runs.c.usage, runs.c.warnings)
+    query = sa.select(runs.c.round, runs.c.state, runs.c.finished_cases, runs.c.usage, runs.c.warnings, runs.c.finished)
     return connection.execute(query.where(runs.c.id == run.id).with_for_update()).one()
 
 

@@ -15,11 +15,13 @@ from rose.runs.examining import batches
 from rose.runs.plan import Pins, Plan
 from rose.runs.reply_sources import STOPPED_EARLY
 from rose.runs.result import Result, result_of, unscored
+from rose.runs.rulings import NO_RULINGS, RunRulings
 from rose.store.store import Store, utc_now
-from rose.store.tables import datasets, keys, run_cases, runs
+from rose.store.tables import datasets, keys, run_cases, run_rulings, runs
 from rose_api.documents import State
 from rose_api.service.datasets import DatasetVersion
 from rose_api.service.errors import Conflict, NotFound
+from rose_api.service.rulings import run_rows
 
 _PLAN = TypeAdapter(Plan)
 ACTIVE = ("queued", "running")
@@ -72,6 +74,7 @@ class Runs:
         *,
         dataset: DatasetVersion | None = None,
         labels: Sequence[int] | None = None,
+        rulings: RunRulings = NO_RULINGS,
         **fields: Any,
     ) -> StoredRun:
         """All or nothing. An id that exists gives that run, which makes a retried request safe."""
@@ -93,6 +96,7 @@ class Runs:
         with self._store.writing() as connection:
             self._store.insert_new(connection, runs, [row])
             self._store.insert_new(connection, run_cases, rows)
+            self._store.insert_new(connection, run_rulings, run_rows(run_id, rulings))
         return self.get(run_id)
 
     def get(self, run_id: str) -> StoredRun:
@@ -137,6 +141,7 @@ class Runs:
         tag: str | None = None,
         disagree: bool | None = None,
         scored: bool | None = None,
+        unsure_first: bool = False,
         **equal: object,
     ) -> tuple[list[RunCase], int]:
         column = run_cases.c
@@ -147,7 +152,8 @@ class Runs:
             filters.append(column.score != column.ex if disagree else column.score == column.ex)
         if scored is not None:
             filters.append(~_is_unscored(run) if scored else _is_unscored(run))
-        query = run_cases.select().where(*filters).order_by(column.position).offset(offset).limit(limit)
+        order = [column.sure.is_not(False)] * unsure_first
+        query = run_cases.select().where(*filters).order_by(*order, column.position).offset(offset).limit(limit)
         with self._store.reading() as connection:
             entries = list(map(run_case_of, connection.execute(query)))
         if run.plan.kind == "audit":  # the first release stored a score with each audited question

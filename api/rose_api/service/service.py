@@ -28,6 +28,7 @@ from rose_api.service.errors import Forbidden, NotFound
 from rose_api.service.keys import Key, Keys
 from rose_api.service.monitoring import Metrics
 from rose_api.service.rates import RateLimits
+from rose_api.service.rulings import Rulings
 from rose_api.service.run_progress import finish
 from rose_api.service.runs import Runs, StoredRun
 from rose_api.service.settings import ServiceSettings
@@ -39,6 +40,7 @@ class Service:
         self.settings, self.store = settings, store
         self.registry, self.keys = Registry(store), Keys(store)
         self.datasets, self.runs = Datasets(store), Runs(store)
+        self.rulings = Rulings(store)
         self.databases = ServiceDatabases(store, settings.databases, allow_privileged=settings.allow_privileged)
         self.rates, self.metrics = RateLimits(settings.redis_url), Metrics()
         self.on_new_work: Callable[[], object] = lambda: None  # a worker in this process listens here
@@ -74,9 +76,15 @@ class Service:
             if timeout > limits.timeout_seconds:
                 raise InputError(f"this service allows at most {limits.timeout_seconds:g}", source="timeout_seconds")
             limits = replace(limits, timeout_seconds=timeout)
-        options = RunOptions.of({**asked, "limits": limits})
+        # A request's `rulings` is a yes or a no, never a file.
+        options = RunOptions.of({**asked, "limits": limits, "rulings": None})
         judge = self._judge_for(key, options.judge)
-        return self._runner.prepare(submission.cases, options, judge, kind, submission.warnings)
+        run = self._runner.prepare(submission.cases, options, judge, kind, submission.warnings)
+        if not asked.get("rulings"):
+            return run
+        dataset = (asked.get("dataset") or "").partition("@")[0]
+        rulings, warnings = self.rulings.in_force(dataset or None, submission.cases)
+        return replace(run, rulings=rulings, warnings=run.warnings + warnings)
 
     def _judge_for(self, key: Key, name: str | None) -> Judge:
         try:
@@ -97,7 +105,13 @@ class Service:
     def submit(self, key: Key, run: Run, cases: Sequence[Case], run_id: str | None, **about: Any) -> StoredRun:
         """Queues a prepared run. Once this returns, the run will be finished whatever happens to this process."""
         stored = self.runs.create(
-            run_id or uuid.uuid4().hex, cases, run.plan, key_id=key.id, warnings=run.warnings, **about
+            run_id or uuid.uuid4().hex,
+            cases,
+            run.plan,
+            key_id=key.id,
+            warnings=run.warnings,
+            rulings=run.rulings,
+            **about,
         )
         self.on_new_work()
         return stored
@@ -106,7 +120,8 @@ class Service:
         """The run on which a worker scores these of a queued run's cases."""
         pins = stored.plan.databases
         databases = {db_id: self.databases.open_pinned(db_id, pins) for db_id in {case.db_id for case in cases}}
-        return self._runner.resume(stored.plan, databases, f"{stored.id}-{stored.round}", stored.cases)
+        run = self._runner.resume(stored.plan, databases, f"{stored.id}-{stored.round}", stored.cases)
+        return replace(run, rulings=self.rulings.of_run(stored.id, stored.dataset, cases))
 
     async def score_now(
         self, key: Key, submission: Submission, asked: Mapping[str, Any], cases: Sequence[Case] | None = None

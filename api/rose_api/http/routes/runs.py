@@ -27,6 +27,7 @@ from rose_api.documents import (
     RunIn,
     RunOut,
     State,
+    UseRulings,
 )
 from rose_api.http.access import Submitter, TheService
 from rose_api.http.bodies import uploaded_files
@@ -39,13 +40,14 @@ from rose_api.service.runs import RunCase, StoredRun
 from rose_api.service.service import Service, is_hidden_from
 
 router = APIRouter(prefix="/runs", tags=["runs"])
-_AGGREGATES = ("cases", "scored", "unscored", "passed", "rose", "ex", "interval", "unsure", "range")
+_AGGREGATES = ("cases", "scored", "unscored", "passed", "rose", "ex", "interval", "unsure", "range", "ruled")
 _EVENT_SECONDS, _QUIET_SECONDS = 0.25, 10
 
 
 class RunUpload(OptionsIn):
     file: UploadFile
     also: Also = Field(default_factory=list)
+    rulings: UseRulings = True
     dataset: DatasetReference | None = None
     name: Label = Field("", description="The system's, on leaderboards. By default the file's.")
 
@@ -156,6 +158,7 @@ def list_results(
     service: TheService,
     score: Annotated[int | None, Query(ge=0, le=1)] = None,
     scored: bool | None = None,
+    sure: bool | None = None,
     disagree: Annotated[bool | None, Query(description="Whether ROSE and EX differ.")] = None,
     status: Status | None = None,
     tag: Label | None = None,
@@ -166,7 +169,16 @@ def list_results(
     """In the order of the cases."""
     run = service.run_for(key, id, in_detail=True)
     entries, total = service.runs.entries(
-        run, offset, limit, score=score, scored=scored, disagree=disagree, status=status, tag=tag, db_id=db_id
+        run,
+        offset,
+        limit,
+        score=score,
+        scored=scored,
+        sure=sure,
+        disagree=disagree,
+        status=status,
+        tag=tag,
+        db_id=db_id,
     )
     return page([ResultOut(**_entry_fields(entry)) for entry in entries], offset, total)
 

@@ -1,11 +1,14 @@
 """Runs, one run, and one case."""
 
+import asyncio
+
 from fastapi import APIRouter, Request
 from starlette.responses import Response
 
 from rose.errors import InputError
 from rose.store.cache import StoredReplies
-from rose_api.http.access import Submitter, TheService
+from rose_api.http.access import Curator, Submitter, TheService
+from rose_api.http.routes import rulings
 from rose_api.http.routes import runs as api
 from rose_api.http.shared import Id, Offset
 from rose_api.pages.forms import Fields, dataset_choices, judge_choices, paging, read
@@ -57,7 +60,9 @@ def run_page(
     view, db = view if view in VIEWS else "all", db if db in db_ids else ""
     rows, total = [], 0
     if shown.summary and not shown.aggregates_only and run.plan.kind != "audit":
-        entries, total = service.runs.entries(run, offset, _CASES_A_PAGE, db_id=db or None, **VIEWS[view].filters)
+        entries, total = service.runs.entries(
+            run, offset, _CASES_A_PAGE, db_id=db or None, unsure_first=True, **VIEWS[view].filters
+        )
         rows = [(entry.position, entry.case, entry.result) for entry in entries]
     return page(
         request,
@@ -85,10 +90,41 @@ def retry(id: Id, key: Submitter, service: TheService) -> Response:
 
 
 @router.get("/{id}/cases/{position}")
-def case_page(request: Request, id: Id, position: int, key: Submitter, service: TheService) -> Response:
+def case_page(
+    request: Request, id: Id, position: int, key: Submitter, service: TheService, later: bool = False
+) -> Response:
+    return _case_page(request, id, position, key, service, later=later)
+
+
+@router.post("/{id}/cases/{position}/ruling")
+async def rule(request: Request, id: Id, position: int, fields: Fields, key: Curator, service: TheService) -> Response:
+    try:
+        if fields.get("ruling") == "none":
+            outcome = await rulings.take_back_ruling(id, position, key, service)
+        else:
+            outcome = await rulings.rule(id, position, read(rulings.RulingIn, fields), key, service)
+    except InputError as error:
+        note = str(fields.get("note", ""))
+        return await asyncio.to_thread(_case_page, request, id, position, key, service, note=note, error=str(error))
+    return go_to(f"/runs/{id}/cases/{position}{'' if outcome.applied else '?later=true'}")
+
+
+def _case_page(
+    request: Request,
+    id: str,
+    position: int,
+    key: Key,
+    service: Service,
+    *,
+    later: bool = False,
+    note: str = "",
+    error: str = "",
+) -> Response:
     run = service.run_for(key, id, in_detail=True)
     if run.plan.kind == "audit" or not 0 <= position < run.cases:
         raise NotFound("The run has no such case.")
     (entry,), _ = service.runs.entries(run, position=position)
     exchanges = [StoredReplies(service.store).exchange(step.request) for step in entry.result.steps]
-    return page(request, "case", run=run, entry=entry, exchanges=exchanges)
+    may_rule = key.acts_as("curator") and run.plan.kind == "score" and run.summary and entry.result.predicted_result
+    form = {"may_rule": may_rule, "later": later, "note": note, "error": error}
+    return page(request, "case", 422 if error else 200, run=run, entry=entry, exchanges=exchanges, **form)

@@ -1,0 +1,58 @@
+"""``rose rule``."""
+
+import getpass
+from argparse import Namespace
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from rose.boards.baseline import read_saved
+from rose.errors import InputError
+from rose.formats.fields import case_from_record
+from rose.formats.records import Record
+from rose.formats.rulings import Ruling, add_rulings
+from rose.phrases import listed, shorten, shown
+from rose_api.cli.exits import Exit
+from rose_api.cli.options import check_output
+from rose_api.cli.terminal import print_json, say
+
+_CASE_FIELDS = ("question_id", "db_id", "question", "evidence", "gold_sql", "predicted_sql")
+_CONTEXT_FIELDS = ("dialogue", "documents", "setup_sql", "writes")
+
+
+def run(arguments: Namespace) -> Exit:
+    check_output(arguments, "rulings")
+    result = _result(arguments.run, arguments.id)
+    place = f"question_id {shown(result['question_id'])}"
+    record = Record(str(arguments.run), place, {name: result.get(name) for name in _CASE_FIELDS + _CONTEXT_FIELDS})
+    case, score = case_from_record(record), int(arguments.ruling == "pass")
+    if not isinstance(case.prediction, str):
+        raise record.refusal("the prediction has no SQL", "A ruling is about a query.")
+    if score and result.get("stage") == "syntax":
+        raise record.refusal("the prediction did not run", "No ruling can pass a query that gives no answer.")
+    ruling = Ruling.on(case, score, by=arguments.author or getpass.getuser(), note=arguments.note)
+    add_rulings(arguments.rulings, [ruling])
+    if arguments.json:
+        print_json(ruling.record)
+        return Exit.DONE
+    before = {1: "passed", 0: "failed"}.get(result.get("score"), "was unscored")  # type: ignore[arg-type]
+    say(f"Question {case.question_id}: {shorten(case.question, 200)}")
+    say(shorten(" ".join(case.prediction.split()), 400), "dim")
+    say(f"This query {before} in {arguments.run.name}, and is now ruled a {arguments.ruling}.", "bold")
+    say(f"Commit {arguments.rulings}, and score with --rulings {arguments.rulings}.")
+    return Exit.DONE
+
+
+def _result(path: Path, question_id: str) -> Mapping[str, Any]:
+    results = read_saved(path, "score", "results")["results"]
+    if not isinstance(results, list) or not all(isinstance(each, Mapping) and "evidence" in each for each in results):
+        mend = "Save it again with `rose score ... --json > FILE`."
+        raise InputError("the report is damaged, or is from an earlier release", source=path, mend=mend)
+    found: list[Mapping[str, Any]] = [each for each in results if str(each.get("question_id")) == question_id]
+    if not found:
+        mend = f"Its ids are {listed((str(each.get('question_id')) for each in results), 5)}."
+        raise InputError(f"no case has question_id {shown(question_id)}", source=path, mend=mend)
+    if any(each.get("predicted_sql") != found[0].get("predicted_sql") for each in found):
+        mend = "Score the one that you mean alone, and rule on that report."
+        raise InputError(f"question_id {shown(question_id)} has several predictions", source=path, mend=mend)
+    return found[0]

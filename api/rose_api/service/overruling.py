@@ -1,0 +1,72 @@
+"""Overrules a verdict of a finished run, or takes a ruling back, and brings that run up to date."""
+
+import asyncio
+from dataclasses import replace
+
+from rose.cases import Case, question_digest
+from rose.errors import InputError
+from rose.formats.rulings import Ruling, without_rows
+from rose_api.service.errors import Conflict, NotFound
+from rose_api.service.keys import Key
+from rose_api.service.run_progress import finish, revise
+from rose_api.service.runs import RunCase, StoredRun
+from rose_api.service.service import Service
+from rose_api.service.spending import paid_by
+
+
+async def overrule(service: Service, key: Key, run_id: str, position: int, score: int, note: str) -> bool:
+    """Keeps the ruling for later runs. Returns whether this run could be brought up to date too."""
+    run, entry = await asyncio.to_thread(_find, service, key, run_id, position)
+    if not without_rows(entry.case)["predicted_sql"]:
+        raise InputError("the prediction has no SQL", source="ruling", mend="A ruling is about a query.")
+    if score and entry.result.stage == "syntax":
+        mend = "No ruling can pass a query that gives no answer."
+        raise InputError("the prediction did not run", source="ruling", mend=mend)
+    ruling = Ruling.on(entry.case, score, by=key.name, note=note)
+    await asyncio.to_thread(service.rulings.add, run.dataset, [ruling])
+    return await _score_again(service, key, run, entry.case)
+
+
+async def take_back(service: Service, key: Key, run_id: str, position: int) -> bool:
+    """Removes the ruling that binds this case."""
+    run, entry = await asyncio.to_thread(_find, service, key, run_id, position)
+    if not (ruled := entry.result.ruling) or not ruled.binds:
+        raise NotFound("No ruling binds this case.")
+    holding = await asyncio.to_thread(service.rulings.of_run, run.id, run.dataset, [entry.case])
+    same = [ruling for ruling in holding.on(entry.case) if (ruling.sql, ruling.by) == (ruled.sql, ruled.by)]
+    await asyncio.to_thread(service.rulings.remove, run.dataset, same)
+    return await _score_again(service, key, run, entry.case)
+
+
+def _find(service: Service, key: Key, run_id: str, position: int) -> tuple[StoredRun, RunCase]:
+    run = service.run_for(key, run_id, in_detail=True)
+    if run.plan.kind != "score" or not 0 <= position < run.cases:
+        raise NotFound("The run has no such verdict.")
+    if run.summary is None:
+        raise Conflict("The run is still in progress.")
+    return run, service.runs.entries(run, position=position)[0][0]
+
+
+async def _score_again(service: Service, key: Key, stored: StoredRun, case: Case) -> bool:
+    """Scores the cases of this one question under its present rulings. A model's replies are reused."""
+    question = question_digest(case)
+    on_database, _ = await asyncio.to_thread(service.runs.entries, stored, db_id=case.db_id)
+    entries = [entry for entry in on_database if question_digest(entry.case) == question]
+    cases = [entry.case for entry in entries]
+    rulings, _ = await asyncio.to_thread(service.rulings.in_force, stored.dataset, [case])
+    run = replace(await asyncio.to_thread(service.resume, stored, cases), rulings=rulings)
+    if run.judge.fingerprint != run.plan.fingerprint:
+        return False
+    with paid_by(key.id):
+        results = await run.score(cases)
+    service.metrics.count([], run.usage)
+    # The data may have changed or gone since, and a board rests on what the judge said then.
+    for entry, result in zip(entries, results, strict=True):
+        was, is_unasked = entry.result.judge_score, result.ruling and not rulings.judge_anyway
+        if (was is not None and was != result.judge_score and not is_unasked) or result.status == "database-missing":
+            return False
+    by_position = {entry.position: result for entry, result in zip(entries, results, strict=True)}
+    if not await asyncio.to_thread(revise, service.store, stored, question, rulings, by_position, run.usage):
+        return False
+    await asyncio.to_thread(lambda: finish(service.store, service.runs.get(stored.id)))
+    return True

@@ -1,0 +1,118 @@
+"""Reads and writes rulings: verdicts that people or models gave, one a line, with queries and never a row."""
+
+import fcntl
+import json
+import os
+import shutil
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any, Self
+
+from rose.cases import Case, Table, script_of
+from rose.digests import digest
+from rose.errors import InputError
+from rose.formats.fields import case_from_record, marks_of, text_from
+from rose.formats.records import ItemList, Record, records_of
+from rose.formats.text import parse_json_values, read_text
+from rose.formats.writing import record_of
+from rose.phrases import encodable
+
+
+@dataclass(frozen=True, slots=True)
+class Ruling:
+    """A verdict on one query as the answer to one question."""
+
+    case: Case  # as it was when the ruling was made
+    score: int
+    by: str
+    by_model: bool
+    note: str
+    record: Mapping[str, Any] = field(compare=False)  # as written, so that fields which people add are kept
+
+    @classmethod
+    def read(cls, record: Record) -> Self:
+        if "ruling" not in record.fields:
+            raise record.refusal("this is not a ruling", 'A ruling has "ruling": "pass" or "fail". See `rose rule`.')
+        (score,) = marks_of([record], "ruling", required=True).values()
+        case = case_from_record(record)
+        if not isinstance(case.prediction, str):
+            raise record.refusal("predicted_sql is missing", "A ruling is about a query, so give its SQL.")
+        by, model, note = (text_from(record.fields.get(name), name, record) for name in ("by", "model", "note"))
+        return cls(case, score or 0, by or model, bool(model and not by), note, record.fields)
+
+    @classmethod
+    def on(cls, case: Case, score: int, **about: str) -> Self:
+        """`about` is the `by` of a person or the `model`, and perhaps a `note`."""
+        head = {"question_id": case.question_id, "ruling": "pass" if score else "fail"}
+        fields = head | {name: text for name, text in about.items() if text} | without_rows(case)
+        return cls.read(Record("the ruling", f"question_id {case.question_id}", fields))
+
+    @property
+    def sql(self) -> str:
+        return str(self.case.prediction)
+
+    @property
+    def slot(self) -> str:
+        """A new ruling replaces an old one with the same slot. So a model never replaces a person."""
+        return digest(asked_digest(self.case), self.sql.strip(" \t\r\n;"), self.by_model)
+
+
+def without_rows(case: Case) -> dict[str, Any]:
+    """The record of a case, less its difficulty and any answer that is a table."""
+    prediction = script_of(case.prediction) if isinstance(case.prediction, tuple) else case.prediction
+    queries = tuple(gold for gold in case.golds if not isinstance(gold, Table))
+    sql = None if isinstance(prediction, Table) else prediction
+    return record_of(replace(case, prediction=sql, golds=queries, difficulty=None))
+
+
+def asked_digest(case: Case) -> str:
+    """Names what was asked, whatever its id, golds and spacing."""
+    context = case.context
+    turns = [text for turn in context.dialogue for text in turn]
+    texts = [case.question, case.evidence], turns, context.documents, context.setup_sql
+    return digest(case.db_id, case.writes, [[text.split() for text in each] for each in texts])
+
+
+def gold_words(case: Case) -> list[list[str]]:
+    """The gold queries, whatever their spacing."""
+    queries = (gold for gold in case.golds if not isinstance(gold, Table))
+    return [(gold if isinstance(gold, str) else script_of(gold)).split() for gold in queries]
+
+
+def read_rulings(path: Path, *, may_be_absent: bool = False) -> list[Ruling]:
+    if may_be_absent and not path.exists():
+        return []
+    values = parse_json_values(read_text(path, may_be_empty=True), str(path))
+    items = [
+        (f"line {line}", item) for line, value in values for item in (value if isinstance(value, list) else [value])
+    ]
+    return list(map(Ruling.read, records_of(ItemList(str(path), items)))) if items else []
+
+
+def rulings_text(rulings: Iterable[Ruling]) -> str:
+    return encodable("".join(json.dumps(ruling.record, ensure_ascii=False) + "\n" for ruling in rulings))
+
+
+def add_rulings(path: Path, new: Sequence[Ruling]) -> None:
+    """Puts them at the end of the file, in place of those that they replace. The file is never left half written."""
+    target = path.resolve()
+    draft = target.with_name(f".{target.name}.new")
+    folder = os.open(target.parent, os.O_RDONLY)
+    try:
+        fcntl.flock(folder, fcntl.LOCK_EX)  # two commands at once must not lose each other's lines
+        old = read_rulings(path, may_be_absent=True)
+        fresh = {ruling.slot: ruling for ruling in new}
+        # A model's verdict that is saved again keeps its line, so that the file's diff shows only what changed.
+        kept = [
+            ruling for ruling in old if ruling.slot not in fresh or (ruling.by_model and fresh[ruling.slot] == ruling)
+        ]
+        taken = {ruling.slot for ruling in kept}
+        draft.write_text(rulings_text([*kept, *(r for slot, r in fresh.items() if slot not in taken)]), "utf-8")
+        if target.exists():
+            shutil.copymode(target, draft)
+        draft.replace(target)
+    except OSError as error:
+        raise InputError(f"cannot be written ({error.strerror})", source=path) from error
+    finally:
+        os.close(folder)

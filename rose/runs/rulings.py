@@ -1,0 +1,137 @@
+"""Rulings in a run: which are in force, what they make of a judge's verdict, and a model's verdicts as new ones."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from rose.cases import Case, QuestionId, question_digest
+from rose.digests import digest
+from rose.formats.rulings import Ruling, asked_digest, gold_words, without_rows
+from rose.judging.precedents import Precedents
+from rose.phrases import counted, listed
+from rose.runs.result import Result, Ruled
+
+VERSION = 1  # of the way in which rulings are weighed, here and in `find_precedents`
+
+_LAPSED = "Rulings have lapsed, since the question has changed: question_id {}. Rule again, or remove them."
+_STALE = "A model's rulings have lapsed, since the gold has changed: question_id {}. Judge these again."
+_OTHER_GOLD = "Rulings that were made under another gold still hold: question_id {}. Rule again to confirm them."
+_OPPOSED = "Rulings on the same query disagree, and the later one holds: question_id {}."
+
+
+@dataclass(frozen=True, slots=True)
+class RunRulings:
+    by_question: Mapping[str, Sequence[Ruling]]  # by the digest of a question and its golds, the oldest first
+    judge_anyway: bool = False  # ask a model even about a ruled query, since a board needs the judge's own verdict
+
+    def on(self, case: Case) -> Sequence[Ruling]:
+        return self.by_question.get(question_digest(case), ()) if self.by_question else ()
+
+    def only_on(self, cases: Iterable[Case]) -> "RunRulings":
+        return replace(self, by_question={question_digest(case): found for case in cases if (found := self.on(case))})
+
+    def digest(self, question: str) -> str | None:
+        """Names all in a question's rulings that can change a score. Authors and notes cannot."""
+        deciding = [(ruling.sql, ruling.score, ruling.by_model) for ruling in self.by_question.get(question, ())]
+        return digest(question, deciding, VERSION)[:16] if deciding else None
+
+    def result_key(self, question: str, key: str) -> str:
+        """Only a question that has rulings gets another key, so the others' stored results stay in use."""
+        texts = [(ruling.by, ruling.note) for ruling in self.by_question.get(question, ())]
+        return digest(key, self.digest(question), texts, self.judge_anyway) if texts else key
+
+
+NO_RULINGS = RunRulings({})
+
+
+def in_force(rulings: Sequence[Ruling], questions: Sequence[Case]) -> tuple[RunRulings, list[str]]:
+    """Each question's rulings, and warnings. Those about other questions are ignored, since a run may be a sample."""
+    if not rulings:
+        return NO_RULINGS, []
+    by_asked: dict[str, list[Ruling]] = defaultdict(list)
+    for ruling in rulings:
+        by_asked[asked_digest(ruling.case)].append(ruling)
+    found: dict[str, list[Ruling]] = {}
+    told: dict[str, list[QuestionId]] = defaultdict(list)
+    asked = list(map(asked_digest, questions))
+    for case, key in zip(questions, asked, strict=True):
+        scores: dict[str, int] = {}
+        holding, gold = [], gold_words(case)
+        for ruling in by_asked.get(key, ()):
+            # A person rules on the question. A model was also shown the gold.
+            if gold_words(ruling.case) != gold:
+                told[_STALE if ruling.by_model else _OTHER_GOLD].append(case.question_id)
+                if ruling.by_model:
+                    continue
+            if not ruling.by_model and scores.setdefault(ruling.slot, ruling.score) != ruling.score:
+                told[_OPPOSED].append(case.question_id)
+            holding.append(ruling)
+        if holding:
+            found[question_digest(case)] = holding
+    present = {(case.db_id, str(case.question_id)): key for case, key in zip(questions, asked, strict=True)}
+    met = set(asked)
+    for key in [key for key in by_asked if key not in met]:
+        for ruling in by_asked[key]:
+            now = present.get((ruling.case.db_id, str(ruling.case.question_id)))
+            if now and all(renewed.sql != ruling.sql for renewed in by_asked.get(now, ())):
+                told[_LAPSED].append(ruling.case.question_id)
+    return RunRulings(found), [text.format(listed(question_ids)) for text, question_ids in told.items()]
+
+
+def overruled(result: Result, precedents: Precedents) -> Result:
+    """Lays the rulings over the judge's result, which may be unscored."""
+    if ruling := precedents.binding:
+        return _ruled(result, ruling, "This query", sure=not precedents.contested, binds=True)
+    votes = precedents.votes
+    lead = sum(1 if vote.ruling.score else -1 for vote in votes if vote.decides)
+    score = int(lead > 0) if lead else result.score
+    against = [vote.ruling for vote in votes if vote.ruling.score != score]
+    behind = sorted(
+        (vote for vote in votes if vote.ruling.score == score), key=lambda vote: (vote.decides, vote.settles)
+    )
+    subject = "Another query with the same answer"
+    if score != result.score:
+        best = behind[-1]
+        # Against the judge, only a person's pass is as good as a gold.
+        sure = best.settles and bool(score) and not (against or best.ruling.by_model or precedents.contested)
+        return _ruled(result, best.ruling, subject, sure=sure, binds=False)
+    if score is None:
+        return result
+    if against or precedents.contested:
+        doubt = _said(subject, against[-1]) if against else "A model has both passed and failed this query."
+        return replace(result, sure=False, reason=f"{result.reason} {doubt}")
+    if behind and behind[-1].settles and not result.sure:
+        return _ruled(result, behind[-1].ruling, subject, sure=True, binds=False)
+    return result
+
+
+def _ruled(result: Result, ruling: Ruling, subject: str, *, sure: bool, binds: bool) -> Result:
+    return replace(
+        result,
+        score=ruling.score,
+        sure=sure,
+        mistake=None if ruling.score else result.mistake or "other",
+        stage="ruling",
+        reason=_said(subject, ruling),
+        probability=None,
+        ruling=Ruled(binds, ruling.by, ruling.sql, result.score, result.reason),
+    )
+
+
+def _said(subject: str, ruling: Ruling) -> str:
+    by = f" by {ruling.by}" if ruling.by else ""
+    return f"{subject} was ruled a {'pass' if ruling.score else 'fail'}{by}" + (
+        f": {ruling.note}" if ruling.note else "."
+    )
+
+
+def model_rulings(judge: str, cases: Iterable[Case], results: Iterable[Result]) -> tuple[list[Ruling], list[str]]:
+    """The verdicts that a model gave, and warnings. Its reasons are left out, since they may quote rows."""
+    judged = [
+        (case, result) for case, result in zip(cases, results, strict=True) if result.stage in ("prover", "refuter")
+    ]
+    rulings = [Ruling.on(case, r.score or 0, model=judge) for case, r in judged if without_rows(case)["predicted_sql"]]
+    tables = len(judged) - len(rulings)
+    return rulings, [f"Not saved as rulings, which hold no rows: {counted(tables, 'prediction')} with no SQL."] * bool(
+        tables
+    )
