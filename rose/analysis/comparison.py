@@ -1,10 +1,11 @@
 """Whether two results hold the same rows: ROSE's rule, and BIRD's."""
 
 import math
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from bisect import insort
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, pairwise
 from operator import itemgetter
 
 from rose.cases import Cell, Row, Table
@@ -59,13 +60,21 @@ def _exact_and_plain(narrow: Table, left: list[Row], right: list[Row]) -> Match 
     """The usual case, done quickly: no rounding noise, and no two columns that hold the same values."""
     prints = [sum(map(hash, column)) for column in right]
     wanted = [sum(map(hash, column)) for column in left]
-    if len(set(wanted)) < len(wanted) or any(prints.count(each) != 1 for each in wanted):
+    places = _places(prints)
+    if len(set(wanted)) < len(wanted) or any(len(places[each]) != 1 for each in wanted):
         return None
-    columns = tuple(map(prints.index, wanted))
+    columns = tuple(places[each][0] for each in wanted)
     if all(ours == right[index] for ours, index in zip(left, columns, strict=True)):
         return Match(columns, True)
     rows = list(zip(*(right[index] for index in columns), strict=True))
     return Match(columns, False) if _same_multiset(narrow.rows, rows) else None
+
+
+def _places(values: Sequence[Hashable]) -> defaultdict[Hashable, list[int]]:
+    places = defaultdict(list)
+    for index, value in enumerate(values):
+        places[value].append(index)
+    return places
 
 
 def _same_multiset(left: Sequence[object], right: Sequence[object]) -> bool:
@@ -96,50 +105,57 @@ def _without_noise(left: list[Row], right: list[Row]) -> tuple[list[Row], list[R
 
 
 def _in_row_order(left: list[Row], right: list[Row]) -> tuple[int, ...] | None:
-    found: list[int] = []
-    for column in left:
-        index = next((i for i, other in enumerate(right) if i not in found and other == column), None)
-        if index is None:
-            return None
-        found.append(index)
-    return tuple(found)
+    places = {column: iter(indexes) for column, indexes in _places(right).items()}
+    found = tuple(next(places[column], -1) if column in places else -1 for column in left)
+    return None if -1 in found else found
 
 
 def _in_any_order(left: list[Row], right: list[Row]) -> tuple[int, ...] | None:
     """Backtracks over columns. Each row carries a hash of the cells matched so far, to prune early."""
     marks = [_start_marks(side, whole_rows=len(left) == len(right)) for side in (left, right)]
     prints = [[sum(_marked(mark, c)) for c in side] for mark, side in zip(marks, (left, right), strict=True)]
-    candidates = [[i for i, other in enumerate(prints[1]) if other == own] for own in prints[0]]
+    places = _places(prints[1])
+    candidates = [places[own] for own in prints[0]]
     if not all(candidates):
         return None
     only = tuple(options[0] for options in candidates)
     if all(len(options) == 1 for options in candidates):
         return only if len(set(only)) == len(only) and _holds(left, right, only) else None
     tries = iter(range(_TRIES_PER_COLUMN * len(left)))
+    # Of equal columns only the first that is free is worth trying. Taking it frees the next.
+    twins = {one: following for equal in _places(right).values() for one, following in pairwise(equal)}
+    waiting = set(twins.values())
+    for options in places.values():
+        options[:] = [index for index in options if index not in waiting]
+    found: list[int] = []
 
-    def extensions(found: tuple[int, ...], ours: list[int], theirs: list[int]) -> Iterator[_State]:
-        options = [index for index in candidates[len(found)] if index not in found]
+    def extensions(ours: list[int], theirs: list[int]) -> Iterator[tuple[list[int], list[int]]]:
+        """Each is in `found`, and out of its candidates, until the next is asked for."""
+        options = candidates[len(found)]
         ours = _marked(ours, left[len(found)])
-        for position, index in enumerate(options):
-            if any(right[index] == right[earlier] for earlier in options[:position]):
-                continue
-            if next(tries, None) is not None and sum(marked := _marked(theirs, right[index])) == sum(ours):
-                yield (*found, index), ours, marked
+        wanted = sum(ours)
+        for position, _ in zip(range(len(options)), tries, strict=False):
+            index = options[position]
+            if sum(marked := _marked(theirs, right[index])) == wanted:
+                found.append(options.pop(position))
+                if index in twins:
+                    insort(options, twins[index])
+                yield ours, marked
+                if index in twins:
+                    options.remove(twins[index])
+                options.insert(position, found.pop())
 
-    stack = [extensions((), marks[0], marks[1])]
+    stack = [extensions(marks[0], marks[1])]
     while stack:
         state = next(stack[-1], None)
         if state is None:
             stack.pop()
-        elif len(state[0]) < len(left):
+        elif len(found) < len(left):
             stack.append(extensions(*state))
         # Hashes only guide the search; the rows themselves decide.
-        elif _holds(left, right, state[0]):
-            return state[0]
+        elif _holds(left, right, tuple(found)):
+            return tuple(found)
     return None
-
-
-_State = tuple[tuple[int, ...], list[int], list[int]]
 
 
 def _holds(left: list[Row], right: list[Row], columns: tuple[int, ...]) -> bool:

@@ -4,25 +4,49 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 
 from rose.analysis.alignment.columns import Column, Link, counts, is_numeric, texts, types
+from rose.analysis.alignment.dates import holds_years, read_dates
 from rose.analysis.alignment.joins import joined_links
-from rose.analysis.alignment.links import links_between
+from rose.analysis.alignment.links import learned_link, links_between
 from rose.analysis.alignment.names import likeness
 from rose.analysis.alignment.rows import pair_rows
+from rose.analysis.alignment.words import truths
 
+_MANY_VALUES = 100
 _MOST_TRIES = 400
 _MOST_ROWS_TRIED = 400_000
 
 
+def plain_candidates(gold: Sequence[Column], predicted: Sequence[Column]) -> list[list[Link]]:
+    """For each column of the gold, those that hold all its values as they stand."""
+    found = [[Link(column, other) for other in predicted if _holds(other, column)] for column in gold]
+    return [sorted(links, key=_rank) if len(links) > 1 else links for links in found]
+
+
+def _holds(column: Column, other: Column) -> bool:
+    return counts(other).keys() <= counts(column).keys()
+
+
 def candidates(gold: Sequence[Column], predicted: Sequence[Column]) -> list[list[Link]]:
     """For each column of the gold, its links, the likeliest first."""
-    found = [[link for other in predicted for link in links_between(column, other)] for column in gold]
-    wanted = [column for column, links in zip(gold, found, strict=True) if all(link.lacking for link in links)]
+    found = []
+    for column in gold:
+        # Many different values are not all in another column by chance, so no other column need be read.
+        certain = [other for other in predicted if len(counts(column)) > _MANY_VALUES and _holds(other, column)]
+        links = [link for other in certain or predicted for link in links_between(column, other)]
+        if any(link.yearless for link in links) and any(holds_years(other, column) for other in predicted):
+            links = [link for link in links if not link.yearless]
+        found.append(links)
+    wanted = [column for column, links in zip(gold, found, strict=True) if all(map(_is_partial, links))]
     if wanted and (any(map(texts, predicted)) or any(map(texts, wanted))):
         for link in joined_links(gold, predicted, wanted):
             if link.shared:
                 for source in link.gold.sources:
                     found[source].append(link)
-    return [sorted(links, key=_rank) for links in found]
+    return [sorted(links, key=_rank) if len(links) > 1 else links for links in found]
+
+
+def _is_partial(link: Link) -> bool:
+    return bool(link.lacking or link.weak) or "date-grain" in link.steps
 
 
 def _rank(link: Link) -> tuple[object, ...]:
@@ -82,12 +106,17 @@ def best_assignment(options: list[list[Link]], gold: Sequence[Column], predicted
         best = options[column][0]
         return gold[column].measure, best.lacking, is_numeric(gold[column]), -len(counts(gold[column]))
 
-    for column in sorted((column for column, links in enumerate(options) if links), key=strength):
-        credible = (link for link in options[column] if _free(link, chosen) and _credible(link, shorter))
+    for index in sorted((index for index, links in enumerate(options) if links), key=strength):
+        credible = (link for link in options[index] if _free(link, chosen) and _credible(link, shorter))
         links = list(islice(credible, 6))
         if len(links) > 1 and chosen:
             links.sort(key=lambda link: -_paired([*chosen, link]))
         chosen += links[:1]
+    for column in [column for column in gold if _is_open(column, chosen)] if chosen and shorter > 1 else ():
+        if truths(column) or read_dates(column):
+            paired = pair_rows(chosen)
+            learned = (learned_link(column, other, paired) for other in predicted if texts(other))
+            chosen += islice((link for link in learned if link and not link.lacking and _free(link, chosen)), 1)
     # What is left is paired by name or by role, so that a wrong number is reported as that and not as a lost column.
     rest = [Link(column, other) for column in gold if _is_open(column, chosen) for other in predicted]
     alone, as_wide = not chosen, len(gold) == len(predicted)

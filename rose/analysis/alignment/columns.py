@@ -12,6 +12,7 @@ from rose.cases import Cell
 
 T = TypeVar("T")
 Keys = Mapping[Cell, Hashable]
+Tally = dict[Hashable, int]
 
 
 @dataclass(eq=False, slots=True)
@@ -37,9 +38,9 @@ def columns_of(shown: Shown) -> list[Column]:
             name,
             list(map(itemgetter(i), shown.table.rows)),
             shown.labels.get(i, {}),
-            shown.factors.get(i) or 1,
+            factor if 1e-15 < abs(factor := shown.factors.get(i, 1)) < 1e15 else 1,
             i in shown.measures,
-            shown.rounded.get(i),
+            shown.rounded[i] if abs(shown.rounded.get(i, 99)) < 16 else None,
         )
         for i, name in enumerate(shown.table.columns)
     ]
@@ -77,14 +78,11 @@ def is_numeric(column: Column) -> bool:
     return bool(types(column)) and types(column) <= {int, float}
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, order=True, slots=True)
 class Half:
     """The key of a number halfway between two roundings. Engines differ on it, and it may be rounded already."""
 
     low: int
-
-    def __iter__(self) -> Any:
-        return iter((self.low, self.low + 1))
 
 
 class Amounts(NamedTuple):
@@ -107,10 +105,14 @@ class Link:
     weak: str | None = None
     amounts: Amounts | None = None
     halves: bool = False  # whether any key is a Half
-    _left: tuple[Counter[Hashable], Counter[Hashable]] | None = field(default=None, init=False)
+    yearless: bool = False  # whether the prediction's dates leave out the gold's year
+    _keyed: tuple[Sequence[Hashable], Sequence[Hashable]] | None = field(default=None, init=False)
+    _left: tuple[Tally, Tally] | None = field(default=None, init=False)
 
     def after(self, *steps: Kind, weak: str | None = None) -> "Link":
-        return replace(self, steps=(*steps, *self.steps), weak=self.weak or weak)
+        """Records the steps that came before this link's own."""
+        self.steps, self.weak = (*steps, *self.steps), self.weak or weak
+        return self
 
     def gold_key(self, row: int) -> Hashable:
         return self.gold_keys.get(self.gold.cells[row], self.gold.cells[row])
@@ -119,19 +121,21 @@ class Link:
         return self.predicted_keys.get(self.predicted.cells[row], self.predicted.cells[row])
 
     def keyed(self) -> tuple[Sequence[Hashable], Sequence[Hashable]]:
-        return _keyed(self.gold.cells, self.gold_keys), _keyed(self.predicted.cells, self.predicted_keys)
+        if self._keyed is None:
+            self._keyed = _keyed(self.gold.cells, self.gold_keys), _keyed(self.predicted.cells, self.predicted_keys)
+        return self._keyed
 
     @property
-    def left(self) -> tuple[Counter[Hashable], Counter[Hashable]]:
+    def left(self) -> tuple[Tally, Tally]:
         """The keys of the gold's cells and of the prediction's that have no counterpart, whatever their rows."""
         if self._left is None:
-            theirs, ours = map(Counter, self.keyed())
+            theirs, ours = _tally(self.gold, self.gold_keys), _tally(self.predicted, self.predicted_keys)
             for key in theirs.keys() & ours.keys():
                 _cancel(theirs, key, ours, key)
             if self.halves:
                 for one, other in ((theirs, ours), (ours, theirs)):
-                    for half in sorted((key for key in one if isinstance(key, Half)), key=lambda half: half.low):
-                        for whole in half:
+                    for half in sorted(key for key in one if isinstance(key, Half)):
+                        for whole in choices(half):
                             _cancel(one, half, other, whole)
             self._left = theirs, ours
         return self._left
@@ -139,7 +143,7 @@ class Link:
     @property
     def lacking(self) -> int:
         """How many cells of the gold have no counterpart."""
-        return self.left[0].total()
+        return sum(self.left[0].values())
 
     @property
     def shared(self) -> int:
@@ -155,15 +159,26 @@ def _keyed(cells: Sequence[Cell], keys: Keys) -> Sequence[Hashable]:
     return list(map(keys.get, cells, cells)) if keys else cells
 
 
-def _cancel(one: Counter[Hashable], key: Hashable, other: Counter[Hashable], its: Hashable) -> None:
+def _tally(column: Column, keys: Keys) -> Tally:
+    tally: Tally = {}
+    for cell, number in counts(column).items():
+        key = keys.get(cell, cell)
+        tally[key] = tally.get(key, 0) + number
+    return tally
+
+
+def _cancel(one: Tally, key: Hashable, other: Tally, its: Hashable) -> None:
     if both := min(one.get(key, 0), other.get(its, 0)):
-        for counter, each in ((one, key), (other, its)):
-            if rest := counter.pop(each) - both:
-                counter[each] = rest
+        one[key] -= both
+        other[its] -= both
+        if not one[key]:
+            del one[key]
+        if not other[its]:
+            del other[its]
 
 
 def choices(key: Hashable) -> Iterable[Hashable]:
-    return tuple(key) if isinstance(key, Half) else (key,)
+    return (key.low, key.low + 1) if isinstance(key, Half) else (key,)
 
 
 def agree(one: Hashable, other: Hashable) -> bool:

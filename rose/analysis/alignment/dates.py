@@ -49,6 +49,12 @@ def date_links(gold: Column, predicted: Column) -> Iterator[Link]:
             yield link
 
 
+def holds_years(column: Column, dates: Column) -> bool:
+    """Whether it has the years of these dates, which then must be in the right rows."""
+    years = {moment.get("y") for reading in read_dates(dates) for moment in reading.values.values()}
+    return any(each.stated == {"y"} and years <= {m["y"] for m in each.values.values()} for each in _bare(column))
+
+
 def _link(gold: Column, theirs: Moments, predicted: Column, ours: Moments) -> Link | None:
     common = _known(theirs.stated) & _known(ours.stated)
     if not common or not (theirs.stated <= common or ours.stated <= common or "y" in common):
@@ -70,9 +76,12 @@ def _link(gold: Column, theirs: Moments, predicted: Column, ours: Moments) -> Li
         weak = weak or "it leaves out the gold's time of day"
     elif gained - {"y"} - (_CLOCK_FIELDS if common & {"d", "M"} else set()):
         weak = weak or "it is a finer date than the gold's"
+    if "y" in lost:
+        months = [12 * moment.get("y", 0) + moment.get("m", 0) for moment in theirs.values.values()]
+        weak = weak or ("it leaves out years that differ" if max(months) - min(months) >= 12 else None)
     kind: Kind = "date-grain" if lost or gained else "date-format"
     keys: list[dict[Cell, Hashable]] = [dict(their_keys), dict(our_keys)]
-    link = Link(gold, predicted, keys[0], keys[1], (kind,), weak)
+    link = Link(gold, predicted, keys[0], keys[1], (kind,), weak, yearless="y" in lost)
     return link if link.shared else None
 
 
@@ -133,10 +142,9 @@ def _bare(column: Column) -> list[Moments]:
     """Whole numbers as one field of a date: a year, a month, a weekday."""
     numbers: dict[Cell, int] = {}
     for cell in counts(column):
-        if (isinstance(cell, int | float) and not cell % 1) or (
-            isinstance(cell, str) and len(cell) < 12 and cell.strip().isdecimal()
-        ):
-            numbers[cell] = int(cell)
+        whole = isinstance(cell, int | float) and not cell % 1
+        if whole or (isinstance(cell, str) and len(cell) < 12 and cell.strip().isdecimal()):
+            numbers[cell] = int(cell or 0)
     if not numbers or len(numbers) + 3 < len(counts(column)):
         return []
     low, high = min(numbers.values()), max(numbers.values())

@@ -1,6 +1,7 @@
 """Every way to link two columns: a relabelling, then a reading of the values, then a stand-in for NULL."""
 
-from collections.abc import Hashable, Iterator, Mapping
+import re
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from rose.analysis.alignment.columns import Column, Link, counts, is_numeric, is_one_to_one, texts
@@ -9,7 +10,7 @@ from rose.analysis.alignment.numbers import number_links
 from rose.analysis.alignment.numerals import read_numbers
 from rose.analysis.alignment.outcome import ELSE, Kind, Otherwise
 from rose.analysis.alignment.vocabulary import NOTHING, plain_letters
-from rose.analysis.alignment.words import fold, truth, word_links
+from rose.analysis.alignment.words import fold, truth, truths, word_links
 from rose.cases import Cell
 
 Labels = Mapping[Cell | Otherwise, Cell]
@@ -21,7 +22,8 @@ def links_between(gold: Column, predicted: Column) -> list[Link]:
     plain = Link(gold, predicted)
     shares = not counts(gold).keys().isdisjoint(counts(predicted))
     if shares and not plain.lacking:
-        return [plain]
+        # The NULLs that seem to match may be the blanks of a total row.
+        return [plain, *_with_stand_ins(plain)] if None in counts(gold) and plain.left[1] else [plain]
     found = [plain, *_readings(gold, predicted)]
     if gold.labels or predicted.labels:
         found += _relabelled(gold, predicted)
@@ -36,6 +38,29 @@ def _readings(gold: Column, predicted: Column) -> Iterator[Link]:
     yield from dates
     if not any(link.complete for link in dates):
         yield from number_links(gold, predicted)
+
+
+def learned_link(gold: Column, predicted: Column, paired: Sequence[int | None]) -> Link | None:
+    """Words for months or truth values in a language that cannot be read, where other columns pair the rows."""
+    pairs = {(gold.cells[row], cell) for row, cell in zip(paired, predicted.cells, strict=True) if row is not None}
+    names = dict(pairs)
+    if len(pairs) < 2 or len(names) < len(pairs) or not is_one_to_one(names):
+        return None
+    words = {cell: name for cell, name in pairs if isinstance(name, str) and any(map(str.isalpha, name))}
+    if len(words) < len(pairs - {(None, None)}) or not counts(gold).keys().isdisjoint(words.values()):
+        return None
+    kind: Kind = "truth-words"
+    if words.keys() <= truths(gold).keys() and not gold.measure:
+        if any(truth(name) not in (None, truth(cell)) for cell, name in words.items()):
+            return None
+    else:
+        kind = "date-format"
+        months = next((each.values for each in read_dates(gold) if each.needed == {"y", "m"}), {})
+        if not words.keys() <= months.keys() or read_dates(predicted):
+            return None
+        if any(re.findall(r"\d+", name) not in ([], [str(months[cell]["y"])]) for cell, name in words.items()):
+            return None
+    return Link(gold, predicted, names, {}, (kind,), "its words are paired with the gold's values by their rows alone")
 
 
 def _relabelled(gold: Column, predicted: Column) -> Iterator[Link]:
@@ -102,7 +127,7 @@ def _with_stand_ins(link: Link) -> Iterator[Link]:
         )
         yield replace(link, gold_keys=theirs, predicted_keys=ours).after("null-label")
     for side, (bare, filled) in enumerate(((gold, predicted), (predicted, gold))):
-        if None not in link.left[side]:
+        if None not in counts(bare):
             continue
         keys = (link.predicted_keys, link.gold_keys)[side]
         spare = link.left[1 - side]

@@ -66,7 +66,7 @@ def _at_one_scale(gold: Column, theirs: Numbers, predicted: Column, ours: Number
     amounts = Amounts(theirs.values, ours.values)
     exact = Link(gold, predicted, *_without_noise(theirs.values, ours.values), amounts=amounts)
     yield exact
-    if exact.complete:
+    if exact.complete and len(gold.cells) == len(predicted.cells):
         return
     for places, shown in _places(predicted, ours):
         if rounded := _rounded(theirs.values, ours.values, places, shown=shown, finer=False):

@@ -1,6 +1,5 @@
 """Reads the numbers that a column of text stands for, in any locale's spelling."""
 
-import math
 import re
 import unicodedata
 from collections import Counter
@@ -11,6 +10,7 @@ from rose.analysis.alignment.columns import Column, counts, per_column, texts
 from rose.analysis.alignment.outcome import Kind
 from rose.cases import Cell
 
+LARGEST = 1e200  # past it, arithmetic could overflow, and a number equals only itself
 _NUMERAL = re.compile(r"(\D{0,24}?)((?:\d[\d.,' ]{0,40})?\d|[.,]\d+)(e[-+]?\d{1,2})?(\D{0,24}?)(?: ?: ?1)?", re.I)
 _SPELLINGS = {
     point: re.compile(rf"(\d*|[1-9]\d{{0,2}}([{group}' ])(?:\d{{2,3}}\2)*\d{{3}})(?:[{point}](\d+))?")
@@ -59,7 +59,7 @@ class _Numeral(NamedTuple):
 @per_column
 def read_numbers(column: Column) -> list[Numbers]:
     """Every reading that holds for the column as a whole. Other text in it, such as a label for NULL, is left."""
-    plain: dict[Cell, float] = {c: c for c in counts(column) if isinstance(c, int | float) and math.isfinite(c)}
+    plain: dict[Cell, float] = {c: c for c in counts(column) if isinstance(c, int | float) and abs(c) < LARGEST}
     if not texts(column):
         return [Numbers(plain, {})] if plain else []
     readings: list[Numbers] = []

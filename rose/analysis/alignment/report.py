@@ -5,14 +5,17 @@ from dataclasses import replace
 from itertools import islice
 
 from rose.analysis.alignment.columns import Column, Link, is_numeric
+from rose.analysis.alignment.links import links_between
 from rose.analysis.alignment.names import likeness, show_name
+from rose.analysis.alignment.numerals import read_numbers
 from rose.analysis.alignment.outcome import EXAMPLES, Adjustment, Alignment, ChangedCell, Kind
-from rose.analysis.alignment.rows import differing, keyed_rows, pair_by_key, pair_rows, unpaired
+from rose.analysis.alignment.rows import differing, only_repeats, pair_by_key, pair_rows, spare, unpaired
 from rose.analysis.alignment.totals import all_zero, total_rows, zero_rows
 from rose.analysis.preview import show_cell, show_row
 from rose.cases import Cell, Row, Table
 from rose.phrases import counted, one_line, shorten
 
+_MOST_NAMES = 50
 _PHRASES: dict[Kind, str] = {
     "rounding": "the rounding of {}",
     "finer": "more digits in {}",
@@ -33,26 +36,24 @@ _PHRASES: dict[Kind, str] = {
 }
 
 
-def report(links: Sequence[Link], columns: Sequence[Column], prediction: Table, gold: Table) -> Alignment:
-    """`columns` are the prediction's."""
+def report(
+    links: Sequence[Link], columns: Sequence[Column], prediction: Table, gold: Table, *, summaries: bool = True
+) -> Alignment:
+    """`columns` are the prediction's. With `summaries`, its total rows and rows of zeros are no difference."""
     links = sorted(links, key=lambda link: min(link.gold.sources))
     paired: list[int | None] = pair_rows(links) if links else [None] * len(prediction.rows)
-    missing = unpaired(paired, len(gold.rows))
-    extra = [row for row, found in enumerate(paired) if found is None]
-    steps = column_steps(links, prediction)
+    missing, extra = unpaired(paired, len(gold.rows)), spare(paired)
+    steps = _column_steps(links, prediction)
     doubts = [f"in {show_name(link.predicted.name)}, {link.weak}" for link in links if link.weak]
-    only_repeats = bool(links and (missing or extra)) and _same_sets(links)
-    key = _key(links) if missing and extra else []
-    changed = pair_by_key(key, missing, extra) if key or (links and len(gold.rows) == len(paired) == 1) else {}
-    if changed and not only_repeats:
+    repeats = bool(links) and only_repeats(links, missing, extra)
+    key, changed = pair_by_key(links, missing, extra) if links and missing and extra and not repeats else ([], {})
+    if changed:
         for row, gold_row in changed.items():
             paired[row] = gold_row
-        missing, extra = unpaired(paired, len(gold.rows)), [row for row in extra if row not in changed]
-    else:
-        changed = {}
-    if extra and links and len(extra) < len(paired) and not only_repeats:
-        totals = total_rows(links, columns, paired)
-        zeros = zero_rows(links, sorted(set(extra).difference(totals.rows)))
+        missing, extra = unpaired(paired, len(gold.rows)), spare(paired)
+    if summaries and 0 < len(extra) < len(paired) and not repeats:
+        zeros = zero_rows(links, extra)
+        totals = total_rows(links, columns, paired, sorted(set(extra).difference(zeros.rows)))
         if totals.rows:
             steps.append(Adjustment("total-row", _some(len(totals.rows), "total row")))
         if zeros.rows:
@@ -73,22 +74,23 @@ def report(links: Sequence[Link], columns: Sequence[Column], prediction: Table, 
         len(extra),
         examples,
         len(cells),
-        only_repeats=only_repeats,
+        only_repeats=repeats,
         only_zero_rows_missing=bool(missing) and not (extra or cells) and all_zero(links, missing),
-        weak=next(iter(doubts), None) or _luck(links, columns),
     )
+    if alignment.rows_agree:
+        alignment = replace(alignment, weak=next(iter(doubts), None) or _luck(links, columns))
     return explained(alignment, prediction, gold)
 
 
-def column_steps(links: Sequence[Link], prediction: Table) -> list[Adjustment]:
+def _column_steps(links: Sequence[Link], prediction: Table) -> list[Adjustment]:
     steps = []
     used = [source for link in links for source in link.predicted.sources]
     places = [link.predicted.sources[0] for link in links]
     if places != sorted(places):
         steps.append(Adjustment("column-order", "the order of the columns"))
-    if links and (spare := sorted(set(range(len(prediction.columns))).difference(used))):
-        names = ", ".join([show_name(prediction.columns[i]) for i in spare[:3]] + ["…"] * (len(spare) > 3))
-        steps.append(Adjustment("extra-columns", f"{counted(len(spare), 'more column')} ({names})"))
+    if links and (unused := sorted(set(range(len(prediction.columns))).difference(used))):
+        names = ", ".join([show_name(prediction.columns[i]) for i in unused[:3]] + ["…"] * (len(unused) > 3))
+        steps.append(Adjustment("extra-columns", f"{counted(len(unused), 'more column')} ({names})"))
     for link in links:
         name = " and ".join(show_name(prediction.columns[source]) for source in link.predicted.sources)
         steps += [Adjustment(k, _PHRASES[k].format(name), min(link.gold.sources)) for k in dict.fromkeys(link.steps)]
@@ -97,23 +99,6 @@ def column_steps(links: Sequence[Link], prediction: Table) -> list[Adjustment]:
 
 def _some(number: int, noun: str) -> str:
     return counted(number, noun) if number > 1 or noun.startswith("more") else f"a {noun}"
-
-
-def _same_sets(links: Sequence[Link]) -> bool:
-    theirs, ours = keyed_rows(links)
-    return set(theirs) == set(ours)
-
-
-def _key(links: Sequence[Link]) -> list[Link]:
-    """The first columns that tell the gold's rows apart, labels before numbers. Some column must be left to differ."""
-    ranked = sorted(links, key=lambda link: (link.gold.measure, not link.shared, is_numeric(link.gold)))
-    for size in range(1, min(len(ranked), 6)):
-        if ranked[size - 1].gold.measure and not ranked[0].gold.measure:
-            break
-        rows = keyed_rows(ranked[:size])[0]
-        if len(set(rows)) == len(rows):
-            return ranked[:size] if len(rows) > 1 or len(links[0].predicted.cells) > 1 or ranked[0].shared else []
-    return []
 
 
 def _changed(links: Sequence[Link], key: Sequence[Link], link: Link, gold_row: int, row: int) -> ChangedCell:
@@ -126,12 +111,22 @@ def _bare(cell: Cell) -> str:
 
 
 def _luck(links: Sequence[Link], columns: Sequence[Column]) -> str | None:
-    """One small number is soon found among several."""
-    if not links or len(links[0].gold.cells) != 1:
-        return None
-    if all(link.gold.cells[0] in range(10) and not likeness(link.gold.name, link.predicted.name) for link in links):
-        used = {link.predicted for link in links}
-        if any(is_numeric(c) and c not in used and c.cells[0] != links[0].predicted.cells[0] for c in columns):
+    """Why the columns that agree may not be those that the user would read."""
+    used = {source for link in links for source in link.predicted.sources}
+    others = [
+        c for c in columns if c.sources[0] not in used and (is_numeric(c) or (len(c.cells) < 99 and read_numbers(c)))
+    ]
+    for link in links[:_MOST_NAMES] if others else ():
+        if is_numeric(link.gold) and "(" not in link.gold.name and likeness(link.gold.name, link.predicted.name) < 1:
+            for other in others[:_MOST_NAMES]:
+                if likeness(link.gold.name, other.name) == 1 and all(
+                    e.lacking for e in links_between(link.gold, other)
+                ):
+                    here, there = show_name(link.predicted.name), show_name(other.name)
+                    return f"the gold's {there} is in {here}, and the prediction's own {there} holds other numbers"
+    if len(links[0].gold.cells) == 1 and any(other.cells[0] != links[0].predicted.cells[0] for other in others):
+        small = all(link.gold.cells[0] in range(10) for link in links)
+        if small and not any(likeness(link.gold.name, link.predicted.name) for link in links):
             return "a small number may be among the prediction's numbers by chance"
     return None
 
@@ -177,10 +172,11 @@ def _rows(count: int, first: Row) -> str:
 def _side_by_side(gold: Cell, predicted: Cell) -> tuple[str, str]:
     """Two amounts with the same places, and enough of them to show the difference."""
     if isinstance(gold, int | float) and isinstance(predicted, int | float) and float in (type(gold), type(predicted)):
-        for places in (2, 4, 6):
+        for places in (2, 4, 6) if abs(gold) < 1e15 and abs(predicted) < 1e15 else ():
             one, other = f"{gold:.{places}f}", f"{predicted:.{places}f}"
             faithful = all(abs(round(n, places) - n) <= abs(n) / 200 for n in (gold, predicted))
-            if one != other and faithful and len(one + other) < 40:
+            if one != other and faithful:
                 return one, other
-        return repr(gold), repr(predicted)
+        if show_cell(gold) == show_cell(predicted):
+            return repr(gold), repr(predicted)
     return show_cell(gold), show_cell(predicted)

@@ -12,6 +12,7 @@ from rose.analysis.alignment.vocabulary import TOTALS
 from rose.cases import Cell
 
 _MOST_GROUPINGS = 16
+_MOST_MISSES = 3  # one row that is no total already makes the results differ
 
 
 class Explained(NamedTuple):
@@ -47,6 +48,8 @@ def zero_rows(links: Sequence[Link], extra: Sequence[int]) -> Explained:
     measures = [link for link in links if _is_measure(link)]
     labels = [link for link in links if link not in measures]
     rows = [row for row in extra if all(is_zero(link.predicted, row) for link in measures)] if measures else []
+    if not all_zero(links, range(len(links[0].gold.cells))):  # or else 0 is a wrong total
+        rows = [row for row in rows if not any(_says_total(link.predicted, row) for link in labels)]
     if not rows or not labels:
         return Explained([])
     height = range(len(links[0].gold.cells))
@@ -56,22 +59,26 @@ def zero_rows(links: Sequence[Link], extra: Sequence[int]) -> Explained:
     return Explained(list(new.values()), "the gold has rows of zeros too, but not these" if filled else None)
 
 
-def total_rows(links: Sequence[Link], columns: Sequence[Column], paired: Sequence[int | None]) -> Explained:
-    """Rows that total all the paired rows, or all those that share some of their labels."""
+def total_rows(
+    links: Sequence[Link], columns: Sequence[Column], paired: Sequence[int | None], extra: Sequence[int]
+) -> Explained:
+    """Those of `extra` that total all the paired rows, or all that share some of their labels."""
     body = [row for row, found in enumerate(paired) if found is not None]
     numeric = [link for link in links if link.amounts is not None or is_numeric(link.gold)]
     measures = [link for link in numeric if _is_measure(link)]
     if not measures:  # nothing is known of the query, so a column that holds only numbers may be a measure
         measures = [link for link in numeric if link is not links[0] or len(links) == 1]
     labels = [link for link in links if link not in measures]
-    if not body or not measures:
+    if not extra or not measures:
         return Explained([])
     values = [{link.predicted_key(row) for row in body} for link in labels]
     linked = {source for link in links for source in link.predicted.sources}
     captions = [column for column in columns if column.sources[0] not in linked and texts(column)]
     groupings: dict[tuple[Link, ...], dict[tuple[Hashable, ...], list[int]]] = {}
     found: dict[tuple[object, ...], tuple[int, tuple[Cell, ...], bool, str | None]] = {}
-    for row in (row for row, partner in enumerate(paired) if partner is None):
+    for tried, row in enumerate(extra):
+        if tried - len(found) > _MOST_MISSES:
+            break
         known = [link for link, seen in zip(labels, values, strict=True) if link.predicted_key(row) in seen]
         # A NULL is a group's label, or the blank that a roll-up leaves.
         for kept in dict.fromkeys((tuple(k for k in known if k.predicted.cells[row] is not None), tuple(known))):
@@ -144,7 +151,7 @@ def _fit(link: Link, row: int, group: list[int], paired: Sequence[int | None], c
 
     # Where both sides are rounded, the total of the unrounded numbers is not to be had.
     places = link.predicted.rounded
-    unit = 0.5 * 10.0**-places if places is not None and abs(places) < 16 and any(v and v % 1 for v in shown) else 0
+    unit = 0.5 * 10.0**-places if places is not None and any(v and v % 1 for v in shown) else 0
     drift = unit * (len(group) + 1) if link.gold.rounded is not None else 0
     if any(near(sum(filter(None, side)), max(slack, drift)) for side in (shown, exact)):
         return "zero" if not total else "sum" if abs(total) >= 20 or total % 1 else "small sum"

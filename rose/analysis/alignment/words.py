@@ -24,10 +24,10 @@ def word_links(gold: Column, predicted: Column) -> Iterator[Link]:
                 continue
             if not set(read(gold).values()).isdisjoint(read(predicted).values()):
                 yield Link(gold, predicted, read(gold), read(predicted), (kind,))
-    if (texts(gold) or texts(predicted)) and _truths(gold) and _truths(predicted):
+    if (texts(gold) or texts(predicted)) and truths(gold) and truths(predicted):
         counted = any(column.measure and not texts(column) for column in (gold, predicted))
         weak = "a count of 0 or 1 may pass for a truth value" if counted else None
-        yield Link(gold, predicted, _truths(gold), _truths(predicted), ("truth-words",), weak)
+        yield Link(gold, predicted, truths(gold), truths(predicted), ("truth-words",), weak)
 
 
 def fold(text: str) -> str:
@@ -49,7 +49,7 @@ def truth(cell: Cell) -> int | None:
 
 
 @per_column
-def _truths(column: Column) -> dict[Cell, Hashable]:
+def truths(column: Column) -> dict[Cell, Hashable]:
     if len(counts(column)) > 5:  # true, false, NULL, a label for it and one for a total
         return {}
     found: dict[Cell, Hashable] = {cell: truth(cell) for cell in counts(column) if truth(cell) is not None}
