@@ -6,7 +6,7 @@ from typing import Literal, cast
 
 from sqlglot import exp
 
-from rose.analysis.checks.facts import Subject, common_table, projected, sources_of
+from rose.analysis.checks.facts import Subject, common_table, group_keys, projected, sources_of
 from rose.sql.schema import fold
 
 ValueType = Literal["integer", "real", "text", "date", "unknown"]
@@ -73,24 +73,59 @@ def _is_deliberate(subject: Subject, division: exp.Div) -> bool:
     divisor = division.expression.unnest()
     if any(remainder.expression.unnest() == divisor for remainder in subject.query.find_all(exp.Mod)):
         return True  # hours beside minutes
-    whole: exp.Expr = division
-    while isinstance(whole.parent, exp.Paren | exp.Add | exp.Sub):
-        whole = whole.parent
-    user = whole.parent
+    if divisor.is_int and _is_shifted(division, int(divisor.to_py())):
+        return True
+    return any(_wants_whole(use, divisor) for use in _uses(subject, division))
+
+
+def _is_shifted(division: exp.Div, divisor: int) -> bool:
+    """Whether it is written to round up or to count from one, as `(n + 49) / 50` and `year / 100 + 1` are."""
+
+    def shift(node: exp.Expr | None) -> int:
+        parts = node.iter_expressions() if isinstance(node, exp.Add | exp.Sub) else ()
+        return next((int(part.to_py()) for part in parts if part.is_int), 0)
+
+    return 0 < shift(division.this.unnest()) < divisor or shift(_user(division, exp.Paren)) == 1
+
+
+def _uses(subject: Subject, division: exp.Div) -> list[exp.Expr]:
+    """Each place where the quotient stands: written out, or as a column that is named after it."""
+    uses: list[exp.Expr] = [other for other in subject.query.find_all(exp.Div) if other == division]
+    columns = [column for column in subject.query.find_all(exp.Column) if not subject.source(column)]
+    for use in uses:  # the list grows as names are followed
+        if isinstance(alias := _user(use, exp.Paren, exp.Add, exp.Sub), exp.Alias):
+            uses += [column for column in columns if fold(column.name) == fold(alias.alias)]
+            columns = [column for column in columns if fold(column.name) != fold(alias.alias)]
+    return uses
+
+
+def _user(node: exp.Expr, *passed: type[exp.Expr]) -> exp.Expr | None:
+    """The nearest expression around the node that is of none of these kinds."""
+    user = node.parent
+    while isinstance(user, passed):
+        user = user.parent
+    return user
+
+
+def _wants_whole(use: exp.Expr, divisor: exp.Expr) -> bool:
+    user = _user(use, exp.Paren, exp.Add, exp.Sub)
     if isinstance(user, exp.Mul) and divisor in (user.this.unnest(), user.expression.unnest()):
         return True
     if isinstance(user, exp.Floor) or (isinstance(user, exp.Cast) and _declared(user.to.sql()) in _WHOLE):
         return True
     if not divisor.is_int:
         return False
-    if isinstance(user, exp.EQ | exp.NEQ | exp.In | exp.DPipe) or division.find_ancestor(exp.Limit, exp.Offset):
+    if isinstance(user, exp.EQ | exp.NEQ | exp.In | exp.DPipe | exp.Concat | exp.Distinct):
         return True
-    select = division.parent_select
-    if not select:
+    if use.find_ancestor(exp.Limit, exp.Offset):
+        return True
+    if isinstance(user, exp.Case) and user.this and any(node is use for node in user.this.walk()):
+        return True
+    if not (select := use.parent_select):
         return False
-    keys = [projected(select, key) for key in select.args["group"].expressions] if select.args.get("group") else []
+    keys = group_keys(select)
     keys += [key for window in select.find_all(exp.Window) for key in window.args.get("partition_by") or ()]
-    return any(division in key.find_all(exp.Div) for key in keys)
+    return any(use in key.find_all(type(use)) for key in keys)
 
 
 def _declared(name: str) -> str:

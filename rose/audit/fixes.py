@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 from rose.audit.checks import check_gold
-from rose.audit.observations import Inquiry
+from rose.audit.observations import Inquiry, is_blank
 from rose.judging.verdict import GOLD_WRONG
 from rose.runs.result import Preview
 
@@ -36,8 +36,8 @@ def audited_fix(inquiry: Inquiry, sql: str, *, repair: bool) -> Fix | None:
         sql = further
     if all(cell is None for row in side.table.rows for cell in row):
         return None
-    # Repairs that end at the gold's own answer have mended nothing.
-    if repair and (gold := inquiry.gold.subject) and not gold.differs(side.table):
+    # Repairs that end at the gold's own answer have mended nothing, and a count of 0 is as doubtful as no rows.
+    if repair and (is_blank(side.table) or ((gold := inquiry.gold.subject) and not gold.differs(side.table))):
         return None
     return Fix(sql, Preview.of(side.table), tuple(fault.text for fault in faults))
 

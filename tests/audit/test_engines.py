@@ -28,6 +28,8 @@ CREATE TABLE shed(id INTEGER PRIMARY KEY, bed TEXT, colour TEXT, "user" TEXT);
 INSERT INTO shed VALUES (1,'north','red','ada'), (2,'north','green','bo'), (3,'south','red','bo');
 CREATE TABLE potted(plant INT REFERENCES plant(id), shed INT REFERENCES shed(id));
 INSERT INTO potted VALUES (1,1), (2,2);
+CREATE TABLE pond(id INTEGER PRIMARY KEY, depth TEXT);
+INSERT INTO pond VALUES (1,'9.50'), (2,'7');
 """
 JOINED = "FROM plant p JOIN visit v ON v.plant = p.id"
 TRAYS = 'FROM "Seed Tray" "T" JOIN visit v ON v.plant = "T".plant'
@@ -63,6 +65,7 @@ WRONG = [
      [("fern",)]),
     ("text-numbers", "Which is cheapest?",
      "WITH m AS (SELECT min(price) AS low FROM plant) SELECT name FROM plant, m WHERE price = low", [("fern",)]),
+    ("text-numbers", "Label the highest price.", "SELECT max(price) || ' p' FROM plant", [("12 p",)]),
     ("absent-literal", "How many seeds are in clay?",
      """SELECT seeds FROM "Seed Tray" WHERE "Kind" = 'clay'""", [(10,)]),
     ("other-literal", "Which are in the south?", "SELECT id FROM plant WHERE bed = 'north'", [(3,), (4,)]),
@@ -106,6 +109,18 @@ def test_a_fault_is_found_and_wholly_mended(run, kind, question, gold, rows):
     [
         ("How many times is each ten reached?", "SELECT height / 10 * 10, count(*) FROM plant GROUP BY 1"),
         ("What is the average in each band?", "SELECT floor(height / 7), avg(mass) FROM plant GROUP BY 1"),
+        (
+            "What is the average mass in each ten?",
+            "WITH x AS (SELECT height / 10 AS ten, mass FROM plant) SELECT ten, avg(mass) FROM x GROUP BY ten",
+        ),
+        ("What is the average for a ten?", "SELECT 1.0 * count(*) / count(DISTINCT height / 100) FROM plant"),
+        ("What is the rate of each?", "SELECT CASE height / 50 WHEN 0 THEN 'low' ELSE 'high' END FROM plant"),
+        ("How many shifts of an hour are needed?", "SELECT (sum(minutes) + 59) / 60 FROM visit"),
+        ("In which hour did the longest visit end?", "SELECT max(minutes) / 60 + 1 FROM visit"),
+        ("How long in all?", "SELECT sum(minutes) / 60, sum(minutes) - sum(minutes) / 60 * 60 FROM visit"),
+        ("Which were found the year before 2004?", "SELECT name FROM plant WHERE height + 1973 = 2003"),
+        ("Label the greatest depth.", "SELECT max(depth) || ' m' FROM pond"),
+        ("Which pond is 9.50 at its deepest?", "SELECT id FROM pond GROUP BY id HAVING max(depth) = '9.50'"),
         ("How many full hours did visits take?", "SELECT sum(minutes) / 60 FROM visit"),
         ("What is the ratio?", "SELECT (avg(height) - avg(id)) / avg(id) FROM plant"),
         ("List the 3 longest visits to the moss.", "SELECT minutes FROM visit WHERE plant = 2"),

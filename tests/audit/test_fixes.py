@@ -13,6 +13,10 @@ CREATE TABLE shed(id INTEGER PRIMARY KEY, bed TEXT);
 INSERT INTO shed VALUES (1,'north'), (2,'south');
 CREATE TABLE sale(plant INT REFERENCES plant, shed INT REFERENCES shed, price INT);
 INSERT INTO sale VALUES (1,1,5);
+CREATE TABLE tree(name TEXT, age TEXT, rings TEXT);
+INSERT INTO tree VALUES ('oak','100','1,200'), ('elm','null','90'), ('ash','9','9'), ('yew','46','300');
+WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 9)
+INSERT INTO tree SELECT 'fir', NULL, i FROM n;
 """
 
 
@@ -34,6 +38,23 @@ def test_a_fix_is_mended_until_it_is_clean(scene, cli):
     assert again["tags"] == []
 
 
+@pytest.mark.parametrize(
+    ("gold", "rows"),
+    [
+        ("SELECT name FROM tree WHERE age IS NOT NULL ORDER BY age LIMIT 1", [["ash"]]),
+        ("SELECT name FROM tree WHERE age IS NOT NULL ORDER BY CAST(age AS REAL) LIMIT 1", [["ash"]]),
+        ("SELECT name, age + 0 AS years FROM tree WHERE age IS NOT NULL ORDER BY years LIMIT 1", [["ash", 9]]),
+        ("SELECT name FROM tree WHERE CAST(age AS INT) < 10", [["ash"]]),
+        ("SELECT name FROM tree WHERE age > (SELECT avg(age) FROM tree)", [["oak"]]),
+        ("SELECT sum(age + 0) FROM tree", None),
+        ("SELECT avg(age) FROM tree WHERE age != 'null'", None),
+    ],
+)
+def test_no_fix_takes_a_mark_for_zero(scene, cli, gold, rows):
+    (found,) = cli("audit", *dataset(scene, "Which tree?", gold), "--json").json["results"]
+    assert (bool(found["tags"]), found["fix"] and found["fix_result"]["rows"]) == (bool(rows), rows)
+
+
 def test_a_fix_that_leaves_a_fault_is_marked_partial_everywhere(scene, cli, tmp_path):
     arguments = dataset(scene, "Name those in the south.", "SELECT name FROM plant WHERE bed = 'South' GROUP BY bed")
     files = {kind: tmp_path / f"audit.{kind}" for kind in ("html", "markdown", "csv")}
@@ -49,6 +70,9 @@ def test_a_fix_that_leaves_a_fault_is_marked_partial_everywhere(scene, cli, tmp_
     ("question", "gold"),
     [
         ("Which short plants are in the south?", "SELECT name FROM plant WHERE bed = 'north' AND height < 40"),
+        ("How many short plants are in the south?", "SELECT count(*) FROM plant WHERE bed = 'north' AND height < 40"),
+        # A cast would leave out '1,200', which is the most.
+        ("Which tree has most rings?", "SELECT name FROM tree ORDER BY rings DESC LIMIT 1"),
         # The table of sales may be idle, or be meant to link the other two.
         (
             "Which plants have a shed?",

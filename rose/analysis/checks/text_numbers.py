@@ -1,8 +1,9 @@
 """Numbers that are stored as text, and so sort and compare in such a way that 9 outranks 12."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from itertools import chain
 from typing import cast
 
 from sqlglot import exp
@@ -18,24 +19,66 @@ _MOST_MARKS = 20
 
 def check_text_numbers(subject: Subject) -> Iterator[Fact | None]:
     """One repair reads all such columns as numbers, since a number does not equal its text."""
-    ordered = dict.fromkeys(source for node, source in _uses(subject) if isinstance(node.parent, ORDERING))
-    stored = {str(source): source for source in ordered if re.search("CHAR|TEXT|CLOB", source.column.type.upper())}
-    values = {name: _values(subject, source) for name, source in stored.items() if _looks_numeric(subject, source)}
-    if not (values := {name: texts for name, texts in values.items() if texts}):
+    ordered = [(node.parent, source) for node, source in _uses(subject) if isinstance(node.parent, ORDERING)]
+    if not (values := numeric_texts(subject, (source for _, source in ordered))):
         return
-    repaired = replace(subject, tree=subject.tree.copy())
-    uses = [(node, str(source)) for node, source in _uses(repaired) if str(source) in values]
-    for node, name in [(node, name) for node, name in uses if _needs_number(repaired, node)]:
-        if isinstance(node.parent, exp.Ordered):
-            node.parent.set("nulls_first", False)
-        node.replace(_as_number(_meant(node), values[name]))
     text = f"{' and '.join(values)} hold{'s' * (len(values) == 1)} numbers as text, so they are compared as text"
-    fact = subject.rewrite("text-numbers", text, repaired.tree)
+    fact = subject.rewrite("text-numbers", text, _with_casts(subject, values, reorder=True))
     if fact and fact.repaired and fact.changes_answer:
-        # A result of 9 in place of '9' is the same answer.
-        before = replace(subject, result=_with_numbers(subject.result))
-        fact = replace(fact, changes_answer=before.differs(_with_numbers(fact.repaired)))
+        users = [user for user, source in ordered if str(source) in values]
+        fact = replace(fact, changes_answer=_is_other_answer(subject, fact.repaired, values, users))
+    # The repair leaves out a value such as '1,200', which may be the very one that is wanted.
+    if fact and any(re.search("[0-9]", text) and not _NUMBER.fullmatch(text) for text in chain(*values.values())):
+        fact = replace(fact, repaired_sql=None)
     yield fact
+
+
+def _is_other_answer(
+    subject: Subject, repaired: Table, values: dict[str, list[str]], users: Sequence[exp.Expr]
+) -> bool:
+    """A result of 9 in place of '9' is the same answer, and so is whatever the query goes on to make of that 9."""
+    before = subject.result
+    if not any(isinstance(user, exp.Predicate) for user in users):
+        if not repaired.rows:
+            return False  # another order empties no result; a number that is matched with its text does
+        if any(isinstance(user, exp.Min | exp.Max) for user in users):
+            before = subject.probe(subject.sql(_with_casts(subject, values, reorder=False))) or before
+    return replace(subject, result=_with_numbers(before)).differs(_with_numbers(repaired))
+
+
+def numeric_texts(subject: Subject, sources: Iterable[ColumnSource]) -> dict[str, list[str]]:
+    """By name, the distinct values of those of the columns that hold numbers as text."""
+    stored = {str(source): source for source in sources if re.search("CHAR|TEXT|CLOB", source.column.type.upper())}
+    values = {name: _values(subject, source) for name, source in stored.items() if _looks_numeric(subject, source)}
+    return {name: texts for name, texts in values.items() if texts}
+
+
+def is_missing(text: str) -> bool:
+    """Whether the text is a mark such as 'n/a', which stands for no value."""
+    return bool(_MISSING.fullmatch(text))
+
+
+def without_marks(column: exp.Expr, marks: list[str]) -> exp.Expr:
+    """A mark becomes NULL. A plain cast would fail on it, or make it 0 and so the least of all."""
+    known, literals = column.copy(), [exp.Literal.string(mark) for mark in marks]
+    if len(marks) == 1:
+        return exp.Nullif(this=known, expression=literals[0])
+    return exp.case().when(known.isin(*literals).not_(), known) if marks else known
+
+
+def _with_casts(subject: Subject, values: dict[str, list[str]], *, reorder: bool) -> exp.Expr:
+    """The query with these columns as numbers. Without `reorder`, it picks a value as text and only then casts it."""
+    twin = replace(subject, tree=subject.tree.copy())
+    uses = [(node, values[str(source)]) for node, source in _uses(twin) if str(source) in values]
+    for node, texts in [(node, texts) for node, texts in uses if _needs_number(twin, node)]:
+        if isinstance(node.parent, exp.Ordered):
+            if not reorder:
+                continue
+            node.parent.set("nulls_first", False)
+        while not reorder and isinstance(node.parent, exp.Min | exp.Max | exp.Filter | exp.Window):
+            node = node.parent
+        node.replace(_as_number(_meant(node), texts))
+    return twin.tree
 
 
 def _uses(subject: Subject) -> Iterator[tuple[exp.Expr, ColumnSource]]:
@@ -76,7 +119,7 @@ def _looks_numeric(subject: Subject, source: ColumnSource) -> bool:
     )
     counts = [(str(text), cast(int, count)) for text, count in (sample.rows if sample else ())]
     numbers = sum(count for text, count in counts if _NUMBER.fullmatch(text))
-    return numbers > 0 and numbers >= 0.9 * sum(count for text, count in counts if not _MISSING.fullmatch(text))
+    return numbers > 0 and numbers >= 0.9 * sum(count for text, count in counts if not is_missing(text))
 
 
 def _values(subject: Subject, source: ColumnSource) -> list[str]:
@@ -88,13 +131,7 @@ def _values(subject: Subject, source: ColumnSource) -> list[str]:
 
 
 def _as_number(column: exp.Expr, texts: list[str]) -> exp.Expr:
-    """A mark becomes NULL. A plain cast would fail on it, or make it 0 and so the least of all."""
-    marks = [exp.Literal.string(text) for text in texts if not _NUMBER.fullmatch(text)]
-    known = column.copy()
-    if len(marks) == 1:
-        known = exp.Nullif(this=known, expression=marks[0])
-    elif marks:
-        known = exp.case().when(known.isin(*marks).not_(), known)
+    known = without_marks(column, [text for text in texts if not _NUMBER.fullmatch(text)])
     whole = all(len(text) < 19 and "." not in text for text in texts if _NUMBER.fullmatch(text))
     return exp.cast(known, "BIGINT" if whole else "DOUBLE")
 
@@ -103,6 +140,6 @@ def _with_numbers(table: Table) -> Table:
     def read(cell: Cell) -> Cell:
         if isinstance(cell, str) and _NUMBER.fullmatch(cell):
             return float(cell) if "." in cell or len(cell) > 18 else int(cell)
-        return None if isinstance(cell, str) and _MISSING.fullmatch(cell) else cell
+        return None if isinstance(cell, str) and is_missing(cell) else cell
 
     return Table(table.columns, [tuple(map(read, row)) for row in table.rows])

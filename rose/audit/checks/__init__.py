@@ -30,6 +30,7 @@ _CHECKS: tuple[WordedCheck, ...] = (
     pitfalls.check_null_tests,
     pitfalls.check_last_days,
     pitfalls.check_missing_as_zero,
+    pitfalls.check_marks_as_zero,
     conditions.check_boundaries,
     conditions.check_other_texts,
     conditions.check_other_numbers,

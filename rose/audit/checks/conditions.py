@@ -18,7 +18,7 @@ _OPERATORS = {kind: operator for operator, kind in _TESTS.items()}
 _MOST_HINTS = 24
 _LABELLING = frozenset({"id", "number", "no", "code", "of", "is", "equal", "equals", "to"})
 _HAVING = frozenset({"with", "has", "have", "had", "having", "exactly"})
-_COMPARING = frozenset({"than", "before", "after", "since", "until", "exceeds", "within"})
+_COMPARING = frozenset({"than", "before", "after", "since", "until", "exceeds", "within", "prior", "following"})
 _UNITS = stems("seconds minutes hours days weeks months quarters years decades dozen feet yards miles pounds stone")
 _OTHER_EDGE = {">": ">=", ">=": ">", "<": "<=", "<=": "<"}
 
@@ -103,6 +103,8 @@ def _is_given_for(subject: Subject, test: exp.Binary, meant: float, tested: floa
     names = {word for column in test.this.find_all(exp.Column) for word in stems(column.name)}
     years = all(number.is_integer() and 1800 < number < 2100 for number in (meant, tested))
     if isinstance(test, exp.EQ):
+        if _COMPARING.intersection(before[-2:]):
+            return False  # as in "the year before 2004"
         label = next((word for word in reversed(before) if word not in _LABELLING), "")  # as in "berth number 3"
         amount = after[0] if after and _HAVING.intersection(before[-1:]) else ""  # as in "with 3 decks"
         source = subject.source(test.this)

@@ -2,13 +2,15 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 
 from sqlglot import exp
 
 from rose.analysis.checks.facts import Fact, Subject, group_keys, projected
+from rose.analysis.checks.text_numbers import is_missing, numeric_texts, without_marks
 from rose.analysis.preview import show_cell
 from rose.analysis.question import Wording
-from rose.analysis.types import keep_fraction, truncating_divisions
+from rose.analysis.types import keep_fraction, truncating_divisions, value_type
 from rose.audit.checks.select_parts import aggregates, own, swap
 
 _DAY = re.compile(r"\d{4}-\d\d-\d\d")
@@ -85,3 +87,40 @@ def check_missing_as_zero(subject: Subject, _: Wording) -> Iterator[Fact | None]
             text = f"the description of {source} says that 0 is a missing value, and {call.key.upper()} takes it in"
             known = exp.Nullif(this=call.this.copy(), expression=exp.Literal.number(0))
             yield subject.repair("missing-as-zero", text, call.this, swap(known))
+
+
+def check_marks_as_zero(subject: Subject, _: Wording) -> Iterator[Fact | None]:
+    """Some engines read a mark such as 'n/a' as 0 when they make a number of it. One repair mends every such use."""
+    twin = replace(subject, tree=subject.tree.copy())
+    uses = [(column, source) for column in _weighed_as_numbers(twin) if (source := twin.source(column))]
+    values = numeric_texts(subject, (source for _, source in uses))
+    if not (marks := {name: found for name, texts in values.items() if (found := list(filter(is_missing, texts)))}):
+        return
+    for column, source in uses:
+        if str(source) in marks:
+            for key in _sorting_by(column):
+                key.set("nulls_first", False)
+            column.replace(without_marks(column, marks[str(source)]))
+    name = next(iter(marks))
+    text = f"{name} holds {show_cell(marks[name][0])} for a missing value, and the query takes it for 0"
+    fact = subject.rewrite("missing-as-zero", text, twin.tree)
+    yield fact if fact and fact.changes_answer else None
+
+
+def _weighed_as_numbers(subject: Subject) -> Iterator[exp.Column]:
+    """The columns that are made numbers and then averaged, tested or sorted. A 0 in a sum does no harm."""
+    for column in subject.tree.find_all(exp.Column):
+        user = column.parent
+        cast = isinstance(user, exp.Cast) and value_type(subject, user) in ("integer", "real")
+        if cast or isinstance(user, exp.Avg | exp.Add | exp.Sub | exp.Mul | exp.Div):
+            taker = column.find_ancestor(exp.Avg, exp.Min, exp.Predicate, exp.Sum, exp.Select)
+            if isinstance(taker, exp.Avg | exp.Min | exp.Predicate) or (
+                isinstance(taker, exp.Select) and _sorting_by(column)
+            ):
+                yield column
+
+
+def _sorting_by(column: exp.Column) -> list[exp.Ordered]:
+    if not (select := column.parent_select):
+        return []
+    return [key for key in own(select, exp.Ordered) if any(n is column for n in projected(select, key.this).walk())]
