@@ -116,8 +116,11 @@ def test_float_noise(tmp_path):
     assert list(bills.judged(*sides)[1]) == ["refuter"]
 
 
-@pytest.mark.parametrize("stand_in", ["0", "''", "'None'"])
-def test_null_is_not_zero(tmp_path, stand_in):
+@pytest.mark.parametrize(
+    ("stand_in", "score", "sure"),
+    [("0", 0, True), ("'0'", 0, True), ("-1", 0, True), ("''", 1, False), ("'no reading'", 1, True)],
+)
+def test_null_is_not_zero(tmp_path, stand_in, score, sure):
     rain = Scene(tmp_path, "CREATE TABLE gauge(day TEXT, mm INT); INSERT INTO gauge VALUES ('mon',NULL),('tue',4)")
     sides = f"SELECT day, coalesce(mm,{stand_in}) FROM gauge", "SELECT day, mm FROM gauge"
     question = "Show the recorded rainfall per day, blank where there was no reading."
@@ -125,7 +128,8 @@ def test_null_is_not_zero(tmp_path, stand_in):
     assert result.ex == 0
     assert "prover" in shown
     assert '("mon", NULL)' in shown["refuter"]
-    assert rain.offline(*sides, question).score == 0
+    result = rain.offline(*sides, "Show the recorded rainfall per day.")
+    assert (result.score, result.sure) == (score, sure)
 
 
 def test_requested_order(garden):

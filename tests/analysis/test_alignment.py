@@ -1,8 +1,9 @@
 import random
+from dataclasses import replace
 from datetime import date
 
 import pytest
-from hypothesis import assume, given, settings
+from hypothesis import Phase, assume, given, settings
 from hypothesis import strategies as st
 
 from rose import Table
@@ -175,12 +176,58 @@ def test_more_rows_must_be_totals_or_zeros(more, same):
     assert align(shown([*SALES.table.rows, *more], measures=[1]), SALES).same == same
 
 
-def test_names_that_contradict_their_contents():
-    gold = shown([(32, 5)], "web app")
-    assert align(shown([(5, 32)], "app web"), gold).same
-    for names in ("web app", "web_revenue app_revenue"):
-        found = align(shown([(5, 32)], names), gold)
-        assert (found.rows_agree, found.same, found.first_difference) == (True, False, found.swapped)
+def titled(rows, titles):
+    return Shown(Table(tuple(titles.split("|")), rows))
+
+
+@pytest.mark.parametrize(
+    ("gold", "titles"),
+    [
+        ("web|app", "web|app"),
+        ("web|app", "web_revenue|app_revenue"),
+        ("web|app", "Revenue (Web)|Revenue (App)"),
+        ("web|app", "Website|Apps"),
+        ("web_total|app_revenue", "WEB|APP"),
+        ("web_revenue|app_revenue", "webSales|appSales"),
+        ("delivery|pickup", "Deliveries|Pickups"),
+        ("paid|not_paid", "Paid orders|Not paid orders"),
+        ("male|female", "Males|Females"),
+        ("min(price)|max(price)", "Minimum|Maximum"),
+        ("sales_2024|sales_2025", "FY2024|FY2025"),
+        ("credito|debito", "Créditos|Débitos"),
+        ("网站|应用", "网站收入|应用收入"),
+        ("web|app|shop", "Web $|App $|Shop $"),
+        ("web|app|shop", "web_net|app_net|shop_net"),
+    ],
+)
+def test_names_that_contradict_their_contents(gold, titles):
+    row = (32, 5, 71)[: gold.count("|") + 1]
+    moved = (*row[1:], row[0])
+    found = align(titled([moved], titles), titled([row], gold))
+    assert (found.rows_agree, found.same, found.first_difference) == (True, False, found.swapped)
+    backwards = "|".join(reversed(titles.split("|")))
+    found = align(titled([row[::-1]], backwards), titled([row], gold))
+    assert (found.same, found.weak) == (True, None)
+
+
+@pytest.mark.parametrize(
+    ("gold", "titles", "weak"),
+    [
+        ("orders|sales", "number_of_sales|order_value", True),
+        ("web|app", "app|other", True),
+        ("orders|revenue", "n|order_value", False),
+        ("b|a", "sum(a)|sum(b)", False),
+    ],
+)
+def test_names_that_may_be_true_fail_nothing(gold, titles, weak):
+    found = align(titled([(32, 5)], titles), titled([(32, 5)], gold))
+    assert (found.same, bool(found.weak)) == (True, weak)
+
+
+@pytest.mark.parametrize("rows", [[(7, 7)], [(1, 2), (2, 1)]])
+def test_either_name_is_true_of_columns_that_can_change_places(rows):
+    found = align(titled(rows, "Apps|Website"), titled(rows, "web|app"))
+    assert (found.same, found.weak) == (True, None)
 
 
 def test_subtotals_and_averages_in_a_total_row():
@@ -224,8 +271,26 @@ def test_the_names_of_wide_columns_must_fit_their_numbers():
     assert align(shown([(5, 32, 37)], "app_revenue web_revenue total"), SALES).same
     assert not align(shown([(32, 5)], "app_revenue web_revenue"), SALES).same
     assert not align(SALES, shown([(32, 5)], "app web")).same
+    assert not align(shown([(32, 5)], "Apps Website"), SALES).same
+    assert not align(shown([(5, 32)], "web other"), SALES).same
     assert not align(shown([32], "web"), SALES).same
     assert not align(shown([32, 5]), shown([(32, 5)], "web app")).same
+
+
+@pytest.mark.parametrize("names", ["region jan feb mar", "region sales_2025_01 sales_2025_02 sales_2025_03"])
+def test_a_wide_column_for_a_group_that_the_long_result_lacks(names):
+    zeros = shown([("n", 1.5, 2, 0), ("s", 0, 4, 0)], names, [1, 2, 3])
+    for found in (align(zeros, LONG), align(LONG, zeros)):
+        assert (found.same, found.weak) == (True, None)
+    filled = shown([("n", 1.5, 2, 0), ("s", 0, 4, 9)], names, [1, 2, 3])
+    assert "may be a group that the gold does not have" in align(filled, LONG).weak
+    assert align(LONG, filled).missing_columns == (3,)
+
+
+def test_a_long_result_may_leave_out_gaps_but_not_a_row_or_a_measure():
+    found = align(LONG, shown([("n", 1.5, 2), ("s", 0, 4), ("w", 0, 0)], "region jan feb", [1, 2]))
+    assert (found.same, found.only_zero_rows_missing) == (False, True)
+    assert not align(LONG, shown([("n", 1.5, 2, 0), ("s", 0, 4, 0)], "region jan feb refunds", [1, 2, 3])).same
 
 
 def test_a_list_in_one_cell_for_rows():
@@ -264,6 +329,7 @@ def test_joined_and_split_text(parts, whole):
         (shown([]), shown([])),
         (shown(["Paris"]), shown(["Paris, Rome"])),
         (keyed(["a", None]), keyed(["a", "Oslo"])),
+        (keyed([4, None]), keyed([4, ""])),
         (shown([12.5], factors={0: 0.01}), shown([1250])),
         (shown([250], "revenue"), shown([(310, 250)], "revenue cost")),
         (shown([("a", 1), ("b", 2)], measures=[1]), shown([("a", 1), ("b", 2), ("c", 3)])),
@@ -319,6 +385,16 @@ def test_large_results_are_compared_as_they_stand():
     assert (found.missing_count, found.skipped) == (len(rows) - 10, None)
 
 
+@pytest.mark.parametrize("width", [45, 60])
+def test_a_search_that_is_cut_short_says_so(width):
+    chance = random.Random(0)
+    columns = [chance.sample(range(20), 20) for _ in range(width)]
+    gold, predicted = (shown(list(zip(*each, strict=True))) for each in (columns, columns[::-1]))
+    assert align(predicted, gold).same
+    found = align(shown([tuple(f"${cell}" for cell in row) for row in predicted.table.rows]), gold)
+    assert found.same or found.skipped
+
+
 def test_two_thousand_alike_columns():
     chance = random.Random(0)
     columns = [chance.sample(range(20), 20) for _ in range(2000)]
@@ -341,6 +417,7 @@ STYLES = [
     ],
     [(float, {}), ("{:.1%}".format, {}), (lambda n: round(100 * n, 2), {"factors": 100, "rounded": 2})],
 ]
+QUICK = settings(phases=[Phase.generate])  # shrinking a failure takes minutes, and the tables are small already
 NAMES = ["region", "month", "active", "orders", "amount", "share"]
 REGIONS = ["north", "south east", "west", "île"]
 
@@ -379,7 +456,7 @@ def as_gold(rows):
     return shown(rows, " ".join(NAMES), [3, 4, 5])
 
 
-@settings(max_examples=300)
+@settings(QUICK, max_examples=300)
 @given(golds(), st.data())
 def test_any_stack_of_steps_is_the_same(rows, data):
     found = align(present(rows, data), as_gold(rows))
@@ -387,7 +464,7 @@ def test_any_stack_of_steps_is_the_same(rows, data):
     assert sorted(row for row in found.gold_rows if row is not None) == list(range(len(rows)))
 
 
-@settings(max_examples=300)
+@settings(QUICK, max_examples=300)
 @given(golds(), st.data(), st.sampled_from(["cell", "row", "measure"]))
 def test_no_stack_of_steps_hides_a_fault(rows, data, fault):
     wrong, without = [list(row) for row in rows], None
@@ -405,18 +482,22 @@ def test_no_stack_of_steps_hides_a_fault(rows, data, fault):
     assert found.first_difference
 
 
-@settings(max_examples=100)
+@settings(QUICK, max_examples=100)
 @given(golds(), st.data())
 def test_a_pivot_composes_with_the_steps_of_its_columns(rows, data):
     amounts = {row[:2]: row[4] for row in rows}
     regions, months = (sorted({key[i] for key in amounts}) for i in (0, 1))
     assume(len(months) > 1)
     (name, _), (header, _), (style, facts) = (data.draw(st.sampled_from(STYLES[i][: 2 + 2 * i])) for i in (0, 1, 4))
-    table = [(name(r), *(style(amounts[r, m]) if (r, m) in amounts else None for m in months)) for r in regions]
+    gap = data.draw(st.sampled_from([None, style(0)]))
+    table = [(name(r), *(style(amounts[r, m]) if (r, m) in amounts else gap for m in months)) for r in regions]
     rounded = dict.fromkeys(range(1, len(months) + 1), 1) if facts else {}
     wide = Shown(Table(("region", *map(header, months)), table), rounded=rounded)
     long = shown([(*key, amount) for key, amount in amounts.items()], "region month amount", [2])
     assert align(wide, long).same
+    assert align(long, wide).same
+    shorter = replace(long, table=Table(long.table.columns, long.table.rows[1:]))
+    assert not align(shorter, wide).same
     assert not align(wide, shown([(*key, amount + 1) for key, amount in amounts.items()], measures=[2])).same
 
 
@@ -469,7 +550,7 @@ def odd_results(draw):
     )
 
 
-@settings(max_examples=400)
+@settings(QUICK, max_examples=400)
 @given(odd_results(), odd_results())
 def test_any_two_results_have_an_alignment(one, other):
     found = align(one, other)

@@ -26,13 +26,40 @@ def _holds(column: Column, other: Column) -> bool:
     return counts(other).keys() <= counts(column).keys()
 
 
+def contained(gold: Sequence[Column], predicted: Sequence[Column]) -> list[Link]:
+    """Links under which each row of the prediction is one of the gold's as it stands, if they are plain to see."""
+    found = [[Link(column, other) for other in predicted if _holds(column, other)] for column in gold]
+    links = [each[0] for each in found if len(each) == 1]
+    distinct = len({link.predicted for link in links}) == len(gold)
+    return links if distinct and None not in pair_rows(links) else []
+
+
+def neighbouring_candidates(gold: Sequence[Column], predicted: Sequence[Column]) -> list[list[Link]]:
+    """For each column of the gold, its links to the column in the same place, if the results have one size."""
+    if (len(gold), len(gold[0].cells)) != (len(predicted), len(predicted[0].cells)):
+        return [[]]
+    found = []
+    for column, other in zip(gold, predicted, strict=True):
+        found.append(sorted((link for link in _links(column, other) if not _is_partial(link)), key=_rank))
+        if not found[-1]:
+            break
+    return found
+
+
+def _links(gold: Column, predicted: Column) -> list[Link]:
+    if predicted not in gold.known:
+        gold.known[predicted] = links_between(gold, predicted)
+    links: list[Link] = gold.known[predicted]
+    return links
+
+
 def candidates(gold: Sequence[Column], predicted: Sequence[Column]) -> list[list[Link]]:
     """For each column of the gold, its links, the likeliest first."""
     found = []
     for column in gold:
         # Many different values are not all in another column by chance, so no other column need be read.
         certain = [other for other in predicted if len(counts(column)) > _MANY_VALUES and _holds(other, column)]
-        links = [link for other in certain or predicted for link in links_between(column, other)]
+        links = [link for other in certain or predicted for link in _links(column, other)]
         if any(link.yearless for link in links) and any(holds_years(other, column) for other in predicted):
             links = [link for link in links if not link.yearless]
         found.append(links)
@@ -72,13 +99,17 @@ def _paired(links: Sequence[Link]) -> int:
     return len(paired) - paired.count(None)
 
 
-def full_assignments(options: list[list[Link]]) -> Iterator[list[Link]]:
+def allowance(gold: Sequence[Column]) -> Iterator[int]:
+    """One item for each link that a search may try."""
+    return iter(range(max(min(_MOST_TRIES, _MOST_ROWS_TRIED // len(gold[0].cells)), 4 * len(gold))))
+
+
+def full_assignments(options: list[list[Link]], tries: Iterator[int]) -> Iterator[list[Link]]:
     """Choices under which every row of the gold is in the prediction."""
     options = [[link for link in links if not link.lacking] for links in options]
     if not all(options):
         return
     height = len(options[0][0].gold.cells)
-    tries = iter(range(max(min(_MOST_TRIES, _MOST_ROWS_TRIED // height), 2 * len(options))))
     order = sorted(range(len(options)), key=lambda column: len(options[column]))
 
     def extend(chosen: list[Link]) -> Iterator[list[Link]]:

@@ -155,6 +155,8 @@ def _stand_in(cell: Cell, bare: Column, filled: Column) -> tuple[Kind, str | Non
         return "zero-for-null", "a NULL and a 0 may both come of finding nothing" if only_nulls else None
     if not isinstance(cell, str) or (not shown and (any(map(str.isdigit, cell)) or cell in counts(bare))):
         return None
+    if not cell.strip():  # which is no label, and a value of its own in the database
+        return "null-label", "an empty text stands for NULL"
     letters = "".join(filter(str.isalpha, plain_letters(cell)))
     if shown or not letters or letters in NOTHING or is_numeric(bare) or read_dates(bare):
         return "null-label", None

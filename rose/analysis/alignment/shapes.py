@@ -1,5 +1,6 @@
 """Rewrites a result in the other's shape: columns as rows, or a list in one cell as rows."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -7,20 +8,33 @@ from typing import NamedTuple
 from rose.analysis.alignment.columns import Column, columns_of, counts, is_numeric, texts
 from rose.analysis.alignment.dates import date_links, read_dates
 from rose.analysis.alignment.links import links_between
-from rose.analysis.alignment.names import words_of
+from rose.analysis.alignment.names import mention, words_of
 from rose.analysis.alignment.numerals import read_numbers
 from rose.analysis.alignment.outcome import Shown
+from rose.analysis.alignment.vocabulary import TOTALS
 from rose.analysis.alignment.words import has_lists, items
 from rose.cases import Cell, Row, Table
 
-_MOST_LABELS = 400
+_SPARE_LABELS = 400  # a long table may have groups of zeros for which a wide one has no column
 _MOST_UNNAMED = 24
+_GAP = re.compile(r"[\W0]*|(?i:n/?a)")
 
 
 class Reshaped(NamedTuple):
     shown: Shown
     sources: list[list[int]]  # for each of its columns, those of the original that went into it
     weak: str | None = None
+    origins: Sequence[int] = ()  # for each row of a stacked table, the original's
+    siblings: Sequence[int] = ()  # columns named as the stacked ones are, for groups that the other result lacks
+
+
+def is_empty(table: Table, column: int) -> bool:
+    return not any(row[column] for row in table.rows)
+
+
+def has_gaps(table: Table) -> bool:
+    """Whether a cell is NULL, 0, or a text such as '$0.00' or '-'."""
+    return any(not cell or (isinstance(cell, str) and _GAP.fullmatch(cell)) for row in table.rows for cell in row)
 
 
 def exploded(short: Shown, height: int) -> Iterator[Reshaped]:
@@ -36,7 +50,7 @@ def exploded(short: Shown, height: int) -> Iterator[Reshaped]:
 def unpivoted(wide: Shown, long: Shown) -> Iterator[Reshaped]:
     """With a row for each of the columns that stand for the values of a column of `long`."""
     headed, columns = columns_of(wide), columns_of(long)
-    labelled = [column for column in columns if not column.measure and 1 < len(counts(column)) <= _MOST_LABELS]
+    labelled = [c for c in columns if not c.measure and 1 < len(counts(c)) <= len(headed) + _SPARE_LABELS]
     amounts = [c for c in columns if c.measure] or [c for c in columns if is_numeric(c)] or columns
     named = [(label, _by_words(label, headed) or _by_date(label, headed)) for label in labelled]
     for label, groups in sorted(named, key=lambda each: -len(each[1]))[:3]:
@@ -97,13 +111,16 @@ def _by_contents(
     """Columns for the labels that no name holds, as when they are translated. All are found, or none."""
     taken = {index for group in named.values() for index in group}
     wanted = [cell for cell in counts(label) if cell not in named]
-    if len(wanted) > min(_MOST_UNNAMED, len(headed) - len(taken)) or any(len(g) > 1 for g in named.values()):
+    room = len(headed) - len(taken) - (len(headed[0].cells) > 1)  # several rows need a column to name them
+    if len(wanted) > min(_MOST_UNNAMED, room) or any(len(g) > 1 for g in named.values()):
         return {}
     found: dict[Cell, list[int]] = {}
     for cell in wanted:
         cells = [amount for key, amount in zip(label.cells, value.cells, strict=True) if key == cell]
         part = Column(value.sources, value.name, cells, {}, value.factor, value.measure, value.rounded)
-        free = (i for i in range(len(headed)) if i not in taken)
+        free = (
+            i for i, column in enumerate(headed) if i not in taken and not _names_another(column.name, cell, wanted)
+        )
         index = next((i for i in free if any(not link.lacking for link in links_between(part, headed[i]))), None)
         if index is None:
             return {}
@@ -112,20 +129,48 @@ def _by_contents(
     return found
 
 
+def _names_another(title: str, own: Cell, labels: Sequence[Cell]) -> bool:
+    def fit(label: Cell) -> float:
+        mentions = [mention(title, word) for word in words_of(str(label))]
+        return sum(mentions) if all(mentions) else 0
+
+    return max(map(fit, labels)) > fit(own)
+
+
+def _siblings(wide: Shown, stack: Sequence[int], kept: Sequence[int], label: Column) -> list[int]:
+    """Columns whose names follow the pattern of the stacked ones, as `shop_sales` does `web_sales` and `app_sales`."""
+    names = wide.table.columns
+    patterns = set.intersection(*({rest for _, rest in _spans(names[i])} for i in stack))
+    pattern = max(sorted(patterns), key=len, default=None)
+    found = []
+    for index in kept:
+        spans = [span for span, rest in _spans(names[index]) if rest == pattern and TOTALS.isdisjoint(span)]
+        if not spans or any(isinstance(row[index], str | bytes) for row in wide.table.rows):
+            continue
+        # Where the names are bare labels, any name would fit, unless the labels are dates or numbers.
+        own = Column((0,), "", [" ".join(spans[0])])
+        dated = (read_dates(label) or is_numeric(label)) and (read_dates(own) or spans[0][0].isdecimal())
+        if pattern != ("",) or dated:
+            found.append(index)
+    return found
+
+
 def _stacked(wide: Shown, label: Column, groups: dict[Cell, list[int]], value: Column) -> Reshaped:
     depth = min(map(len, groups.values()))
     stacks = [[group[level] for group in groups.values()] for level in range(depth)]
     stacked = {index for stack in stacks for index in stack}
     kept = [index for index in range(len(wide.table.columns)) if index not in stacked]
-    rows = [
-        (*(row[i] for i in kept), cell, *(row[i] for i in group[:depth]))
-        for row in wide.table.rows
+    filled = [
+        (origin, (*(row[i] for i in kept), cell, *(row[i] for i in group[:depth])))
+        for origin, row in enumerate(wide.table.rows)
         for cell, group in groups.items()
         if None in counts(value) or any(row[i] is not None for i in group[:depth])
     ]
     shared = [set.intersection(*(set(words_of(wide.table.columns[i])) for i in stack)) for stack in stacks]
     names = [*(wide.table.columns[i] for i in kept), label.name, *(" ".join(sorted(s)) or value.name for s in shared)]
-    return _rebuilt(wide, names, rows, [*([i] for i in kept), [], *stacks])
+    shape = _rebuilt(wide, names, [row for _, row in filled], [*([i] for i in kept), [], *stacks])
+    siblings = [index for stack in stacks for index in _siblings(wide, stack, kept, label)]
+    return shape._replace(origins=[origin for origin, _ in filled], siblings=siblings)
 
 
 def _rebuilt(old: Shown, names: Sequence[str], rows: list[Row], sources: list[list[int]]) -> Reshaped:
