@@ -13,6 +13,7 @@ from rose.cases import Case, QuestionId, dataset_digest, question_digest
 from rose.digests import digest
 from rose.formats.fields import marks_of, record_id
 from rose.formats.records import Record
+from rose.formats.rulings import judge_scores
 from rose.judging.verdict import AMBIGUOUS, GOLD_WRONG
 from rose.phrases import shown
 from rose.runs.result import Result, unscored
@@ -162,7 +163,7 @@ def recorded_board(verdicts: Mapping[str, list[Record]], questions: Sequence[Cas
 
 def recorded_results(records: list[Record], questions: Sequence[Case]) -> list[Result]:
     """Turns recorded verdicts into one result for each question. A question with no verdict is unscored."""
-    scores = marks_of(records, "score", required=False)
+    scores = judge_scores(records)
     has_ex = all("ex" in record.fields for record in records)
     exes = marks_of(records, "ex", required=False) if has_ex else {}
     by_id = {record_id(record, position): record for position, record in enumerate(records)}

@@ -80,6 +80,18 @@ def gold_words(case: Case) -> list[list[str]]:
     return [(gold if isinstance(gold, str) else script_of(gold)).split() for gold in queries]
 
 
+def judge_scores(records: list[Record]) -> dict[str, int | None]:
+    """Recorded verdicts by id. Where a result of ours was overruled, the judge's own score is the one that counts."""
+
+    def unruled(record: Record) -> Record:
+        ruled = record.fields.get("ruling")
+        if not isinstance(ruled, Mapping) or "judge_score" not in ruled:
+            return record
+        return replace(record, fields={**record.fields, "score": ruled["judge_score"]})
+
+    return marks_of(list(map(unruled, records)), "score", required=False)
+
+
 def read_rulings(path: Path, *, may_be_absent: bool = False) -> list[Ruling]:
     if may_be_absent and not path.exists():
         return []

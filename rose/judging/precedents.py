@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from rose.analysis.alignment import Shown, align
+from rose.analysis.answers import compare_answers
 from rose.analysis.comparison import same_rows
 from rose.analysis.examination import Examination, sorts
 from rose.analysis.side import Side
@@ -90,7 +90,7 @@ def _votes(examination: Examination, ruled: list[tuple[Ruling, Side]], judge: Of
 
 def _carries(prediction: Side, other: Side) -> bool:
     """Whether the prediction's result holds all that the other's does."""
-    return _is_same_result(prediction, other) or align(Shown(prediction.table), Shown(other.table)).same
+    return _is_same_result(prediction, other) or compare_answers(prediction, other).alignment.same
 
 
 def _is_same_result(one: Side, other: Side) -> bool:

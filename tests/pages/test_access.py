@@ -19,6 +19,7 @@ def hidden(site):
     board = site.add_board("hidden")
     curators = [f"/datasets/hidden/1{end}" for end in ("", "/audit", "/publish")]
     curators += ["/datasets", "/leaderboards", f"/leaderboards/{board}/estimate", f"/leaderboards/{board}/rescore"]
+    curators += [f"/runs/{run}/cases/6/ruling"]
     others = ["/runs", f"/runs/{run}/cancel", f"/runs/{run}/retry", f"/leaderboards/{board}/public", "/sign-out"]
     pages = ["/", "/runs", f"/runs/{run}", f"/runs/{run}/cases/6", "/datasets", "/datasets/hidden/1", "/judges"]
     pages += ["/datasets/hidden/1/export", "/datasets/hidden/1/publish", "/leaderboards", f"/leaderboards/{board}"]

@@ -112,6 +112,26 @@ def test_review_to_publish_to_rescore(site, tab):
     expect(tab.get_by_role("heading", level=1)).to_have_text(re.compile("How many vessels are electric"))
 
 
+def test_an_unsure_verdict_is_ruled_on_and_the_ruling_taken_back(site, tab):
+    site.add_dataset("ruled")
+    run = site.add_run("ruled", "ours", [case["predicted_sql"] for case in site.cases])
+    before = site.finished(run)["summary"]
+    sign_in(tab, site, "curator")
+    tab.goto(f"{site.url}/runs/{run}")
+    tab.get_by_role("link", name="Unsure").click()
+    expect(tab.locator("#cases tbody tr")).to_have_count(before["unsure"])
+    tab.get_by_role("link", name="Which vessels are electric?").click()
+    tab.get_by_label("Why").fill("All <b>new</b> vessels are.")
+    tab.get_by_role("button", name="Rule a pass").click()
+    expect(tab.locator(".path li").last).to_contain_text("All <b>new</b> vessels are.")
+    assert fits_a_phone(tab)
+    after = site.finished(run)["summary"]
+    assert (after["passed"], after["unsure"], after["ruled"]) == (before["passed"] + 1, before["unsure"] - 1, 1)
+    tab.get_by_role("button", name="Take the ruling back").click()
+    expect(tab.locator(".path li").last).to_contain_text("Offline judge")
+    assert site.finished(run)["summary"] == before
+
+
 def test_a_file_filters_and_opens_its_cases_with_no_request(site, tab, tmp_path):
     path, requests = tmp_path / "run.html", []
     databases = site.cases_file.parent / "databases"

@@ -270,6 +270,26 @@ def test_validation_reads_rulings_as_labels(garden, cli, file):
     assert (by_id.code, "a ruling is about one query" in by_id.err) == (2, True)
 
 
+def test_an_overruled_report_lifts_neither_a_system_nor_a_judge(garden, cli, under):
+    cases = case(WIDER, label=1), case("SELECT 7", question="Tall ones?", question_id=2, label=0)
+    report, labelled = under([person(WIDER, 1)], *cases).to_dict(), garden.write(cases, "labelled.json")
+    assert report["summary"]["rose"] == 50
+    assert cli("validate", labelled, "--verdicts", garden.write(report, "run.json"), "--json").json["accuracy"] == 50
+    for folder, records in (("systems", cases), ("verdicts", report["results"])):
+        (garden.folder / folder).mkdir()
+        garden.write(records, f"{folder}/ours.json")
+    board = cli(
+        "leaderboard",
+        garden.folder / "systems",
+        "--dataset",
+        labelled,
+        "--verdicts",
+        garden.folder / "verdicts",
+        "--json",
+    )
+    assert board.json["entries"][0]["rose"] == 0
+
+
 def test_labelled_cases_may_have_a_field_named_ruling(garden, cli):
     cases = garden.write(
         [case(GOLD, label=1, ruling="fail"), case(WIDER, question_id=2, label=0, ruling="fail")], "l.json"

@@ -8,7 +8,7 @@ from rose.cases import Case, question_digest
 from rose.digests import digest
 from rose.formats.fields import marks_of
 from rose.formats.records import Record, read_records
-from rose.formats.rulings import Ruling, read_rulings
+from rose.formats.rulings import Ruling, judge_scores, read_rulings
 from rose.formats.submission import read_submission
 from rose.phrases import listed
 
@@ -71,7 +71,7 @@ def read_verdicts(path: Path, cases: list[Case]) -> tuple[list[int | None], list
 
 
 def verdicts_from(records: list[Record], cases: list[Case]) -> tuple[list[int | None], list[str]]:
-    marks = marks_of(records, "score", required=False)
+    marks = judge_scores(records)
     ids = [str(case.question_id) for case in cases]
     others = sorted(marks.keys() - set(ids))
     if len(others) == len(marks):

@@ -252,7 +252,7 @@ def _worker(parser: argparse.ArgumentParser) -> None:
 _COMMANDS = {
     "demo": ("score a bundled example, with no key and no server", _demo),
     "score": ("score predictions, with EX beside", _score),
-    "rule": ("overrule a verdict, for this run and later ones", _rule),
+    "rule": ("overrule a verdict, for all later runs", _rule),
     "compare": ("set a run against a baseline, for CI", _compare),
     "leaderboard": ("rank many systems, or re-score them", _leaderboard),
     "candidates": ("Pass@k and Majority@k for several candidates a question", _candidates),

@@ -12,7 +12,7 @@ def unsure_sentences(summary: Summary, judge: str) -> Iterator[str]:
     if summary.unsure:
         yield f"{counted(summary.unsure, 'verdict')} unsure, so ROSE could be {figure(summary.range)}. {presumption}"
         model = ", or ask a model with `--judge`" if judge == "offline" else ""
-        yield f"Settle one with `rose rule RUN.json ID pass|fail --rulings FILE`{model}."
+        yield f"Settle one with `--json > RUN.json` and `rose rule RUN.json ID pass|fail --rulings FILE`{model}."
     elif summary.scored and judge == "offline":
         yield f"No verdict is unsure. {presumption}"
 
