@@ -56,20 +56,30 @@ def _links(gold: Column, predicted: Column) -> list[Link]:
 def candidates(gold: Sequence[Column], predicted: Sequence[Column]) -> list[list[Link]]:
     """For each column of the gold, its links, the likeliest first."""
     found = []
+    settled: set[Column] = set()
     for column in gold:
-        # Many different values are not all in another column by chance, so no other column need be read.
-        certain = [other for other in predicted if len(counts(column)) > _MANY_VALUES and _holds(other, column)]
+        certain = [other for other in predicted if _is_certain(column, other)]
+        if len(certain) == 1:
+            settled.update(certain)
         links = [link for other in certain or predicted for link in _links(column, other)]
         if any(link.yearless for link in links) and any(holds_years(other, column) for other in predicted):
             links = [link for link in links if not link.yearless]
         found.append(links)
     wanted = [column for column, links in zip(gold, found, strict=True) if all(map(_is_partial, links))]
-    if wanted and (any(map(texts, predicted)) or any(map(texts, wanted))):
-        for link in joined_links(gold, predicted, wanted):
+    free = [other for other in predicted if other not in settled]
+    if wanted and free and (any(map(texts, free)) or any(map(texts, wanted))):
+        for link in joined_links(gold, free, wanted):
             if link.shared:
                 for source in link.gold.sources:
                     found[source].append(link)
     return [sorted(links, key=_rank) if len(links) > 1 else links for links in found]
+
+
+def _is_certain(gold: Column, predicted: Column) -> bool:
+    """Whether they are too alike for chance, so that no other column need be read."""
+    if len(counts(gold)) > _MANY_VALUES:
+        return _holds(predicted, gold)
+    return len(counts(gold)) > 2 and gold.sources == predicted.sources and gold.cells == predicted.cells
 
 
 def _is_partial(link: Link) -> bool:
