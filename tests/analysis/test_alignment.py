@@ -287,6 +287,23 @@ def test_a_wide_column_for_a_group_that_the_long_result_lacks(names):
     assert align(LONG, filled).missing_columns == (3,)
 
 
+def test_each_measure_of_a_wide_result_is_known_by_its_name():
+    gold = shown([(2024, 10, 1.5), (2025, 20, 2.5)], "year orders sales", [1, 2])
+    names = "year_2024_orders year_2024_sales year_2025_sales year_2025_orders"
+    found = align(shown([(10, 1.5, 2.5, 20)], names), gold)
+    assert (found.same, found.weak) == (True, None)
+    assert not align(shown([(10, 1.5, 20, 2.5)], names), gold).same
+    assert not align(shown([(1.5, 10, 20, 2.5)], names), gold).same
+    found = align(shown([(10, 20)], "year_2024 year_2025"), shown([(2024, 10), (2025, 20)], "year n", [1]))
+    assert (found.same, found.weak) == (True, None)
+
+
+def test_a_wide_column_may_spell_out_an_initial():
+    gold = shown([("M", 32), ("F", 5)], "sex n", [1])
+    assert align(shown([(5, 32)], "female male"), gold).same
+    assert not align(shown([(32, 5)], "female male"), gold).same
+
+
 def test_a_long_result_may_leave_out_gaps_but_not_a_row_or_a_measure():
     found = align(LONG, shown([("n", 1.5, 2), ("s", 0, 4), ("w", 0, 0)], "region jan feb", [1, 2]))
     assert (found.same, found.only_zero_rows_missing) == (False, True)

@@ -131,6 +131,8 @@ def _by_contents(
 
 def _names_another(title: str, own: Cell, labels: Sequence[Cell]) -> bool:
     def fit(label: Cell) -> float:
+        if isinstance(label, str) and len(label) == 1 and label.isalpha():  # as 'F' is short for 'female'
+            return any(word.startswith(label.casefold()) for word in words_of(title))
         mentions = [mention(title, word) for word in words_of(str(label))]
         return sum(mentions) if all(mentions) else 0
 
@@ -155,18 +157,29 @@ def _siblings(wide: Shown, stack: Sequence[int], kept: Sequence[int], label: Col
     return found
 
 
+def _like(model: Sequence[str], group: Sequence[int], names: Sequence[str]) -> list[int]:
+    """One group's columns in the order of another's, so that a stack holds one measure."""
+    free, found = list(group), []
+    for name in model:
+        shared = [len(set(words_of(name)).intersection(words_of(names[i]))) for i in free]
+        found.append(free.pop(shared.index(max(shared))))
+    return found
+
+
 def _stacked(wide: Shown, label: Column, groups: dict[Cell, list[int]], value: Column) -> Reshaped:
-    depth = min(map(len, groups.values()))
-    stacks = [[group[level] for group in groups.values()] for level in range(depth)]
+    model = [wide.table.columns[i] for i in min(groups.values(), key=len)]
+    groups = {cell: _like(model, group, wide.table.columns) for cell, group in groups.items()}
+    stacks = [[group[level] for group in groups.values()] for level in range(len(model))]
     stacked = {index for stack in stacks for index in stack}
     kept = [index for index in range(len(wide.table.columns)) if index not in stacked]
     filled = [
-        (origin, (*(row[i] for i in kept), cell, *(row[i] for i in group[:depth])))
+        (origin, (*(row[i] for i in kept), cell, *(row[i] for i in group)))
         for origin, row in enumerate(wide.table.rows)
         for cell, group in groups.items()
-        if None in counts(value) or any(row[i] is not None for i in group[:depth])
+        if None in counts(value) or any(row[i] is not None for i in group)
     ]
     shared = [set.intersection(*(set(words_of(wide.table.columns[i])) for i in stack)) for stack in stacks]
+    shared = [words.difference(words_of(label.name)) for words in shared]  # `year_2025` holds no years
     names = [*(wide.table.columns[i] for i in kept), label.name, *(" ".join(sorted(s)) or value.name for s in shared)]
     shape = _rebuilt(wide, names, [row for _, row in filled], [*([i] for i in kept), [], *stacks])
     siblings = [index for stack in stacks for index in _siblings(wide, stack, kept, label)]
