@@ -4,7 +4,8 @@ import json
 
 import pytest
 
-from support.scenes import Scene
+from support.model_server import in_turn
+from support.scenes import Scene, answer_batch
 
 SCRIPT = """
 CREATE TABLE plant(id INTEGER PRIMARY KEY, name TEXT, bed TEXT, height INT);
@@ -94,3 +95,24 @@ def test_the_answer_that_outvotes_the_gold_is_audited_too(scene, cli, tmp_path):
     arguments = dataset(scene, "Which is tallest?", "SELECT name FROM plant ORDER BY height LIMIT 1")
     (found,) = cli("audit", *arguments, "--submissions", folder, "--json").json["results"]
     assert (found["kind"], sorted(found["fix_result"]["rows"])) == ("outvoted", [["iris"], ["reed"]])
+
+
+@pytest.mark.parametrize(
+    ("fix", "offered", "partial"),
+    [
+        ("SELECT name FROM plant WHERE height = 90", True, False),
+        ("SELECT name FROM plant ORDER BY height DESC LIMIT 1", True, True),
+        ("SELECT name FROM plant WHERE height > 90", False, False),
+    ],
+)
+def test_a_models_fix_is_audited_and_never_rewritten(scene, cli, tmp_path, fix, offered, partial):
+    arguments = dataset(scene, "Which is tallest?", "SELECT name FROM plant ORDER BY height LIMIT 1")
+    command, given_back = ["audit", *arguments, "--judge", "openai/scripted", "--json", "--batch-out"], []
+    reading = {"meaning": "The tallest.", "sql": "SELECT name FROM plant WHERE height = 90", "likelihood": 0.9}
+    ruling = {"reason": "Reversed.", "kind": "wrong-condition", "fix": fix, "p_gold_wrong": 0.9, "p_ambiguous": 0}
+    for number, reply in enumerate([{"action": "write", "readings": [reading]}, ruling]):
+        cli(*command, requests := tmp_path / f"requests-{number}.jsonl", *given_back)
+        answer_batch(requests, replies := tmp_path / "replies.jsonl", in_turn(reply))
+        given_back = ["--batch-in", replies]
+    (found,) = cli(*command, tmp_path / "more.jsonl", *given_back).json["results"]
+    assert (found["tags"], found["fix"], bool(found["fix_leaves"])) == (["GoldX"], fix if offered else None, partial)

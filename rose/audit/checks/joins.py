@@ -150,7 +150,7 @@ def _half_joined(subject: Subject, select: exp.Select, table: exp.Table, unused:
     relation = subject.stored(table)
     if len(unused) > 1 or not relation or not all(column.primary or column.references for column in relation.columns):
         return None
-    text = f"{table.name} links two tables of the query, and is joined to only one of them"
+    text = f"the table {table.name} links two others in the query, and is joined to only one of them"
     fact = subject.repair("half-joined", text, select, lambda twin: twin.where(unused[0], copy=False))
     return fact if fact and fact.changes_answer else None
 
