@@ -54,7 +54,8 @@ def small():
         "10 rows, every column styled": (shown([(d[:7], s.upper(), f"${n:,.2f}") for d, s, n in rows]), gold),
     }
     for name, pair in pairs.items():
-        seconds, found = spent(lambda pair=pair: align(*pair), 500)
+        batches = [spent(lambda pair=pair: align(*pair), 100) for _ in range(10)]
+        seconds, found = min(batches, key=lambda batch: batch[0])  # the one least disturbed by other work
         print(f"{name:40} {seconds * 1000:8.3f} ms  {outcome(found)}")
 
 

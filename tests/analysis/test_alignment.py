@@ -191,6 +191,7 @@ def titled(rows, titles):
         ("web_revenue|app_revenue", "webSales|appSales"),
         ("delivery|pickup", "Deliveries|Pickups"),
         ("paid|not_paid", "Paid orders|Not paid orders"),
+        ("max_load|max_speed", "max_load_tonnes|max_speed_knots"),
         ("male|female", "Males|Females"),
         ("min(price)|max(price)", "Minimum|Maximum"),
         ("sales_2024|sales_2025", "FY2024|FY2025"),
@@ -215,6 +216,7 @@ def test_names_that_contradict_their_contents(gold, titles):
     [
         ("orders|sales", "number_of_sales|order_value", True),
         ("web|app", "app|other", True),
+        ("opening_qty|left_qty", "stock_left|first_stock", True),
         ("orders|revenue", "n|order_value", False),
         ("b|a", "sum(a)|sum(b)", False),
     ],

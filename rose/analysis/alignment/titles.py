@@ -34,7 +34,7 @@ def with_titles_checked(found: Alignment, prediction: Table, gold: Table) -> Ali
     takes = loose | exact
     for column, other in takes.items():
         ring = _ring(takes, column)
-        if not ring and not (column in exact and _is_number(gold, column) and _is_number(gold, other)):
+        if not ring and not _borrows(titles, gold, column, other):
             continue
         moved = ring or [column, other]
         if _interchangeable(gold, moved) or _interchangeable(prediction, [places[each] for each in moved]):
@@ -64,6 +64,16 @@ def _fit(title: str, name: str) -> tuple[float, int]:
     return sum(mentions), -mentions.count(0)
 
 
+def _borrows(titles: Mapping[int, str], gold: Table, column: int, other: int) -> bool:
+    """Whether a title has no word of its own column's, and one that the title of a like column has lost."""
+    if other not in titles or _is_number(gold, column) != _is_number(gold, other):
+        return False
+    own, its = meaning(gold.columns[column]), meaning(gold.columns[other])
+    taken = (its - own) & meaning(titles[column])
+    kept = any(mention(titles[column], word) for word in own - its)
+    return bool(taken) and not kept and not any(mention(titles[other], word) for word in taken)
+
+
 def _is_number(table: Table, column: int) -> bool:
     return isinstance(next((row[column] for row in table.rows if row[column] is not None), 0), int | float)
 
@@ -91,6 +101,9 @@ def _parallel(pairs: Sequence[tuple[str, str]]) -> bool:
     """Whether the titles differ only in the gold's words. 'Number of sales' and 'order value' may both be true."""
     if any(_EXPRESSION.search(name) and not _ONE_CALL.fullmatch(name) for _, name in pairs):
         return False
+    names = [meaning(name) for _, name in pairs]
+    if frozenset.intersection(*names) and all(meaning(name) <= meaning(title) for title, name in pairs):
+        return True  # the names are of one pattern, and each title repeats one in full
     shared = frozenset.intersection(*(meaning(title) for title, _ in pairs))
     return all(
         any(akin(word, its) for its in meaning(name)) for title, name in pairs for word in meaning(title) - shared
