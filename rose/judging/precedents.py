@@ -83,6 +83,8 @@ def _votes(examination: Examination, ruled: list[tuple[Ruling, Side]], judge: Of
         elif _is_same_result(prediction, side):  # with no leniency, since the difference may be what was mended
             if not is_golds or side.canonical in spellings:
                 yield Vote(ruling, decides=True, settles=not is_golds and any(map(any, side.table.rows)))
+            elif rating(prediction, [side]) == (1, True):  # the same logic, so it shares whatever was wrong
+                yield Vote(ruling, decides=True, settles=False)
             elif rating(side, golds) == rating(prediction, golds):
                 # The other query may have been right by luck, but the judge cannot tell it from this one.
                 yield Vote(ruling, decides=False, settles=False)

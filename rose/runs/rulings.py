@@ -11,7 +11,7 @@ from rose.judging.precedents import Precedents
 from rose.phrases import counted, listed
 from rose.runs.result import Result, Ruled
 
-VERSION = 1  # of the way in which rulings are weighed, here and in `find_precedents`
+VERSION = 2  # of the way in which rulings are weighed, here and in `find_precedents`
 
 _LAPSED = "Rulings have lapsed, since the question has changed: question_id {}. Rule again, or remove them."
 _STALE = "A model's rulings have lapsed, since the gold has changed: question_id {}. Judge these again."

@@ -152,6 +152,12 @@ def test_failing_a_lucky_query_never_fails_a_right_one(under):
     assert outcome(under(lucky, "SELECT name FROM plant WHERE 50 < height"))[0] == 1
 
 
+def test_a_failed_query_with_the_golds_answer_fails_only_its_own_logic(under):
+    failed = [person("SELECT name FROM plant WHERE height > 50 AND id > 0", 0)]
+    assert outcome(under(failed, "SELECT p.name FROM plant p WHERE 0 < p.id AND p.height > 50")) == (0, False)
+    assert outcome(under(failed, "SELECT name FROM plant WHERE 50 < height")) == (1, True)
+
+
 def test_failing_the_gold_itself_fails_its_answer(under):
     assert outcome(under([person(GOLD, 0)], "SELECT name FROM (SELECT * FROM plant) WHERE height > 50")) == (0, False)
 
