@@ -7,10 +7,9 @@ from dataclasses import replace
 from datetime import datetime, timedelta
 from decimal import Decimal
 
-from rose.analysis.logic.parts import Condition, Constant, Operator, Value
+from rose.analysis.logic.parts import PERIODS, Condition, Constant, Operator, Value
 from rose.phrases import shorten
 
-PERIODS = frozenset({"year", "quarter", "month", "week", "day"})  # as functions, they cut a time down to its period
 OPPOSITE: dict[str, Operator] = {">": "<=", ">=": "<", "<": ">=", "<=": ">"}
 _NUMBER = re.compile(r"-?\d{1,15}(\.\d+)?")
 _TIME = re.compile(r"\d{4}-\d\d-\d\d")

@@ -9,6 +9,7 @@ from sqlglot import exp
 
 Constant: TypeAlias = str | float | datetime  # text is in lower case
 Operator: TypeAlias = Literal["in", "starts", "ends", "contains", "like", ">", ">=", "<", "<=", "null", "has", "other"]
+PERIODS = frozenset({"year", "quarter", "month", "week", "day"})  # as functions, they cut a time down to its period
 
 
 @dataclass(frozen=True, slots=True, order=True)
@@ -67,6 +68,8 @@ class Value:
         parts = sorted(map(str, (*self.fields, *measures)))
         if len(parts) == 1 and (extreme := self.functions & {"max", "min"}):
             return f"the {'highest' if 'max' in extreme else 'lowest'} {parts[0].removeprefix('the ')}"
+        if len(parts) == 1 and self.fields and self.functions:
+            return f"{f'the {min(self.functions)} of' if self.functions <= PERIODS else 'a value made from'} {parts[0]}"
         return f"a value made from [{', '.join(parts[:4])}]" if len(parts) > 1 else "".join(parts) or "a fixed value"
 
     @property

@@ -8,9 +8,10 @@ from sqlglot import exp
 from sqlglot.errors import SqlglotError
 
 from rose.analysis.checks.facts import Subject, row_limit, sources_of
-from rose.analysis.logic.conditions import OPPOSITE, PERIODS, compared, constant_of, matched
+from rose.analysis.logic.conditions import OPPOSITE, compared, constant_of, matched
 from rose.analysis.logic.lineage import Lineage, Slot, field_of, inner_query
 from rose.analysis.logic.parts import (
+    PERIODS,
     Condition,
     Constant,
     Field,
