@@ -13,7 +13,9 @@ from rose.runs.result import Result, Ruled
 
 VERSION = 2  # of the way in which rulings are weighed, here and in `find_precedents`
 
-_LAPSED = "Rulings have lapsed, since the question has changed: question_id {}. Rule again, or remove them."
+_LAPSED = (
+    "Rulings have lapsed, since the question or its db_id has changed: question_id {}. Rule again, or remove them."
+)
 _STALE = "A model's rulings have lapsed, since the gold has changed: question_id {}. Judge these again."
 _OTHER_GOLD = "Rulings that were made under another gold still hold: question_id {}. Rule again to confirm them."
 _OPPOSED = "Rulings on the same query disagree, and the later one holds: question_id {}."
@@ -68,14 +70,19 @@ def in_force(rulings: Sequence[Ruling], questions: Sequence[Case]) -> tuple[RunR
             holding.append(ruling)
         if holding:
             found[question_digest(case)] = holding
-    present = {(case.db_id, str(case.question_id)): key for case, key in zip(questions, asked, strict=True)}
+    present = {mark: key for case, key in zip(questions, asked, strict=True) for mark in _marks(case)}
     met = set(asked)
     for key in [key for key in by_asked if key not in met]:
         for ruling in by_asked[key]:
-            now = present.get((ruling.case.db_id, str(ruling.case.question_id)))
+            now = next(filter(None, map(present.get, _marks(ruling.case))), None)
             if now and all(renewed.sql != ruling.sql for renewed in by_asked.get(now, ())):
                 told[_LAPSED].append(ruling.case.question_id)
     return RunRulings(found), [text.format(listed(question_ids)) for text, question_ids in told.items()]
+
+
+def _marks(case: Case) -> list[tuple[str, str]]:
+    """By either of these, a question is known again after it has changed."""
+    return [(str(case.question_id), text) for text in (case.db_id, case.question)]
 
 
 def overruled(result: Result, precedents: Precedents) -> Result:

@@ -22,7 +22,7 @@ from rose.runs.options import RunOptions, ScoringOptions
 from rose.runs.plan import Kind, Pins, Plan
 from rose.runs.processes import Processes
 from rose.runs.reply_sources import Connections, ModelAccess
-from rose.runs.rulings import RunRulings, in_force
+from rose.runs.rulings import NO_RULINGS, RunRulings, in_force
 from rose.runs.run import THREADS, Opened, Progress, Run, check_cases
 from rose.store.cache import first_seen
 from rose.store.store import Store
@@ -190,10 +190,12 @@ def _rulings_for(questions: Sequence[Case], options: RunOptions) -> tuple[RunRul
     path, saved = options.rulings, options.save_rulings
     if saved:  # a file that cannot be added to is refused before any spending
         read_rulings(saved, may_be_absent=True)
-    given = read_rulings(path, may_be_absent=bool(saved and saved.resolve() == path.resolve())) if path else []
-    rulings, warnings = in_force(given, questions)
-    if given and not rulings.by_question and not warnings:
-        warnings.append("None of the rulings is about a question of this run.")
+    if not path:
+        return NO_RULINGS, []
+    is_filled_now = bool(saved and saved.resolve() == path.resolve())
+    rulings, warnings = in_force(read_rulings(path, may_be_absent=is_filled_now), questions)
+    if not (rulings.by_question or warnings or is_filled_now):
+        warnings.append(f"{path.name} has no ruling on any question of this run.")
     return rulings, warnings
 
 

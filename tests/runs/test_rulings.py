@@ -197,6 +197,12 @@ def test_rulings_lapse_with_their_question(under, change):
     assert under([person(WIDER, 1), person(WIDER, 1, **change)], case(WIDER, **change)).warnings == []
 
 
+def test_rulings_that_cannot_apply_are_not_passed_over_in_silence(under):
+    assert "db_id has changed: question_id 1" in under([person(WIDER, 1, db_id="Garden")], WIDER).warnings[0]
+    for rulings in ([], [person(WIDER, 1, question="Another?", question_id=2)]):
+        assert under(rulings, WIDER).warnings == ["rulings.jsonl has no ruling on any question of this run."]
+
+
 def test_a_new_gold_ends_a_models_ruling_but_not_a_persons(under):
     for who, score, said in ((model, 0, "lapsed"), (person, 1, "still hold")):
         report = under([who(WIDER, 1)], case(WIDER, "SELECT name FROM plant WHERE height > 60"))

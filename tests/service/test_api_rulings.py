@@ -72,6 +72,7 @@ def test_rulings_stay_with_their_dataset_and_travel_as_a_file(api, unique, quest
     assert api.run(dataset=copy, predictions=[WIDER, WIDER])["summary"]["rose"] == 0
     api.ok(send(text))
     assert api.ok(api.submitter.post("/v1/score", json=whole[0]))["score"] == 1
+    assert api.ok(api.submitter.post("/v1/score", json=whole[0] | {"question": "Another?"}))["warnings"] == []
     api.ok(send("", replace=True))
 
 

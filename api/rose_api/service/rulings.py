@@ -26,9 +26,11 @@ class Rulings:
 
     def in_force(self, dataset: str | None, questions: Sequence[Case]) -> tuple[RunRulings, list[str]]:
         query = sa.select(rulings.c.id, rulings.c.ruling).where(_of(dataset))
-        # Those on a question's id are read too, to warn of any that have lapsed.
         found = dict(self._store.rows_among(query, rulings.c.asked, list(map(asked_digest, questions))))
-        found |= dict(self._store.rows_among(query, rulings.c.subject, list(map(_subject, questions))))
+        # Those on a question's id are read too, to warn of any that have lapsed. But every case that is sent alone
+        # with no id gets the id 0, whatever it asks.
+        if dataset or [case.question_id for case in questions] != [0]:
+            found |= dict(self._store.rows_among(query, rulings.c.subject, list(map(_subject, questions))))
         holding, warnings = in_force([_ruling(found[number]) for number in sorted(found)], questions)
         return RunRulings(holding.by_question, judge_anyway=dataset is not None), warnings
 
