@@ -158,7 +158,7 @@ def test_a_rescore_says_what_changed_in_every_report(board, garden):
     for text in (run.out, files["markdown"].read_text(), files["html"].read_text().replace("&#39;", "'")):
         for cause in ("golds changed: 11.", "added: 'heir'", "removed: 'twin'", "Predictions changed: 'poor'"):
             assert cause in text
-    assert "The result (11) differs from the gold's (111)" in run.out
+    assert "The gold has 111 and the prediction 11" in run.out
     best = next(row for row in csv.DictReader(files["csv"].read_text().splitlines()) if row["system"] == "best")
     assert [best[name] for name in ("rank", "rank_before", "scored", "low")] == ["3", "1", "12", "64.61"]
     assert old in board("--baseline", "absent").err

@@ -134,6 +134,7 @@ def test_the_service_shows_all_that_the_release_showed(tmp_path):
                 run["summary"] = {key: run["summary"][key] for key in ("cases", "scored", "unscored", "tags")}
             if run["name"] == "Audit of plants@1":  # a signature names a score
                 del run["signature"]
+        del saved["shown"]["/v1/judges"]["items"][0]["fingerprint"]  # the offline judge is installed, not stored
         assert [place for path, old in saved["shown"].items() for place in lost(old, api.get(path), path)] == []
         for role, status in (("submitter", 200), ("curator", 401)):  # the curator's key was revoked
             with api.service.client(saved["secrets"][role]) as client:
