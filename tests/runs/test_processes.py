@@ -53,7 +53,9 @@ def test_processes_and_threads_give_the_same_results_and_requests(garden, monkey
         return garden.score(MANY).to_dict(), (garden.folder / f"{name}.jsonl").read_text()
 
     sent, examine = [], Processes.examine
-    monkeypatch.setattr(Processes, "examine", lambda *given: sent.extend(given[-1]) or examine(*given))
+    monkeypatch.setattr(
+        Processes, "examine", lambda *given, **named: sent.extend(given[-1]) or examine(*given, **named)
+    )
     apart = outcome("apart")
     assert len(sent) == 2 * len(MANY)
     monkeypatch.setattr(run, "WORTH_PROCESSES", len(MANY) + 1)
@@ -78,7 +80,7 @@ def test_only_a_case_that_kills_its_process_is_left_unscored(garden):
     with DatabaseFolder(garden.databases) as folder, closing(Processes(cores=1)) as processes:
         databases = {"garden": folder.open("garden")}
         examined = processes.examine(*WORK, databases, [case(NAMES), case(Deadly(NAMES)), case("SELECT 1")])
-        assert [(result.score, result.status) for result, _ in examined] == [
+        assert [(result.score, result.status) for result, *_ in examined] == [
             (1, "ok"),
             (None, "worker-error"),
             (0, "ok"),

@@ -19,7 +19,7 @@ _LINES = "application/x-ndjson"
 
 
 class RulingIn(Strict):
-    ruling: Literal["pass", "fail"]
+    ruling: Literal["pass", "fail"] = Field(examples=["pass"])
     note: str = Field("", max_length=2000, description="Shown as the verdict's reason.")
 
 
