@@ -1,5 +1,6 @@
 """What must hold on every engine, against real servers."""
 
+import json
 from contextlib import closing
 from dataclasses import dataclass
 from datetime import datetime
@@ -230,3 +231,12 @@ def test_a_database_can_be_used_from_another_process(database):
     with closing(Processes(cores=1)) as processes:
         ((result, _),) = processes.examine(*work, {"garden": database}, [case])
     assert (result.score, result.predicted_result.row_count) == (1, 3)
+
+
+def test_a_ruling_binds_its_query_and_carries_to_its_answer(engine, tmp_path):
+    ruled = "SELECT name FROM plant WHERE price > 1"
+    (path := tmp_path / "rulings.jsonl").write_text(json.dumps(record(ruled, NAMES, ruling="pass")))
+    queries = ["select name\nfrom plant where price>1;", f"{NAMES} WHERE 1 < price", f"{NAMES} WHERE price > 3"]
+    cases = [record(sql, NAMES, question_id=number) for number, sql in enumerate(queries)]
+    results = rose.score(cases, engine.place, rulings=path).results
+    assert [(each.score, each.ruling and each.ruling.binds) for each in results] == [(1, True), (1, False), (0, None)]

@@ -76,6 +76,14 @@ def test_a_verdict_is_overruled_once_and_for_good(garden, cli, rule, file):
     assert result["ruling"]["judge_score"] == 0
 
 
+def test_a_write_task_of_several_statements_can_be_ruled(garden, rule, file):
+    statements = ["DELETE FROM plant WHERE id = 1", "DELETE FROM plant WHERE id = 2"]
+    task = case(statements, "DELETE FROM plant WHERE id = 1", "Remove the fern.", writes=True)
+    assert rule([task], 1, "pass").code == 0
+    (result,) = garden.score([task], rulings=file).results
+    assert (result.score, result.judge_score, result.ruling.binds) == (1, 0, True)
+
+
 def test_ruling_again_replaces_the_line_and_keeps_the_others(rule, file):
     file.write_text(json.dumps(person(LUCKY, 0).record | {"ticket": 12}))
     for word in ("pass", "fail"):
