@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from rose.runs.result import Result
     from rose.scoring import score
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = ["Case", "Context", "InputError", "Limits", "Report", "Result", "RoseError", "StoreError", "Table", "score"]
 
 # Imported on first use, so that `rose --help` loads neither sqlglot nor SQLAlchemy.

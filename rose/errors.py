@@ -1,5 +1,8 @@
 """ROSE's exceptions. They share one base, so the command line and the service each translate them in one place."""
 
+import traceback
+from pathlib import Path
+
 
 class RoseError(Exception):
     """Base of everything that ROSE raises on purpose."""
@@ -33,3 +36,10 @@ class Outage(RoseError):
 
 class StoreError(RoseError):
     """The store cannot be opened or written."""
+
+
+def bug_report(error: Exception) -> str:
+    """What a user is told of an exception that nobody foresaw. Its message is left out, since it may quote data."""
+    frame = traceback.extract_tb(error.__traceback__)[-1]
+    place = f"{Path(frame.filename).name}, line {frame.lineno}"
+    return f"ROSE broke with {type(error).__name__} in {place}. This is a bug in ROSE, and says nothing of the SQL."

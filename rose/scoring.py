@@ -36,6 +36,7 @@ def score(
     also: Iterable[str] = (),
     rulings: File | None = None,
     save_rulings: File | None = None,
+    retry_timeouts: bool = False,
     progress: Callable[[int, int], None] | None = None,
 ) -> Report:
     """Score predictions as ``rose score`` does. An argument means what the flag of its name means.

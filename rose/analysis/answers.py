@@ -5,6 +5,7 @@ from itertools import product
 
 from rose.analysis.alignment import Alignment, Shown, align
 from rose.analysis.checks.facts import Fact
+from rose.analysis.embedding import embedded
 from rose.analysis.logic import Output, reading_of
 from rose.analysis.naming import id_against_name
 from rose.analysis.presentation import shown
@@ -17,21 +18,33 @@ class Answers:
     alignment: Alignment  # with every tied row kept, if there is a tie
     tie: Fact | None = None
     renamed: tuple[list[Output], list[Output]] | None = None  # the prediction's columns, and the gold's
+    ties_sought: bool = False
 
 
 def compare_answers(prediction: Side, gold: Side) -> Answers:
     alignment = align(shown(prediction), shown(gold))
     if alignment.same or not prediction.table.rows or not gold.table.rows:
         return Answers(alignment)
-    if not alignment.rows_agree and (tied := _with_ties(prediction, gold)):
+    sought = not alignment.rows_agree and _tie_may_explain(alignment, prediction, gold)
+    if sought and (tied := _with_ties(prediction, gold)):
         return tied
-    return Answers(alignment, renamed=id_against_name(prediction, gold))
+    if not (renamed := id_against_name(prediction, gold)) and not alignment.swapped and not alignment.only_repeats:
+        alignment = embedded(prediction, gold) or alignment
+    return Answers(alignment, renamed=renamed, ties_sought=sought)
+
+
+def _tie_may_explain(alignment: Alignment, prediction: Side, gold: Side) -> bool:
+    """A tie changes which rows are kept. It does not change the figure by which a row was ranked."""
+    ours, theirs = reading_of(prediction), reading_of(gold)
+    if theirs and theirs.order and theirs.order.key.measures:
+        named = zip(gold.table.columns, theirs.outputs, strict=True)
+        keys = (name for name, output in named if output.value == theirs.order.key)
+        if not {cell.column for cell in alignment.changed}.isdisjoint(keys):
+            return False
+    return any(reading and reading.rows.rankings for reading in (ours, theirs))
 
 
 def _with_ties(prediction: Side, gold: Side) -> Answers | None:
-    readings = reading_of(prediction), reading_of(gold)
-    if not any(reading and reading.rows.rankings for reading in readings):
-        return None
     for ours, theirs in product(_cuts(prediction), _cuts(gold)):
         one, other = _whole(prediction, ours), _whole(gold, theirs)
         # Two different limits can end inside one tie.
@@ -58,4 +71,6 @@ def same_answer(one: Side, other: Side) -> bool:
     wider, narrower = sorted((one, other), key=lambda side: -len(side.table.columns))
     answers = compare_answers(wider, narrower)
     found = answers.alignment
+    if any(step.kind == "embedded" for step in found.steps):
+        return False  # one of the two says more
     return found.same or (found.only_repeats and not found.missing_columns) or answers.renamed is not None

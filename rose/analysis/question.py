@@ -45,6 +45,7 @@ _CUES = {
     "no-repeats": _NO_REPEATS,
     "decimals": rf"decimals?|rounded|rounding|{_COMMAND}round ({_OBJECT}|to|off|up|down)"
     r"|to the nearest (\d+|whole|integer|ten|hundred|thousand|million|cent|dollar|percent)(th)?",
+    "ties": r"ties?|tied",
     "english": r"the|of|what|which|who|how|list|show|give|find|return|all|is|are",
     "percent": _PERCENT,
     "whole": r"(whole|full|complete|completed|entire) \w+s|whole number|integer|round(ed|ing)? down|truncat\w+",

@@ -6,13 +6,14 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from datetime import datetime
 from functools import wraps
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 from weakref import WeakKeyDictionary
 
 from sqlglot import exp
 
-from rose.analysis.checks import all_skipped, run_checks
-from rose.analysis.checks.facts import Fact, Subject
+from rose.analysis.checks import CHECKS, all_skipped, run_checks
+from rose.analysis.checks.aggregates_and_limits import check_ranking, may_keep_null
+from rose.analysis.checks.facts import Check, Fact, Subject
 from rose.cases import Answer, Case, Table, script_of
 from rose.execution.database import Database, DatabaseUnavailable, Execution, Failure
 from rose.limits import Limits
@@ -21,6 +22,18 @@ from rose.sql.canonical import canonical
 from rose.sql.query import Query, split_statements, write_refusal
 from rose.sql.schema import Relation
 from rose.sql.tokens import unfence
+
+_PROBE_FACTOR = 20  # a probe may cost this many times what its query did
+_CHEAP_SECONDS = 0.05
+_OTHER_CHECKS = tuple(check for check in CHECKS if check is not check_ranking)
+
+
+class Checked(NamedTuple):
+    facts: list[Fact]
+    skipped: dict[str, str]  # by a check's name, why it did not run to its end. Its finding nothing proves nothing
+
+    def plus(self, other: "Checked") -> "Checked":
+        return Checked(self.facts + other.facts, self.skipped | other.skipped)
 
 
 class Side:
@@ -34,7 +47,7 @@ class Side:
         self._lock = threading.RLock()
         self._execution: Execution | None = None
         self._canonical: str | None = None
-        self._checked: tuple[list[Fact], dict[str, str]] | None = None
+        self._checked: dict[tuple[Check, ...], Checked] = {}
         if isinstance(answer, Table):
             self._execution = Execution(answer)
         elif answer is None:
@@ -44,14 +57,14 @@ class Side:
 
     def _read(self, text: str, limits: Limits) -> Failure | None:
         if len(text.encode(errors="replace")) > limits.sql_bytes:
-            return Failure("error", f"is longer than the limit of {limits.sql_bytes:,} bytes")
+            return Failure("limit", f"is longer than the limit of {limits.sql_bytes:,} bytes")
         if (inner := unfence(text)) is not None:
             text, self.fenced = inner, True
         self.query = Query(text, self.database.dialect)
         if not self.query.tokens:
             return Failure("missing", "is empty")
         refusal = self._refusal(self.query)
-        return Failure("error", refusal) if refusal else None
+        return Failure("refusal" if self.query.is_sql else "error", refusal) if refusal else None
 
     def _refusal(self, query: Query) -> str | None:
         return query.refusal
@@ -65,8 +78,8 @@ class Side:
             if self._execution is None:
                 assert self.query
                 self._execution = self._run(self.query)
-                if (failure := self.failure) and failure.kind == "error":
-                    failure = Failure("error", f"does not run: {failure.message}")
+                if (failure := self.failure) and failure.kind != "timeout":
+                    failure = replace(failure, message=f"does not run: {failure.message}")
                     self._execution = replace(self._execution, outcome=failure)
             return self._execution
 
@@ -112,19 +125,36 @@ class Side:
 
     @property
     def facts(self) -> list[Fact]:
-        return self._check()[0]
+        return self.ranking.facts + self._check(*_OTHER_CHECKS).facts
 
     @property
     def skipped_checks(self) -> dict[str, str]:
-        """The reason, by a check's name, why it did not run to its end. Its finding nothing then proves nothing."""
-        return self._check()[1]
+        return self.ranking.skipped | self._check(*_OTHER_CHECKS).skipped
 
-    def _check(self) -> tuple[list[Fact], dict[str, str]]:
+    @property
+    def ranking(self) -> Checked:
+        """What a LIMIT cuts through or keeps. Finding that out runs the query again."""
+        return self._check(check_ranking)
+
+    @property
+    def faults(self) -> Checked:
+        """The checks that can find a fault here. A tie is none, so it is not always looked for."""
+        others, subject = self._check(*_OTHER_CHECKS), self.subject
+        return self.ranking.plus(others) if not subject or may_keep_null(subject) else others
+
+    @property
+    def reported(self) -> Checked:
+        """A report is not worth running a costly query again."""
+        cheap = self.execution.cost <= _CHEAP_SECONDS
+        return Checked(self.facts, self.skipped_checks) if cheap else self.faults
+
+    def _check(self, *checks: Check) -> Checked:
         with self._lock:
-            if self._checked is None:
+            if checks not in self._checked:
                 subject = self.subject
-                self._checked = run_checks(subject) if subject else ([], all_skipped(self._why_unchecked()))
-            return self._checked
+                found = run_checks(subject, checks) if subject else ([], all_skipped(self._why_unchecked(), checks))
+                self._checked[checks] = Checked(*found)
+            return self._checked[checks]
 
     def _why_unchecked(self) -> str:
         """The reason why no check can look at this side, or an empty text if they can."""
@@ -134,8 +164,8 @@ class Side:
         """Another query, on the same database, limits and clock."""
         return Side(sql, self.database, self._limits, self.now)
 
-    def probe(self, sql: str) -> Table | None:
-        return self.database.probe(sql, self.now, self._limits)
+    def probe(self, sql: str, factor: float = _PROBE_FACTOR) -> Table | None:
+        return self.database.probe(sql, self.now, self._limits, factor * self.execution.cost)
 
     def scratch(self, creates: str, fillings: Sequence[str], queries: Sequence[str]) -> list[list[Table | None]] | None:
         return self.database.scratch(creates, fillings, queries, self.now, self._limits)
@@ -166,7 +196,7 @@ class CopiedSide(Side):
     def _why_unchecked(self) -> str:
         return "it runs on a copy of the database"
 
-    def probe(self, sql: str) -> None:
+    def probe(self, sql: str, factor: float = 0) -> None:
         return None
 
 

@@ -28,7 +28,7 @@ def breaks_ties(side: Side) -> bool:
 
 
 def _cut(side: Side) -> Fact | None:
-    return next((fact for fact in side.facts if fact.kind == "tie-at-limit" and fact.repaired), None)
+    return next((fact for fact in side.ranking.facts if fact.kind == "tie-at-limit" and fact.repaired), None)
 
 
 def _keys(query: exp.Expr) -> list[exp.Expr]:

@@ -13,7 +13,7 @@ from rose.audit.observations import THRESHOLD, Inquiry, Observation, p_ambiguous
 from rose.audit.pooling import counterexample_evidence, pool_evidence
 from rose.cases import Answer, Case, question_digest
 from rose.concurrency import run_all
-from rose.errors import InputError
+from rose.errors import InputError, RoseError, bug_report
 from rose.execution.children import CORES
 from rose.execution.database import DatabaseUnavailable
 from rose.judging.cascade import Asker
@@ -51,6 +51,10 @@ async def audit_cases(run: Run, cases: Sequence[Case], submissions: Submissions)
                 found[position] = await auditor.audit(case, predictions)
             except DatabaseUnavailable as error:
                 found[position] = replace(Finding.blank(case), status="database-missing", reason=str(error))
+            except RoseError:
+                raise
+            except Exception as error:  # one gold must not end the audit
+                found[position] = replace(Finding.blank(case), status="worker-error", reason=bug_report(error))
             run.progress(len(found), len(cases))
 
     async with run.asker() as asker:
@@ -84,7 +88,7 @@ class _Auditor:
             failure = inquiry.gold.failure
             finding = replace(
                 finding,
-                p_gold_wrong=1.0 if failure and failure.kind != "timeout" else opinion.p_gold_wrong,
+                p_gold_wrong=1.0 if failure and not failure.imposed else opinion.p_gold_wrong,
                 p_ambiguous=opinion.p_ambiguous,
                 kind=None if opinion.kind == "none" else opinion.kind,
                 reason=opinion.reason,

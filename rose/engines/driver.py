@@ -19,9 +19,27 @@ Content = tuple[Sequence[str], Sequence[Any]]  # column names and rows
 class QueryFault(Exception):
     """The SQL failed through its own fault."""
 
+    kind = "error"  # of its `Failure`
+
+
+class OverLimit(QueryFault):
+    """The SQL may be right, but it passes a limit of the server or of the driver."""
+
+    kind = "limit"
+
+
+class Refusal(QueryFault):
+    """The SQL may be right, but a guard or the role does not permit it."""
+
+    kind = "refusal"
+
 
 class Unreachable(Exception):
     """The database cannot be used, through no fault of the SQL."""
+
+
+class ServerFault(Unreachable):
+    """The server answers, but with trouble of its own, such as a full disk or another session's lock."""
 
 
 class SetupFault(Unreachable):

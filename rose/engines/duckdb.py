@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from rose.digests import file_digest
 from rose.engines import Dialect
-from rose.engines.driver import Address, LazyLibrary, QueryFault, SchemaRow, Unreachable
+from rose.engines.driver import Address, LazyLibrary, QueryFault, Refusal, SchemaRow, Unreachable
 from rose.engines.postgres import POSTGRES
 
 if TYPE_CHECKING:
@@ -45,7 +45,8 @@ class DuckdbDriver:
         except duckdb.OutOfMemoryException:
             raise MemoryError from None
         except duckdb.Error as error:
-            raise QueryFault(str(error).partition("\n")[0]) from None
+            guarded = isinstance(error, duckdb.PermissionException | duckdb.IOException)
+            raise (Refusal if guarded else QueryFault)(str(error).partition("\n")[0]) from None
 
     def describe(self) -> tuple[str, list[SchemaRow], list[str]]:
         with self._translated():
@@ -57,7 +58,7 @@ class DuckdbDriver:
     def query(self, sql: str, now: str) -> Iterator[Sequence[Any]]:
         with self._translated():
             if [each.type for each in self._connection.extract_statements(sql)] != [duckdb.StatementType.SELECT]:
-                raise QueryFault("only one SELECT statement is permitted")
+                raise Refusal("only one SELECT statement is permitted")
             self._connection.execute(sql)
             yield [column[0] for column in self._connection.description]
             yield from chain.from_iterable(iter(lambda: self._connection.fetchmany(2000), []))

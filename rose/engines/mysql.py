@@ -6,7 +6,16 @@ from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 from rose.engines import BACKTICKS, COMMON_TOKENS, ESCAPED_STRING, Dialect
-from rose.engines.driver import Address, LazyLibrary, QueryFault, SchemaRow, Unreachable
+from rose.engines.driver import (
+    Address,
+    LazyLibrary,
+    OverLimit,
+    QueryFault,
+    Refusal,
+    SchemaRow,
+    ServerFault,
+    Unreachable,
+)
 
 if TYPE_CHECKING:
     import pymysql
@@ -23,7 +32,12 @@ GROUP BY c.table_name, c.ordinal_position, c.column_name, c.column_type, c.colum
 ORDER BY c.table_name, c.ordinal_position"""
 _HARMLESS = {"USAGE", "SELECT", "SHOW VIEW", "REFERENCES", "SHOW DATABASES"}
 _LOGIN = ("host", "port", "user", "password", "database")
-_LOST = (1053, 1927, 2006, 2013)  # the server is going down, or the connection is gone
+_FAULTS: dict[int, type[Exception]] = {
+    **dict.fromkeys((1053, 1927, 2006, 2013), Unreachable),  # the server is going down, or the connection is gone
+    **dict.fromkeys((1021, 1030, 1205, 1213, 1226, 1317, 1412), ServerFault),  # its disk, locks, quotas or operator
+    **dict.fromkeys((1037, 1038, 1041, 1104, 1114, 1153, 1436, 1969, 3024, 3170, 3636), OverLimit),
+    **dict.fromkeys((1044, 1142, 1143, 1227, 1290, 1370, 1792), Refusal),
+}
 
 
 class MysqlDriver:
@@ -48,7 +62,7 @@ class MysqlDriver:
         try:
             yield
         except pymysql.Error as error:
-            raise (Unreachable if error.args[0] in _LOST else QueryFault)(str(error.args[-1])) from None
+            raise _FAULTS.get(error.args[0], QueryFault)(str(error.args[-1])) from None
 
     def _all(self, sql: str) -> Sequence[Any]:
         with self._translated():

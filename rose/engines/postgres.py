@@ -6,7 +6,17 @@ from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 from rose.engines import COMMON_TOKENS, ESCAPED_STRING, PLAIN_STRING, Dialect
-from rose.engines.driver import Address, Content, LazyLibrary, QueryFault, SchemaRow, Unreachable
+from rose.engines.driver import (
+    Address,
+    Content,
+    LazyLibrary,
+    OverLimit,
+    QueryFault,
+    Refusal,
+    SchemaRow,
+    ServerFault,
+    Unreachable,
+)
 
 if TYPE_CHECKING:
     import psycopg
@@ -59,6 +69,12 @@ UNION ALL SELECT 'trigger ' || tgname || ' of ' || tgrelid::regclass, pg_get_tri
 UNION ALL SELECT 'type ' || t.oid::regtype, coalesce((SELECT string_agg(enumlabel, ', ' ORDER BY enumsortorder)
           FROM pg_enum WHERE enumtypid = t.oid), format_type(typbasetype, typtypmod))
           FROM pg_type t WHERE typnamespace {_OWN} AND typtype IN ('e', 'd')"""
+# By SQLSTATE or its class. An error with none is the driver's, as on a date that Python cannot hold.
+_FAULTS: dict[str, type[Exception]] = {
+    **dict.fromkeys(("none", "53", "54", "57014", "XX"), OverLimit),
+    **dict.fromkeys(("25006", "42501"), Refusal),
+    **dict.fromkeys(("08", "40", "53100", "53300", "55P03", "57", "58", "XX001", "XX002"), ServerFault),
+}
 _DOLLAR_STRING = r"(?P<tag>\$(?:[^\W\d]\w*)?\$).*?(?:(?P=tag)|\Z)"
 
 
@@ -71,6 +87,7 @@ def _connect(address: Address, seconds: float, **changes: Any) -> "psycopg.Conne
         # The server's own limits hold even if this process is killed.
         settings = {"statement_timeout": str(round(1000 * seconds) + 500), "TimeZone": "UTC"}
         settings |= {"cursor_tuple_fraction": "1", "standard_conforming_strings": "on", "client_encoding": "UTF8"}
+        settings["lock_timeout"] = str(round(500 * seconds) + 1)  # a wait for a lock is not the query's time
         if connection.info.server_version >= 140000:
             settings["client_connection_check_interval"] = "500"
         connection.execute(
@@ -92,7 +109,9 @@ def _translated(connection: "psycopg.Connection[Any]") -> Iterator[None]:
         message = error.diag.message_primary or str(error).strip()
         if "memory" in message and not error.sqlstate:  # the client's, not the server's
             raise MemoryError from None
-        raise (Unreachable if connection.broken else QueryFault)(message) from None
+        state = error.sqlstate or "none"
+        fault = Unreachable if connection.broken else _FAULTS.get(state) or _FAULTS.get(state[:2], QueryFault)
+        raise fault(message) from None
 
 
 def _table_checksums(connection: "psycopg.Connection[Any]", kinds: str = "'r', 'm'") -> dict[str, str]:

@@ -1,6 +1,6 @@
 """The interface through which the rest of ROSE uses a database."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal, Protocol
@@ -11,19 +11,50 @@ from rose.errors import RoseError
 from rose.limits import Limits
 from rose.sql.schema import Schema
 
+_PROBES_KEPT = 2000
+
 
 @dataclass(frozen=True, slots=True)
 class Failure:
-    """A query gave no result, through its own fault."""
+    """A query had its chance, and gave no result. A `limit` is on size, and a `refusal` is a guard's or a role's."""
 
-    kind: Literal["missing", "error", "timeout"]
+    kind: Literal["missing", "error", "timeout", "limit", "refusal"]
     message: str
+
+    @property
+    def imposed(self) -> bool:
+        """Whether the query may be right, and run under other limits or rights."""
+        return self.kind in ("timeout", "limit", "refusal")
 
 
 @dataclass(frozen=True, slots=True)
 class Execution:
     outcome: Table | Failure
     reads_clock: bool = False
+    cost: float = 0  # in seconds
+
+
+class KnownProbes:
+    """Many queries ask the same of a column, so small answers are remembered."""
+
+    def __init__(self) -> None:
+        self._known: dict[Hashable, Execution] = {}
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return KnownProbes, ()  # other threads may be adding to it
+
+    def answer(
+        self, sql: str, now: datetime, limits: Limits, budget: float, run: Callable[[], Execution]
+    ) -> Table | None:
+        """The same whatever was asked before: an answer that cost more than this budget is not given."""
+        execution = self._known.get((sql, now, limits)) or run()
+        if not isinstance(table := execution.outcome, Table) or execution.cost > budget:
+            return None
+        if len(self._known) >= _PROBES_KEPT:
+            self._known = {}
+        if len(table.rows) <= 50 and len(sql) + len(str(table.rows)) < 4000:
+            self._known[sql, now, limits] = execution
+        return table
 
 
 class DatabaseUnavailable(RoseError):
@@ -41,8 +72,11 @@ class Database(Protocol):
     def run(self, sql: str, now: datetime, limits: Limits) -> Execution:
         """Run one statement, read-only, under the limits. Many threads may wait in this call at once."""
 
-    def probe(self, sql: str, now: datetime, limits: Limits) -> Table | None:
-        """Run a query of our own, or give None if it fails or takes too much work."""
+    def probe(self, sql: str, now: datetime, limits: Limits, budget: float = 0) -> Table | None:
+        """Run a query of our own, or give None if it fails or costs too much.
+
+        It may cost `budget` seconds or the engine's own allowance, whichever is more, within the time limit.
+        """
 
     def apply(
         self, setup: Sequence[str], statements: Sequence[str], now: datetime, limits: Limits, *, writes: bool

@@ -4,6 +4,7 @@ import contextlib
 import json
 import sys
 import threading
+import time
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from importlib import import_module
@@ -11,11 +12,12 @@ from itertools import islice
 from typing import Any
 
 from rose.cases import Cell, Row
-from rose.engines.driver import Connection, Content, Copier, QueryFault, SetupFault, Unreachable, cell
+from rose.engines.driver import Connection, Content, Copier, QueryFault, ServerFault, SetupFault, Unreachable, cell
 from rose.execution.sqlite_child import CHUNK_ROWS, Outcome, packed, serve, too_much_memory
 
 COLUMNS = ("change", "object", "detail")
 _GRACE_SECONDS = 60  # for connecting, copying and cleaning up; the work itself is interrupted on time
+_TICK_SECONDS = 0.05
 
 
 def run_on(copy: Copier, setup: Sequence[str], statements: Sequence[str], *, writes: bool) -> Content:
@@ -78,52 +80,77 @@ def _shown(value: Cell) -> str:
     return "NULL" if value is None else f"{value:.12g}" if isinstance(value, float) else repr(value)
 
 
-@contextlib.contextmanager
-def _deadline(driver: Connection, seconds: float, passed: threading.Event) -> Iterator[None]:
-    def end() -> None:
-        passed.set()
-        driver.interrupt()
+class _Deadline:
+    """Interrupts the work once it has had its time.
 
-    timer = threading.Timer(seconds, end)
-    timer.start()
-    try:
-        yield
-    finally:
-        timer.cancel()
-        timer.join()
+    An engine in this process has had the processor time that it used. A server has had the time that passed, unless
+    this process was suspended meanwhile: the server may then have been too, or have waited for us.
+    """
+
+    def __init__(self, seconds: float, *, remote: bool) -> None:
+        self._seconds, self._clock = seconds, time.monotonic if remote else time.process_time
+        self._remote, self._done = remote, threading.Event()
+        self.passed = self.suspended = False
+        self.used = 0.0
+
+    @contextlib.contextmanager
+    def watching(self, driver: Connection) -> Iterator[None]:
+        watcher = threading.Thread(target=self._watch, args=(driver, self._clock()))
+        watcher.start()
+        try:
+            yield
+        finally:
+            self._done.set()
+            watcher.join()
+
+    def _watch(self, driver: Connection, start: float) -> None:
+        done = False
+        while not done and not self.passed:
+            done = self._done.wait(min(_TICK_SECONDS, self._seconds))
+            before, self.used = self.used, self._clock() - start
+            self.suspended |= self._remote and self.used - before > _TICK_SECONDS + max(0.5, self._seconds / 10)
+            self.passed = self.used >= self._seconds and not done
+        if self.passed:
+            driver.interrupt()
 
 
-def handle(job: dict[str, Any], now: str, seconds: float, most_rows: int, memory_mib: int) -> tuple[Outcome, bool]:
-    """Does one job. Returns its outcome, and whether a SQLite copy read the clock."""
+def handle(job: dict[str, Any], now: str, seconds: float, rows: int, memory_mib: int) -> tuple[Outcome, bool, float]:
+    """Does one job. Returns its outcome, whether a SQLite copy read the clock, and its cost."""
     job["address"]["now"] = now
     module, name = job["driver"]
     make = getattr(import_module(module), name)
     driver = None
     for last_try in (False, True):
-        late, connected = threading.Event(), False
+        deadline, connected = _Deadline(seconds, remote=job.get("remote", False)), False
         try:
             with contextlib.closing(driver := make(job["address"], seconds, memory_mib)):
                 connected = True
-                with _deadline(driver, seconds, late):
-                    columns, rows = _do(driver, job)
-                    outcome = packed(tuple(columns), _chunks(rows), most_rows, memory_mib)
+                with deadline.watching(driver):
+                    columns, found = _do(driver, job)
+                    outcome = packed(tuple(columns), _chunks(found), rows, memory_mib)
         except ImportError as error:
             outcome = "unavailable", f"{error.name} is not installed. Install ROSE's `{job['extra']}` extra", []
         except MemoryError:
             outcome = too_much_memory(memory_mib)
-        except (QueryFault, RecursionError, UnicodeError, OverflowError) as error:
-            outcome = "error", str(error), []
+        except QueryFault as error:
+            outcome = error.kind, str(error), []
+        except (RecursionError, UnicodeError, OverflowError) as error:  # of a value that Python cannot hold
+            outcome = "limit", str(error), []
         except Unreachable as error:
-            # A query that twice loses a connection to a server that is up has ended it itself.
-            if connected and not late.is_set() and not isinstance(error, SetupFault):
+            # A query that twice loses a connection to a server that is up has ended it itself, or been ended for cause.
+            if connected and not deadline.passed and not isinstance(error, SetupFault | ServerFault):
                 if not last_try:
                     continue
-                outcome = "error", str(error), []
+                outcome = "limit", str(error), []
             else:
                 outcome = "unavailable", str(error), []
         break
+    if deadline.passed:
+        outcome = "timeout", "", []
+    if deadline.suspended and outcome[0] != "rows":
+        outcome = "suspended", "", []
     reads_clock = bool(hasattr(driver, "sandbox") and driver and driver.sandbox.reads_clock)
-    return ("timeout", "", []) if late.is_set() else outcome, reads_clock
+    return outcome, reads_clock, min(deadline.used, seconds)
 
 
 def _do(driver: Any, job: dict[str, Any]) -> tuple[Sequence[str], Iterable[Sequence[Any]]]:

@@ -16,13 +16,13 @@ from rose.digests import digest
 from rose.engines import Dialect, dialects
 from rose.engines.driver import Address, Connection
 from rose.errors import InputError
-from rose.execution.database import DatabaseUnavailable, Execution, Failure
+from rose.execution.database import DatabaseUnavailable, Execution, Failure, KnownProbes
 from rose.execution.pool import Pool
 from rose.limits import Limits
 from rose.sql.schema import Column, Relation, Schema
 from rose.sql.tokens import tokenize
 
-_CHECKSUM_SECONDS = 20
+_CHECKSUM_SECONDS, _PROBE_SECONDS = 20, 5
 _CLOCK_TYPES = {
     **dict.fromkeys(("current_date", "today", "curdate", "utc_date"), "DATE"),
     **dict.fromkeys(("current_time", "localtime", "curtime", "utc_time"), "TIME"),
@@ -57,6 +57,7 @@ class ServerDatabase:
         self.dialect, self.live, self._driver = dialect, dialect.live, dialect.driver
         self._url, self._db_id, self._pool, self._allow_privileged = url, db_id, pool, allow_privileged
         self.warnings: list[str] = []
+        self._probes = KnownProbes()
         described = self._ask("describe", Limits())
         if isinstance(described, Failure):
             raise DatabaseUnavailable(f"The schema of {db_id} cannot be read: {described.message}.")
@@ -84,9 +85,10 @@ class ServerDatabase:
         execution = self._submit(self._url, self._driver, now, limits, action="query", sql=pinned)
         return replace(execution, reads_clock=reads_clock)
 
-    def probe(self, sql: str, now: datetime, limits: Limits) -> Table | None:
-        outcome = self.run(sql, now, replace(limits, timeout_seconds=min(limits.timeout_seconds, 5))).outcome
-        return outcome if isinstance(outcome, Table) else None
+    def probe(self, sql: str, now: datetime, limits: Limits, budget: float = 0) -> Table | None:
+        brief = replace(limits, timeout_seconds=min(limits.timeout_seconds, max(budget, _PROBE_SECONDS)))
+        known = KnownProbes() if self.live else self._probes
+        return known.answer(sql, now, limits, brief.timeout_seconds, lambda: self.run(sql, now, brief))
 
     def scratch(
         self, creates: str, fillings: Sequence[str], queries: Sequence[str], now: datetime, limits: Limits
@@ -117,7 +119,7 @@ class ServerDatabase:
         address: Address = {"host": url.host, "port": url.port, "user": url.username, "password": url.password}
         address |= {"database": url.database or self._db_id, "options": dict(url.query)}
         address |= {"db_id": self._db_id, "privileged": self._allow_privileged}
-        return self._pool.drive(driver, now, limits, extra=self.dialect.extra, address=address, **job)
+        return self._pool.drive(driver, now, limits, extra=self.dialect.extra, remote=self.live, address=address, **job)
 
 
 def _column(row: Sequence[Any]) -> Column:

@@ -11,17 +11,16 @@ from typing import Any, cast
 from rose.cases import Table
 from rose.digests import digest, file_digest
 from rose.engines.sqlite import SQLITE
-from rose.execution.database import DatabaseUnavailable, Execution
+from rose.execution.database import DatabaseUnavailable, Execution, KnownProbes
 from rose.execution.pool import Pool
 from rose.execution.sqlite_copy import SqliteCopier
 from rose.formats.column_descriptions import read_descriptions
 from rose.limits import Limits
 from rose.sql.schema import Column, Relation, Schema, fold
 
-# Probes are bounded by work, not by time, so that they give the same facts on every machine.
-PROBE_STEPS = 30_000_000
-_PROBES_KEPT = 2000
-SCRATCH_STEPS, SCRATCH_ROWS = 100_000, 2_000  # for one query on a scratch database, which has only a few rows
+# Probes are bounded by steps, not by time, so that they give the same facts on every machine.
+_PROBE_SECONDS = 1
+_SCRATCH_SECONDS, SCRATCH_ROWS = 1 / 300, 2_000  # for one query on a scratch database, which has only a few rows
 
 
 class SqliteDatabase:
@@ -30,7 +29,7 @@ class SqliteDatabase:
 
     def __init__(self, path: Path, descriptions: Path | None, pool: Pool) -> None:
         self._pool = pool
-        self._probed: dict[tuple[str, datetime, Limits], Table] = {}
+        self._probes = KnownProbes()
         path = path.resolve()
         log = path.with_name(f"{path.name}-wal")
         files = [path, log] if log.exists() and log.stat().st_size else [path]
@@ -52,24 +51,12 @@ class SqliteDatabase:
         self.schema = Schema(relations)
         self.digest = digest(contents, relations)
 
-    def __getstate__(self) -> dict[str, object]:
-        return vars(self) | {"_probed": {}}  # which other threads may be adding to
-
     def run(self, sql: str, now: datetime, limits: Limits) -> Execution:
         return self._pool.send(("run", self._uri, self.digest, sql), now, limits)
 
-    def probe(self, sql: str, now: datetime, limits: Limits) -> Table | None:
-        """Many queries ask the same of a column, so small answers are remembered."""
-        if known := self._probed.get((sql, now, limits)):
-            return known
-        outcome = self._pool.send(("run", self._uri, self.digest, sql), now, limits, PROBE_STEPS).outcome
-        if not isinstance(outcome, Table):
-            return None
-        if len(self._probed) >= _PROBES_KEPT:
-            self._probed = {}
-        if len(outcome.rows) <= 5 and len(sql) + len(str(outcome.rows)) < 2000:
-            self._probed[sql, now, limits] = outcome
-        return outcome
+    def probe(self, sql: str, now: datetime, limits: Limits, budget: float = 0) -> Table | None:
+        work, budget = ("run", self._uri, self.digest, sql), max(budget, _PROBE_SECONDS)
+        return self._probes.answer(sql, now, limits, budget, lambda: self._pool.send(work, now, limits, budget))
 
     def apply(
         self, setup: Sequence[str], statements: Sequence[str], now: datetime, limits: Limits, *, writes: bool
@@ -82,7 +69,7 @@ class SqliteDatabase:
     ) -> list[list[Table | None]] | None:
         work = ("scratch", creates, list(fillings), list(queries))
         few_rows = replace(limits, result_rows=min(limits.result_rows, SCRATCH_ROWS))
-        outcome = self._pool.send(work, now, few_rows, SCRATCH_STEPS).outcome
+        outcome = self._pool.send(work, now, few_rows, _SCRATCH_SECONDS).outcome
         if not isinstance(outcome, Table):
             return None
         tables = (Table(*cast(Any, result)) if result else None for result in outcome.rows)

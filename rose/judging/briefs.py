@@ -1,7 +1,8 @@
 """What the Prover and the Refuter are told about a case. Untrusted text never starts a line."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
+from functools import partial
 from typing import Self
 
 from rose.analysis.checks.version_1 import first_facts
@@ -89,7 +90,9 @@ def _shown(label: str, side: Side, values: bool, *, result: bool = True) -> list
 
 @per_side
 def _facts(side: Side) -> list[str]:
-    facts = first_facts(subject) if (subject := side.subject) else []
+    # Its probes have a fixed budget, or a registered judge would be sent new facts about a large database.
+    subject = side.subject and replace(side.subject, probe=partial(side.probe, factor=0))
+    facts = first_facts(subject) if subject else []
     return [fact.text for fact in facts if fact.worth_telling][:_MOST_FACTS]
 
 

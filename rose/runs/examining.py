@@ -14,6 +14,7 @@ from rose.analysis.metrics import METRICS
 from rose.analysis.side import Side, side_of
 from rose.cases import Answer, Case
 from rose.digests import digest
+from rose.errors import bug_report
 from rose.execution.database import Database, DatabaseUnavailable, Failure
 from rose.judging.briefs import Briefs
 from rose.judging.model_judge import Judge, ModelJudge
@@ -101,7 +102,7 @@ def examine_case(judge: Judge, plan: Plan, examiner: Examiner, case: Case) -> Ex
         examination = examiner.examine(case)
         ruled = [(ruling, examiner.side(case, ruling.sql)) for ruling in examiner.rulings.on(case)]
         result = before_judging(examination, plan.also)
-        if result.score is not None:
+        if examination.prediction.failure:
             return Examined(result)
         precedents = find_precedents(examination, ruled, offline_judge(), models_vote=isinstance(judge, OfflineJudge))
         if precedents.reads_clock:
@@ -118,6 +119,8 @@ def examine_case(judge: Judge, plan: Plan, examiner: Examiner, case: Case) -> Ex
         return Examined(overruled(result, precedents))
     except DatabaseUnavailable as error:
         return Examined(unscored(case, "database-missing", str(error)))
+    except Exception as error:  # one case must not end the run, nor pass for a wrong answer
+        return Examined(unscored(case, "worker-error", bug_report(error)))
 
 
 offline_judge = cache(OfflineJudge)
@@ -131,11 +134,7 @@ def _explained(result: Result, examination: Examination) -> Result:
     return replace(result, mistake=verdict.mistake, difference=verdict.difference and printable(verdict.difference))
 
 
-_PREDICTION_STATUS: dict[str, Status] = {
-    "missing": "prediction-missing",
-    "error": "prediction-error",
-    "timeout": "prediction-timeout",
-}
+_PREDICTION_STATUS: dict[str, Status] = {"missing": "prediction-missing", "timeout": "prediction-timeout"}
 
 
 def before_judging(examination: Examination, metrics: tuple[str, ...] = ()) -> Result:
@@ -157,14 +156,16 @@ def before_judging(examination: Examination, metrics: tuple[str, ...] = ()) -> R
         metrics={name: METRICS[name](examination) for name in metrics} if case.golds else {},
         status=status,
         reason=reason,
-        # A slow gold may well be right, so it is listed but not tagged.
-        tags=(GOLD_WRONG,) if any(failure.kind != "timeout" for failure in gold_failures) else (),
+        # A gold that was stopped may well be right, so it is listed but not tagged.
+        tags=(GOLD_WRONG,) if any(not failure.imposed for failure in gold_failures) else (),
         notes=tuple(notes),
         gold_result=Preview.of(examination.golds[0].table) if examination.golds else None,
     )
     if failure := prediction.failure:
         reason = f"The prediction {failure.message}."
-        status = _PREDICTION_STATUS[failure.kind]
+        if failure.imposed and not examination.golds and failure.kind in (each.kind for each in gold_failures):
+            return replace(result, ex=None, reason=f"{result.reason} {reason} So it says nothing of the prediction.")
+        status = _PREDICTION_STATUS.get(failure.kind, "prediction-error")
         return replace(result, score=0, sure=True, mistake="invalid-sql", stage="syntax", status=status, reason=reason)
     spelling = digest(prediction.canonical or prediction.table)[:16]
     return replace(result, predicted_result=Preview.of(prediction.table), query_digest=spelling)
@@ -207,4 +208,7 @@ def _notes(name: Literal["prediction", "gold"], side: Side, examination: Examina
         yield Note(name, "timeout" if side.failure.kind == "timeout" else "error", side.failure.message)
     elif name == "gold" and not side.table.rows:
         yield Note(name, "empty", "returns no rows")
-    yield from (Note(name, fact.kind, fact.text) for fact in side.facts if fact.worth_telling)
+    facts, skipped = side.reported
+    yield from (Note(name, fact.kind, fact.text) for fact in facts if fact.worth_telling)
+    for check, reason in skipped.items() if skipped and side.subject else ():
+        yield Note(name, "skipped-check", f"the check {check} did not run, as {reason}")

@@ -42,6 +42,10 @@ class RunOptions(ScoringOptions):
     allow_privileged: bool = False
     rulings: Path | None = None
     save_rulings: Path | None = None
+    retry_timeouts: bool = field(
+        default=False,
+        metadata={"help": "run again the stored cases that timed out", "action": "store_true"},
+    )
     dry_run: bool = field(
         default=False, metadata={"help": "estimate calls and cost, and call no model", "action": "store_true"}
     )

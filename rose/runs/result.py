@@ -130,6 +130,10 @@ class Result:
         """Whether the prediction or a gold depends on the pinned clock."""
         return any(note.kind == "clock" for note in self.notes)
 
+    @property
+    def timed_out(self) -> bool:
+        return self.status == "prediction-timeout" or any(note.kind == "timeout" for note in self.notes)
+
     def to_dict(self) -> dict[str, Any]:
         return _plain(self) | {
             "tags": list(self.tags),

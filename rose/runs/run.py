@@ -29,7 +29,7 @@ from rose.runs.report import Report
 from rose.runs.result import Result, relabelled, result_of, unscored
 from rose.runs.rulings import NO_RULINGS, RunRulings, model_rulings, overruled
 from rose.runs.summary import summarize
-from rose.store.cache import ResultSaver, recall_results
+from rose.store.cache import ResultSaver, forget_results, recall_results
 from rose.store.store import Store
 
 T = TypeVar("T")
@@ -64,6 +64,7 @@ class Run:
     queued_cases: int = 0  # the size of the whole run, where a worker scores it a few cases at a time
     rulings: RunRulings = NO_RULINGS
     save_rulings: Path | None = None
+    retry_timeouts: bool = False
     usage: Usage = field(default_factory=Usage)
     warnings: list[str] = field(default_factory=list)
     progress: Progress = lambda done, total: None
@@ -158,10 +159,14 @@ class Run:
             # A server's data can change at any moment, so its queries always run. Replies are still reused.
             if not database.live:
                 keys[key] = keys[self.plan.with_clock(key)] = key
+        timed_out = []
         for stored, data in recall_results(self.store, list(keys)):
-            if task := tasks.pop(keys[stored], None):
-                result = result_of(data)
+            result = result_of(data)
+            if self.retry_timeouts and result.timed_out:
+                timed_out.append(stored)
+            elif task := tasks.pop(keys[stored], None):
                 results |= {position: relabelled(result, cases[position]) for position in task.positions}
+        forget_results(self.store, timed_out)
         return results, list(tasks.values())
 
     async def _work(

@@ -147,6 +147,7 @@ class Runner:
             model=ModelAccess(judge, options, self._connections, run_id) if isinstance(judge, ModelJudge) else None,
             threads=self._threads,
             processes=self._processes,
+            retry_timeouts=options.retry_timeouts,
         )
 
 

@@ -3,7 +3,7 @@
 import logging
 from functools import cached_property
 from itertools import groupby
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import sqlglot
 from sqlglot import exp
@@ -19,6 +19,7 @@ logging.getLogger("sqlglot").setLevel(logging.CRITICAL)
 
 Node = TypeVar("Node", bound=exp.Expr)
 _WRAPPERS = {"begin", "start", "commit", "end"}
+_OTHER_STARTS = ("attach", "copy", "desc", "describe", "explain", "pragma", "set", "show", "use", "vacuum", *_WRAPPERS)
 
 
 class Query:
@@ -26,6 +27,7 @@ class Query:
         self.text = text
         self.dialect = dialect
         self.tokens = tokenize(text, dialect)
+        self._found: dict[object, list[Any]] = {}
 
     @property
     def refusal(self) -> str | None:
@@ -36,6 +38,11 @@ class Query:
         if fold(first.text) not in self.dialect.query_starts:
             return f"starts with {first.text[:30]!r}, and only a SELECT statement is permitted"
         return None
+
+    @property
+    def is_sql(self) -> bool:
+        """Whether it starts as some statement does, permitted or not."""
+        return fold(self.tokens[0].text) in (*self.dialect.query_starts, *self.dialect.write_starts, *_OTHER_STARTS)
 
     @property
     def statement(self) -> str:
@@ -57,7 +64,9 @@ class Query:
 
     def find_all(self, *kinds: type[Node]) -> list[Node]:
         """As the tree's own `find_all`, but walking it only once, however many checks look."""
-        return [node for node in self._nodes if isinstance(node, kinds)]
+        if kinds not in self._found:
+            self._found[kinds] = [node for node in self._nodes if isinstance(node, kinds)]
+        return list(self._found[kinds])
 
     @cached_property
     def _nodes(self) -> list[exp.Expr]:

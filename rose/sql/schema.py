@@ -3,10 +3,12 @@
 import string
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import lru_cache
 
 _ASCII_LOWER = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)
 
 
+@lru_cache(maxsize=8192)
 def fold(name: str) -> str:
     """A name as SQLite compares it: only ASCII letters lose their case."""
     return name.lower() if name.isascii() else name.translate(_ASCII_LOWER)

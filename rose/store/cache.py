@@ -56,6 +56,13 @@ def recall_results(store: Store, keys: Sequence[str]) -> Iterator[tuple[str, dic
     return store.rows_among(sa.select(column.key, column.result), column.key, keys)
 
 
+def forget_results(store: Store, keys: Sequence[str]) -> None:
+    if keys:
+        with store.writing() as connection:
+            statement = tables.results.delete().where(tables.results.c.key == sa.bindparam("forgotten"))
+            connection.execute(statement, [{"forgotten": key} for key in keys])
+
+
 def results_about(store: Store, question: str) -> list[dict[str, Any]]:
     """Every result, of any run and judge, for the question and golds with this digest."""
     column = tables.results.c

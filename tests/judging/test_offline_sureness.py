@@ -16,6 +16,8 @@ CREATE TABLE item(id INTEGER PRIMARY KEY, sale_id INT REFERENCES sale(id));
 INSERT INTO item VALUES (1,1), (2,1), (3,2), (4,3), (5,4), (6,5), (7,6);
 CREATE TABLE baker(id INTEGER PRIMARY KEY, name TEXT);
 INSERT INTO baker VALUES (1,'Ada'), (2,'Ben'), (3,'Cy');
+CREATE TABLE loaf(id INTEGER PRIMARY KEY, baker_id INT REFERENCES baker(id), grams INT);
+INSERT INTO loaf VALUES (11,1,800), (12,1,400), (13,2,800), (14,NULL,400);
 CREATE TABLE oven(id INTEGER PRIMARY KEY, make TEXT);
 INSERT INTO oven VALUES (1,'x'), (2,'y'), (3,'z');
 CREATE TABLE gig(id INTEGER PRIMARY KEY, year INT);
@@ -34,6 +36,11 @@ CHANNELS = "SELECT ch FROM sale GROUP BY ch"
 SORTED = "SELECT id FROM sale ORDER BY amount"
 IDS = "SELECT id FROM sale"
 ABOVE = "SELECT id FROM sale WHERE ch = 'web' AND amount > 1.2 * (SELECT avg(amount) FROM sale {})"
+TAKINGS = "SELECT sum(amount) FROM sale"
+SENTENCE = "SELECT 'We took $' || printf('%.2f', {}) || ' in ' || count(*) || ' sales.' FROM sale"
+LARGE = "SELECT id, amount FROM sale WHERE amount > 1000"
+BAKED = "SELECT name, count(*) FROM baker JOIN loaf ON baker_id = baker.id GROUP BY {}"
+SOLD = "SELECT ch, count(*) FROM sale JOIN item ON sale_id = sale.id WHERE amount > 1000 GROUP BY {}"
 SURE, UNSURE = True, False
 
 # A name, then the question, the gold, the prediction, the score, and whether it is sure.
@@ -79,6 +86,101 @@ CASES = {
         "Which web sales are above the average web sale?",
         ABOVE.format("WHERE ch = 'web'"),
         ABOVE.format(""),
+        0,
+        UNSURE,
+    ),
+    "a sentence": ("What did we take?", TAKINGS, SENTENCE.format("sum(amount)"), 1, UNSURE),
+    "a sentence with a wrong number": ("What did we take?", TAKINGS, SENTENCE.format("max(amount)"), 0, UNSURE),
+    "a name in a sentence": (
+        "Which channel took most?",
+        BEST.format("sum(amount)"),
+        BEST.format("sum(amount)").replace("ch", "'The leader is ' || ch || ', with ' || count(*) || ' sales'", 1),
+        1,
+        UNSURE,
+    ),
+    "rows that show the working": (
+        "What did we take?",
+        TAKINGS,
+        "SELECT 'Sales', count(*) FROM sale UNION ALL SELECT 'Takings', sum(amount) FROM sale",
+        1,
+        UNSURE,
+    ),
+    "a list that happens to hold the answer": ("What did the till take?", f"{TAKINGS} WHERE id = 6", REVENUE, 0, SURE),
+    "a further row that is no total": (
+        "What is revenue by channel?",
+        REVENUE,
+        f"{REVENUE} UNION ALL SELECT 'Target', 2500",
+        0,
+        UNSURE,
+    ),
+    "other names for bands": (
+        "Count the sales under 100 and the rest.",
+        "SELECT CASE WHEN amount < 100 THEN 'small' ELSE 'large' END, count(*) FROM sale GROUP BY 1",
+        "SELECT amount < 100 AS under_100, count(*) FROM sale GROUP BY 1",
+        1,
+        UNSURE,
+    ),
+    "days with one decimal place": (
+        "How long is each channel's wait?",
+        "SELECT ch, avg(amount) FROM sale GROUP BY 1",
+        "SELECT ch, round(avg(amount), 1) || ' days' FROM sale GROUP BY 1",
+        1,
+        SURE,
+    ),
+    "a filter from nowhere": ("Which sales are over 1000?", LARGE, f"{LARGE} AND region = 'north'", 0, UNSURE),
+    "a filter that the question gives": (
+        "Which sales in the north are over 1000?",
+        LARGE,
+        f"{LARGE} AND region = 'north'",
+        1,
+        UNSURE,
+    ),
+    "a dropped filter, in another language": (
+        "¿Ventas del norte de más de 1000?",
+        f"{LARGE} AND region = 'north'",
+        LARGE,
+        0,
+        UNSURE,
+    ),
+    "a misspelt value that counts nothing": (
+        "How many web sales are over 5000?",
+        "SELECT count(*) FROM sale WHERE ch = 'web' AND amount > 5000",
+        "SELECT count(*) FROM sale WHERE ch = 'WEB' AND amount > 5000",
+        0,
+        UNSURE,
+    ),
+    "a join that can drop no row": (
+        "List the items.",
+        "SELECT id FROM item",
+        "SELECT item.id FROM item JOIN sale ON sale.id = sale_id",
+        1,
+        SURE,
+    ),
+    "a join that drops rows with no key": (
+        "Which loaves weigh 800?",
+        "SELECT id FROM loaf WHERE grams = 800",
+        "SELECT loaf.id FROM loaf JOIN baker ON baker.id = baker_id WHERE grams = 800",
+        1,
+        UNSURE,
+    ),
+    "groups by a name that is unique": (
+        "Loaves by baker",
+        BAKED.format("baker.id, name"),
+        BAKED.format("name"),
+        1,
+        SURE,
+    ),
+    "groups by a name that two share": (
+        "Items of each sale over 1000, with its channel",
+        SOLD.format("sale.id, ch"),
+        SOLD.format("ch"),
+        1,
+        UNSURE,
+    ),
+    "one of the ties that were asked for": (
+        "Which loaf is lightest? Show ties.",
+        "SELECT id FROM loaf WHERE grams = (SELECT min(grams) FROM loaf)",
+        "SELECT id FROM loaf ORDER BY grams LIMIT 1",
         0,
         UNSURE,
     ),

@@ -4,10 +4,11 @@ import errno
 import gc
 import os
 import sys
+import traceback
 from collections.abc import Sequence
 from importlib import import_module
 
-from rose.errors import Outage, RoseError
+from rose.errors import Outage, RoseError, bug_report
 from rose_api.cli.exits import Exit
 from rose_api.cli.parser import build_parser
 
@@ -29,9 +30,13 @@ def main(argv: Sequence[str] | None = None) -> int:
     except BrokenPipeError:  # as in `rose ... | head`
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return Exit.PIPE_CLOSED
-    except OSError as error:
-        if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
-            raise
+    except Exception as error:
+        if getattr(error, "errno", None) not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            # Python's own exit code, 1, would say that a gate had failed.
+            traceback.print_exc()
+            print(f"rose: {bug_report(error)}", file=sys.stderr)
+            return Exit.UNSCORED
+        assert isinstance(error, OSError)
         print(f"rose: {error.strerror}. Make room, then give the same command again.", file=sys.stderr)
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return Exit.BAD_INPUT

@@ -1,5 +1,6 @@
 """Reads the numbers that a column of text stands for, in any locale's spelling."""
 
+import math
 import re
 import unicodedata
 from collections import Counter
@@ -64,7 +65,7 @@ def read_numbers(column: Column) -> list[Numbers]:
         return [Numbers(plain, {})] if plain else []
     readings: list[Numbers] = []
     for reading in (*_durations(column), *_written(column)):
-        if reading.values and all(reading.values != other.values for other in readings):
+        if reading.values and all(reading[:2] != other[:2] for other in readings):
             readings.append(reading)
     return [each._replace(values=each.values | plain) for each in readings] or [Numbers(plain, {})] * bool(plain)
 
@@ -152,4 +153,9 @@ def _durations(column: Column) -> Iterator[Numbers]:
         for unit in "dhms":
             other = len(stated) == 1 and stated not in ({unit}, {"c"})
             weak = "it is in another unit of time" if other else None
-            yield Numbers({t: value / _SECONDS[unit] for t, value in seconds.items()}, {}, ("date-format",), unit, weak)
+            values = {text: value / _SECONDS[unit] for text, value in seconds.items()}
+            yield Numbers(values, {}, ("date-format",), unit, weak)
+            if len(stated) > 1 and unit in stated:  # '2 h 5 min' is a number of hours, good to one decimal place
+                places = int(math.log10(_SECONDS[unit] / min(_SECONDS.get(each, 1) for each in stated)))
+                rounded = {text: round(value, places) for text, value in values.items()}
+                yield Numbers(rounded, dict.fromkeys(values, places), ("date-format",), unit, "it is rounded to fit")

@@ -38,6 +38,7 @@ Kind: TypeAlias = Literal[
     "zero-rows",
     "wide",
     "long",
+    "embedded",
 ]
 
 

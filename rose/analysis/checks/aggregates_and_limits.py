@@ -7,6 +7,7 @@ from dataclasses import replace
 from sqlglot import exp
 
 from rose.analysis.checks.facts import ColumnSource, Fact, Subject, group_keys, projected, row_limit
+from rose.analysis.checks.joins import may_repeat
 from rose.analysis.preview import show_rows
 
 _MOST_TIES = 2_000
@@ -37,6 +38,8 @@ def _count_only_true(count: exp.Count) -> None:
 def check_multiplied_rows(subject: Subject) -> Iterator[Fact | None]:
     """A join that repeats the rows whose column is counted, summed or averaged."""
     for select, aggregate, source in joined_aggregates(subject):
+        if not may_repeat(subject, select, source.alias):
+            continue
         row = subject.row_key(source.alias, source.relation)
         counted = row if source.column.primary and isinstance(row, exp.Column) else _if_known(aggregate.this, row)
         yield multiplied_fact(subject, aggregate, source, _copies(subject, select, aggregate, row), counted)
@@ -111,6 +114,23 @@ def check_ranking(subject: Subject) -> Iterator[Fact | None]:
         if order and limit is not None and (not offset or offset.expression.is_int):
             skipped = int(offset.expression.to_py()) if offset else 0
             yield from _check_cut(subject, select, skipped, skipped + limit)
+
+
+def may_keep_null(subject: Subject) -> bool:
+    """False if no LIMIT of the query can keep a row that lacks its sort key, which needs no probe to tell."""
+    for select in subject.query.find_all(exp.Select):
+        order = select.args.get("order")
+        if not order or not select.args.get("limit") or not order.expressions[0].args.get("nulls_first"):
+            continue
+        key, shown = projected(select, order.expressions[0].this), [item.unalias() for item in select.expressions]
+        if select is subject.tree and key in shown and len(shown) == len(subject.result.columns):
+            if subject.result.rows and subject.result.rows[0][shown.index(key)] is None:
+                return True
+        elif not isinstance(key, exp.Count):
+            source, outer = subject.source(key), any(join.side for join in select.args.get("joins") or ())
+            if outer or not source or not source.column.required:
+                return True
+    return False
 
 
 def _check_cut(subject: Subject, select: exp.Select, start: int, end: int) -> Iterator[Fact | None]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 
 from sqlglot import exp
 
@@ -72,16 +73,18 @@ class Subject:
         """The database's own table or view that an item of FROM names."""
         if not isinstance(table, exp.Table) or common_table(table):
             return None
-        return self.schema.relation(f"{table.db}.{table.name}") or self.schema.relation(table.name)
+        name, place = table.name, table.args.get("db")
+        return (self.schema.relation(f"{table.db}.{name}") if place else None) or self.schema.relation(name)
 
     def source(self, node: exp.Expr) -> ColumnSource | None:
         node = node.unnest()
         if not isinstance(node, exp.Column):
             return None
         select = node.parent_select
+        alias = fold(node.table)
         while select is not None:
             for table in sources_of(select):
-                if node.table and fold(node.table) != fold(table.alias_or_name):
+                if alias and alias != fold(table.alias_or_name):
                     continue
                 relation = self.stored(table)
                 if relation and (column := relation.column(node.name)):
@@ -95,8 +98,11 @@ class Subject:
 
     def table(self, relation: Relation) -> exp.Table:
         """A relation that the query reads, spelt as it is there, without its alias."""
-        table = next(table for table in self.query.find_all(exp.Table) if self.stored(table) is relation)
+        table = self._mention(relation)
         return exp.Table(**{part: table.args[part].copy() for part in ("this", "db") if table.args.get(part)})
+
+    def _mention(self, relation: Relation) -> exp.Table:
+        return next(table for table in self.query.find_all(exp.Table) if self.stored(table) is relation)
 
     def column(self, alias: str, name: str) -> exp.Column:
         """A stored column of the table that the query knows by this alias."""
@@ -108,7 +114,10 @@ class Subject:
 
     def names_of(self, source: ColumnSource) -> tuple[str, str]:
         """The table and the column as SQL, for a probe of that table alone."""
-        return self.sql(self.table(source.relation)), self.sql(self.identifier(source.column.name))
+        table, grammar = self._mention(source.relation), self.query.dialect.grammar
+        parts = (table.args.get("db"), table.this, self.identifier(source.column.name))
+        *place, column = (_spelt(part.name, part.quoted, grammar) for part in parts if part)
+        return ".".join(place), column
 
     def row_key(self, alias: str, relation: Relation) -> exp.Expr:
         """One value that tells a table's rows apart: its primary key, or else the engine's own mark of a row."""
@@ -156,6 +165,11 @@ class Subject:
 
     def differs(self, other: Table) -> bool:
         return other.rows != self.result.rows and same_rows(other, self.result) is None
+
+
+@lru_cache(maxsize=4096)
+def _spelt(name: str, quoted: bool, grammar: str) -> str:
+    return exp.Identifier(this=name, quoted=quoted).sql(grammar)
 
 
 # A check yields None for a suspect that it has cleared, so that the number of probes can be bounded.

@@ -19,7 +19,8 @@ _MOST_MARKS = 20
 
 def check_text_numbers(subject: Subject) -> Iterator[Fact | None]:
     """One repair reads all such columns as numbers, since a number does not equal its text."""
-    ordered = [(node.parent, source) for node, source in _uses(subject) if isinstance(node.parent, ORDERING)]
+    nodes = (node for node in subject.query.find_all(exp.Column, exp.Literal) if isinstance(node.parent, ORDERING))
+    ordered = [(node.parent, source) for node in nodes if node.parent and (source := subject.source(_meant(node)))]
     if not (values := numeric_texts(subject, (source for _, source in ordered))):
         return
     text = f"{' and '.join(values)} hold{'s' * (len(values) == 1)} numbers as text, so they are compared as text"

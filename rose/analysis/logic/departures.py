@@ -7,6 +7,7 @@ from typing import Literal
 
 from rose.analysis.logic.conditions import OPPOSITE
 from rose.analysis.logic.parts import (
+    NOTHING,
     Condition,
     Constant,
     Field,
@@ -42,6 +43,8 @@ Kind = Literal[
     "other-join",
     "outer-join",
     "grouping",
+    "by-name",
+    "lookup",
     "other-column",
     "other-choice",
 ]
@@ -53,7 +56,9 @@ class Departure:
     kind: Kind
     text: str
     constants: frozenset[Constant] = frozenset()  # as written: of the gold's condition, or of an added one
-    fields: frozenset[Field] = frozenset()  # that only the prediction tests or ranks by
+    fields: frozenset[Field] = frozenset()  # that only the prediction tests or ranks by, or that it hangs on
+    scoped: bool = False  # both queries have the condition, but in other places
+    narrows: bool = False  # an added condition keeps only the rows with one value
 
 
 def departures(prediction: Reading, gold: Reading, columns: Sequence[int | None] | None) -> list[Departure]:
@@ -67,7 +72,7 @@ def departures(prediction: Reading, gold: Reading, columns: Sequence[int | None]
     else:
         logics = [prediction.behind(ours for ours, _ in pairs), gold.behind(theirs for _, theirs in pairs)]
     outputs = [(prediction.outputs[ours], gold.outputs[theirs]) for ours, theirs in pairs]
-    return list(_Comparison(logics[0], logics[1], outputs).run())
+    return list(_Comparison(logics[0], logics[1], outputs, prediction.rows.conditions).run())
 
 
 def same_sort_key(prediction: Reading, gold: Reading) -> bool:
@@ -80,7 +85,11 @@ def same_sort_key(prediction: Reading, gold: Reading) -> bool:
 
 
 class _Comparison:
-    def __init__(self, ours: Logic, theirs: Logic, outputs: list[tuple[Output, Output]]) -> None:
+    def __init__(
+        self, ours: Logic, theirs: Logic, outputs: list[tuple[Output, Output]], filters: Set[Condition] = frozenset()
+    ) -> None:
+        """`filters` are those of the prediction's conditions that choose its rows, and not only a measure's."""
+        self._filters = filters
         self._ours, self._theirs, self._outputs = ours, theirs, outputs
         self._equals = _classes(ours.joins | theirs.joins)
         values = [output.value for pair in outputs for output in pair]
@@ -106,6 +115,8 @@ class _Comparison:
         return frozenset(self._equals.get(field, field) for field in ends)
 
     def _value(self, value: Value) -> Value:
+        if value is NOTHING:
+            return value
         measures = frozenset(part for measure in value.measures for part in self._measure(measure))
         return Value(self._fields(value.fields), measures, value.functions)
 
@@ -133,6 +144,12 @@ class _Comparison:
                 yield Departure("more-tables", f"only the {name} reads {listed(only)}")
             if only := narrowing & other.optional:
                 yield Departure("outer-join", f"only the {name} drops rows that have no match in {listed(only)}")
+            pointing = (f for join in own.joins for f in join if not f.identity and f.table in own.tables)
+            for field in sorted(pointing):
+                targets = {end.table for join in own.joins if field in join for end in join - {field} if end.identity}
+                if only := targets & own.tables - other.tables:
+                    text = f"only the {name} drops the rows whose {field} is NULL, by joining {listed(only)}"
+                    yield Departure("lookup", text, fields=frozenset({field}))
         for mine, its in product(ours.joins - theirs.joins, theirs.joins - ours.joins):
             if {field.table for field in mine} == {field.table for field in its}:
                 yield Departure("other-join", f"the gold joins on {listed(its)} and the prediction on {listed(mine)}")
@@ -166,6 +183,8 @@ class _Comparison:
         return replace(condition, subject=subject, other=other, operator=operator)
 
     def _apart(self, own: Set[Condition], other: Set[Condition]) -> list[Condition]:
+        if not (own := own - other):
+            return []
         known = set(map(self._normal, other))
         apart = (condition for condition in own if self._normal(condition) not in known)
         return sorted(apart, key=lambda condition: (condition.text, condition.operator))[:_MOST_CONDITIONS]
@@ -173,8 +192,8 @@ class _Comparison:
     def _only_in(self, own: set[Condition], other: set[Condition]) -> list[Condition]:
         """Also a test that both have, if only one applies it inside a subquery, as to the rows of an average."""
         apart = self._apart(own, other)
-        partners = {self._normal(each): each.among for each in other}
-        for outer in sorted(own, key=lambda condition: condition.text):
+        partners = {self._normal(each): each.among for each in other if each.among is not None}
+        for outer in sorted((each for each in own if each.among), key=lambda condition: condition.text):
             if outer.among and (among := partners.get(self._normal(outer))) is not None:
                 inner = (each for each in self._apart(outer.among, among) if each not in apart)
                 apart += [replace(each, text=f"{each.text} inside the subquery") for each in inner]
@@ -194,7 +213,12 @@ class _Comparison:
                 tested = self._fields(combined(each.subject for each in others).fields)
                 remains = self._fields(theirs.subject.fields) & tested and theirs.operator not in OPPOSITE
                 text = f"only the gold tests {theirs.text}"
-                yield Departure("other-test" if remains else "dropped-filter", text, theirs.written)
+                yield Departure(
+                    "other-test" if remains else "dropped-filter",
+                    text,
+                    theirs.written,
+                    scoped=theirs in self._ours.conditions,
+                )
                 continue
             kind, ours = min(kinds, key=lambda found: _BEST_MATCH.index(found[0]))
             # A second test of the column, such as a quarter beside a year, may make up the difference.
@@ -209,7 +233,9 @@ class _Comparison:
                 text = f"only in the {name} is {theirs.text} one side of an OR"
             yield Departure(kind, text, theirs.written)
         for ours in unpaired:
-            yield Departure("added-filter", f"only the prediction tests {ours.text}", ours.written, ours.subject.fields)
+            narrows = ours in self._filters and len(ours.written) == 1 and " = " in ours.text and not ours.either
+            text = f"only the prediction tests {ours.text}"
+            yield Departure("added-filter", text, ours.written, ours.subject.fields, narrows=narrows)
         if self._ours.choices and self._theirs.choices:
             for theirs in self._apart(self._theirs.choices, self._ours.choices)[:1]:
                 if theirs.operator in OPPOSITE:
@@ -239,7 +265,7 @@ class _Comparison:
             return
         for name, rankings, written in (("gold", dropped, theirs), ("prediction", added, ours)):
             for ranking in rankings[:1]:
-                by = f" by {written[ranking]}" if ranking.key != Value() else ""
+                by = f" by {written[ranking]}" if ranking.key != NOTHING else ""
                 yield Departure("limit", f"only the {name} keeps just {_places(ranking)}{by}")
 
     def _measure_kind(self, ours: Value, theirs: Value) -> Kind:
@@ -265,14 +291,14 @@ class _Comparison:
     def _ranking_kind(self, ours: Ranking, theirs: Ranking) -> Kind:
         if ours.key == theirs.key:
             return "other-ranking"  # the other way round
-        if Value() in (ours.key, theirs.key) or ours.key.all_fields & theirs.key.all_fields:
+        if NOTHING in (ours.key, theirs.key) or ours.key.all_fields & theirs.key.all_fields:
             return "ranking-form"
         if ours.key.measures and theirs.key.measures and self._measure_kind(ours.key, theirs.key) != "other-measure":
             return "ranking-form"
         return "other-ranking"
 
     def _grouping(self) -> Iterator[Departure]:
-        """Grouping by a thing's id, by its name or by both is taken as the same."""
+        """Grouping by a thing's id or by its name differs only where two things share a name."""
         ours, theirs = self._ours.groups, self._theirs.groups
         if not any(own.is_measure and other.is_measure for own, other in self._outputs):
             return
@@ -282,6 +308,15 @@ class _Comparison:
                 yield Departure("grouping", f"only the prediction groups by {listed(ours)}")
         elif ours and theirs and self._things(ours).isdisjoint(self._things(theirs)):
             yield Departure("grouping", f"the gold groups by {listed(theirs)} and the prediction by {listed(ours)}")
+        elif ours and theirs:
+            yield from self._by_name("gold", theirs, ours)
+            yield from self._by_name("prediction", ours, theirs)
+
+    def _by_name(self, side: str, own: set[Field], other: set[Field]) -> Iterator[Departure]:
+        ids = (field for field in other if field.identity and self._fields([field]).isdisjoint(self._fields(own)))
+        for table in sorted({field.table for field in ids}):
+            if names := frozenset(field for field in own if field.table == table and not field.identity):
+                yield Departure("by-name", f"only the {side} merges rows with the same {listed(names)}", fields=names)
 
     def _things(self, fields: set[Field]) -> set[str]:
         same = self._fields(fields)
@@ -318,7 +353,7 @@ def _relation(ours: Condition, theirs: Condition) -> Kind | None:
         return "and-or"
     if ours.subject == theirs.subject and ours.other == theirs.other and ours.negated == theirs.negated:
         alike = set(map(type, ours.constants)) == set(map(type, theirs.constants))
-        alike &= ours.other == Value() or ours.constants == theirs.constants
+        alike &= ours.other == NOTHING or ours.constants == theirs.constants
         if alike and ours.operator in OPPOSITE and ours.operator[0] == theirs.operator[0]:
             return "other-boundary"
         if alike and ours.operator == theirs.operator == "in" and not _overlap(ours.constants, theirs.constants):

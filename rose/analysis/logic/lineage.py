@@ -1,13 +1,14 @@
 """Follows a column's name through aliases, subqueries and WITH, back to what defines it."""
 
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 from sqlglot import exp
 
 from rose.analysis.checks.facts import Subject, common_table, sources_of
 from rose.analysis.logic.parts import Field
 from rose.analysis.question import stems
-from rose.sql.schema import Column, Relation, fold
+from rose.sql.schema import Column, Relation, Schema, fold
 
 
 class Slot(NamedTuple):
@@ -22,6 +23,7 @@ class Lineage:
     def __init__(self, subject: Subject) -> None:
         self._subject = subject
         self._slots: dict[int, list[Slot]] = {}
+        self._sources: dict[int, list[tuple[str, exp.Expr, dict[str, Field] | None]]] = {}
 
     def slots(self, node: exp.Expr) -> list[Slot]:
         """Of a query or of an item of FROM. Those of a table function are not known."""
@@ -39,7 +41,7 @@ class Lineage:
                 return [Slot(a.name, a.origins + b.origins) for a, b in zip(first, second, strict=True)]
             return first
         if relation := self._subject.stored(node):
-            return [Slot(fold(column.name), (field_of(relation, column),), node) for column in relation.columns]
+            return [Slot(name, (field,), node) for name, field in fields_of(self._subject.schema, relation).items()]
         if query := inner_query(node):
             names = [fold(name) for name in node.alias_column_names or (common_table(node) or node).alias_column_names]
             slots = enumerate(self.slots(query))
@@ -80,8 +82,21 @@ class Lineage:
         return None
 
     def offered_to(self, select: exp.Expr, name: str, alias: str = "") -> Slot | None:
-        sources = (source for source in sources_of(select) if not alias or alias == fold(source.alias_or_name))
-        return next((slot for source in sources for slot in self.slots(source) if slot.name == name), None)
+        if id(select) not in self._sources:
+            self._sources[id(select)] = list(map(self._described, sources_of(select)))
+        for known_as, source, stored in self._sources[id(select)]:
+            if alias and alias != known_as:
+                continue
+            if stored is None:
+                if slot := next((slot for slot in self.slots(source) if slot.name == name), None):
+                    return slot
+            elif name in stored:
+                return Slot(name, (stored[name],), source)
+        return None
+
+    def _described(self, source: exp.Expr) -> tuple[str, exp.Expr, dict[str, Field] | None]:
+        relation = self._subject.stored(source)
+        return fold(source.alias_or_name), source, fields_of(self._subject.schema, relation) if relation else None
 
     def sort_key(self, query: exp.Expr, key: exp.Expr) -> Slot:
         """What a key of ORDER BY or GROUP BY stands for: a position, a result's column, or itself."""
@@ -111,7 +126,18 @@ def inner_query(source: exp.Expr) -> exp.Expr | None:
     return inner if isinstance(inner, exp.Query) else None
 
 
-def field_of(relation: Relation, column: Column) -> Field:
+_FIELDS: WeakKeyDictionary[Schema, dict[str, dict[str, Field]]] = WeakKeyDictionary()
+
+
+def fields_of(schema: Schema, relation: Relation) -> dict[str, Field]:
+    """By their folded names. They are worked out once for all the queries on a database."""
+    known = _FIELDS.setdefault(schema, {})
+    if relation.name not in known:
+        known[relation.name] = {fold(column.name): _field(relation, column) for column in relation.columns}
+    return known[relation.name]
+
+
+def _field(relation: Relation, column: Column) -> Field:
     declared = [each for each in relation.columns if each.primary]
     # Warehouses seldom declare keys. There a table starts with its id, unless it only links two others.
     first = relation.columns[0] if not all(map(_is_id, relation.columns)) else None

@@ -1,7 +1,7 @@
 """The parts of a query's logic. They are written in stored columns, so aliases and subqueries leave no trace."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Literal, TypeAlias
 
@@ -77,8 +77,13 @@ class Value:
         return "avg" in self.functions
 
 
+NOTHING = Value()  # of a constant
+
+
 def combined(values: Iterable[Value], *functions: str) -> Value:
-    parts = list(values)
+    parts = [value for value in values if value is not NOTHING]
+    if len(parts) < 2 and not functions:
+        return parts[0] if parts else NOTHING
     return Value(
         frozenset().union(*(part.fields for part in parts)),
         frozenset().union(*(part.measures for part in parts)),
@@ -96,7 +101,7 @@ class Condition:
     subject: Value
     operator: Operator
     constants: frozenset[Constant] = frozenset()
-    other: Value = Value()  # what the subject is compared with, if that is not constant
+    other: Value = NOTHING  # what the subject is compared with, if that is not constant
     negated: bool = False
     either: bool = False  # it is one side of an OR
     text: str = field(default="", compare=False)
@@ -129,9 +134,13 @@ class Logic:
     groups: set[Field] = field(default_factory=set)
 
     def add(self, other: "Logic", *, optional: bool = False) -> None:
-        for part in fields(self):
-            name = "optional" if optional and part.name == "tables" else part.name
-            getattr(self, name).update(getattr(other, part.name))
+        (self.optional if optional else self.tables).update(other.tables)
+        self.optional |= other.optional
+        self.joins |= other.joins
+        self.conditions |= other.conditions
+        self.choices |= other.choices
+        self.rankings |= other.rankings
+        self.groups |= other.groups
 
 
 @dataclass(frozen=True, slots=True)

@@ -9,8 +9,9 @@ from sqlglot.errors import SqlglotError
 
 from rose.analysis.checks.facts import Subject, row_limit, sources_of
 from rose.analysis.logic.conditions import OPPOSITE, compared, constant_of, matched
-from rose.analysis.logic.lineage import Lineage, Slot, field_of, inner_query
+from rose.analysis.logic.lineage import Lineage, Slot, fields_of, inner_query
 from rose.analysis.logic.parts import (
+    NOTHING,
     PERIODS,
     Condition,
     Constant,
@@ -113,7 +114,7 @@ class _Reader:
             offset = query.args.get("offset")
             skipped = int(offset.expression.to_py()) if offset and offset.expression.is_int else 0
             places = (skipped + 1, skipped + (row_limit(query) or 1))
-            logic.rankings.add(replace(self._order(query, logic) or Ranking(Value(), False), places=places))
+            logic.rankings.add(replace(self._order(query, logic) or Ranking(NOTHING, False), places=places))
 
     def _combine(self, operation: exp.SetOperation, logic: Logic) -> None:
         first, second = self.rows(operation.this), self.rows(operation.expression)
@@ -271,6 +272,8 @@ class _Reader:
 
     def _is_fixed(self, node: exp.Expr) -> bool:
         """Whether no row has a say in the expression."""
+        if isinstance(node, exp.Literal):
+            return True
         parts = node.find_all(exp.Column, exp.Query, exp.AggFunc, exp.Window, exp.Star)
         return all(isinstance(part, exp.Column) and self._subject.text_of(part) is not None for part in parts)
 
@@ -296,7 +299,9 @@ class _Reader:
             raise _TooLarge
         if isinstance(node, exp.Column):
             slot = self._lineage.find(node)
-            return self._slot(slot, logic, measured=measured) if slot else Value()
+            return self._slot(slot, logic, measured=measured) if slot else NOTHING
+        if isinstance(node, exp.Literal | exp.Identifier | exp.DataType | exp.Star):
+            return NOTHING
         if isinstance(node, exp.Query):
             logic.add(self.rows(node), optional=not node.find_ancestor(exp.Where, exp.Having) and _has_source(node))
             return combined(self._slot(slot, logic) for slot in self._lineage.slots(node)[:1])
@@ -312,12 +317,12 @@ class _Reader:
             return self._choice(node, logic, measured)
         if measured and isinstance(node, exp.Predicate | exp.Connector | exp.Not):
             logic.conditions.update(self.conditions(node, logic))
-            return Value()
+            return NOTHING
         between_values = isinstance(node, exp.Min | exp.Max) and node.expressions
         if isinstance(node, exp.AggFunc) and not isinstance(node, (*_SAME_VALUE, exp.Grouping)) and not between_values:
             return self._aggregate(node, logic)
         parts = [self.value(part, logic, measured=measured) for part in node.iter_expressions()]
-        return combined(parts, *_function(node)) if any(part != Value() for part in parts) else Value()
+        return combined(parts, *_function(node)) if any(part != NOTHING for part in parts) else NOTHING
 
     def _slot(self, slot: Slot, logic: Logic, *, measured: bool = False) -> Value:
         if slot.source and inner_query(slot.source) and _is_optional(slot.source):
@@ -365,9 +370,9 @@ class _Reader:
 
     def _aggregate(self, node: exp.AggFunc, logic: Logic) -> Value:
         argument = node.this.this if isinstance(node.this, exp.Order) else node.this
-        inner = self.value(argument, logic, measured=True) if isinstance(argument, exp.Expr) else Value()
+        inner = self.value(argument, logic, measured=True) if isinstance(argument, exp.Expr) else NOTHING
         if isinstance(node, exp.Min | exp.Max):
-            if inner != Value():
+            if inner != NOTHING:
                 logic.rankings.add(Ranking(inner, isinstance(node, exp.Max), (1, 1)))
             return combined([inner], node.key)
         if isinstance(node, exp.Count | exp.CountIf):
@@ -412,7 +417,7 @@ class _Reader:
                 ends = ((one, other) for join in joins for one in join for other in join - {one})
                 reached |= {other.table for one, other in ends if one.table in reached and other.identity}
             if tables <= reached and (relation := self._subject.schema.relation(table)):
-                yield from (field for column in relation.columns if (field := field_of(relation, column)).identity)
+                yield from (field for field in fields_of(self._subject.schema, relation).values() if field.identity)
 
     def _distinct_keys(self, query: exp.Expr) -> list[Value]:
         return [self._slot(slot, Logic()) for slot in self._lineage.slots(query)] if query.args.get("distinct") else []
@@ -438,7 +443,7 @@ def _has_source(subquery: exp.Expr) -> bool:
 
 def _lacks(tables: set[str]) -> Condition:
     """An anti-join, however it is written. Its tables are compared with the query's others."""
-    return Condition(Value(), "has", negated=True, text=f"that a row has no match in {' or '.join(sorted(tables))}")
+    return Condition(NOTHING, "has", negated=True, text=f"that a row has no match in {' or '.join(sorted(tables))}")
 
 
 def _all_of(parts: list[list[Condition]]) -> list[Condition]:

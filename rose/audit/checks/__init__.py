@@ -103,8 +103,8 @@ def _of_execution(gold: Side) -> Iterator[Observation]:
     warning = Observation(layer="check", kind="", text="", suggests=None, sql=gold.query.text if gold.query else None)
     if failure := gold.failure:
         failed = replace(warning, text=f"The gold {failure.message}.")
-        if failure.kind == "timeout":  # it may be right, and finish on another machine
-            yield replace(failed, kind="gold-timeout", strength=0.3)
+        if failure.imposed:
+            yield replace(failed, kind="gold-timeout" if failure.kind == "timeout" else "gold-stopped", strength=0.3)
         else:
             yield replace(failed, kind="gold-fails", suggests="GoldX", strength=1.0)
         return

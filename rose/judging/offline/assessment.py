@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
-from rose.analysis.alignment import Alignment
+from rose.analysis.alignment import Alignment, ChangedCell
+from rose.analysis.embedding import has_own_label
 from rose.analysis.examination import Examination
 from rose.analysis.presentation import is_formatted
 from rose.judging.offline.faults import gold_doubts, mended_gold, own_fault, prediction_doubts, unchecked
@@ -13,7 +14,7 @@ from rose.judging.offline.pair import Ground, Pair
 from rose.judging.offline.reasoning import MISTAKES, in_order, logic_grounds
 from rose.judging.verdict import GOLD_WRONG, CellChange, Difference, Mistake, Verdict
 
-VERSION = 3  # in the judge's fingerprint: any change to what it decides or says needs a new one
+VERSION = 4  # in the judge's fingerprint: any change to what it decides or says needs a new one
 
 
 class Assessment(NamedTuple):
@@ -62,7 +63,7 @@ def _agreeing(pair: Pair) -> Iterator[Ground]:
     yield from logic_grounds(pair)
     yield from form_grounds(pair)
     yield from gold_doubts(pair.gold)
-    yield from prediction_doubts(pair.prediction)
+    yield from prediction_doubts(pair)
     if weak := pair.alignment.weak:
         yield Ground("weak-match", weak)
     if pair.gold_is_zero:
@@ -117,12 +118,24 @@ def _near_misses(pair: Pair) -> Iterator[Ground]:
         yield Ground("skipped-step", alignment.skipped)
     if any(each.kind == "gold-repeats" for each in pair.departures):
         yield Ground("gold-finding", "the gold's join may repeat the rows that it measures")
+    if pair.answers.ties_sought:
+        yield from unchecked(pair.gold, "gold", ties=True)
+        yield from unchecked(pair.prediction, "prediction", ties=True)
     if alignment.only_zero_rows_missing:
         yield Ground("zero-rows", "the question may not ask for the rows of zero or NULL that are missing")
     outputs = (*pair.ours.outputs, *pair.theirs.outputs) if pair.ours and pair.theirs else ()
     enough = len(pair.prediction.table.rows) >= len(pair.gold.table.rows)
     if enough and not pair.departures and any(map(is_formatted, outputs)) and _differs_in_text(alignment):
         yield Ground("unread-format", "the queries have the same logic, and may differ only in a format")
+    elif any(_is_worded(cell) for cell in alignment.changed):
+        yield Ground("unread-format", "the prediction gives words where the gold has a number")
+    only_more = alignment.extra_rows and not alignment.missing_count and not alignment.changed_count
+    if only_more and all(has_own_label(pair.prediction, row) for row in alignment.extra_rows):
+        yield Ground("own-rows", "the further rows have the query's own labels, and may only add to the answer")
+
+
+def _is_worded(cell: ChangedCell) -> bool:
+    return isinstance(cell.gold, int | float) and isinstance(cell.predicted, str) and cell.predicted.count(" ") > 2
 
 
 def _differs_in_text(alignment: Alignment) -> bool:

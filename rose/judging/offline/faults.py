@@ -35,9 +35,13 @@ def gold_doubts(gold: Side) -> Iterator[Ground]:
     yield from (Ground("gold-finding", f"in the gold, {fact.text}") for fact in _faults(gold))
 
 
-def prediction_doubts(prediction: Side) -> Iterator[Ground]:
-    """These may lie in a column that the gold does not have."""
-    return (Ground("prediction-finding", f"in the prediction, {fact.text}") for fact in _faults(prediction))
+def prediction_doubts(pair: Pair) -> Iterator[Ground]:
+    """These may lie in a column that the gold does not have. But a filter that can match nothing gives 0 by luck."""
+    golds = {fact.text for fact in _faults(pair.gold)}
+    for fact in _faults(pair.prediction):
+        lucky = fact.kind == "absent-literal" and pair.gold_is_zero and fact.text not in golds
+        text = f"in the prediction, {fact.text}"
+        yield Ground("prediction-finding", text, "wrong-filter" if lucky else None, by_luck=True)
 
 
 def own_fault(prediction: Side) -> Ground | None:
@@ -46,22 +50,22 @@ def own_fault(prediction: Side) -> Ground | None:
     return next((Ground("prediction-finding", f"in the prediction, {f.text}", _MISTAKES[f.kind]) for f in facts), None)
 
 
-def unchecked(side: Side, name: str) -> Iterator[Ground]:
+def unchecked(side: Side, name: str, *, ties: bool = False) -> Iterator[Ground]:
     """A bare table has no query to check, and so leaves nothing undone."""
-    for check, reason in list(side.skipped_checks.items())[: 1 if side.query else 0]:
+    for check, reason in list((side.ranking if ties else side.faults).skipped.items())[: 1 if side.query else 0]:
         yield Ground("skipped-check", f"the check {check} did not run on the {name}, as {reason}")
 
 
 def _faults(side: Side) -> list[Fact]:
     """A tie at a LIMIT is no fault here, since any of the tied rows is accepted."""
-    facts = [*side.facts, *filter(None, [missing_brackets(side)])]
+    facts = [*side.faults.facts, *filter(None, [missing_brackets(side)])]
     telling = (fact for fact in facts if fact.worth_telling or fact.kind == "counts-everything")
     return [fact for fact in telling if fact.kind != "tie-at-limit"]
 
 
 def mended_gold(pair: Pair) -> Fact | None:
     """The proven fault of the gold whose repair gives the prediction's answer."""
-    for fact in [*pair.gold.facts, *filter(None, [missing_brackets(pair.gold)])]:
+    for fact in [*pair.gold.faults.facts, *filter(None, [missing_brackets(pair.gold)])]:
         proven = fact.kind in _PROVEN or (fact.kind == "multiplied-rows" and _counts_things(pair))
         if not proven or not fact.repaired or not fact.repaired.rows or fact.repaired.rows == pair.gold.table.rows:
             continue

@@ -29,7 +29,11 @@ def form_grounds(pair: Pair) -> Iterator[Ground]:
     if pair.alignment.only_repeats:
         yield _repeats(pair)
     if pair.answers.tie and (len(pair.prediction.table.rows) < len(pair.gold.table.rows) or breaks_ties(pair.gold)):
-        yield Ground("tie", "the question may say which of the tied rows to keep")
+        asked = "ties" in pair.wording.cues and len(pair.prediction.table.rows) < len(pair.gold.table.rows)
+        text = "the question speaks of ties" if asked else "the question may say which of the tied rows to keep"
+        yield Ground("tie", text, "wrong-ranking" if asked else None)
+    if any(step.kind == "embedded" for step in pair.alignment.steps):
+        yield Ground("embedded", "only a reader can tell whether the prediction gives this as its answer")
     yield from _order(pair)
     yield from filter(None, (_format(pair, step) for step in pair.alignment.steps))
 
@@ -117,6 +121,8 @@ def _omitted(pair: Pair) -> Ground:
     """A column may be left out only where the question shows that it is not wanted."""
     missing, gold = pair.alignment.missing_columns, pair.theirs
     names = " and ".join(pair.gold.table.columns[index] for index in missing[:3])
+    if _labels_itself(pair):
+        return Ground("own-labels", "only a reader can tell whether the prediction's labels mean what the gold's do")
     needed = True
     if gold and "english" in pair.wording.cues:
         kept = [output for index, output in enumerate(gold.outputs) if index not in missing]
@@ -132,6 +138,20 @@ def _omitted(pair: Pair) -> Ground:
     if needed:
         return Ground("missing-column", f"the prediction lacks the gold's {names}", "missing-column")
     return Ground("fewer-columns", f"the prediction lacks the gold's {names}, which the question may not ask for")
+
+
+def _labels_itself(pair: Pair) -> bool:
+    """Whether only the gold's own words for its groups are missing, and the prediction names them in another way."""
+    found, rows = pair.alignment, pair.prediction.table.rows
+    if len(rows) < 2 or not set(found.missing_columns) <= shown(pair.gold).labels.keys():
+        return False
+    spare = set(range(len(rows[0]))) - set(found.columns) - shown(pair.prediction).measures
+    stored = [column for column in spare if pair.ours and pair.ours.outputs[column].value.plain]
+    theirs = [[row[column] for row in pair.gold.table.rows] for column in found.missing_columns]
+    if any(len(set(labels)) < len(labels) for labels in theirs):
+        return False  # such a label is a finding about its row, not the row's name
+    ours = ({row[column] for row in rows} for column in spare.difference(stored))
+    return any(len(labels) == len(rows) and all(map(labels.isdisjoint, theirs)) for labels in ours)
 
 
 def _is_pinned(pair: Pair, gold: Reading, index: int) -> bool:

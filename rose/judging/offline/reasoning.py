@@ -4,11 +4,12 @@ from collections.abc import Iterator
 from datetime import datetime
 
 from rose.analysis.logic import Departure
+from rose.analysis.logic.conditions import show
 from rose.analysis.logic.departures import Kind
 from rose.analysis.logic.parts import Constant
 from rose.analysis.side import per_side
 from rose.analysis.types import truncating_divisions
-from rose.judging.offline.pair import Ground, Pair
+from rose.judging.offline.pair import Ground, Pair, words_of
 from rose.judging.verdict import Mistake
 
 # In the order in which they are told. Where the results differ, the first one names the mistake.
@@ -31,9 +32,11 @@ MISTAKES: dict[Kind, Mistake] = {
     "ranking-form": "wrong-ranking",
     "limit": "wrong-ranking",
     "grouping": "wrong-grouping",
+    "by-name": "wrong-grouping",
     "other-join": "wrong-table",
     "more-tables": "wrong-table",
     "outer-join": "wrong-table",
+    "lookup": "wrong-table",
     "other-column": "missing-column",
     "other-choice": "wrong-label",
 }
@@ -75,9 +78,31 @@ def _is_plain(departure: Departure, pair: Pair) -> bool:
         return any(not isinstance(each, float) or each in pair.wording.numbers for each in departure.constants)
     added = [each for each in pair.departures if each.kind == "added-filter"]
     if departure.kind in ("other-value", "dropped-filter"):
-        stated = any(_is_stated(each, pair) for each in departure.constants - {0.0, 1.0})
+        lost = departure.constants - {0.0, 1.0}
+        if departure.kind == "dropped-filter" and not departure.scoped:
+            # As in `paid_on` for 'paid', the prediction may test the same thing in a way that was not followed.
+            lost = frozenset(each for each in lost if not _is_among(each, pair.mentioned))
+        # Where the question cannot be read, the gold is taken to test what it says.
+        stated = any(_is_stated(each, pair) or "english" not in pair.wording.cues for each in lost)
         return stated and not any(_may_stand_in(each, pair) for each in added)
+    if departure.kind == "added-filter":
+        return _is_invented(departure, pair)
     return departure.kind in _PLAIN or (departure.kind == "and-or" and not added)
+
+
+def _is_invented(added: Departure, pair: Pair) -> bool:
+    """Whether it narrows the rows to one value that comes neither from the question nor from the gold."""
+    if not added.narrows or any(field.key for field in added.fields):
+        return False
+    if any(each.kind != "added-filter" and MISTAKES[each.kind] != "wrong-table" for each in pair.departures):
+        return False
+    values = added.constants - {0.0, 1.0}
+    return any(not _is_stated(each, pair) and not _is_among(each, pair.gold_mentioned) for each in values)
+
+
+def _is_among(constant: Constant, mentioned: frozenset[str]) -> bool:
+    words = words_of(str(constant.year) if isinstance(constant, datetime) else show(constant))
+    return bool(words) and words <= mentioned
 
 
 def _may_stand_in(added: Departure, pair: Pair) -> bool:
