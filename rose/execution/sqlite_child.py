@@ -198,7 +198,7 @@ class Sandbox:
             code = getattr(error, "sqlite_errorcode", 0) & 0xFF
             if code == sqlite3.SQLITE_INTERRUPT:
                 return "timeout", "", []
-            if code == sqlite3.SQLITE_AUTH:
+            if code == sqlite3.SQLITE_AUTH or str(error).startswith("not authorized to use function"):
                 self.connection.cache_clear()  # a refused statement can disconnect the virtual tables
                 return "refusal", "only reading is permitted", []
             if code == sqlite3.SQLITE_TOOBIG:

@@ -53,5 +53,8 @@ def test_a_check_that_did_not_run_differs_from_one_that_found_nothing(tmp_path, 
         assert (run(correlated).facts, run(correlated).skipped_checks) == ([], failed)
         assert run(many).skipped_checks == {"absent-literals": "it stopped at the limit of 12 suspects"}
         assert list(run("SELECT absent FROM bed").skipped_checks.values()) == ["it has no result"] * len(CHECKS)
-        monkeypatch.setattr("rose.execution.sqlite._PROBE_SECONDS", 1e-4)
-        assert run("SELECT i FROM seed ORDER BY i DESC LIMIT 1").skipped_checks == failed
+        # A probe's budget follows its query's cost, so only a cheap query's can run out.
+        monkeypatch.setattr("rose.execution.sqlite._PROBE_SECONDS", 0.001)
+        assert run("SELECT i FROM seed ORDER BY i DESC LIMIT 1").skipped_checks == {}
+        cheap = run("SELECT i FROM seed WHERE rowid = 1 AND i != 'none'")
+        assert cheap.skipped_checks == {"absent-literals": failed["ranking"]}
