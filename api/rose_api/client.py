@@ -39,7 +39,7 @@ class Client:
     """Tries each request again for up to `patience` seconds while the service is busy or down.
 
     Every POST has an Idempotency-Key, so that is safe. `key` defaults to ROSE_API_KEY. The `choices` of the
-    methods are `judge`, `now`, `timeout_seconds`, `rulings` and, for a run, `name`.
+    methods are `judge`, `now`, `timeout_seconds`, `retry_timeouts`, `rulings` and, for a run, `name`.
     """
 
     def __init__(self, url: str, key: str | None = None, *, patience: float = 60) -> None:

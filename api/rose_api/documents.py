@@ -24,6 +24,7 @@ Dollars = Annotated[float, Field(ge=0, le=1e9)]
 PerMinute = Annotated[int, Field(ge=1, le=10**9)]
 Also = Annotated[list[Metric], Field(description="Other comparisons to report.")]
 UseRulings = Annotated[bool, Field(description="Whether to apply the rulings that the service keeps.")]
+RetryTimeouts = Annotated[bool, Field(description="Whether to run again the stored cases that timed out.")]
 Role = Literal["submitter", "curator", "admin"]
 State = Literal["queued", "running", "done", "cancelled"]
 
@@ -63,6 +64,7 @@ class OptionsIn(Strict):
     judge: Label | None = Field(None, description="offline or a registered name. By default the official judge.")
     now: datetime | date | None = Field(None, description="What date('now') gives.")
     timeout_seconds: float | None = Field(None, gt=0, description="For one query; at most the service's own limit.")
+    retry_timeouts: RetryTimeouts = False
 
 
 class RunIn(OptionsIn):

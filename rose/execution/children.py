@@ -5,11 +5,11 @@ import os
 import queue
 import subprocess
 import sys
-import threading
 from collections import defaultdict
 from collections.abc import Iterator
 
 from rose.execution.database import DatabaseUnavailable
+from rose.execution.shares import Turns
 
 CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
@@ -45,10 +45,10 @@ class Child:
 
 
 class Children:
-    """Starts children as they are needed. At most `size` work at once."""
+    """Starts children as they are needed. `size` of them work at once, shared fairly as `Turns` says."""
 
     def __init__(self, size: int, *, quiet: bool = True) -> None:
-        self._turns = threading.Semaphore(size)
+        self._turns = Turns(size)
         self._errors = subprocess.DEVNULL if quiet else None
         self._idle: dict[Command, queue.LifoQueue[Child]] = defaultdict(queue.LifoQueue)
         self.living: set[Child] = set()
@@ -57,7 +57,7 @@ class Children:
     @contextlib.contextmanager
     def lend(self, command: Command) -> Iterator[Child]:
         """A child that dies raises EOFError or OSError in its borrower. After any failure it is not used again."""
-        with self._turns:
+        with self._turns.take():
             child = self._take(command)
             try:
                 yield child

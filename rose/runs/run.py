@@ -140,6 +140,10 @@ class Run:
             self.warnings += warnings
         return await asyncio.to_thread(self.report, cases, results)
 
+    def forget_timeouts(self, cases: Sequence[Case]) -> None:
+        """Removes the stored results of these cases in which a query timed out, so that any run tries them again."""
+        replace(self, retry_timeouts=True)._recall(cases)
+
     def all_warnings(self) -> list[str]:
         return self.warnings + (self.model.warnings() if self.model else [])
 

@@ -4,7 +4,6 @@ import asyncio
 import uuid
 from collections import Counter
 from collections.abc import Awaitable, Callable, Iterable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import fields, replace
 from typing import Protocol, Self, TypeVar
 
@@ -12,6 +11,7 @@ from rose.cases import Case, File, Table, dataset_digest
 from rose.concurrency import run_blocking
 from rose.errors import InputError
 from rose.execution.database import Database, DatabaseUnavailable
+from rose.execution.shares import OwnThreads
 from rose.execution.sources import open_source
 from rose.formats.rulings import read_rulings
 from rose.judging.model_judge import Judge, ModelJudge
@@ -66,7 +66,7 @@ class Runner:
         self._store, self._databases, self._connections = store, databases, connections
         self._processes = Processes()
         # Queued runs have threads of their own, so that a caller who waits is not held up behind them.
-        self._threads, self._queue_threads = (ThreadPoolExecutor(THREADS, "rose-examiner") for _ in range(2))
+        self._threads, self._queue_threads = (OwnThreads(THREADS, "rose-examiner") for _ in range(2))
         self._owns_store = False
 
     @classmethod

@@ -1,9 +1,12 @@
 import pytest
+from sqlalchemy import select
 
+from rose.cases import question_digest
 from rose.errors import InputError, Outage
 from rose.formats.submission import read_submission
+from rose.store.tables import results
 from rose_api.client import Client, ServiceError
-from support.scenes import PLANTS, Scene
+from support.scenes import PLANTS, Scene, record
 from support.servers import free_port
 
 
@@ -36,6 +39,34 @@ def test_the_typed_client(api, cases, unique, garden):
         with pytest.raises(ServiceError, match="no such run") as refusal:
             client.run("absent")
         assert (refusal.value.status, isinstance(refusal.value, Outage)) == (404, False)
+
+
+@pytest.mark.parametrize("route", ["score", "run", "upload", "command", "rescore"])
+def test_stored_timeouts_are_run_again_on_request(api, remote, unique, garden, route):
+    case = record("SELECT name FROM plant", "SELECT name FROM plant", unique)
+    api.publish(unique, [case])
+    with Client(api.url, api.secret(api.curator)) as client:
+        first = client.wait(client.submit_file(garden.write([case]), unique, name="ours").id)
+        with api.store() as store, store.writing() as connection:  # as if the machine had been slower then
+            stored = results.c.question == question_digest(read_submission([case]).cases[0])
+            timeout = connection.scalar(select(results.c.result).where(stored)) | {"status": "prediction-timeout"}
+            connection.execute(results.update().where(stored).values(result=timeout | {"score": 0}))
+
+        def rescored(**choices):
+            board = api.ok(api.curator.post("/v1/leaderboards", json={"name": unique, "dataset": unique}))["id"]
+            return api.ok(api.curator.post(f"/v1/leaderboards/{board}/rescore", json=choices))["runs"]["ours"]
+
+        def passed(again):
+            if route == "score":
+                return client.score(case, retry_timeouts=again).score
+            if route == "command":
+                return remote(garden.write([case]), "--json", *["--retry-timeouts"] * again).json["summary"]["passed"]
+            if route == "rescore":
+                return client.wait(rescored(retry_timeouts=again)).summary.passed
+            submit, given = (client.submit, [case]) if route == "run" else (client.submit_file, garden.write([case]))
+            return client.wait(submit(given, retry_timeouts=again).id).summary.passed
+
+        assert [first.summary.passed, passed(False), passed(True), passed(False)] == [1, 0, 1, 1]
 
 
 def test_the_client_says_what_is_wrong_with_its_settings():

@@ -11,6 +11,7 @@ from fastapi.security import HTTPBearer
 from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Receive, Scope, Send
 
+from rose.execution.shares import owner
 from rose_api.documents import Role
 from rose_api.service.errors import Forbidden
 from rose_api.service.keys import Key
@@ -39,8 +40,9 @@ class AuthMiddleware:
 
 
 async def admit(service: Service, request: Request, key: Key) -> None:
-    """Attaches the key to the request, and counts the request against the key's rate limit."""
+    """Makes the request the key's, so that it counts against the key's share and rate limit."""
     request.state.key = key
+    owner.set(key.id)
     limit = key.requests_per_minute
     if limit and (seconds := await service.rates.take(f"key:{key.id}", limit)):
         detail = f"This key may make {limit:,} requests a minute."

@@ -24,6 +24,7 @@ from rose_api.http.routes import (
     runs,
     score,
 )
+from rose_api.http.shares import own_threads
 from rose_api.service.service import Service
 
 
@@ -34,6 +35,7 @@ def create_api(service: Service, stopping: asyncio.Event) -> FastAPI:
         summary="Tells whether a text-to-SQL prediction answers the user's question.",
         openapi_url=None,  # served behind a key instead; the built-in pages would also load from a CDN
         responses=PROBLEMS,
+        dependencies=[own_threads],
         redirect_slashes=False,  # behind a proxy, the redirect would name the wrong scheme or host
         generate_unique_id_function=lambda route: route.name,
     )

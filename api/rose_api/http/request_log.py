@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from starlette.datastructures import Headers, MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from rose.execution.shares import NOBODY, owner
 from rose_api.http.problems import problem_for
 from rose_api.service.monitoring import Metrics, request_id
 
@@ -26,6 +27,7 @@ class RequestLogMiddleware:
             return await self.app(scope, receive, send)
         given = Headers(scope=scope).get("x-request-id", "")
         request_id.set(given if re.fullmatch(r"[A-Za-z0-9._-]{1,64}", given) else uuid.uuid4().hex)
+        owner.set(NOBODY)  # a request can inherit the context of the one before it on its connection
         started, status = time.perf_counter(), 0
 
         async def send_with_id(message: Message) -> None:

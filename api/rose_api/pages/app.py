@@ -11,6 +11,7 @@ from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from rose_api.http.bodies import BodyLimitMiddleware
+from rose_api.http.shares import own_threads
 from rose_api.pages.forms import check_sender
 from rose_api.pages.routes import boards, curating, judges, runs, signing
 from rose_api.pages.sessions import SessionMiddleware
@@ -25,7 +26,7 @@ class Pages:
 
     def __init__(self, app: ASGIApp, service: Service) -> None:
         self._api = app
-        site = FastAPI(openapi_url=None, dependencies=[Depends(check_sender)])
+        site = FastAPI(openapi_url=None, dependencies=[Depends(check_sender), own_threads])
         site.state.service = service
         for routes in (signing, runs, curating, boards, judges):
             site.include_router(routes.router)

@@ -108,9 +108,9 @@ class Boards:
         with self._store.writing() as connection:
             connection.execute(boards.update().where(boards.c.id == board_id).values(public=public))
 
-    async def estimate(self, key: Key, old: BoardView, judge: str | None, reference: str | None) -> Estimate:
+    async def estimate(self, key: Key, old: BoardView, changes: Mapping[str, Any]) -> Estimate:
         """Runs the queries that have no stored result, and calls no model."""
-        _, systems, asked = await asyncio.to_thread(self._rescoring, old, judge, reference)
+        _, systems, asked = await asyncio.to_thread(self._rescoring, old, changes)
         questions = Submission(next(iter(systems.values())), [])
         run = await asyncio.to_thread(self._service.prepare, key, questions, asked | {"dry_run": True})
         if not (run.model and run.model.estimator):
@@ -119,11 +119,9 @@ class Boards:
             await run.score(cases)
         return run.model.estimator.estimate()
 
-    def rescore(
-        self, key: Key, old: BoardView, judge: str | None, reference: str | None, board_id: str | None = None
-    ) -> str:
+    def rescore(self, key: Key, old: BoardView, changes: Mapping[str, Any], board_id: str | None = None) -> str:
         """A new board, with a new run for each system. The old board stays."""
-        dataset, systems, asked = self._rescoring(old, judge, reference)
+        dataset, systems, asked = self._rescoring(old, changes)
         board_id, runs = board_id or uuid.uuid4().hex, {}
         for system, cases in systems.items():
             runs[system] = digest(board_id, system)[:32]  # so that a retried request makes the same runs
@@ -132,12 +130,12 @@ class Boards:
         return self._insert(board_id, old.name, runs, old.id)
 
     def _rescoring(
-        self, old: BoardView, judge: str | None, reference: str | None
+        self, old: BoardView, changes: Mapping[str, Any]
     ) -> tuple[DatasetVersion, dict[str, list[Case]], dict[str, Any]]:
         if not old.runs:
             raise Conflict(f"This board holds no predictions. Re-score it with `rose leaderboard --baseline {old.id}`.")
         first = next(iter(old.runs.values()))
-        dataset = self._service.datasets.named(reference or f"{first.dataset}@{first.dataset_version}")
+        dataset = self._service.datasets.named(changes["dataset"] or f"{first.dataset}@{first.dataset_version}")
         questions = by_occurrence((case.question_id, case) for case in self._service.datasets.cases(dataset))
         systems = {}
         for system, run in old.runs.items():
@@ -146,7 +144,8 @@ class Boards:
             systems[system] = [replace(case, prediction=predictions.get(key)) for key, case in questions.items()]
         # The same clock and time limit, so that only what was asked to change is paid for.
         timeout = min(first.plan.limits.timeout_seconds, self._service.settings.limits.timeout_seconds)
-        return dataset, systems, {"judge": judge or first.judge, "now": first.plan.now, "timeout_seconds": timeout}
+        asked = {"judge": changes["judge"] or first.judge, "retry_timeouts": changes["retry_timeouts"]}
+        return dataset, systems, asked | {"now": first.plan.now, "timeout_seconds": timeout}
 
 
 @lru_cache(maxsize=32)

@@ -9,6 +9,8 @@ from typing import Any, Self
 
 from rose.cases import Case
 from rose.errors import InputError, StoreError
+from rose.execution.children import CORES
+from rose.execution.shares import OwnThreads
 from rose.formats.submission import Submission
 from rose.judging.model_judge import Judge, ModelJudge
 from rose.judging.registry import Registry
@@ -49,6 +51,8 @@ class Service:
         self._runner = Runner(store, self.databases, connections)
 
     async def __aenter__(self) -> Self:
+        # Opening a database may wait for a turn to run SQL, so these threads too are each key's own.
+        asyncio.get_running_loop().set_default_executor(OwnThreads(min(32, CORES + 4), "rose-service"))
         self._renewing = asyncio.create_task(self._renew_reservations())
         return self
 
@@ -104,6 +108,8 @@ class Service:
 
     def submit(self, key: Key, run: Run, cases: Sequence[Case], run_id: str | None, **about: Any) -> StoredRun:
         """Queues a prepared run. Once this returns, the run will be finished whatever happens to this process."""
+        if run.retry_timeouts:  # now, so that a chunk that is started twice does not wait for them twice
+            run.forget_timeouts(cases)
         stored = self.runs.create(
             run_id or uuid.uuid4().hex,
             cases,

@@ -1,7 +1,8 @@
 """Scores runs chunk by chunk, on pydocket.
 
 The queue only says who works on what. Each worker keeps offering it the chunks that the store shows
-as waiting, so a queue that is lost fills up again.
+as waiting, so a queue that is lost fills up again. The queue is one line for all keys, so a worker whose slots
+are full also takes a chunk straight from the store for each key that it is not working for.
 """
 
 import asyncio
@@ -9,7 +10,8 @@ import contextlib
 import logging
 import math
 import time
-from collections.abc import Callable, Iterable
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from datetime import timedelta
 from urllib.parse import urlencode, urlsplit
@@ -21,6 +23,7 @@ from sqlalchemy.exc import DataError
 from rose.cases import Case
 from rose.errors import StoreError
 from rose.execution.children import CORES
+from rose.execution.shares import SPARE_TURNS, owner
 from rose.providers.usage import Usage
 from rose.runs.result import Result, unscored
 from rose_api.service.audits import audit_chunk
@@ -46,6 +49,9 @@ class Worker:
         self._slots = max(2 * CORES, math.ceil(2.5 * service.settings.concurrency / CHUNK_CASES))
         self._leases = Leases(service.rates.redis, service.settings.lease_seconds)
         self._scoring: dict[_Scoring, StoredRun] = {}
+        self._slots_taken = 0
+        self._in_hand: Counter[str] = Counter()  # chunks, by their key's id
+        self._spares: dict[str, asyncio.Task[None]] = {}  # the chunk that went past the queue, by its key's id
         self._finish_after: dict[str, float] = {}
         self._alone = asyncio.Lock()
         self._wake = asyncio.Event()
@@ -78,6 +84,7 @@ class Worker:
                 _log.info("worker stopping", extra={"chunks": len(self._scoring)})
                 _abandon(self._scoring)
                 deadline = loop.call_later(settings.grace_seconds, self._give_up_calls)
+            await asyncio.gather(*self._spares.values())
             deadline.cancel()
             holding.cancel()
             for task in ended:
@@ -121,16 +128,31 @@ class Worker:
         _abandon(unwanted)
         for run_id in {run.id for run in unwanted.values()}:
             _log.info("run abandoned", extra={"run": run_id})
+        offers = []
         for run in active:
             waiting = await asyncio.to_thread(self._chunks.waiting, run, math.ceil(1.5 * self._slots * self._workers))
             if not waiting:
                 await self._finish(run)
-            fresh = {key: chunk for chunk in waiting if (key := f"{run.id}-{run.round}-{chunk}") not in self._offered}
+            fresh = {key: chunk for chunk in waiting if (key := _name(run.id, run.round, chunk)) not in self._offered}
             # Arguments are pickled into Redis, so they are identifiers only.
             await queue.add_many(
                 queue.call(self.score_chunk, key=key)(run.id, run.round, n) for key, n in fresh.items()
             )
             self._offered |= fresh.keys()
+            offers.append((run, waiting))
+        for run, waiting in sorted(offers, key=lambda offer: offer[0].cases - offer[0].finished_cases):
+            await self._take_spare(run, waiting)
+
+    async def _take_spare(self, run: StoredRun, waiting: list[int]) -> None:
+        """Starts one of the chunks now, if other keys fill the slots. Its place in the queue is then passed over."""
+        is_served = run.key_id in self._in_hand or run.key_id in self._spares
+        if is_served or self._slots_taken < self._slots or len(self._spares) >= SPARE_TURNS:
+            return
+        for chunk in waiting:
+            if await self._leases.take(_name(run.id, run.round, chunk)):
+                self._spares[run.key_id] = task = asyncio.create_task(self._score_leased(run.id, run.round, chunk))
+                task.add_done_callback(lambda _: self._spares.pop(run.key_id))
+                return
 
     async def _finish(self, run: StoredRun) -> None:
         if time.monotonic() < self._finish_after.get(run.id, 0):
@@ -147,23 +169,39 @@ class Worker:
             _log.info("run finished", extra={"run": run.id})
 
     async def score_chunk(self, run_id: str, round_: int, chunk: int) -> None:
-        key = f"{run_id}-{round_}-{chunk}"
-        while not await self._leases.take(key):
-            if self._stopping:
-                return
-            await asyncio.sleep(_POLL_SECONDS)
+        self._slots_taken += 1
         try:
-            await self._score_chunk(run_id, round_, chunk)
+            while not await self._leases.take(_name(run_id, round_, chunk)):
+                if self._stopping:
+                    return
+                await asyncio.sleep(_POLL_SECONDS)
+            await self._score_leased(run_id, round_, chunk)
+        finally:
+            self._slots_taken -= 1
+
+    async def _score_leased(self, run_id: str, round_: int, chunk: int) -> None:
+        try:
+            run = await asyncio.to_thread(self._service.runs.get, run_id)
+            if run.state in ACTIVE and run.round == round_:
+                with self._working_for(run.key_id):
+                    await self._score_chunk(run, chunk)
         except Exception:
             _log.exception("a chunk failed", extra={"run": run_id, "chunk": chunk})
         finally:
-            await self._leases.release(key)
+            await self._leases.release(_name(run_id, round_, chunk))
             self._wake.set()
 
-    async def _score_chunk(self, run_id: str, round_: int, chunk: int) -> None:
-        run = await asyncio.to_thread(self._service.runs.get, run_id)
-        if run.state not in ACTIVE or run.round != round_:
-            return
+    @contextlib.contextmanager
+    def _working_for(self, key_id: str) -> Iterator[None]:
+        token = owner.set(key_id)
+        self._in_hand[key_id] += 1
+        try:
+            yield
+        finally:
+            self._in_hand -= Counter([key_id])
+            owner.reset(token)
+
+    async def _score_chunk(self, run: StoredRun, chunk: int) -> None:
         waiting = await asyncio.to_thread(self._chunks.read, run, chunk)
         trusted = {position: case for position, case, attempts in waiting if attempts < SHARED_ATTEMPTS}
         if trusted and not await self._attempt(run, trusted):
@@ -173,7 +211,7 @@ class Worker:
                 result = unscored(case, "worker-error", f"Workers failed on this case {attempts} times.")
                 await asyncio.to_thread(self._chunks.record, run, {position: result}, Usage())
                 self._service.metrics.count([result], Usage())
-                _log.error("a case is given up", extra={"run": run_id, "position": position})
+                _log.error("a case is given up", extra={"run": run.id, "position": position})
             elif attempts >= SHARED_ATTEMPTS:
                 async with self._alone:
                     if not await self._attempt(run, {position: case}):
@@ -227,6 +265,10 @@ class Worker:
                 if self._stopping or not _is_outage(error):
                     raise
             await asyncio.sleep(0.5)
+
+
+def _name(run_id: str, round_: int, chunk: int) -> str:
+    return f"{run_id}-{round_}-{chunk}"
 
 
 def _is_outage(error: BaseException | None) -> bool:

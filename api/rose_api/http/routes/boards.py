@@ -10,7 +10,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from rose.boards.board import GapShare, recorded_board
 from rose.boards.scoring import keep_board
 from rose.runs.estimate import Estimate
-from rose_api.documents import DatasetReference, Items, Label, Moment, Strict
+from rose_api.documents import DatasetReference, Items, Label, Moment, RetryTimeouts, Strict
 from rose_api.http.access import Admin, Curator, Submitter, TheService
 from rose_api.http.idempotency import RunId
 from rose_api.http.shared import Id, as_records
@@ -38,6 +38,7 @@ class BoardIn(Strict):
 class RescoreIn(Strict):
     judge: Label | None = Field(None, description="By default the board's.", examples=["offline"])
     dataset: DatasetReference | None = Field(None, description="By default the board's version.")
+    retry_timeouts: RetryTimeouts = False
 
 
 class BoardChange(Strict):
@@ -124,16 +125,14 @@ def change_leaderboard(id: Id, change: BoardChange, _: Admin, service: TheServic
 async def estimate_rescore(id: Id, body: RescoreIn, key: Curator, service: TheService) -> Estimate:
     """What a re-score would cost. No model is called."""
     boards = Boards(service)
-    return await boards.estimate(key, await asyncio.to_thread(boards.view, id), body.judge, body.dataset)
+    return await boards.estimate(key, await asyncio.to_thread(boards.view, id), dict(body))
 
 
 @router.post("/{id}/rescore", status_code=202)
 def rescore_leaderboard(id: Id, body: RescoreIn, key: Curator, service: TheService, new_id: RunId) -> BoardOut:
     """Make a new board under another judge or dataset version, paying only for what changed."""
     boards = Boards(service)
-    return shown_board(
-        boards.view(boards.rescore(key, boards.view(id), body.judge, body.dataset, new_id)), in_full=True
-    )
+    return shown_board(boards.view(boards.rescore(key, boards.view(id), dict(body), new_id)), in_full=True)
 
 
 def shown_board(view: BoardView, *, in_full: bool) -> BoardOut:

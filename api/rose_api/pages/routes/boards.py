@@ -74,7 +74,7 @@ def set_public(id: Id, fields: Fields, key: Admin, service: TheService) -> Respo
 async def estimate(request: Request, id: Id, fields: Fields, key: Curator, service: TheService) -> Response:
     asked, boards = read(api.RescoreIn, fields), Boards(service)
     view = await asyncio.to_thread(boards.view, id)
-    cost = await boards.estimate(key, view, asked.judge, asked.dataset)
+    cost = await boards.estimate(key, view, dict(asked))
     return page(request, "rescore", view=view, asked=asked, estimate=cost)
 
 
