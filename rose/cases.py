@@ -21,6 +21,14 @@ class Table:
     rows: Sequence[Row]
 
 
+@dataclass(frozen=True, slots=True)
+class MarkedTable(Table):
+    """A driver's result, with what EX needs to know of the values from which its cells were made."""
+
+    marks: Sequence[int]  # equal rows had equal values if their marks are equal. Those left out at the end are 0
+    comparable: bool  # False if a value equals nothing in BIRD's script
+
+
 # One statement, the statements of a declared write task, or a bare result.
 Answer: TypeAlias = str | tuple[str, ...] | Table
 

@@ -5,10 +5,10 @@ from bisect import insort
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain, pairwise
+from itertools import chain, pairwise, zip_longest
 from operator import itemgetter
 
-from rose.cases import Cell, Row, Table
+from rose.cases import Cell, MarkedTable, Row, Table
 
 RULE = "multiset-1"  # named in signatures; a change to this module's answers needs a new name
 TOLERANCE = 1e-10
@@ -25,7 +25,13 @@ class Match:
 
 
 def bird_ex(predicted: Table, gold: Table) -> bool:
-    """BIRD's execution accuracy: equal sets of rows, with no tolerance."""
+    """BIRD's execution accuracy: equal sets of rows, as the driver gave them and with no tolerance."""
+    if isinstance(predicted, MarkedTable) and isinstance(gold, MarkedTable):
+        if not (predicted.comparable and gold.comparable):
+            return False
+        if predicted.marks != gold.marks or (any(gold.marks) and predicted.rows != gold.rows):
+            ours, theirs = (set(zip_longest(each.rows, each.marks, fillvalue=0)) for each in (predicted, gold))
+            return ours == theirs
     return predicted.rows == gold.rows or set(predicted.rows) == set(gold.rows)
 
 

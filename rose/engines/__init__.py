@@ -22,7 +22,10 @@ COMMON_TOKENS = {
 }
 # A write task may not end the copy's transaction, or reach beyond the copy.
 _WRITES = ("insert", "update", "delete", "replace", "merge", "truncate", "create", "alter", "drop", "comment", "do")
-_QUERIES, _UPKEEP = ("select", "with", "values", "("), ("call", "refresh", "grant", "revoke", "analyze", "reindex")
+_QUERIES, _UPKEEP = (
+    ("select", "with", "values", "table", "("),
+    ("call", "refresh", "grant", "revoke", "analyze", "reindex"),
+)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

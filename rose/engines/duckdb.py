@@ -1,6 +1,7 @@
 """DuckDB. Opening a file read-only still lets SQL read and write other files, so that is locked off too."""
 
 import contextlib
+import re
 from collections.abc import Iterator, Sequence
 from itertools import chain
 from pathlib import Path
@@ -8,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from rose.digests import file_digest
 from rose.engines import Dialect
-from rose.engines.driver import Address, LazyLibrary, QueryFault, Refusal, SchemaRow, Unreachable
+from rose.engines.driver import Address, LazyLibrary, QueryFault, Refusal, SchemaRow, ServerFault, Unreachable
 from rose.engines.postgres import POSTGRES
 
 if TYPE_CHECKING:
@@ -25,6 +26,10 @@ SELECT if(schema_name = 'main', '', schema_name || '.') || table_name, column_na
        count(*) FILTER (constraint_type = 'PRIMARY KEY') > 0, min(referenced_table), min(referenced_column), comment
 FROM duckdb_columns() LEFT JOIN keys USING (schema_name, table_name, column_name) WHERE NOT internal
 GROUP BY schema_name, table_name, column_index, column_name, data_type, comment ORDER BY 1, column_index"""
+
+_VIEWS = "SELECT schema_name, view_name FROM duckdb_views() WHERE NOT internal"
+_REPORTS = ("describe", "desc", "show", "summarize")  # DuckDB takes these for queries, and can nest them
+_GUARDED = re.compile(r"exists in the \w+ extension|attached in read-only mode")
 
 
 class DuckdbDriver:
@@ -45,8 +50,9 @@ class DuckdbDriver:
         except duckdb.OutOfMemoryException:
             raise MemoryError from None
         except duckdb.Error as error:
-            guarded = isinstance(error, duckdb.PermissionException | duckdb.IOException)
-            raise (Refusal if guarded else QueryFault)(str(error).partition("\n")[0]) from None
+            message = str(error).partition("\n")[0]
+            guarded = isinstance(error, duckdb.PermissionException | duckdb.IOException) or _GUARDED.search(message)
+            raise (Refusal if guarded else QueryFault)(message) from None
 
     def describe(self) -> tuple[str, list[SchemaRow], list[str]]:
         with self._translated():
@@ -56,12 +62,37 @@ class DuckdbDriver:
         return file_digest(Path(self._path))
 
     def query(self, sql: str, now: str) -> Iterator[Sequence[Any]]:
-        with self._translated():
-            if [each.type for each in self._connection.extract_statements(sql)] != [duckdb.StatementType.SELECT]:
-                raise Refusal("only one SELECT statement is permitted")
-            self._connection.execute(sql)
-            yield [column[0] for column in self._connection.description]
-            yield from chain.from_iterable(iter(lambda: self._connection.fetchmany(2000), []))
+        try:
+            with self._translated():
+                if not self._is_query(sql):
+                    raise Refusal("only one SELECT statement is permitted")
+                self._connection.execute(sql)
+                yield [column[0] for column in self._connection.description]
+                yield from chain.from_iterable(iter(lambda: self._connection.fetchmany(2000), []))
+        except Refusal:
+            self._check_views(sql)
+            raise
+
+    def _is_query(self, sql: str) -> bool:
+        kinds = [each.type for each in self._connection.extract_statements(sql)]
+        if kinds != [duckdb.StatementType.MULTI]:
+            return kinds == [duckdb.StatementType.SELECT]
+        # A PIVOT first looks up its columns, which makes several steps of any statement. Only a query can be nested.
+        try:
+            return len(self._connection.extract_statements(f"FROM ({sql}\n)")) == 1
+        except duckdb.ParserException:
+            return False
+
+    def _check_views(self, sql: str) -> None:
+        """The schema offers a view over a file as it does any table, so a query is not to blame for using one."""
+        for schema, name in self._connection.execute(_VIEWS).fetchall():
+            if not re.search(rf"(?<![\w/]){re.escape(name)}(?![\w./])", sql, re.IGNORECASE):
+                continue
+            try:
+                with self._translated():
+                    self._connection.execute("FROM " + ".".join(map(_quoted, (schema, name))) + " LIMIT 0")
+            except QueryFault as fault:
+                raise ServerFault(f"its view {name} cannot be read ({fault}). Store its rows as a table") from None
 
     def interrupt(self) -> None:
         self._connection.interrupt()
@@ -70,13 +101,17 @@ class DuckdbDriver:
         self._connection.close()
 
 
+def _quoted(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"'
+
+
 DUCKDB = Dialect(
     name="duckdb",
     title="DuckDB",
     grammar="duckdb",
     tokens=POSTGRES.tokens,
     fence_tags=("duckdb",),
-    query_starts=(*POSTGRES.query_starts, "from"),
+    query_starts=(*POSTGRES.query_starts, "from", "pivot", "unpivot", "pivot_wider", "pivot_longer", *_REPORTS),
     row_id=("rowid",),
     schemes=("duckdb",),
     example_url="duckdb:///shop.duckdb",

@@ -2,6 +2,7 @@
 
 import contextlib
 from collections.abc import Iterator, Sequence
+from itertools import chain
 from typing import TYPE_CHECKING, Any
 
 from rose.engines import COMMON_TOKENS, ESCAPED_STRING, PLAIN_STRING, Dialect
@@ -61,10 +62,9 @@ class PostgresDriver:
             self.connection.execute("BEGIN READ ONLY")
             # The server makes a cursor only of one SELECT that writes nothing.
             cursor = self.connection.cursor("rose")
-            cursor.itersize = 2000
             cursor.execute(sql.encode())
             yield [column.name for column in cursor.description or ()]
-            yield from cursor
+            yield from chain.from_iterable(iter(lambda: _fetch(cursor), []))
 
     def interrupt(self) -> None:
         """Terminates the session, since SQL can catch a cancellation, or lift its own time limit."""
@@ -73,6 +73,26 @@ class PostgresDriver:
 
     def close(self) -> None:
         self.connection.close()
+
+
+def _fetch(cursor: "psycopg.ServerCursor[Any]") -> list[Any]:
+    """The next rows. A value that Python cannot hold, such as the date 'infinity', is given as its text."""
+    try:
+        return cursor.fetchmany(2000)
+    except psycopg.DataError as error:
+        if error.sqlstate or not (result := cursor.pgresult):
+            raise
+    loaders = psycopg.adapt.Transformer(cursor)
+
+    def value(row: int, column: int) -> object:
+        if (text := result.get_value(row, column)) is None:
+            return None
+        try:
+            return loaders.get_loader(result.ftype(column), psycopg.pq.Format.TEXT).load(text)
+        except psycopg.DataError:
+            return bytes(text).decode()
+
+    return [[value(row, column) for column in range(result.nfields)] for row in range(result.ntuples)]
 
 
 POSTGRES = Dialect(

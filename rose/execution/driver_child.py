@@ -13,6 +13,7 @@ from typing import Any
 
 from rose.cases import Cell, Row
 from rose.engines.driver import Connection, Content, Copier, QueryFault, ServerFault, SetupFault, Unreachable, cell
+from rose.engines.values import Converter
 from rose.execution.sqlite_child import CHUNK_ROWS, Outcome, packed, serve, too_much_memory
 
 COLUMNS = ("change", "object", "detail")
@@ -127,7 +128,7 @@ def handle(job: dict[str, Any], now: str, seconds: float, rows: int, memory_mib:
                 connected = True
                 with deadline.watching(driver):
                     columns, found = _do(driver, job)
-                    outcome = packed(tuple(columns), _chunks(found), rows, memory_mib)
+                    outcome = _converted(columns, iter(found), rows, memory_mib)
         except ImportError as error:
             outcome = "unavailable", f"{error.name} is not installed. Install ROSE's `{job['extra']}` extra", []
         except MemoryError:
@@ -162,9 +163,11 @@ def _do(driver: Any, job: dict[str, Any]) -> tuple[Sequence[str], Iterable[Seque
     return ["answer"], [[json.dumps(getattr(driver, job["action"])()).encode()]]
 
 
-def _chunks(rows: Iterable[Sequence[Any]]) -> Iterator[list[Any]]:
-    plain = (tuple(map(cell, row)) for row in rows)
-    return iter(lambda: list(islice(plain, CHUNK_ROWS)), [])
+def _converted(columns: Sequence[str], rows: Iterator[Sequence[Any]], most_rows: int, memory_mib: int) -> Outcome:
+    converter = Converter()
+    batches = iter(lambda: list(islice(rows, CHUNK_ROWS)), [])
+    kind, detail, chunks = packed(tuple(columns), map(converter.rows, batches), most_rows, memory_mib)
+    return kind, (detail, converter.marks, converter.comparable) if kind == "rows" else detail, chunks
 
 
 if __name__ == "__main__":

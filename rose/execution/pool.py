@@ -8,7 +8,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-from rose.cases import Row, Table
+from rose.cases import MarkedTable, Row, Table
 from rose.engines.driver import Connection
 from rose.execution.children import CORES, Child, Children, Command
 from rose.execution.database import DatabaseUnavailable, Execution, Failure
@@ -51,6 +51,9 @@ class Pool:
                 continue
             if kind == "unavailable":
                 raise DatabaseUnavailable(f"The database cannot be used: {detail}.")
+            if kind == "rows" and program == _DRIVERS:
+                columns, marks, comparable = detail
+                return Execution(MarkedTable(columns, found, marks, comparable), reads_clock, cost)
             if kind != "suspended":
                 failure = timeout if kind == "timeout" else Failure(kind, detail)
                 return Execution(Table(detail, found) if kind == "rows" else failure, reads_clock, cost)

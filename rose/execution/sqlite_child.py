@@ -26,6 +26,16 @@ CHUNK_ROWS = 2_000
 BYTES_PER_CELL = 40  # what a cell costs the parent beyond its marshalled size
 
 READING = {sqlite3.SQLITE_SELECT, sqlite3.SQLITE_READ, sqlite3.SQLITE_FUNCTION, sqlite3.SQLITE_RECURSIVE}
+# These stand behind table functions such as pragma_table_info. The second kind would be set by an argument.
+REPORTING_PRAGMAS = {
+    *("table_list", "table_info", "table_xinfo", "index_list", "index_info", "index_xinfo", "foreign_key_list"),
+    *("foreign_key_check", "integrity_check", "quick_check"),
+    *("collation_list", "function_list", "module_list", "pragma_list", "compile_options"),
+}
+STORED_PRAGMAS = {
+    *("application_id", "data_version", "schema_version", "user_version"),
+    *("auto_vacuum", "encoding", "foreign_keys", "freelist_count", "page_count", "page_size"),
+}
 BUILDING = {
     sqlite3.SQLITE_CREATE_TABLE,
     sqlite3.SQLITE_CREATE_INDEX,
@@ -53,7 +63,7 @@ if sqlite3.sqlite_version_info >= (3, 43):
 TIME_KEYWORDS = {"current_date": "date", "current_time": "time", "current_timestamp": "datetime"}
 
 Value = int | float | str | bytes | None
-Outcome = tuple[str, tuple[str, ...] | str, list[bytes]]  # kind, column names or a message, chunks of rows
+Outcome = tuple[str, tuple[Any, ...] | str, list[bytes]]  # kind, column names or a message, chunks of rows
 
 
 class _FileSystem(ctypes.Structure):
@@ -156,10 +166,10 @@ class Sandbox:
         connection.text_factory = ANY_TEXT
         # Sorts stay in memory, where they are bounded, and cannot fill the disk.
         connection.executescript("PRAGMA temp_store = MEMORY; PRAGMA cache_size = -16384")
-        # Virtual tables declare themselves on first use, which the authorizer would refuse.
+        # Some stored virtual tables prepare their writes on first use, which the authorizer would refuse.
         virtual = connection.execute("SELECT name FROM sqlite_master WHERE type = 'table' AND rootpage = 0")
         quoted = ['"' + name.replace('"', '""') + '"' for (name,) in virtual]
-        for source in ("json_each('1')", "json_tree('1')", *quoted):
+        for source in quoted:
             with contextlib.suppress(sqlite3.OperationalError):
                 connection.execute(f"SELECT * FROM {source} LIMIT 1").fetchall()
         self.pin(connection)
@@ -215,7 +225,6 @@ class Sandbox:
         with contextlib.closing(sqlite3.connect(":memory:", isolation_level=None, cached_statements=0)) as connection:
             connection.text_factory = ANY_TEXT
             connection.execute("PRAGMA temp_store = MEMORY")
-            connection.execute("SELECT * FROM json_each('1'), json_tree('1')").fetchall()
             self.pin(connection)
 
             def build(script: str) -> bool:
@@ -271,8 +280,12 @@ def too_much_memory(memory_mib: int) -> Outcome:
 def _authorize(action: int, first: str | None, second: str | None, *_: str | None) -> int:
     if action == sqlite3.SQLITE_FUNCTION and second in ("load_extension", "fts3_tokenizer"):
         return sqlite3.SQLITE_DENY
-    full_text_search = action == sqlite3.SQLITE_PRAGMA and first == "data_version"
-    return sqlite3.SQLITE_OK if action in READING or full_text_search else sqlite3.SQLITE_DENY
+    if action == sqlite3.SQLITE_PRAGMA:
+        permitted = first in REPORTING_PRAGMAS or (first in STORED_PRAGMAS and second is None)
+    else:
+        # A table function declares itself by an update that is never run. SQLite refuses a real one before it asks.
+        permitted = action in READING or (action == sqlite3.SQLITE_UPDATE and first == "sqlite_master")
+    return sqlite3.SQLITE_OK if permitted else sqlite3.SQLITE_DENY
 
 
 def _authorize_building(action: int, first: str | None, second: str | None, *_: str | None) -> int:

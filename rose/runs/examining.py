@@ -12,7 +12,7 @@ from rose.analysis.comparison import Match
 from rose.analysis.examination import Examination
 from rose.analysis.metrics import METRICS
 from rose.analysis.side import Side, side_of
-from rose.cases import Answer, Case
+from rose.cases import Answer, Case, MarkedTable
 from rose.digests import digest
 from rose.errors import bug_report
 from rose.execution.database import Database, DatabaseUnavailable, Failure
@@ -147,7 +147,7 @@ def before_judging(examination: Examination, metrics: tuple[str, ...] = ()) -> R
     for gold in examination.golds + examination.failed_golds:
         notes += _notes("gold", gold, examination)
     if examination.match and not examination.ex:
-        notes.append(Note("prediction", "same-rows", _why_ex_differs(examination.match)))
+        notes.append(Note("prediction", "same-rows", _why_ex_differs(examination, examination.match)))
     result = Result(
         question_id=case.question_id,
         db_id=case.db_id,
@@ -187,7 +187,12 @@ def judged(result: Result, verdict: Verdict) -> Result:
     )
 
 
-def _why_ex_differs(match: Match) -> str:
+def _why_ex_differs(examination: Examination, match: Match) -> str:
+    ours, theirs = examination.prediction.table, examination.golds[0].table
+    if isinstance(ours, MarkedTable) and not ours.comparable:
+        return "has the gold's rows, but EX is 0 for any result that holds an array, a JSON structure or NaN"
+    if set(ours.rows) == set(theirs.rows):
+        return "has the gold's rows in another type or precision, which EX counts as a difference"
     if list(match.columns) == sorted(match.columns):
         return "has the gold's rows but for noise in the last digits of a number, which EX counts as a difference"
     return "has the gold's rows with the columns in another order, which EX counts as a difference"
