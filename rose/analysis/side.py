@@ -20,10 +20,11 @@ from rose.limits import Limits
 from rose.phrases import counted, one_line, shorten
 from rose.sql.canonical import canonical
 from rose.sql.query import Query, split_statements, write_refusal
+from rose.sql.replies import Final, final_sql
 from rose.sql.schema import Relation
-from rose.sql.tokens import unfence
 
 _PROBE_FACTOR = 20  # a probe may cost this many times what its query did
+_REPLY_FACTOR = 20  # a reply, with its reasoning, may be this many times as long as a query
 _CHEAP_SECONDS = 0.05
 _OTHER_CHECKS = tuple(check for check in CHECKS if check is not check_ranking)
 
@@ -39,10 +40,12 @@ class Checked(NamedTuple):
 class Side:
     """A query and its result. Each piece of work is done once, on first use, however many threads share it."""
 
+    writes = False
+
     def __init__(self, answer: Answer | None, database: Database, limits: Limits, now: datetime) -> None:
         self.database = database
         self.query: Query | None = None
-        self.fenced = False
+        self.taken: Final | None = None  # if the SQL was only part of a reply
         self.now, self._limits = now, limits
         self._lock = threading.RLock()
         self._execution: Execution | None = None
@@ -56,11 +59,15 @@ class Side:
             self._execution = Execution(failure)
 
     def _read(self, text: str, limits: Limits) -> Failure | None:
-        if len(text.encode(errors="replace")) > limits.sql_bytes:
-            return Failure("limit", f"is longer than the limit of {limits.sql_bytes:,} bytes")
-        if (inner := unfence(text)) is not None:
-            text, self.fenced = inner, True
-        self.query = Query(text, self.database.dialect)
+        too_long = Failure("limit", f"is longer than the limit of {limits.sql_bytes:,} bytes")
+        if len(text) > _REPLY_FACTOR * limits.sql_bytes:
+            return too_long
+        final = final_sql(text, self.database.dialect, writes=self.writes)
+        if final.sql is None:
+            return Failure("error", f"holds no SQL: {final.account}")
+        if len(final.sql.encode(errors="replace")) > limits.sql_bytes:
+            return too_long
+        self.query, self.taken = Query(final.sql, self.database.dialect), final if final.account else None
         if not self.query.tokens:
             return Failure("missing", "is empty")
         refusal = self._refusal(self.query)

@@ -25,7 +25,7 @@ class Group:
     trajectories: Sequence[Trajectory]
 
     def cases(self) -> list[Case]:
-        return [replace(self.case, prediction=trajectory.sql) for trajectory in self.trajectories]
+        return [replace(self.case, prediction=trajectory.prediction) for trajectory in self.trajectories]
 
 
 def group_of(task: Mapping[str, Any], rollouts: Iterable[object], source: str = "task") -> Group:

@@ -10,7 +10,8 @@ from typing import Any, NamedTuple
 
 from rose.errors import InputError
 from rose.formats.fields import sql_prediction
-from rose.phrases import shown
+from rose.phrases import encodable, shown
+from rose.sql.replies import has_answer, portable_sql
 
 PAYLOADS = {
     "explore_schema": "tool_call",
@@ -20,7 +21,6 @@ PAYLOADS = {
 }
 _TAG = re.compile(r"<(/?)(think|action|tool_call|schema|answer)>")
 _ROLE = re.compile(r"<\|im_start\|>(\w+)\n?")
-_FENCE = re.compile(r"(```|''')(?:sql(?:ite)?\b)?(.*)\1", re.IGNORECASE | re.DOTALL)
 # Only at the start of a line, since the rows that a query returned may speak of errors too.
 _COMPLAINT = re.compile(
     r"^[^\w\n]{0,9}(?:(?:\w+ )?\w*error\b.*\b(?:syntax|format)\b|(?:syntax|format) error|invalid format)",
@@ -98,14 +98,25 @@ class Trajectory:
             return "The feedback reports a format or syntax error."
         return None
 
-    @property
+    @cached_property
+    def reply(self) -> str | None:
+        """The last turn with an <answer>, or else the last turn, unless that only calls a tool."""
+        for turn in reversed(self.turns):
+            if turn.contents("answer"):
+                return turn.text
+            if turn is self.turns[-1] and has_answer(turn.text) and portable_sql(turn.text):
+                return turn.text
+        last = self.turns[-1] if self.turns else None
+        return last.text if last and not last.calls and "<tool_call>" not in last.text else None
+
+    @cached_property
     def sql(self) -> str | None:
-        if not (found := self._last("answer")):
-            return None
-        answer = found[1].content
-        # Three apostrophes also occur within SQL, where a string ends with a quote.
-        fenced = _FENCE.match(answer, max(answer.find("```"), 0))
-        return sql_prediction(fenced[2].strip() if fenced else answer)
+        return sql_prediction(portable_sql(self.reply)) if self.reply else None
+
+    @property
+    def prediction(self) -> str | None:
+        """Rollouts with the same SQL share a verdict. A reply with none is scored whole, which says what it lacks."""
+        return self.sql or (encodable(self.reply) if self.reply and self.reply.strip() else None)
 
     @property
     def proposal(self) -> object:
@@ -197,10 +208,15 @@ def _from_text(text: str) -> Trajectory:
         return Trajectory(turns, feedback)
     # With no markers, a turn runs from its thought to its last block, and the rest is what it was told.
     blocks = Turn(text).blocks
+    if not any(block.tag in ("action", "tool_call") for block in blocks):
+        return Trajectory([Turn(text)], [])  # nothing was done that could be answered
     firsts = [index for index, block in enumerate(blocks) if index == 0 or block.tag == "think"]
     for first, following in pairwise([*firsts, len(blocks)]):
         start, end = blocks[first].start, blocks[following - 1].end
         turns.append(Turn(text[start:end], offset=start))
         told = text[end : blocks[following].start if following < len(blocks) else None]
+        told, unclosed, rest = told.partition("<think>")
         feedback.append(told.replace("<tool_response>", "\n"))
+        if unclosed:  # a thought that never ends hides the blocks after it
+            turns.append(Turn(unclosed + rest, offset=end + len(told)))
     return Trajectory(turns, feedback)

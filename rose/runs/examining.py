@@ -23,6 +23,7 @@ from rose.judging.offline.writes import decide_write
 from rose.judging.precedents import Precedents, find_precedents
 from rose.judging.verdict import GOLD_WRONG, Verdict
 from rose.limits import Limits
+from rose.phrases import encodable, shorten
 from rose.runs.plan import Plan
 from rose.runs.result import Note, Preview, Result, Status, printable, unscored
 from rose.runs.rulings import NO_RULINGS, RunRulings, overruled
@@ -204,9 +205,13 @@ def _without_gold(failures: list[Failure]) -> tuple[Status, str]:
     return "gold-timeout" if failures[0].kind == "timeout" else "gold-error", f"The gold {failures[0].message}."
 
 
+_NOTED_SQL = 200  # characters
+
+
 def _notes(name: Literal["prediction", "gold"], side: Side, examination: Examination) -> Iterator[Note]:
-    if side.fenced:
-        yield Note(name, "fenced", "the SQL was taken out of a Markdown fence")
+    if taken := side.taken:
+        sql = shorten(encodable(" ".join((taken.sql or "").split())), _NOTED_SQL)
+        yield Note(name, "fenced" if taken.fenced else "extracted", f"the SQL was taken out of {taken.account}: {sql}")
     if side.execution.reads_clock:
         yield Note(name, "clock", f"depends on the clock, which was pinned to {examination.now.isoformat(' ')}")
     if name == "gold" and side.failure:

@@ -13,6 +13,7 @@ from rose.errors import InputError
 from rose.limits import Limits
 from rose.runs.options import ScoringOptions
 from rose.runs.result import Result
+from rose.sql import replies
 
 Kind = Literal["score", "audit", "validation"]
 Pins = dict[str, dict[str, str]]  # by db_id: the digest and engine of each database that is present
@@ -68,7 +69,7 @@ class Plan(ScoringOptions):
 
     @cached_property
     def _settings_digest(self) -> str:
-        settings = self.fingerprint, _bounds(self.limits), RULE, self.repeat, self.also, __version__
+        settings = self.fingerprint, _bounds(self.limits), RULE, replies.RULE, self.repeat, self.also, __version__
         return digest(*settings, *self._other_options.items())
 
     @property

@@ -42,7 +42,7 @@ class Query:
     @property
     def is_sql(self) -> bool:
         """Whether it starts as some statement does, permitted or not."""
-        return fold(self.tokens[0].text) in (*self.dialect.query_starts, *self.dialect.write_starts, *_OTHER_STARTS)
+        return fold(self.tokens[0].text) in statement_starts(self.dialect)
 
     @property
     def statement(self) -> str:
@@ -71,6 +71,11 @@ class Query:
     @cached_property
     def _nodes(self) -> list[exp.Expr]:
         return list(self.tree.walk()) if self.tree else []
+
+
+def statement_starts(dialect: Dialect) -> tuple[str, ...]:
+    """The first words of statements, permitted or not."""
+    return *dialect.query_starts, *dialect.write_starts, *_OTHER_STARTS
 
 
 def split_statements(query: Query) -> list[str]:

@@ -1,17 +1,16 @@
-"""Takes SQL out of a Markdown fence, and splits it into tokens exactly as its engine does.
+"""Splits SQL into tokens exactly as its engine does.
 
 sqlglot's tokenizer also knows nested and template comments, so code that the engine runs could hide
 from the judge inside what sqlglot takes for a comment.
 """
 
 import re
+from collections.abc import Iterator
 from functools import cache
 from typing import NamedTuple
 
-from rose.engines import Dialect, dialects
+from rose.engines import Dialect
 from rose.engines.sqlite import SQLITE
-
-_STARTS_AS_SQL = re.compile(r"\s*(?:(?:select|with|values)\b|--|/\*)", re.IGNORECASE)
 
 
 @cache
@@ -35,7 +34,13 @@ class Token(NamedTuple):
 
 def tokenize(sql: str, dialect: Dialect = SQLITE) -> list[Token]:
     """The tokens without white space, comments, or semicolons at either end."""
-    tokens, start = [], 0
+    tokens = list(scan(sql, dialect))
+    kept = [index for index, token in enumerate(tokens) if token.text != ";"]
+    return tokens[kept[0] : kept[-1] + 1] if kept else []
+
+
+def scan(sql: str, dialect: Dialect, start: int = 0) -> Iterator[Token]:
+    """The tokens from `start` on, semicolons included, for a reader that may stop early."""
     while start < len(sql):
         for match in _pattern(tuple(dialect.tokens.items())).finditer(sql, start):
             start = match.end()
@@ -43,9 +48,7 @@ def tokenize(sql: str, dialect: Dialect = SQLITE) -> list[Token]:
                 start = _end_of_nested_comment(sql, match.start())
                 break
             if match.lastgroup != "blank":
-                tokens.append(Token(match.lastgroup or "", match.group(), match.start()))
-    kept = [index for index, token in enumerate(tokens) if token.text != ";"]
-    return tokens[kept[0] : kept[-1] + 1] if kept else []
+                yield Token(match.lastgroup or "", match.group(), match.start())
 
 
 def _end_of_nested_comment(sql: str, start: int) -> int:
@@ -55,15 +58,3 @@ def _end_of_nested_comment(sql: str, start: int) -> int:
         if not depth:
             return mark.end()
     return len(sql)
-
-
-def unfence(text: str) -> str | None:
-    """The content of the text's one fenced block, or None if that is not what the text is."""
-    opening = re.search(r"`{3,}", text)
-    parts = re.split(f"{opening[0]}(?!`)", text) if opening else []
-    # In text that starts as SQL, backticks belong to a literal or a name.
-    if len(parts) not in (2, 3) or _STARTS_AS_SQL.match(parts[0]):
-        return None
-    tags = "|".join(tag for dialect in dialects() for tag in dialect.fence_tags)
-    language = re.match(rf"[ \t]*(?:sql|text|{tags})\b", parts[1], re.IGNORECASE)
-    return parts[1][language.end() if language else 0 :].strip()

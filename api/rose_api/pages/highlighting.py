@@ -4,7 +4,9 @@ from collections import defaultdict
 from difflib import SequenceMatcher
 from typing import NamedTuple
 
-from rose.sql.tokens import Token, tokenize, unfence
+from rose.engines.sqlite import SQLITE
+from rose.sql.replies import final_sql
+from rose.sql.tokens import Token, tokenize
 
 _CLAUSES = {"SELECT", "FROM", "WHERE", "GROUP", "HAVING", "ORDER", "LIMIT", "UNION", "INTERSECT", "EXCEPT", "WINDOW"}
 _JOINING = {"JOIN", "INNER", "LEFT", "RIGHT", "FULL", "CROSS", "NATURAL", "OUTER"}
@@ -32,10 +34,10 @@ class _Word(NamedTuple):
 
 def highlighted(sql: str, other: object = None) -> list[Stretch]:
     """Only white space is changed: a query written on one line gets a line for each clause."""
-    tokens = tokenize(sql) if unfence(sql) is None else _fenced_tokens(sql)
+    tokens = _final_tokens(sql)
     if len(tokens) > _MOST_TOKENS:
         return [Stretch(False, [Piece("", sql)])]
-    differing = _differing(tokens, tokenize(unfence(other) or other)) if isinstance(other, str) else set()
+    differing = _differing(tokens, _final_tokens(other)) if isinstance(other, str) else set()
     stretches = [Stretch(False, [])]
     on_one_line, end, depth = "\n" not in sql.strip(), 0, 0
 
@@ -57,9 +59,10 @@ def highlighted(sql: str, other: object = None) -> list[Stretch]:
     return stretches
 
 
-def _fenced_tokens(text: str) -> list[Token]:
-    query = unfence(text) or ""
-    start = text.find(query, text.find("```"))
+def _final_tokens(text: str) -> list[Token]:
+    query = final_sql(text, SQLITE).sql or ""
+    if (start := text.rfind(query)) < 0:  # JSON spells it with escapes
+        return []
     return [token._replace(start=token.start + start) for token in tokenize(query)]
 
 
