@@ -40,6 +40,7 @@ _EVENT = re.compile(rf"{_MARKS} | `(?P<inline>[^`\n]++)`(?!`) | (?P<gap>\n | [:\
 _BLANK = re.compile(r"[\s\ufeff]*")
 _LABEL = re.compile(r"[ \t]*(?:(\w*sql\w*|text)\b|([\w+#-]+)(?=[ \t]*\r?\n))", re.IGNORECASE)
 _NEUTRAL_LABELS = ("", "text", "txt", "plaintext", "markdown", "json", "xml")
+_BACKTICKS = re.compile(r"`{3,}")
 _FENCE_LINE = re.compile(r"\n[ \t]*(`{3,})[ \t]*\r?\n")
 # Three apostrophes also occur within SQL, where a string ends with a quote.
 _APOSTROPHES_END = re.compile(r"^[ \t]*'''[ \t]*\r?$|'''(?=\s*(?:</\w+>|\Z))", re.MULTILINE)
@@ -310,7 +311,12 @@ class _Reader:
         for token in self._tokens(start):
             if token.text[0] in "`[" and _MARK.match(text, token.start):
                 return token.start
-            if token.kind == "symbol" and ("<" in token.text or "~" in token.text):
+            if token.text[0] == "`" and (
+                run := _BACKTICKS.search(text, token.start, token.start + len(token.text) + 9)
+            ):
+                if run.start() < token.start + len(token.text):  # a fence straight after a name in backticks
+                    return run.end() - 3
+            elif token.kind == "symbol" and ("<" in token.text or "~" in token.text):
                 # PostgreSQL reads *</ as one operator.
                 if mark := next(
                     filter(None, (_MARK.match(text, token.start + i) for i in range(len(token.text)))), None

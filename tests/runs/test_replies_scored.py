@@ -1,7 +1,5 @@
 """Replies as models write them, through scoring, candidates and rewards."""
 
-import pytest
-
 import rose
 from rose.rewards import Rewarder
 from rose.sql import replies
