@@ -2,11 +2,11 @@
 
 import json
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import UTC, date, datetime, time
 from decimal import Decimal
 from importlib import import_module
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from rose.cases import Cell
 
@@ -14,6 +14,14 @@ Address = dict[str, Any]  # host, port, user, password, database, options, and t
 # relation, column, type, whether it is in the primary key, the table and column that it refers to, comment
 SchemaRow = tuple[str, str, str, bool, str | None, str | None, str | None]
 Content = tuple[Sequence[str], Sequence[Any]]  # column names and rows
+
+
+class Difference(NamedTuple):
+    """How a table has changed. A column that it has gained counts as having been NULL."""
+
+    name: str
+    columns: Sequence[str]  # its new ones, or its old ones if it was dropped
+    rows: Iterable[tuple[Sequence[Any], int]]  # each with the number of times it was gained, which is below 0 if lost
 
 
 class QueryFault(Exception):
@@ -42,8 +50,8 @@ class ServerFault(Unreachable):
     """The server answers, but with trouble of its own, such as a full disk or another session's lock."""
 
 
-class SetupFault(Unreachable):
-    """The case's set-up SQL failed."""
+class StartOver(Exception):
+    """A copier gives up a short cut. The task is run again on a new copy, whose address has `started_over`."""
 
 
 class LazyLibrary:
@@ -83,17 +91,20 @@ class Copier(Connection, Protocol):
 
     def execute(self, sql: str) -> Content: ...
 
-    def mark(self) -> None:
-        """Notes the present state, which `touched` compares with and `rewind` returns to."""
+    def mark(self, statements: Sequence[str]) -> None:
+        """Notes the present state, which `differences` compares with. These statements will follow."""
 
-    def touched(self) -> list[str]: ...
+    def settle(self) -> None:
+        """Checks what a commit would."""
 
-    def definitions(self) -> dict[str, str]: ...
+    def definitions(self) -> dict[str, str]:
+        """Returns the definition of each object, under its kind and name, such as "view tall"."""
 
-    def content(self, name: str) -> Content:
-        """Returns a table's rows, or nothing if there is no such table."""
+    def read_view(self, name: str) -> None:
+        """Has the engine work out all of a view's rows, and keeps none."""
 
-    def rewind(self) -> None: ...
+    def differences(self, redefined: Sequence[str]) -> Iterator[Difference]:
+        """Yields the tables and views that may have changed, by name. Those in `redefined` have another definition."""
 
 
 def cell(value: object) -> Cell:

@@ -69,9 +69,9 @@ def translated(connection: "psycopg.Connection[Any]") -> Iterator[None]:
         raise fault(message) from None
 
 
-def table_checksums(connection: "psycopg.Connection[Any]", kinds: str = "'r', 'm'") -> dict[str, str]:
+def table_checksums(connection: "psycopg.Connection[Any]") -> dict[str, str]:
     names = connection.execute(
-        f"SELECT c.oid::regclass::text FROM {RELATIONS} WHERE relkind IN ({kinds}) AND relispopulated "
+        f"SELECT c.oid::regclass::text FROM {RELATIONS} WHERE relkind IN ('r', 'm') AND relispopulated "
         "AND has_schema_privilege(n.oid, 'USAGE') AND has_table_privilege(c.oid, 'SELECT') ORDER BY 1"
     )
     total = "SELECT count(*), sum(hashtextextended(rose_row::text, 0)) FROM {} AS rose_row"

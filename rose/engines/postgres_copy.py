@@ -2,15 +2,20 @@
 
 import contextlib
 import uuid
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from rose.engines.driver import (
     Address,
     Content,
+    Difference,
     LazyLibrary,
+    Refusal,
+    ServerFault,
     Unreachable,
 )
-from rose.engines.postgres_connection import REACH_BEYOND_DATA, RELATIONS, connect, table_checksums, translated
+from rose.engines.postgres_connection import REACH_BEYOND_DATA, RELATIONS, connect, translated
+from rose.engines.postgres_snapshot import Snapshot
 
 if TYPE_CHECKING:
     import psycopg
@@ -42,13 +47,27 @@ UNION ALL SELECT 'type ' || t.oid::regtype, coalesce((SELECT string_agg(enumlabe
           FROM pg_type t WHERE typnamespace {_OWN} AND typtype IN ('e', 'd')"""
 
 
+@contextlib.contextmanager
+def _in_one_transaction() -> Iterator[None]:
+    """Some SQL fails only because the copy never commits."""
+    try:
+        yield
+    except psycopg.Error as error:
+        message = error.diag.message_primary or ""
+        # A new value of an enum is used, a table with deferred checks is altered, or an index is built concurrently.
+        if error.sqlstate in ("55P04", "55006") or (error.sqlstate == "25001" and "CONCURRENTLY" in message):
+            raise ServerFault(f"a task runs in one transaction, in which this is not possible: {message}") from None
+        if error.sqlstate in ("25001", "2D000"):
+            raise Refusal(message) from None
+        raise
+
+
 class PostgresCopier:
     """Never commits, so that what belongs to the whole server, such as roles, also stays as it is."""
 
     def __init__(self, address: Address, seconds: float, memory_mib: int) -> None:
         self._address, self._name = address, _PREFIX + uuid.uuid4().hex
         self._keeper = connect(address, 600, dbname="postgres")
-        self._before: dict[str, str] = {}
         try:
             if not address["privileged"] and (excess := self._keeper.execute(REACH_BEYOND_DATA).fetchone()):
                 raise Unreachable(f"the role in ROSE_COPY_URL {excess[0]}. Use another, or pass --allow-privileged")
@@ -78,31 +97,40 @@ class PostgresCopier:
 
     def execute(self, sql: str) -> Content:
         # In a pipeline the server takes one statement at most.
-        with translated(self._connection), self._connection.pipeline():
+        with translated(self._connection), _in_one_transaction(), self._connection.pipeline():
             cursor = self._connection.execute(sql.encode())
         with translated(self._connection):
             return [column.name for column in cursor.description or ()], cursor.fetchall() if cursor.description else []
 
-    def mark(self) -> None:
-        with translated(self._connection):
-            self._before = table_checksums(self._connection, "'r', 'm', 'v'")
-        self.execute("SAVEPOINT rose")
+    def mark(self, statements: Sequence[str]) -> None:
+        with self._unhurried():
+            # Set-up SQL that no commit would accept must not fail the write that follows it.
+            self._connection.execute("SAVEPOINT rose; SET CONSTRAINTS ALL IMMEDIATE; ROLLBACK TO rose")
+            self._snapshot = Snapshot(self._connection)
+            self._connection.execute("SAVEPOINT rose")
 
-    def touched(self) -> list[str]:
-        self.execute("SET CONSTRAINTS ALL IMMEDIATE")  # what a commit would have checked
-        with translated(self._connection):
-            after = table_checksums(self._connection, "'r', 'm', 'v'")
-        return sorted(name for name in after.keys() | self._before.keys() if after.get(name) != self._before.get(name))
+    def settle(self) -> None:
+        self.execute("SET CONSTRAINTS ALL IMMEDIATE")
 
     def definitions(self) -> dict[str, str]:
-        return dict(self.execute(_DEFINITIONS)[1])
+        with self._unhurried():
+            return dict(self.execute(_DEFINITIONS)[1])
 
-    def content(self, name: str) -> Content:
-        exists = self._connection.execute("SELECT to_regclass(%s)", (name,)).fetchall()[0][0]
-        return self.execute(f"SELECT * FROM {name}") if exists else ((), ())
+    def read_view(self, name: str) -> None:
+        self.execute(f"SELECT count(rose_row::text) FROM {name} rose_row")
 
-    def rewind(self) -> None:
-        self.execute("ROLLBACK TO rose")
+    def differences(self, redefined: Sequence[str]) -> Iterator[Difference]:
+        with self._unhurried():
+            yield from self._snapshot.differences()
+
+    @contextlib.contextmanager
+    def _unhurried(self) -> Iterator[None]:
+        """The query's time limit is not for our own work. After a failure the copy is not used again."""
+        with translated(self._connection):
+            (limit,) = self._connection.execute("SHOW statement_timeout").fetchall()[0]
+            self._connection.execute("SET statement_timeout = '1h'")
+            yield
+            self._connection.execute("SELECT set_config('statement_timeout', %s, false)", (limit,))
 
     def interrupt(self) -> None:
         with contextlib.suppress(psycopg.Error):

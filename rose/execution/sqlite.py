@@ -62,7 +62,8 @@ class SqliteDatabase:
         self, setup: Sequence[str], statements: Sequence[str], now: datetime, limits: Limits, *, writes: bool
     ) -> Execution:
         job = {"action": "apply", "setup": list(setup), "statements": list(statements), "writes": writes}
-        return self._pool.drive(SqliteCopier, now, limits, address={"uri": self._uri}, **job)
+        address = {"uri": self._uri, "digest": self.digest}
+        return self._pool.drive(SqliteCopier, now, limits, address=address, **job)
 
     def scratch(
         self, creates: str, fillings: Sequence[str], queries: Sequence[str], now: datetime, limits: Limits

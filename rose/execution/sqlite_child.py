@@ -173,7 +173,7 @@ class Sandbox:
             with contextlib.suppress(sqlite3.OperationalError):
                 connection.execute(f"SELECT * FROM {source} LIMIT 1").fetchall()
         self.pin(connection)
-        connection.set_authorizer(_authorize)
+        connection.set_authorizer(authorize_reading)
         return connection
 
     def pin(self, connection: sqlite3.Connection) -> None:
@@ -238,7 +238,7 @@ class Sandbox:
 
             def ask(sql: str) -> tuple[object, ...]:
                 self.chance.seed(0)
-                connection.set_authorizer(_authorize)
+                connection.set_authorizer(authorize_reading)
                 connection.set_progress_handler(Meter(deadline - time.process_time(), budget), STEPS_PER_CHECK)
                 failures = contextlib.suppress(sqlite3.Error, ValueError, MemoryError)
                 with failures, contextlib.closing(connection.execute(sql)) as cursor:
@@ -277,7 +277,7 @@ def too_much_memory(memory_mib: int) -> Outcome:
     return "limit", f"needs more than the limit of {memory_mib:,} MiB of memory", []
 
 
-def _authorize(action: int, first: str | None, second: str | None, *_: str | None) -> int:
+def authorize_reading(action: int, first: str | None, second: str | None, *_: str | None) -> int:
     if action == sqlite3.SQLITE_FUNCTION and second in ("load_extension", "fts3_tokenizer"):
         return sqlite3.SQLITE_DENY
     if action == sqlite3.SQLITE_PRAGMA:
@@ -289,10 +289,10 @@ def _authorize(action: int, first: str | None, second: str | None, *_: str | Non
 
 
 def _authorize_building(action: int, first: str | None, second: str | None, *_: str | None) -> int:
-    return sqlite3.SQLITE_OK if action in BUILDING else _authorize(action, first, second)
+    return sqlite3.SQLITE_OK if action in BUILDING else authorize_reading(action, first, second)
 
 
-def _end_in(seconds: float) -> None:
+def end_in(seconds: float) -> None:
     """Watchdogs that need no interpreter lock, and work even if the parent is gone. 0 calls them off.
 
     SIGPROF ends a process that has used its time. SIGALRM ends one that was kept from using it for much longer.
@@ -324,9 +324,9 @@ def serve(memory_mib: int, handle: Callable[..., tuple[Outcome, bool, float]], g
     replies.flush()
     while True:  # until the parent closes the pipe
         *work, now, seconds, rows, budget = marshal.load(requests)
-        _end_in(seconds + grace_seconds)
+        end_in(seconds + grace_seconds)
         (kind, detail, chunks), reads_clock, cost = handle(*work, now, seconds, rows, budget)
-        _end_in(0)
+        end_in(0)
         marshal.dump((kind, detail, reads_clock, cost, [len(chunk) for chunk in chunks]), replies)
         replies.writelines(chunks)
         replies.flush()

@@ -82,7 +82,7 @@ def test_a_query_sees_what_its_set_up_left(place):
     assert [(r.ex, r.score is None) for r in rose.score(cases, place).results] == [
         (1, False),
         (1, False),
-        (0, False),
+        (None, True),  # the gold is refused too
         (None, True),
     ]
 
