@@ -8,11 +8,12 @@ from functools import partial
 
 from rose.analysis.comparison import same_rows
 from rose.analysis.examination import Examination
-from rose.analysis.side import Side
-from rose.cases import Cell, Table
+from rose.analysis.side import CopiedSide, Side
+from rose.cases import Cell, Row, Table
+from rose.engines import Dialect
 from rose.sql.tokens import tokenize
 
-_THIS_YEAR = re.compile(r"YEAR\s*\(\s*CURDATE\s*\(\s*\)\s*\)", re.IGNORECASE)
+_THIS_YEAR = re.compile(r"YEAR\s*\(\s*CURDATE\s*\(\s*\)\s*\)\s*", re.IGNORECASE)
 _SPIDER2_TOLERANCE = 0.01
 # Spider 2.0 reads results with pandas. This is what pandas reads as missing, as a truth value and as a number.
 _MISSING = frozenset(
@@ -27,7 +28,7 @@ _Value = int | float | str
 
 def spider_match(prediction: Side, gold: Side) -> bool:
     """Spider's execution match, on the one database: DISTINCT is dropped, and rows are a multiset or a list."""
-    predicted, wanted = _result(prediction), _result(gold)
+    predicted, wanted = _result(prediction, predicted=True), _result(gold, predicted=False)
     if predicted is None or wanted is None:
         return False
     return same_result(predicted, wanted, ordered=bool(gold.query and "order by" in gold.query.text.lower()))
@@ -37,6 +38,10 @@ def same_result(predicted: Table, gold: Table, *, ordered: bool) -> bool:
     """Whether the rows are exactly equal under some order of the columns."""
     if not predicted.rows or not gold.rows:
         return not predicted.rows and not gold.rows
+    # The script first compares each row's cells sorted as text, in which order 1 and 1.0 can part ways.
+    ours, theirs = (list(map(_sorted_as_text, table.rows)) for table in (predicted, gold))
+    if (ours != theirs) if ordered else (set(ours) != set(theirs)):
+        return False
     if ordered:
         return Counter(zip(*predicted.rows, strict=True)) == Counter(zip(*gold.rows, strict=True))
     codes: dict[Cell, int] = {}  # whole numbers, to which `same_rows` allows no rounding noise
@@ -47,20 +52,36 @@ def same_result(predicted: Table, gold: Table, *, ordered: bool) -> bool:
     return same_rows(left, right) is not None
 
 
-def _result(side: Side) -> Table | None:
+def _sorted_as_text(row: Row) -> Row:
+    return tuple(sorted(row, key=lambda cell: f"{cell!s}{type(cell)}"))
+
+
+def _result(side: Side, *, predicted: bool) -> Table | None:
+    """Spider runs a rewritten query, which may work where the original fails, or the other way round."""
     query = side.query
-    if query and query.tokens and (sql := _rewritten(query.statement)) != query.statement:
-        # Not a probe, whose small allowance of work would fail a heavy query that is right.
-        side = side.beside(sql)
-    return None if side.failure else side.table
+    if query and query.tokens and not isinstance(side, CopiedSide):
+        # Early models wrote "value" for every literal. The script replaces it even inside names and strings.
+        sql = _rewritten(query.statement.replace("value", "1") if predicted else query.statement, query.dialect)
+        if sql != query.statement:
+            side = side.beside(sql)  # not a probe, whose small allowance of work would fail a heavy query that is right
+    if side.failure:
+        return None
+    return Table(side.table.columns, [tuple(map(_decodable, row)) for row in side.table.rows])
 
 
-def _rewritten(sql: str) -> str:
-    sql = _THIS_YEAR.sub("2020", sql.replace("> =", ">=").replace("< =", "<=").replace("! =", "!="))
-    for token in reversed(tokenize(sql)):
-        if token.text.lower() == "distinct":
+def _rewritten(sql: str, dialect: Dialect) -> str:
+    sql = sql.replace("> =", ">=").replace("< =", "<=").replace("! =", "!=")
+    for token in reversed(tokenize(sql, dialect)):
+        if token.text == ";":  # only the first statement is kept
+            sql = sql[: token.start]
+        elif token.text.lower() == "distinct":
             sql = sql[: token.start] + sql[token.start + len(token.text) :]
-    return sql
+    return _THIS_YEAR.sub("2020", sql)
+
+
+def _decodable(cell: Cell) -> Cell:
+    """The script drops the bytes of a text that are not UTF-8."""
+    return cell.encode(errors="ignore").decode() if isinstance(cell, str) and not cell.isascii() else cell
 
 
 def spider2_match(predicted: Table, gold: Table) -> bool:
@@ -120,9 +141,8 @@ def _best(compare: Callable[[Table, Table], float], examination: Examination) ->
 
 
 def _spider(examination: Examination) -> float:
-    prediction = examination.prediction
     golds = examination.golds + examination.failed_golds  # Spider's rewriting repairs some golds
-    return float(not prediction.failure and any(spider_match(prediction, gold) for gold in golds))
+    return float(any(spider_match(examination.prediction, gold) for gold in golds))
 
 
 # Each from 0 to 1, for a case that has a gold.

@@ -9,6 +9,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import lru_cache
+from itertools import takewhile
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -29,6 +30,7 @@ _BY_LETTERS = {name.replace("_", ""): name for name in _FIELDS}
 _DELIMITERS = ",\t;|"
 _TITLE_LINES = 20
 _WORDS = re.compile(r"[^\W\d][\w ]*")
+_QUERY = re.compile(r"\bSELECT\b|(?i:\bselect\s.*\bfrom\b|^\s*select\s.*,)")
 _QUOTING = "Put text that holds a delimiter, quote or line break in double quotes, and double its quotes."
 # As an integer is written, or a data frame writes one in a column with gaps. "007" stays text.
 _INTEGER = re.compile(r"(0|-?[1-9][0-9]{0,17})(?:\.0)?")
@@ -56,9 +58,11 @@ class Header:
 
 def find_header(text: str) -> Header:
     """The early line that names most case fields or, if none names any, has most cells of plain words."""
-    lines = text.split("\n", _TITLE_LINES)[:_TITLE_LINES]
+    lines = [line[:10_000] for line in text.split("\n", _TITLE_LINES)[:_TITLE_LINES]]
+    # A query's columns may be named like fields, and no header comes after the first query.
+    lines = list(takewhile(lambda line: not _QUERY.search(line), lines)) or [""]
     candidates = [
-        Header(above, delimiter, next(csv.reader([line[:10_000]], delimiter=delimiter, skipinitialspace=True)))
+        Header(above, delimiter, next(csv.reader([line], delimiter=delimiter, skipinitialspace=True)))
         for above, line in enumerate(lines)
         for delimiter in _DELIMITERS
     ]

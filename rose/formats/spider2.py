@@ -3,19 +3,18 @@
 The benchmark's gold SQL can be stale, so only its result tables are used as golds.
 """
 
-import csv
-import io
-import math
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
-from rose.cases import Answer, Case, Cell, Context, Row, Table
+from rose.cases import Answer, Case, Context, Table
 from rose.errors import InputError
 from rose.formats.fields import case_from_record, text_from
 from rose.formats.records import Record, read_objects
+from rose.formats.result_tables import read_table, with_whole_cells
 from rose.formats.text import read_text
 from rose.phrases import listed
 
@@ -25,13 +24,6 @@ _GOLD_FOLDERS = ("gold", "evaluation_suite/gold")
 _DOCUMENT_FOLDERS = ("documents", "resource/documents")
 
 _ALTERNATIVE = re.compile(r"(.+)_[a-z]")
-
-# No number is printed with a leading zero or a plus sign, so "007" and "+44" stay text.
-_INTEGER = re.compile(r"-?(0|[1-9][0-9]{0,18})")
-_REAL = re.compile(r"-?(0|[1-9][0-9]*)(\.[0-9]+([eE][-+]?[0-9]+)?|[eE][-+][0-9]+)")
-_TRUTHS = {"True": 1, "False": 0, "true": 1, "false": 0}
-_NULLS = {"NULL", "NaN", "nan", "None"}  # only among numbers, where they cannot be words
-_MEND = "Save it as comma-separated values under one header row, with quotes round text that holds a comma."
 
 
 def is_task(record: Record) -> bool:
@@ -45,7 +37,11 @@ def read_tasks(records: Sequence[Record], path: Path, warnings: list[str]) -> li
     golds = read_golds(gold_folder, (str(case.question_id) for case in cases), warnings) if gold_folder else {}
     available = {file.name: file for name in _DOCUMENT_FOLDERS for file in (path.parent / name).glob("*")}
     names = [text_from(record.fields.get("external_knowledge"), "external_knowledge", record) for record in records]
-    contexts = {name: Context(documents=(read_text(available[name]),)) for name in set(names) if name in available}
+    contexts = {
+        name: Context(documents=(read_text(available[name], may_be_empty=True),))
+        for name in set(names)
+        if name in available
+    }
     cases = [
         replace(case, golds=golds.get(str(case.question_id), case.golds), context=contexts.get(name, case.context))
         for case, name in zip(cases, names, strict=True)
@@ -86,7 +82,7 @@ def warn_of_strangers(folder: Path, found: Mapping[str, Path], ids: Collection[s
 def read_answer(path: Path, warnings: list[str]) -> str | Table | None:
     """A file that cannot be read is one failed prediction, not a fault of the whole submission."""
     try:
-        return read_table(path) if path.suffix.lower() == ".csv" else read_text(path)
+        return read_table(path, warnings) if path.suffix.lower() == ".csv" else read_text(path)
     except InputError as error:
         warnings.append(f"{error} It counts as no answer.")
         return None
@@ -105,7 +101,7 @@ def read_golds(folder: Path, ids: Iterable[str], warnings: list[str]) -> dict[st
         for path in sorted(folder.glob("*eval.jsonl"))
         for record in read_objects(path)
     }
-    golds = {task: _tables(files[task], standards.get(task)) for task in ids if task in files}
+    golds = {task: _tables(files[task], standards.get(task), warnings) for task in ids if task in files}
     if unlisted := [task for task in golds if task not in standards]:
         warnings.append(f"{folder}: no *eval.jsonl lists these tasks, so every column is required: {listed(unlisted)}")
     if ordered := [t for t in golds if t in standards and standards[t].fields.get("ignore_order") is False]:
@@ -113,64 +109,37 @@ def read_golds(folder: Path, ids: Iterable[str], warnings: list[str]) -> dict[st
     return golds
 
 
-def _tables(paths: list[Path], standard: Record | None) -> tuple[Table, ...]:
-    if standard is None:
-        return tuple(map(read_table, paths))
-    required = standard.fields.get("condition_cols")
-    if required in (None, [], [[]], [None]):
-        required = []
-    nested = isinstance(required, list) and required and all(isinstance(each, list) for each in required)
+def _tables(paths: list[Path], standard: Record | None, warnings: list[str]) -> tuple[Table, ...]:
+    """A gold that cannot be used costs that alternative, and not the task or the benchmark."""
+    tables: list[Table] = []
     # The official script never accepts an alternative beyond the last of the nested lists.
-    pairs = zip(paths, required if nested else [required] * len(paths), strict=False)
-    return tuple(_cut(path, columns, standard) for path, columns in pairs)
+    for path, columns in zip(paths, _required(standard, len(paths)), strict=False):
+        try:
+            readings = [read_table(path, warnings), with_whole_cells(path)]
+            tables += [_cut(table, columns, path) for table in readings if table]
+        except InputError as error:
+            warnings.append(f"{error} This gold is left out.")
+    return tuple(tables)
 
 
-def _cut(path: Path, columns: object, standard: Record) -> Table:
-    table = read_table(path)
+def _required(standard: Record | None, files: int) -> list[list[int]]:
+    """The numbers of the required columns, for each gold file. An empty list means all."""
+    required = standard.fields.get("condition_cols") if standard else None
+    if standard is None or required in (None, [], [[]], [None]):
+        return [[]] * files
+    nested = isinstance(required, list) and all(isinstance(each, list) for each in required)
+    lists: Any = required if nested else [required] * files
+    if not all(isinstance(each, list) and all(type(index) is int for index in each) for each in lists):
+        mend = "Give a list of column numbers, or one list for each gold file."
+        raise standard.refusal("condition_cols is not a list of column numbers", mend)
+    return list(lists)
+
+
+def _cut(table: Table, columns: list[int], path: Path) -> Table:
     width = len(table.columns)
-    if not isinstance(columns, list) or not all(type(index) is int and 0 <= index < width for index in columns):
-        problem = f"condition_cols does not fit {path.name}, whose columns are 0 to {width - 1}"
-        raise standard.refusal(problem, "Give a list of column numbers, or one list for each gold file.")
+    if not all(-width <= index < width for index in columns):
+        problem = f"condition_cols asks for columns {listed(columns)}, but the file's are 0 to {width - 1}"
+        raise InputError(problem, source=path, mend="Give one list of columns for each gold file.")
     if not columns:
         return table
     return Table(tuple(table.columns[i] for i in columns), [tuple(row[i] for i in columns) for row in table.rows])
-
-
-def read_table(path: Path) -> Table:
-    """An empty cell is NULL, and a column that holds nothing but numbers is numeric."""
-    text = read_text(path)
-    csv.field_size_limit(max(csv.field_size_limit(), len(text)))
-    reader = csv.reader(io.StringIO(text), strict=True)
-    lines: list[list[str]] = []
-    try:
-        for cells in filter(None, reader):
-            if lines and len(cells) != len(lines[0]):
-                problem = f"the row has {len(cells)} cells and the header {len(lines[0])}"
-                raise InputError(problem, source=path, record=f"line {reader.line_num}", mend=_MEND)
-            lines.append(cells)
-    except csv.Error as error:
-        problem = f"the row's quotes do not pair up ({error})"
-        raise InputError(problem, source=path, record=f"line {reader.line_num}", mend=_MEND) from None
-    header, *rows = lines
-    if len(header) == 1 and re.fullmatch(r"[^();\t]+([;\t][^();\t]+)+", header[0]):
-        raise InputError("the columns are separated by semicolons or tabs", source=path, record="line 1", mend=_MEND)
-    if len(header) > 1 and header[0] and not any(header[1:]):
-        raise InputError("the first row is a title, not a header", source=path, record="line 1", mend=_MEND)
-    columns = [_typed(column) for column in zip(*rows, strict=True)]
-    return Table(tuple(header), list(zip(*columns, strict=True)))
-
-
-def _typed(column: Sequence[str]) -> Row:
-    texts = set(column) - {""}
-    values: dict[str, Cell] = {text: _TRUTHS.get(text) for text in texts}
-    if None in values.values():
-        values = {text: _number(text) for text in texts - _NULLS}
-    if not values or None in values.values():
-        values = {text: text for text in texts}
-    return tuple(map(values.get, column))
-
-
-def _number(text: str) -> int | float | None:
-    if _INTEGER.fullmatch(text):
-        return int(text)
-    return float(text) if _REAL.fullmatch(text) and math.isfinite(float(text)) else None

@@ -15,10 +15,11 @@ from rose.phrases import shown
 _GAP = re.compile(r"[\s\ufeff]*")
 
 
-def read_text(path: Path, *, may_be_empty: bool = False) -> str:
-    """The text of a file, with every line ending as a line feed."""
+def read_text(path: Path, *, may_be_empty: bool = False, keep_endings: bool = False) -> str:
+    """The text of a file, with every line ending as a line feed unless they are to be kept."""
     try:
-        text = path.read_text(encoding="utf-8-sig")
+        with path.open(encoding="utf-8-sig", newline="" if keep_endings else None) as file:
+            text = file.read()
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
         problem = f"the file is not UTF-8 (byte 0x{error.object[error.start]:02x})"

@@ -135,3 +135,27 @@ def test_any_file_is_read_or_refused(tmp_path_factory, pieces, name):
         assert refusal.source == str(path)
     else:
         assert len(submission.cases) == 1
+
+
+@pytest.mark.parametrize("name", ["a.txt", "a.sql", "a"])
+@pytest.mark.parametrize(
+    "lines",
+    [
+        ["SELECT id, question, difficulty, topic FROM q", "SELECT 1"],
+        ["SELECT 1", "select id, question, difficulty, topic from q"],
+        ["", "SELECT id, question, topic FROM q"],
+        ["Here it is: SELECT id, question, evidence, 1", "SELECT 1"],
+        ["SELECT a || query || b FROM q", "SELECT 1"],
+        ["SELECT 1", "id, question, difficulty, topic FROM q"],
+    ],
+)
+def test_queries_whose_columns_are_named_like_fields_are_no_header(tmp_path, name, lines):
+    questions = [{"db_id": "garden", "question": question} for question in ("Which?", "How many?")]
+    cases = read_submission(saved(tmp_path, name, "\n".join(lines)), questions).cases
+    assert [case.prediction or "" for case in cases] == lines
+
+
+def test_a_query_in_a_cell_does_not_displace_the_header(tmp_path):
+    sql = "SELECT id, question, difficulty, topic FROM q"
+    (record,) = read_records(saved(tmp_path, "a.csv", f"id;predicted_sql\n1;{sql}\n"))
+    assert record.fields["predicted_sql"] == sql

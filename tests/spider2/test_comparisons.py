@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from rose.analysis.metrics import same_result, soft_f1, spider2_match
 from rose.cases import Table
-from rose.formats.spider2 import read_table
+from rose.formats.result_tables import read_table
 from support.scenes import record
 
 COLUMNS = st.sampled_from([st.integers(-99, 10**18), st.floats(allow_nan=False, allow_infinity=False)])
@@ -62,6 +62,16 @@ def test_soft_f1(predicted, gold, score):
         ("SELECT 'distinct'", "SELECT ''", 0),
         ("SELECT 0.1 + 0.2", "SELECT 0.3", 0),
         ("SELECT id FROM plant WHERE id > 1", "SELECT id FROM plant WHERE id > = 2", 1),
+        ("SELECT id FROM plant WHERE id > = 2", "SELECT id FROM plant WHERE id > 1", 1),
+        ("SELECT id FROM plant WHERE id < = 2 AND id ! = 1", "SELECT 2", 1),
+        ("SELECT year( curdate() ) - 20", "SELECT 2000", 1),
+        ("SELECT id FROM plant WHERE id = value", "SELECT 1", 1),
+        ("SELECT 'value'", "SELECT 'value'", 0),  # only the prediction's is replaced
+        ("SELECT 1; SELECT 2", "SELECT 1", 1),
+        ("SELECT id, DISTINCT bed FROM plant", "SELECT id, bed FROM plant", 1),
+        ("SELECT CAST(x'61ff' AS TEXT)", "SELECT 'a'", 1),
+        ("SELECT 1.0, 2", "SELECT 1, 2", 1),
+        ("SELECT 1.0, 1.5", "SELECT 1, 1.5", 0),
     ],
 )
 def test_spiders_match(garden, predicted, gold, spider):
