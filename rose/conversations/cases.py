@@ -14,6 +14,7 @@ from rose.conversations import fields
 from rose.conversations.episode import Clarification, Episode
 from rose.conversations.spider import UNKNOWN_UTTERANCE
 from rose.formats.records import Record, read_objects
+from rose.sql.replies import portable_sql
 
 _ABBREVIATED = re.compile(r"(.+?)\s*\((\w{2,})\)")
 
@@ -110,5 +111,5 @@ def cases_of(episode: Episode, knowledge: KnowledgeBase) -> list[Case]:
             )
         )
         if event.official is not False:
-            standing = event.sql
+            standing = portable_sql(event.sql, writes=request.writes) or ""
     return cases

@@ -80,10 +80,11 @@ def final_sql(reply: str, dialect: Dialect, *, writes: bool = False) -> Final:
     return _Reader(reply, dialect, writes).final()
 
 
-def portable_sql(reply: str) -> str | None:
+def portable_sql(reply: str, *, writes: bool | None = None) -> str | None:
     """The final SQL before the database is known, or the whole reply where the engine or the task would matter."""
-    found = {final_sql(reply, dialect).sql for dialect in dialects()}
-    found.add(final_sql(reply, dialects()[0], writes=True).sql)
+    found = {final_sql(reply, dialect, writes=bool(writes)).sql for dialect in dialects()}
+    if writes is None:
+        found.add(final_sql(reply, dialects()[0], writes=True).sql)
     return found.pop() if len(found) == 1 else reply
 
 

@@ -106,6 +106,16 @@ def test_a_follow_up_has_the_dialogue_the_knowledge_and_the_accepted_write(layou
     assert [text for _, text in cases[2].context.dialogue] == said
 
 
+def test_a_follow_up_builds_on_the_final_sql_of_a_reply(shop, cli, tmp_path):
+    replies = (f"<think>{FLAG_ALL}</think>```sql\n{FLAG}\n```\nCheck:\n```sql\n{COUNT}\n```", f"Here it is: {COUNT}")
+    history = [{"action": f"submit({reply!r})", "reward": 0.7} for reply in replies]
+    run = lines(tmp_path / "agent.jsonl", {"idx": 0, "original_data": TASK, "interaction_history": history})
+    gold = lines(tmp_path / "gold.jsonl", GOLD)
+    results = cli("episodes", run, "--databases", shop.databases, "--gold", gold, "--json").json["results"]
+    assert [result["score"] for result in results] == [1, 1]
+    assert results[1]["predicted_result"]["rows"] == [[2]]
+
+
 def test_with_the_gold_withheld_the_prover_decides_alone(shop, cli, tmp_path):
     with ModelServer(passing) as server:
         report = cli("episodes", agent(tmp_path), "--databases", shop.databases, *model_flags(server), "--json").json

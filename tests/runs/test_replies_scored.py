@@ -1,4 +1,4 @@
-"""Replies as models write them, through scoring, candidates and rewards."""
+"""Replies as models write them, through scoring and rewards."""
 
 import rose
 from rose.rewards import Rewarder

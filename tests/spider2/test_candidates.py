@@ -96,8 +96,9 @@ def test_bad_input(garden, cli, records, flags, message):
 
 
 def test_the_route(garden):
+    reply = f"<think>```sql\n{WRONG}\n```</think>{SWAPPED}"
     with Deployment(garden.folder, "--databases", garden.databases) as service:
-        body = service.admin.post("/v1/candidates", json=asked([WRONG, SWAPPED, SWAPPED])).json()
+        body = service.admin.post("/v1/candidates", json=asked([WRONG, SWAPPED, reply])).json()
         assert (body["majority_at_k"], body["groups"]) == ({"rose": 1, "ex": 0}, [["1"], ["2", "3"]])
         assert service.admin.post("/v1/candidates", json=asked([])).status_code == 422
         assert service.client().post("/v1/candidates", json=asked([GOLD])).status_code == 401
