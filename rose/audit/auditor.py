@@ -15,7 +15,7 @@ from rose.cases import Answer, Case, question_digest
 from rose.concurrency import run_all
 from rose.errors import InputError, RoseError, bug_report
 from rose.execution.children import CORES
-from rose.execution.database import DatabaseUnavailable
+from rose.execution.database import DatabaseChanged, DatabaseUnavailable
 from rose.judging.cascade import Asker
 from rose.judging.model_judge import ModelJudge
 from rose.judging.verdict import AMBIGUOUS, GOLD_WRONG
@@ -50,7 +50,7 @@ async def audit_cases(run: Run, cases: Sequence[Case], submissions: Submissions)
             try:
                 found[position] = await auditor.audit(case, predictions)
             except DatabaseUnavailable as error:
-                found[position] = replace(Finding.blank(case), status="database-missing", reason=str(error))
+                found[position] = replace(Finding.blank(case), status=error.status, reason=str(error))
             except RoseError:
                 raise
             except Exception as error:  # one gold must not end the audit
@@ -62,6 +62,7 @@ async def audit_cases(run: Run, cases: Sequence[Case], submissions: Submissions)
         await run_all(
             take_turns(auditor, queue) for _ in range(2 * CORES + (run.model.concurrency if run.model else 0))
         )
+    run.warnings += sorted({finding.reason for finding in found.values() if finding.status == DatabaseChanged.status})
     return [found[position] for position in range(len(cases))]
 
 
@@ -74,7 +75,7 @@ class _Auditor:
     async def audit(self, case: Case, predictions: Mapping[str, Answer | None]) -> Finding:
         database, judge, threads = self.run.databases[case.db_id], self.run.judge, self.run.threads
         if isinstance(database, DatabaseUnavailable):
-            return replace(Finding.blank(case), status="database-missing", reason=str(database))
+            return replace(Finding.blank(case), status=database.status, reason=str(database))
         if not case.golds:
             return replace(Finding.blank(case), status="no-gold", reason="The question has no gold to audit.")
         inquiry, finding = await self.run.in_thread(self._without_model, case, predictions)
@@ -95,7 +96,9 @@ class _Auditor:
                 evidence=(*opinion.evidence, *finding.evidence),
                 steps=opinion.steps,
             )
-        return await self.run.in_thread(self._concluded, inquiry, finding)
+        finding = await self.run.in_thread(self._concluded, inquiry, finding)
+        database.check_files()
+        return finding
 
     def _without_model(self, case: Case, predictions: Mapping[str, Answer | None]) -> tuple[Inquiry, Finding]:
         sides: dict[str, Side] = {}

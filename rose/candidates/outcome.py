@@ -45,7 +45,7 @@ def outcome_of(candidate_set: CandidateSet, results: Sequence[Result], run: Run)
     try:
         tables = _tables(candidate_set, results, run)
     except DatabaseUnavailable as error:
-        tables, results = [], [unscored(case, "database-missing", str(error)) for case in candidate_set.cases]
+        tables, results = [], [unscored(case, error.status, str(error)) for case in candidate_set.cases]
     poll = vote(tables, {position for position, candidate in enumerate(candidates) if candidate.sql})
     measures = _measures(results)
     majority: dict[str, float | None] = {}

@@ -56,6 +56,7 @@ class Dialect:
     schemes: tuple[str, ...] = ()  # of its URLs; an engine with none is read from a folder of files
     example_url: str = ""
     live: bool = True  # its data can change while its checksum stands
+    log_suffixes: tuple[str, ...] = ()  # if it is not live: of the files beside its own that hold newer commits
     extra: str = ""  # ROSE's extra that installs the driver's library
     driver: type[Driver] | None = None
     copier: type[Copier] | None = None  # the driver for write tasks

@@ -116,6 +116,7 @@ DUCKDB = Dialect(
     schemes=("duckdb",),
     example_url="duckdb:///shop.duckdb",
     live=False,
+    log_suffixes=(".wal", ".wal.checkpoint", ".wal.recovery"),
     extra="duckdb",
     driver=DuckdbDriver,
 )

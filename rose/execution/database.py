@@ -3,7 +3,7 @@
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Literal, Protocol
+from typing import Literal, Protocol, Self
 
 from rose.cases import Table
 from rose.engines import Dialect
@@ -60,6 +60,19 @@ class KnownProbes:
 class DatabaseUnavailable(RoseError):
     """The database or ROSE is at fault, so the case stays unscored."""
 
+    status: Literal["database-missing", "database-changed"] = "database-missing"
+
+
+class DatabaseChanged(DatabaseUnavailable):
+    """The data is no longer known to be what its digest says."""
+
+    status = "database-changed"
+
+    @classmethod
+    def of(cls, db_id: str) -> Self:
+        mend = "Start a new run when nothing is writing to it"
+        return cls(f"The database {db_id} changed during the run, so cases on it are unscored from then on. {mend}.")
+
 
 class Database(Protocol):
     dialect: Dialect
@@ -68,6 +81,12 @@ class Database(Protocol):
     live: bool  # its data can change while the digest stands
     schema: Schema
     warnings: list[str]
+
+    def check_files(self) -> None:
+        """Raises DatabaseChanged if they have been written to since it was opened. So does any query."""
+
+    def rows_changed(self) -> bool:
+        """Whether a server's rows now differ from those that it was opened with. This reads them all."""
 
     def run(self, sql: str, now: datetime, limits: Limits) -> Execution:
         """Run one statement, read-only, under the limits. Many threads may wait in this call at once."""

@@ -3,9 +3,11 @@
 import json
 import os
 from collections.abc import Sequence
+from contextlib import nullcontext, suppress
 from dataclasses import replace
 from datetime import datetime
 from itertools import groupby
+from pathlib import Path
 from typing import Any
 
 import sqlalchemy as sa
@@ -17,6 +19,7 @@ from rose.engines import Dialect, dialects
 from rose.engines.driver import Address, Connection
 from rose.errors import InputError
 from rose.execution.database import DatabaseUnavailable, Execution, Failure, KnownProbes
+from rose.execution.files import DatabaseFiles
 from rose.execution.pool import Pool
 from rose.limits import Limits
 from rose.sql.schema import Column, Relation, Schema
@@ -58,6 +61,8 @@ class ServerDatabase:
         self._url, self._db_id, self._pool, self._allow_privileged = url, db_id, pool, allow_privileged
         self.warnings: list[str] = []
         self._probes = KnownProbes()
+        path = Path(url.database or db_id)
+        self._files = None if self.live else DatabaseFiles(db_id, path, dialect.log_suffixes)
         described = self._ask("describe", Limits())
         if isinstance(described, Failure):
             raise DatabaseUnavailable(f"The schema of {db_id} cannot be read: {described.message}.")
@@ -72,13 +77,27 @@ class ServerDatabase:
         ):
             raise DatabaseUnavailable(f"There are no tables for {db_id} that the role can read.")
         self.schema = Schema(relations)
-        checksum = self._ask("checksum", Limits(timeout_seconds=_CHECKSUM_SECONDS))
-        if isinstance(checksum, Failure):
-            checksum = None
+        self._checksum = self._read_checksum()
+        if self._checksum is None:
+            self.live = True  # or stored results would outlast a change of its file
             self.warnings.append(
                 f"{db_id} is too large to checksum, so the signature will not show changes to its rows."
             )
-        self.digest = digest(checksum, relations)
+        self.digest = digest(self._checksum, relations, *(self._files.log_digests() if self._files else ()))
+
+    def _read_checksum(self) -> object:
+        checksum = self._ask("checksum", Limits(timeout_seconds=_CHECKSUM_SECONDS))
+        return None if isinstance(checksum, Failure) else checksum
+
+    def check_files(self) -> None:
+        if self._files:
+            self._files.check()
+
+    def rows_changed(self) -> bool:
+        with suppress(DatabaseUnavailable):
+            if not self._files and self._checksum is not None:
+                return self._read_checksum() not in (None, self._checksum)
+        return False
 
     def run(self, sql: str, now: datetime, limits: Limits) -> Execution:
         pinned, reads_clock = pin_clock(sql, self.dialect, now)
@@ -119,7 +138,9 @@ class ServerDatabase:
         address: Address = {"host": url.host, "port": url.port, "user": url.username, "password": url.password}
         address |= {"database": url.database or self._db_id, "options": dict(url.query)}
         address |= {"db_id": self._db_id, "privileged": self._allow_privileged}
-        return self._pool.drive(driver, now, limits, extra=self.dialect.extra, remote=self.live, address=address, **job)
+        job |= {"extra": self.dialect.extra, "remote": self.dialect.live, "address": address}
+        with self._files.reading() if self._files else nullcontext():
+            return self._pool.drive(driver, now, limits, **job)
 
 
 def _column(row: Sequence[Any]) -> Column:

@@ -1,16 +1,26 @@
 """Where a run's databases come from: a folder, or a URL."""
 
+import threading
+from contextlib import suppress
 from os import PathLike
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import Self
 
 from rose.errors import InputError
-from rose.execution.database import Database, DatabaseUnavailable
+from rose.execution.database import Database, DatabaseChanged, DatabaseUnavailable
 from rose.execution.pool import Pool
 from rose.execution.servers import ServerDatabase, read_url
 from rose.execution.sqlite import SqliteDatabase
 
 SUFFIXES = (".sqlite", ".sqlite3", ".db")
+_THUMBNAILS = ("thumbs.db", "ehthumbs.db", "ehthumbs_vista.db")  # which Windows leaves in folders
+_SYSTEM_FOLDERS = ("__macosx", "$recycle.bin", "system volume information")
+
+
+def is_litter(path: PurePath) -> bool:
+    """Whether a system or a program left this behind, as `Thumbs.db` and `.svn/wc.db` are. The path is relative."""
+    hidden = (part.startswith((".", "~$")) or part.lower() in _SYSTEM_FOLDERS for part in path.parts)
+    return path.name.lower() in _THUMBNAILS or any(hidden)
 
 
 class DatabaseFolder:
@@ -22,20 +32,24 @@ class DatabaseFolder:
             raise InputError("is not a folder" if folder.exists() else "no such folder", source=folder, mend=mend)
         self.folder, self.place = folder, str(folder)
         self.pool = pool or Pool()
-        self._opened: dict[Path, tuple[tuple[int, int], Database]] = {}
+        self._opened: dict[Path, SqliteDatabase] = {}
+        self._opening: dict[Path, threading.Lock] = {}
 
     def open(self, db_id: str) -> Database:
+        """Opens the database again only if it has changed."""
         path = self._find(db_id)
-        stat = path.stat()
-        state = stat.st_mtime_ns, stat.st_size
-        if path not in self._opened or self._opened[path][0] != state:
+        with self._opening.setdefault(path, threading.Lock()):  # or each waiting request would read the whole file
+            if (known := self._opened.get(path)) and known.path == path.resolve():
+                with suppress(DatabaseChanged):
+                    known.check_files()
+                    return known
             descriptions = self.folder / db_id / "database_description"
-            database = SqliteDatabase(path, descriptions if descriptions.is_dir() else None, self.pool)
-            self._opened[path] = state, database
-        return self._opened[path][1]
+            self._opened[path] = SqliteDatabase(path, descriptions if descriptions.is_dir() else None, self.pool)
+            return self._opened[path]
 
     def names(self) -> list[str]:
         files = [path for pattern in ("*", "*/*") for path in self.folder.glob(pattern) if path.suffix in SUFFIXES]
+        files = [path for path in files if not is_litter(path.relative_to(self.folder))]
         return sorted({path.stem for path in files if path.parent in (self.folder, self.folder / path.stem)})
 
     def _find(self, db_id: str) -> Path:

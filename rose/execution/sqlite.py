@@ -1,6 +1,9 @@
 """A SQLite database: one file, which is queried through the pool of child processes."""
 
+import shutil
 import sqlite3
+import tempfile
+import weakref
 from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import replace
@@ -12,8 +15,10 @@ from rose.cases import Table
 from rose.digests import digest, file_digest
 from rose.engines.sqlite import SQLITE
 from rose.execution.database import DatabaseUnavailable, Execution, KnownProbes
+from rose.execution.files import DatabaseFiles
 from rose.execution.pool import Pool
 from rose.execution.sqlite_copy import SqliteCopier
+from rose.execution.sqlite_logs import LOG, merge_log, reading_uri, refuse_half_written
 from rose.formats.column_descriptions import read_descriptions
 from rose.limits import Limits
 from rose.sql.schema import Column, Relation, Schema, fold
@@ -30,17 +35,17 @@ class SqliteDatabase:
     def __init__(self, path: Path, descriptions: Path | None, pool: Pool) -> None:
         self._pool = pool
         self._probes = KnownProbes()
-        path = path.resolve()
-        log = path.with_name(f"{path.name}-wal")
-        files = [path, log] if log.exists() and log.stat().st_size else [path]
-        # Without a log to replay, `immutable` needs no lock and leaves no file beside the database.
-        self._uri = f"{path.as_uri()}?mode=ro" + ("" if log in files else "&immutable=1")
-        try:
-            with closing(sqlite3.connect(self._uri, uri=True)) as connection:
-                relations = _relations(connection)
-            contents = [file_digest(file) for file in files]
-        except (sqlite3.Error, OSError) as error:
-            raise DatabaseUnavailable(f"{path.name} cannot be read: {error}.") from error
+        self._files = DatabaseFiles(path.stem, path, [LOG])
+        self.path = path = self._files.path
+        with self._files.reading():
+            try:
+                refuse_half_written(path)
+                whole = self._copy_with_log() if self._files.logs else path
+                self._uri, contents = reading_uri(whole), [file_digest(whole)]
+                with closing(sqlite3.connect(self._uri, uri=True)) as connection:
+                    relations = _relations(connection)
+            except (sqlite3.Error, OSError) as error:
+                raise DatabaseUnavailable(f"{path.name} cannot be read: {error}.") from error
         if not relations:
             raise DatabaseUnavailable(f"{path.name} holds no tables.")
         self.warnings: list[str] = []
@@ -50,20 +55,42 @@ class SqliteDatabase:
             relations = [_described(relation, notes) for relation in relations]
         self.schema = Schema(relations)
         self.digest = digest(contents, relations)
+        # A child keeps pages between queries. Those of a change that was undone must not pass for this digest's.
+        self._version = digest(self.digest, self._files.stamps)
+
+    def _copy_with_log(self) -> Path:
+        """To read a log where it lies, SQLite would write beside it. The copy lasts as long as this object."""
+        folder = tempfile.mkdtemp(prefix="rose-copy-")
+        weakref.finalize(self, shutil.rmtree, folder, ignore_errors=True)
+        for file in (self.path, *self._files.logs):
+            shutil.copyfile(file, Path(folder, file.name))
+        merge_log(copy := Path(folder, self.path.name))
+        return copy
+
+    def check_files(self) -> None:
+        self._files.check()
+
+    def rows_changed(self) -> bool:
+        return False
 
     def run(self, sql: str, now: datetime, limits: Limits) -> Execution:
-        return self._pool.send(("run", self._uri, self.digest, sql), now, limits)
+        return self._query(sql, now, limits)
 
     def probe(self, sql: str, now: datetime, limits: Limits, budget: float = 0) -> Table | None:
-        work, budget = ("run", self._uri, self.digest, sql), max(budget, _PROBE_SECONDS)
-        return self._probes.answer(sql, now, limits, budget, lambda: self._pool.send(work, now, limits, budget))
+        budget = max(budget, _PROBE_SECONDS)
+        return self._probes.answer(sql, now, limits, budget, lambda: self._query(sql, now, limits, budget))
+
+    def _query(self, sql: str, now: datetime, limits: Limits, budget: float = 0) -> Execution:
+        with self._files.reading():
+            return self._pool.send(("run", self._uri, self._version, sql), now, limits, budget)
 
     def apply(
         self, setup: Sequence[str], statements: Sequence[str], now: datetime, limits: Limits, *, writes: bool
     ) -> Execution:
         job = {"action": "apply", "setup": list(setup), "statements": list(statements), "writes": writes}
-        address = {"uri": self._uri, "digest": self.digest}
-        return self._pool.drive(SqliteCopier, now, limits, address=address, **job)
+        address = {"uri": self._uri, "digest": self._version}
+        with self._files.reading():
+            return self._pool.drive(SqliteCopier, now, limits, address=address, **job)
 
     def scratch(
         self, creates: str, fillings: Sequence[str], queries: Sequence[str], now: datetime, limits: Limits

@@ -119,7 +119,7 @@ def examine_case(judge: Judge, plan: Plan, examiner: Examiner, case: Case) -> Ex
             result = replace(result, reason=f"{result.reason} The offline judge needs a gold that runs.")
         return Examined(overruled(result, precedents))
     except DatabaseUnavailable as error:
-        return Examined(unscored(case, "database-missing", str(error)))
+        return Examined(unscored(case, error.status, str(error)))
     except Exception as error:  # one case must not end the run, nor pass for a wrong answer
         return Examined(unscored(case, "worker-error", bug_report(error)))
 

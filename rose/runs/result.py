@@ -19,6 +19,7 @@ Status = Literal[
     "gold-error",
     "gold-timeout",
     "database-missing",
+    "database-changed",
     "judge-error",
     "budget-spent",
     "waiting",

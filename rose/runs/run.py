@@ -14,7 +14,7 @@ from rose.cases import Answer, Case, question_digest
 from rose.concurrency import run_all
 from rose.errors import InputError
 from rose.execution.children import CORES
-from rose.execution.database import Database, DatabaseUnavailable
+from rose.execution.database import Database, DatabaseChanged, DatabaseUnavailable
 from rose.formats.rulings import add_rulings
 from rose.judging.cascade import Asker
 from rose.judging.model_judge import Judge, ModelJudge
@@ -76,7 +76,7 @@ class Run:
         """Any query, run as the case's own are. Raises DatabaseUnavailable."""
         database = self.databases[case.db_id]
         if isinstance(database, DatabaseUnavailable):
-            raise DatabaseUnavailable(str(database))
+            raise type(database)(str(database))
         return side_of(answer, case, database, self.plan.limits, self.plan.now)
 
     async def in_thread(self, work: Callable[..., T], *arguments: Any) -> T:
@@ -93,6 +93,7 @@ class Run:
         async def finish(task: _Task, result: Result) -> None:
             if is_dry and result.steps:  # an assumed verdict must never pass for a real one
                 result = unscored(task.case, "waiting", "A dry run calls no model.")
+            result = self._unless_changed(task.case, result)
             for position in task.positions:
                 results[position] = relabelled(result, cases[position])
                 self.progress(len(results), len(cases))
@@ -106,6 +107,7 @@ class Run:
         if tasks:
             async with self.asker() as asker, ResultSaver(self.store) as saver:
                 await self._work(tasks, asker, finish)
+        self.warnings += sorted({each.reason for each in results.values() if each.status == DatabaseChanged.status})
         if self.model:
             self.model.export(step.request for result in results.values() for step in result.steps)
         for position, case in enumerate(cases):
@@ -134,6 +136,7 @@ class Run:
 
     async def score_and_report(self, cases: Sequence[Case]) -> Report:
         results = await self.score(cases)
+        self.warnings += await self.in_thread(self._server_warnings, results)
         if self.save_rulings:
             rulings, warnings = model_rulings(self.judge.name, cases, results)
             await asyncio.to_thread(add_rulings, self.save_rulings, rulings)
@@ -147,6 +150,25 @@ class Run:
     def all_warnings(self) -> list[str]:
         return self.warnings + (self.model.warnings() if self.model else [])
 
+    def _unless_changed(self, case: Case, result: Result) -> Result:
+        """The last step before a result is stored, so that none gets there once its database has been written to."""
+        database = self.databases[case.db_id]
+        assert not isinstance(database, DatabaseUnavailable)
+        try:
+            database.check_files()
+        except DatabaseChanged as error:
+            return unscored(case, error.status, str(error))
+        return result
+
+    def _server_warnings(self, results: Sequence[Result]) -> list[str]:
+        """A server in use changes all the time, so its cases are scored. Only results that differ can be misjudged."""
+        doubted = {each.db_id: self.databases[each.db_id] for each in results if each.predicted_result and each.ex == 0}
+        return [
+            f"The rows of {db_id} changed during the run, so a prediction and its gold may have seen different data."
+            for db_id, database in sorted(doubted.items())
+            if not isinstance(database, DatabaseUnavailable) and database.rows_changed()
+        ]
+
     def _recall(self, cases: Sequence[Case]) -> tuple[dict[int, Result], list[_Task]]:
         """The results that need no work, by position, and the work for the others."""
         results: dict[int, Result] = {}
@@ -155,7 +177,7 @@ class Run:
         for position, case in enumerate(cases):
             database = self.databases[case.db_id]
             if isinstance(database, DatabaseUnavailable):
-                results[position] = unscored(case, "database-missing", str(database))
+                results[position] = unscored(case, database.status, str(database))
                 continue
             question = question_digest(case)
             key = self.rulings.result_key(question, self.plan.result_key(case.db_id, question, case.prediction))

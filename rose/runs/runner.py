@@ -1,16 +1,18 @@
 """Prepares runs. The command line, Python, rewards, the audit and the service all start here."""
 
 import asyncio
+import time
 import uuid
 from collections import Counter
 from collections.abc import Awaitable, Callable, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import fields, replace
 from typing import Protocol, Self, TypeVar
 
 from rose.cases import Case, File, Table, dataset_digest
 from rose.concurrency import run_blocking
 from rose.errors import InputError
-from rose.execution.database import Database, DatabaseUnavailable
+from rose.execution.database import Database, DatabaseChanged, DatabaseUnavailable
 from rose.execution.shares import OwnThreads
 from rose.execution.sources import open_source
 from rose.formats.rulings import read_rulings
@@ -28,6 +30,7 @@ from rose.store.cache import first_seen
 from rose.store.store import Store
 
 T = TypeVar("T")
+_REOPENINGS, _COMMIT_SECONDS = 2, 0.05
 
 
 class Databases(Protocol):
@@ -115,7 +118,7 @@ class Runner:
         check_cases(questions, options.limits.run_cases)
         rulings, about_rulings = _rulings_for(questions, options)
         databases, pins = self._databases.pin({case.db_id for case in questions})
-        if not pins:
+        if not pins and not any(isinstance(database, DatabaseChanged) for database in databases.values()):
             raise self._databases.none_found(databases)
         dataset = dataset_digest(questions)
         # Golds that are result tables come from Spider 2.0, whose own comparison is then always shown.
@@ -180,11 +183,20 @@ def open_databases(open_one: Callable[[str], Database], db_ids: Iterable[str]) -
     pins: Pins = {}
     for db_id in sorted(db_ids):
         try:
-            opened[db_id] = database = open_one(db_id)
+            opened[db_id] = database = _between_writes(open_one, db_id)
             pins[db_id] = {"digest": database.digest, "engine": database.engine}
         except DatabaseUnavailable as error:
             opened[db_id] = error
     return opened, pins
+
+
+def _between_writes(open_one: Callable[[str], Database], db_id: str) -> Database:
+    """Nothing has been scored yet, so a write during the opening only means starting again."""
+    for _ in range(_REOPENINGS):
+        with suppress(DatabaseChanged):
+            return open_one(db_id)
+        time.sleep(_COMMIT_SECONDS)
+    return open_one(db_id)
 
 
 def _rulings_for(questions: Sequence[Case], options: RunOptions) -> tuple[RunRulings, list[str]]:
@@ -202,7 +214,8 @@ def _rulings_for(questions: Sequence[Case], options: RunOptions) -> tuple[RunRul
 
 def _database_warnings(databases: Opened, cases: Sequence[Case]) -> list[str]:
     warnings = [text for db in databases.values() if not isinstance(db, DatabaseUnavailable) for text in db.warnings]
-    lacking = Counter(case.db_id for case in cases if isinstance(databases[case.db_id], DatabaseUnavailable))
+    warnings += [str(db) for db in databases.values() if isinstance(db, DatabaseChanged)]
+    lacking = Counter(case.db_id for case in cases if type(databases[case.db_id]) is DatabaseUnavailable)
     if lacking:
         listed = ", ".join(f"{name} ({count:,})" for name, count in sorted(lacking.items()))
         warnings.append(f"Cases on absent or unreadable databases are unscored: {listed}.")

@@ -152,13 +152,3 @@ def test_a_file_that_is_no_database_is_unavailable(garden, content):
     garden.path.write_bytes(content)
     with DatabaseFolder(garden.databases) as folder, pytest.raises(DatabaseUnavailable):
         folder.open("garden")
-
-
-def test_rows_still_in_the_write_ahead_log_are_seen(garden):
-    garden.execute("PRAGMA journal_mode = WAL")
-    count = "SELECT count(*) FROM plant"
-    assert garden.offline(count, count).gold_result.rows == [[3]]
-    assert [path.name for path in garden.path.parent.iterdir()] == ["garden.sqlite"]
-    with closing(sqlite3.connect(garden.path, isolation_level=None)) as writer:
-        writer.execute("DELETE FROM plant WHERE id = 1")
-        assert garden.offline(count, count).gold_result.rows == [[2]]

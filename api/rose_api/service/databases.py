@@ -4,6 +4,7 @@ import os
 import tempfile
 import threading
 from collections.abc import Iterable
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import IO, Any
@@ -12,7 +13,7 @@ import sqlalchemy as sa
 
 from rose.digests import digest, file_digest
 from rose.errors import InputError
-from rose.execution.database import Database, DatabaseUnavailable
+from rose.execution.database import Database, DatabaseChanged, DatabaseUnavailable
 from rose.execution.pool import Pool
 from rose.execution.servers import ServerDatabase, read_url
 from rose.execution.sources import DatabaseFolder
@@ -100,15 +101,27 @@ class ServiceDatabases:
     def open_pinned(self, db_id: str, pins: Pins) -> Database | DatabaseUnavailable:
         if db_id not in pins:
             return _absent(db_id)
-        database = self._connected.get(db_id)  # opening one reads all its rows, so that is not done for every chunk
+        pin = pins[db_id]
         try:
-            if database is None or database.digest != pins[db_id]["digest"]:
-                database = self._open(db_id, pins[db_id]["upload"])
-        except (DatabaseUnavailable, InputError) as error:
+            database = self._still_connected(db_id, pin["digest"]) or self._open(db_id, pin["upload"])
+        except DatabaseUnavailable as error:
+            return error
+        except InputError as error:
             return DatabaseUnavailable(str(error))
-        if (database.digest, database.engine) != (pins[db_id]["digest"], pins[db_id]["engine"]):
-            return DatabaseUnavailable(f"A worker's copy of {db_id}, or its engine, is not the one the run began with.")
+        if database.engine != pin["engine"]:
+            return DatabaseUnavailable(f"A worker's engine for {db_id} is not the one the run began with.")
+        if database.digest != pin["digest"]:
+            problem = f"The database {db_id} changed during the run, or a worker has another copy of it"
+            return DatabaseChanged(f"{problem}, so cases on it are unscored. Start a new run.")
         return database
+
+    def _still_connected(self, db_id: str, pinned: str) -> Database | None:
+        """Opening a connection reads all its rows, so that is not done for every chunk."""
+        if (database := self._connected.get(db_id)) and database.digest == pinned:
+            with suppress(DatabaseChanged):
+                database.check_files()
+                return database
+        return None
 
     def _open(self, db_id: str, upload: str) -> Database:
         if upload.startswith(URL_PREFIX):

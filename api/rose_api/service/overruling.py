@@ -63,7 +63,8 @@ async def _score_again(service: Service, key: Key, stored: StoredRun, case: Case
     # The data may have changed or gone since, and a board rests on what the judge said then.
     for entry, result in zip(entries, results, strict=True):
         was, is_unasked = entry.result.judge_score, result.ruling and not rulings.judge_anyway
-        if (was is not None and was != result.judge_score and not is_unasked) or result.status == "database-missing":
+        is_gone = result.status in ("database-missing", "database-changed")
+        if (was is not None and was != result.judge_score and not is_unasked) or is_gone:
             return False
     by_position = {entry.position: result for entry, result in zip(entries, results, strict=True)}
     if not await asyncio.to_thread(revise, service.store, stored, question, rulings, by_position, run.usage):
