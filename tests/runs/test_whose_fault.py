@@ -148,7 +148,7 @@ def test_an_unforeseen_exception_costs_one_gold_of_an_audit(garden, monkeypatch,
     arguments = garden.arguments([record(None, NAMES), record(None, NAMES, "Names?", 2)])
     assert main(["audit", *map(str, arguments), "--json"]) == 3
     findings = json.loads(capsys.readouterr().out)["results"]
-    assert [(each["status"], each["tags"]) for each in findings] == [("worker-error", []), ("ok", [])]
+    assert [(each["status"], each["tags"]) for each in findings] == [("ok", []), ("worker-error", [])]
 
 
 def test_an_unforeseen_exception_never_looks_like_a_failed_gate(garden, monkeypatch, capsys):
