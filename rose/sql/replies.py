@@ -31,12 +31,17 @@ _MARKS = rf"""
     (?P<aside><(?:{_ASIDES})> | \A\s*\[think\] | <\|begin_of_thought\|> | <\|channel\|>analysis)
   | (?P<aside_end></(?:{_ASIDES})> | \[/think\] | <\|end_of_thought\|> | <\|channel\|>final)
   | (?P<answer><(?:{_ANSWERS})>) | (?P<answer_end></(?:{_ANSWERS})>)
-  | (?P<tag></?(?:sql|query|code|output|response|explanation|s)> | <[|\uff5c][^\s<>]{{1,40}}[|\uff5c]>)
+  | (?P<tag></?(?:sql|query|code|output|response|explanation|s)> | \A\[sql\] | \[/sql\]
+      | <[|\uff5c][^\s<>]{{1,40}}[|\uff5c]>)
   | (?P<fence>`{{3,}}+ | ^~{{3,}}+ | '{{3}}(?=sql))
 """
 _FLAGS = re.IGNORECASE | re.MULTILINE | re.VERBOSE
 _MARK = re.compile(_MARKS, _FLAGS)
-_EVENT = re.compile(rf"{_MARKS} | `(?P<inline>[^`\n]++)`(?!`) | (?P<gap>\n | [:\uff1a](?:\*\*)?)", _FLAGS)
+_EVENT = re.compile(
+    rf"""{_MARKS} | `(?P<inline>[^`\n]++)`(?!`) | (?P<gap>\n | [:\uff1a](?:\*\*)?)
+    | (?P<midline>(?-i:(?<=[a-z,])[ ](?=SELECT\s|WITH\s)))""",
+    _FLAGS,
+)
 _BLANK = re.compile(r"[\s\ufeff]*")
 _LABEL = re.compile(r"[ \t]*(?:(\w*sql\w*|text)\b|([\w+#-]+)(?=[ \t]*\r?\n))", re.IGNORECASE)
 _NEUTRAL_LABELS = ("", "text", "txt", "plaintext", "markdown", "json", "xml")
@@ -47,17 +52,21 @@ _APOSTROPHES_END = re.compile(r"^[ \t]*'''[ \t]*\r?$|'''(?=\s*(?:</\w+>|\Z))", r
 _LAST_ANSWER = re.compile(rf"</(?:{_ANSWERS})>\s*(?:<\|\w+\|>\s*)?\Z", re.IGNORECASE)
 _JSON = re.compile(r'\{\s*"')
 
+# What tells a line of prose from a line of SQL. Literals, quoted names and comments are blanked out first.
 _NOT_WORDS = re.compile(r"""(?<!\w)[A-Za-z]?'[^']*'?|"[^"]*"?|`[^`]*`?|\[[^]]*\]?|\s*(?:--|/\*|\$\w*\$|\s#).*""")
 _SENTENCE = re.compile(
-    r"[.!?:\u3002\uff01\uff1a\uff1f][*_)]*\s*$"
-    r"|\b(?:[Tt]h(?:e|is|ese|at)|which) [a-z]|[a-z]'(?:s|t|ll|re|ve) |^[A-Z][a-z]+(?: \w+)?: "
+    r"[.!?:](?:\*\*|[_)])?\s*$|[a-z]\. [A-Z][a-z]|[\u3002\uff01\uff1a\uff1f]"
+    r"|\b(?:[Tt]h(?:e|is|ese|at)|which) [a-z]|[a-z]'(?:s|t|ll|re|ve) |^[A-Z][A-Za-z]+(?: \w+)?: "
 )
 _MARKDOWN = re.compile(r"#{1,6} \w|\*\*[^\W\d]|\| .*\|\s*$|(?:[-*>]|\d+\.) (?:\*\*|`|[A-Z][a-z]+ [a-z]+ [a-z])")
-_CAPITALISED = re.compile(r"[(*_]?(?:[A-Z][a-z]|I[ ']|A [a-z]|SQLite|[^\x00-\x7f])|(?:[-*>]|\d+\.) ")
-_LEAD_IN = re.compile(r"(?:[A-Z][a-z]*(?: [A-Za-z]+)*|sql|SQL|[-=_*]{3,})(?<!\bas)(?<!\ball)\s*$")
+_CAPITALISED = re.compile(r"[(*_]?(?:[A-Z]+[a-z:]|I[ ']|A [a-z]|(?:this|the|it) |[^\x00-\x7f])|(?:[-*>]|\d+\.) ")
+_WORDS = re.compile(r"[A-Z][a-z]*(?:,? [a-z]+)+,?\s*")
+_LEAD_IN = re.compile(r"(?:[A-Z][a-z]*(?: [A-Za-z]+)*|sql|SQL|[-=_*]{3,})\s*$")
+_LEADS_ON = re.compile(r"\b(?:union|all|except|intersect|as)\s*$", re.IGNORECASE)  # to the rest of a query
 _CLAUSE = re.compile(
     r"(?:from|where|and|or|not|on|group|order|having|limit|union|except|intersect|join|inner|left)\b", re.IGNORECASE
 )
+# The outline of a statement, which even a broken one has and a quoted keyword has not.
 _SHAPE = re.compile(
     r"[\s(]*(?:select\b.*\bfrom\b|with\s+(?:recursive\s+)?\S+\s*(?:\([^()]*\)\s*)?as\s*\(|insert\s+into|delete\s+from"
     r"|update\s+\S+\s+set)",
@@ -65,7 +74,7 @@ _SHAPE = re.compile(
 )
 _JOINT = re.compile(r"`+\s*\n;\n\s*`+\w*\s*")
 _CONTRACTION = re.compile(r"(?<=[a-z])'(?:s|t|d|m|ll|re|ve) [a-z]")
-_LONGEST_LINE, _LONGEST_PARSED = 2000, 100_000  # these keep the work in proportion to the reply
+_LONGEST_LINE, _LONGEST_PARSED = 400, 100_000  # these keep the work in proportion to the reply
 
 
 @dataclass(frozen=True, slots=True)
@@ -89,6 +98,7 @@ def portable_sql(reply: str, *, writes: bool | None = None) -> str | None:
 
 
 def has_answer(reply: str) -> bool:
+    """Whether a tag such as <answer> occurs anywhere, even in reasoning."""
     return any(mark.lastgroup == "answer" for mark in _MARK.finditer(reply))
 
 
@@ -97,7 +107,7 @@ class _Block:
     sql: str
     word: str  # the first, in lower case
     place: str  # "fence", "json", "inline" or "text"
-    end: int
+    end: int  # in the reply
 
 
 class _Reader:
@@ -130,7 +140,7 @@ class _Reader:
             return Final(text)  # the database will say what is wrong with it
         if block.sql == text.strip():
             return Final(text)
-        places = {"fence": "a Markdown fence", "json": "a JSON field", "inline": "inline code", "text": "the text"}
+        places = {"fence": "a Markdown fence", "json": "a JSON field", "inline": "a sentence", "text": "the text"}
         account = places[block.place] + " in <answer>" * answered + " after the reasoning" * self.reasoned
         if (count := sum(each.place != "inline" for each in blocks)) > 1:
             account += f", as the final one of {count} pieces of SQL"
@@ -153,9 +163,11 @@ class _Reader:
         text, at = self.text, self._piece(0)
         while event := _EVENT.search(text, at):
             kind, at = event.lastgroup, event.end()
-            self.marked |= kind not in ("gap", "inline")
+            self.marked |= kind not in ("gap", "inline", "midline")
             if kind == "gap":
                 at = self._after_gap(event)
+            elif kind == "midline":
+                at = self._midline(at)
             elif kind == "inline":
                 if _SHAPE.match(event[kind]) or event[0] == text.strip():
                     self._add(event[kind].strip(), "select", "inline")
@@ -240,6 +252,22 @@ class _Reader:
                 return at
         return self._statement(gap.end(), opening=False)
 
+    def _midline(self, start: int) -> int:
+        """A query that finishes a sentence, as in "The query is SELECT ..."."""
+        before = self.text[max(0, start - 200) : start].rpartition("\n")[2]
+        if not _WORDS.fullmatch(before.replace("SQL ", "")) or _LEADS_ON.search(before):
+            return start
+        if before.split()[0].lower() in ("explain", "insert", "create"):  # which a query may follow in SQL too
+            return start
+        end = self._end(start)
+        if _SHAPE.match(sql := self._unpunctuated(self.text[start:end].strip())) and self._is_valid(sql):
+            self._add(sql, "select", "inline")
+        return end
+
+    def _unpunctuated(self, sql: str) -> str:
+        """Without the full stop of the sentence that it finishes."""
+        return sql[:-1] if sql.endswith(".") and not self._is_valid(sql) and self._is_valid(sql[:-1]) else sql
+
     def _json(self, start: int, *, alone: bool) -> int:
         """An object is stepped over whole, since its other fields hold reasoning."""
         try:
@@ -276,12 +304,15 @@ class _Reader:
         if not self._is_start(word, misspelt=labelled or first.text.isupper()):
             return first.start
         line = self._line(first.start)
-        if _is_sentence(line) and not (labelled or (first.text.isupper() and opening and _SHAPE.match(line))):
+        doubted = not labelled and _is_sentence(line)
+        if doubted and not first.text.isupper():
             return first.start + len(first.text)
         end = self._end(start)
-        sql = text[start:end].strip()
+        sql = text[start:end].strip() if opening else self._unpunctuated(text[start:end].strip())
         capitals = first.text.isupper() and word != "from"
-        if word == "(":
+        if doubted:
+            is_sql = bool(opening and _SHAPE.match(line)) or (capitals and self._is_valid(sql))
+        elif word == "(":
             is_sql = bool(_SHAPE.match(sql) or re.match(r"[\s(]*(?:SELECT|WITH|VALUES)\b", sql))
         elif labelled or _SHAPE.match(text, first.start, end):
             is_sql = True
@@ -332,13 +363,21 @@ class _Reader:
 
     def _starts_prose(self, token: Token, before: Token) -> bool:
         gap = self.text[before.start + len(before.text) : token.start]
-        if "\n" not in gap and before.text != ";":
+        if ("\n" not in gap and before.text != ";") or before.text.lower() in (
+            ",",
+            "select",
+            "distinct",
+            "from",
+            "join",
+        ):
             return False
         line = self._line(token.start)
         if not (before.text == ";" or gap.count("\n") > 1):
             may_end = before.kind != "symbol" or before.text in (")", "]")
             if not may_end or _CLAUSE.match(line):
                 return False
+        elif _WORDS.fullmatch(line) and len(line.split()) >= (3 if before.text == ";" else 6):  # no full stop
+            return not _CLAUSE.match(line) and token.text.lower() not in self.starts
         return bool(_MARKDOWN.match(line) or (_CAPITALISED.match(line) and _is_sentence(line)))
 
     def _tokens(self, start: int) -> Iterator[Token]:
@@ -356,12 +395,15 @@ class _Reader:
         return next(scan(self.text, self.dialect, start), None)
 
     def _is_valid(self, sql: str) -> bool:
-        """Whether sqlglot reads it all. A fenced block would pass for a name in backticks."""
+        """Whether sqlglot reads it as one statement. A fenced block would pass for a name in backticks."""
         if len(sql) > _LONGEST_PARSED:
             return False
         query = Query(sql, self.dialect)
-        fenced = any(token.text.startswith("```") and len(token.text.split()) > 1 for token in query.tokens)
-        return not fenced and query.tree is not None and not isinstance(query.tree, exp.Command)
+        if any(
+            token.text == ";" or (token.text.startswith("```") and token.text.split()[1:]) for token in query.tokens
+        ):
+            return False
+        return query.tree is not None and not isinstance(query.tree, exp.Command)
 
     def _line(self, start: int) -> str:
         """From here to the end of the line, or to a mark."""
@@ -382,7 +424,7 @@ def _is_sentence(line: str) -> bool:
 
 def _leads_in(line: str) -> bool:
     """A line of words with no punctuation, such as "Here is my query", that does not read as part of one."""
-    return bool(_LEAD_IN.match(line)) and not any(map(_CLAUSE.match, line.split()[-1:]))
+    return bool(_LEAD_IN.match(line)) and not _LEADS_ON.search(line)
 
 
 def _spaced(sql: str) -> str:

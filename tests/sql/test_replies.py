@@ -103,6 +103,11 @@ REPLIES = [
     "First try:\n<D>\n\nThat misses some. Final:\n<F>",
     "The query is `<F>`.",
     "`<F>`",
+    "<F>\n\nLet me know if you need more",
+    "<F>\n\nthis counts the ports.",
+    "<F>\nNOTE: counts rows",
+    "Question: how many?\nSQLQuery: <F>\nSQLResult: [(3,)]\nAnswer: 3",
+    "[SQL]<F>[/SQL]",
     # JSON
     '{"sql": "<F>"}',
     '{"query": "How many ports?", "SQL": "<F>", "reasoning": "not ```sql\\n<D>\\n```"}',
@@ -123,6 +128,20 @@ def test_the_final_query_is_taken(template):
         assert final_sql(written(template), dialect).sql == FINAL, dialect.name
     if "CREATE" not in template:  # which a write task would take
         assert portable_sql(written(template)) == FINAL
+
+
+@pytest.mark.parametrize(
+    "template",
+    ["The SQL query is <F>", "To count them, run <F>.", "Answer: <F>.", "<F>; Hope it helps", "<F>;\n\n**Why**"],
+)
+def test_a_query_within_a_sentence(template):
+    assert final_sql(written(template), SQLITE).sql.rstrip(";") == FINAL
+
+
+@pytest.mark.parametrize("sql", ["SELECT\nTotal: sum(n),\n\nMost: max(n)\nFROM t", "FROM port", "SELECT [sql] FROM t"])
+def test_less_common_syntax_stays_whole_in_a_fence(sql):
+    for dialect in dialects():
+        assert final_sql(f"```sql\n{DRAFT}\n```\nOr:\n```sql\n{sql}\n```", dialect).sql == sql
 
 
 def test_a_heading_is_prose():
@@ -190,6 +209,8 @@ def test_when_nothing_can_be_taken_the_account_says_why(reply, why):
         "Selct a from t union all\nSELECT b FROM u",
         "WTIH a AS (\nSELECT 1\n)\nSELECT * FROM a",
         "SUMMARIZE\nSELECT 1",
+        "Explain query plan SELECT a FROM t",
+        "Selct a from t union SELECT b FROM u",
     ],
 )
 def test_plain_sql_is_left_alone(sql):
@@ -222,7 +243,9 @@ CLAUSES = st.one_of(
 )
 QUERIES = st.builds(
     lambda start, gap, clauses: gap.join([start, *clauses]),
-    st.sampled_from(["SELECT id FROM port WHERE 1", "with p as (select 1) select * from p where 1"]),
+    st.sampled_from(
+        ["SELECT id FROM port WHERE 1", "with p as (select 1) select * from p where 1", "SELECT p.*\nFROM p WHERE 1"]
+    ),
     st.sampled_from([" ", "\n", "\r\n", "\n\n"]),
     st.lists(CLAUSES, max_size=3),
 )
