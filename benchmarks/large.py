@@ -17,7 +17,7 @@ from pathlib import Path
 import duckdb
 from measuring import rose
 
-CUSTOMERS, ORDERS, ITEMS, PRODUCTS = 1_000_000, 1_500_000, 3_000_000, 10_000
+CUSTOMERS, ORDERS, ITEMS, PRODUCTS = 1_000_000, 1_700_000, 3_400_000, 10_000
 TABLES = """
 CREATE TABLE customer(id INTEGER PRIMARY KEY, name TEXT, region TEXT, joined {time}, address TEXT);
 CREATE TABLE product(id INTEGER PRIMARY KEY, name TEXT, category TEXT);

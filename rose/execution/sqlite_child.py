@@ -23,6 +23,7 @@ GRACE_SECONDS = 0.4
 STEPS_PER_CHECK = 10_000
 STEPS_PER_SECOND = 30_000_000  # roughly. Costs are reckoned from steps, so that they are the same on every machine
 CHUNK_ROWS = 2_000
+MAPPED_BYTES = 256 << 20  # of a database. They are read with no copy, and shared by all the children
 BYTES_PER_CELL = 40  # what a cell costs the parent beyond its marshalled size
 
 READING = {sqlite3.SQLITE_SELECT, sqlite3.SQLITE_READ, sqlite3.SQLITE_FUNCTION, sqlite3.SQLITE_RECURSIVE}
@@ -166,6 +167,7 @@ class Sandbox:
         connection.text_factory = ANY_TEXT
         # Sorts stay in memory, where they are bounded, and cannot fill the disk.
         connection.executescript("PRAGMA temp_store = MEMORY; PRAGMA cache_size = -16384")
+        connection.execute(f"PRAGMA mmap_size = {MAPPED_BYTES}")
         # Some stored virtual tables prepare their writes on first use, which the authorizer would refuse.
         virtual = connection.execute("SELECT name FROM sqlite_master WHERE type = 'table' AND rootpage = 0")
         quoted = ['"' + name.replace('"', '""') + '"' for (name,) in virtual]

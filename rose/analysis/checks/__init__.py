@@ -73,7 +73,7 @@ def _is_misread(subject: Subject) -> bool:
         sql, dialect = subject.sql(subject.tree), subject.query.dialect
     except (SqlglotError, RecursionError):
         return True
-    if dialect.identifier_case == "ignored" and _words(tokenize(sql, dialect)) == _words(subject.query.tokens):
+    if _words(tokenize(sql, dialect)) == _words(subject.query.tokens):
         return False
     regenerated = subject.probe(sql)
     return regenerated is None or subject.differs(regenerated)
