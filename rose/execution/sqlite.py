@@ -55,7 +55,7 @@ class SqliteDatabase:
             relations = [_described(relation, notes) for relation in relations]
         self.schema = Schema(relations)
         self.digest = digest(contents, relations)
-        # A child keeps pages between queries. Those of a change that was undone must not pass for this digest's.
+        # A child keeps pages and copies. Those of a change that was undone must not pass for this digest's.
         self._version = digest(self.digest, self._files.stamps)
 
     def _copy_with_log(self) -> Path:

@@ -40,25 +40,20 @@ def copy_bytes(source: BinaryIO, target: BinaryIO) -> None:
 class FileCopy:
     """A copy, with unused connections to it. It serves one task after another for as long as none commits."""
 
-    def __init__(self, path: Path, uri: str) -> None:
+    def __init__(self, path: Path) -> None:
         self.unused: list[sqlite3.Connection] = []
         self.file = nameless_file(lambda name: self.unused.extend(connect(name) for _ in range(_CONNECTIONS)))
         try:
-            self._fill(path, uri)
+            self._fill(path)
         except BaseException:
             self.close()
             raise
         self.size = self.file.seek(0, os.SEEK_END)
 
-    def _fill(self, path: Path, uri: str) -> None:
-        if "immutable=1" in uri:
-            with path.open("rb") as source:
-                copy_bytes(source, self.file)
-        else:  # some of its rows are in a write-ahead log
-            with contextlib.closing(connect(uri)) as logged, contextlib.closing(self.unused.pop()) as target:
-                target.executescript("PRAGMA journal_mode = MEMORY; PRAGMA synchronous = OFF")
-                logged.backup(target)
-        # These bytes of the header say that there is no such log, which a file with no name cannot have.
+    def _fill(self, path: Path) -> None:
+        with path.open("rb") as source:
+            copy_bytes(source, self.file)
+        # These bytes of the header say that there is no write-ahead log, which a file with no name cannot have.
         self.file.seek(18)
         self.file.write(b"\1\1")
         self.file.flush()
@@ -74,15 +69,13 @@ _kept: dict[object, FileCopy] = {}
 
 
 def copy_of(uri: str, digest: str) -> FileCopy:
-    """A copy that has an unused connection. The process keeps the last one."""
+    """A copy that has an unused connection. The process keeps the last one, until the file has another digest."""
     with contextlib.closing(connect(uri)) as source:
         path = Path(source.execute("PRAGMA database_list").fetchone()[2])
-    # The digest alone would let a copy that was made while the file was changed outlive the change.
-    files = [file.stat() for file in (path, path.with_name(f"{path.name}-wal")) if file.exists()]
-    key = uri, digest, *((file.st_mtime_ns, file.st_ctime_ns) for file in files)
+    key = uri, digest
     if key not in _kept or not _kept[key].unused:
         discard_copy()
-        _kept[key] = FileCopy(path, uri)
+        _kept[key] = FileCopy(path)
     return _kept[key]
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from rose.execution.database import DatabaseChanged
 
 LOG, JOURNAL = "-wal", "-journal"
+_LOG_START = b"\x37\x7f\x06"
 
 
 def reading_uri(path: Path) -> str:
@@ -27,6 +28,9 @@ def refuse_half_written(path: Path) -> None:
 
 def merge_log(path: Path) -> None:
     """Moves the committed rows from the log into the file, which must be a copy of our own. The log is then gone."""
+    with Path(f"{path}{LOG}").open("rb") as log:
+        if log.read(len(_LOG_START)) not in (b"", _LOG_START):  # SQLite would pass over it without a word
+            raise sqlite3.DatabaseError(f"{path.name}{LOG} is not a write-ahead log")
     with closing(sqlite3.connect(path)) as connection:
         connection.executescript("PRAGMA synchronous = OFF; PRAGMA wal_checkpoint(TRUNCATE)")
 

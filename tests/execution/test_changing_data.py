@@ -197,6 +197,14 @@ def test_what_a_child_read_during_the_change_is_forgotten(meddler, monkeypatch):
         assert (second.digest, second.run(TALLEST, NOW, LIMITS).outcome.rows) == (first.digest, [(90,)])
 
 
+def test_a_copy_that_was_made_during_the_change_is_forgotten(garden, monkeypatch):
+    Meddler("sqlite", garden).around_query(monkeypatch, TALLEST)
+    with DatabaseFolder(garden.databases) as folder:
+        with pytest.raises(DatabaseChanged):
+            folder.open("garden").apply([], [TALLEST], NOW, LIMITS, writes=False)
+        assert folder.open("garden").apply([], [TALLEST], NOW, LIMITS, writes=False).outcome.rows == [(90,)]
+
+
 def test_a_change_while_the_model_thinks_stores_no_result_and_wastes_no_reply(garden):
     meddler, cases = Meddler("sqlite", garden), [record(TALLEST, TALLEST)]
 

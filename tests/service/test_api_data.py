@@ -139,6 +139,8 @@ def test_an_archive_brings_the_committed_rows_of_its_log(api, unique, garden, na
             name + file.name.removeprefix("garden.sqlite"): file.read_bytes() for file in garden.path.parent.iterdir()
         }
     assert len(entries) == 3
+    spoilt = upload(api, archive(entries | {f"{name}-wal": bytes(5000)}))
+    assert api.refused(spoilt) == {"file"} and "is not a write-ahead log" in spoilt.text
     added = api.ok(upload(api, archive(entries)))["items"]
     assert plants_in(api, unique)[0] == 2
     assert api.ok(upload(api, garden.path.read_bytes(), db_id=unique))["items"] == added  # the same, once merged

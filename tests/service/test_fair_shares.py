@@ -87,7 +87,7 @@ def service(request, garden):
         if request.param == "distributed":
             settings["store_url"] = request.getfixturevalue("postgres").new_database()
             settings["redis_url"] = exits.enter_context(RedisServer()).url
-        flags = "--databases", garden.databases, "--timeout", 3600
+        flags = "--databases", garden.databases, "--timeout", 300
         deployment = exits.enter_context(Deployment(garden.folder, *flags, **settings))
         exits.callback(end_children, deployment)
         yield deployment, Hog(deployment, exits), deployment.new_client("curator")
