@@ -66,6 +66,11 @@ def script_of(statements: Sequence[str]) -> str:
     return "\n;\n".join(statements)
 
 
+def earlier_writes(case: Case) -> set[str]:
+    """The set-up SQL that the system itself gave as answers, earlier in the dialogue."""
+    return {text for speaker, text in case.context.dialogue if speaker == "assistant"} & {*case.context.setup_sql}
+
+
 def question_digest(case: Case) -> str:
     """A digest of all that a dataset says about a case, except its id and difficulty."""
     return digest(case.db_id, case.question, case.evidence, case.golds, case.context, case.writes)

@@ -14,7 +14,7 @@ from sqlglot import exp
 from rose.analysis.checks import CHECKS, all_skipped, run_checks
 from rose.analysis.checks.aggregates_and_limits import check_ranking, may_keep_null
 from rose.analysis.checks.facts import Check, Fact, Subject
-from rose.cases import Answer, Case, Table, script_of
+from rose.cases import Answer, Case, Table, earlier_writes, script_of
 from rose.execution.database import Database, DatabaseUnavailable, Execution, Failure
 from rose.limits import Limits
 from rose.phrases import counted, one_line, shorten
@@ -26,6 +26,7 @@ from rose.sql.schema import Relation
 _PROBE_FACTOR = 20  # a probe may cost this many times what its query did
 _REPLY_FACTOR = 20  # a reply, with its reasoning, may be this many times as long as a query
 _CHEAP_SECONDS = 0.05
+REJECTED = "does not run"  # said of SQL that the database was given
 _OTHER_CHECKS = tuple(check for check in CHECKS if check is not check_ranking)
 
 
@@ -86,7 +87,7 @@ class Side:
                 assert self.query
                 self._execution = self._run(self.query)
                 if (failure := self.failure) and failure.kind != "timeout":
-                    failure = replace(failure, message=f"does not run: {failure.message}")
+                    failure = replace(failure, message=f"{REJECTED}: {failure.message}")
                     self._execution = replace(self._execution, outcome=failure)
             return self._execution
 
@@ -179,13 +180,14 @@ class Side:
 
 
 _DETAILS_PER_GROUP, _MOST_GROUPS = 3, 12
+DEFINITION_CHANGES = ("created", "redefined", "dropped")
 
 
 class CopiedSide(Side):
     """For a write, `table` holds the changes. It has no facts: a probe would see the source, not the copy."""
 
     def __init__(self, answer: Answer | None, case: Case, database: Database, limits: Limits, now: datetime) -> None:
-        self.writes, self._setup = case.writes, case.context.setup_sql
+        self.writes, self._setup, self._earlier_writes = case.writes, case.context.setup_sql, earlier_writes(case)
         super().__init__(answer, database, limits, now)
 
     def _refusal(self, query: Query) -> str | None:
@@ -195,10 +197,16 @@ class CopiedSide(Side):
         return write_refusal(statements, query.dialect) if statements else "holds nothing but BEGIN and COMMIT"
 
     def _run(self, query: Query) -> Execution:
-        setup = [statement for sql in self._setup for statement in split_statements(Query(sql, query.dialect))]
+        # An earlier answer is run as it was when it was scored, which may be a part of a reply.
+        earlier = {text: final_sql(text, query.dialect, writes=True).sql for text in self._earlier_writes}
+        texts = (earlier.get(text) or text for text in self._setup)
+        setup = [statement for sql in texts for statement in split_statements(Query(sql, query.dialect))]
         if refusal := write_refusal(setup, query.dialect):
             raise DatabaseUnavailable(f"The set-up SQL {refusal}.")
         return self.database.apply(setup, split_statements(query), self.now, self._limits, writes=self.writes)
+
+    def run_again(self) -> Execution:
+        return self._run(self.query) if self.query else self.execution
 
     def _why_unchecked(self) -> str:
         return "it runs on a copy of the database"
@@ -220,7 +228,7 @@ def show_changes(changes: Table, *, values: bool) -> str:
     for (change, name), count in list(groups.items())[:_MOST_GROUPS]:
         details = [str(row[2]) for row in changes.rows if row[:2] == (change, name)][:_DETAILS_PER_GROUP]
         rows = f"{counted(count, 'row')} {f'of {name!s}' if name else ''}"
-        what = name if change in ("created", "redefined", "dropped") else rows
+        what = name if change in DEFINITION_CHANGES else rows
         shown = " | ".join([shorten(detail, 300) for detail in details] + ["…"] * (count > len(details)))
         parts.append(f"{change!s} {what!s}" + (f" [{shown}]" if values else ""))
     more = [f"and {len(groups) - _MOST_GROUPS} more"] * (len(groups) > _MOST_GROUPS)

@@ -24,6 +24,8 @@ _REPLIES = "user_2_interaction.jsonl"
 _PHASES = {"sql_results": 1, "sql_results_debug": 1, "sql_results_fu": 2, "sql_results_fu_debug": 2}
 _ACTION = re.compile(r"(ask|submit)\s*\((.*)\)", re.DOTALL)
 _SAID = re.compile(r"<s>(.*?)(?:</s>|\Z)", re.DOTALL)
+# Where a task's category is not known, a write must not fail for that reason alone.
+_WRITE = re.compile(r"(?:\A|;)\s*(?:--.*\n\s*)*(?:insert|update|delete|merge|create|alter|drop|truncate|do)\s", re.I)
 
 _ACCEPTED = re.compile(r"(?:Phase (\d) )?correct!", re.IGNORECASE)
 _FIRST_TASK = re.compile(r"User Query:\n(.*?)(?:\n\nYou have (?:a budget of )?\d.*)?\Z", re.DOTALL)
@@ -49,11 +51,13 @@ class Tasks:
         name = fields.required(record, "instance_id", "task_id")
         task = self._completed(record, name)
         wording = ("query",) if mode == "single-turn" else ("amb_user_query", "query")
-        requests = [_request(task, asked[0] or fields.text(task, *wording), "_M_" in name)]
+        tried = [[e.sql for e in events if isinstance(e, Attempt) and e.phase == phase] for phase in (1, 2)]
+        requests = [_request(task, asked[0] or fields.text(task, *wording), "_M_" in name, tried[0])]
         follow_up = fields.child(task, "follow_up")
         reached = any(event.phase > 1 for event in events)
         if mode != "single-turn" and (reached or follow_up.fields or task.fields.get("has_follow_up")):
-            requests.append(_request(follow_up, asked[1] or fields.text(follow_up, "query"), requests[0].writes))
+            question = asked[1] or fields.text(follow_up, "query")
+            requests.append(_request(follow_up, question, requests[0].writes, tried[1]))
         for phase in {1, *(event.phase for event in events)}:
             if not requests[phase - 1].question:
                 problem = f"the request of phase {phase} of {shown(name)} is not recorded"
@@ -94,16 +98,18 @@ def _merged(base: Mapping[str, Any], over: Mapping[str, Any]) -> dict[str, Any]:
     return merged
 
 
-def _request(task: Record, question: str, writes_by_default: bool) -> UserRequest:
+def _request(task: Record, question: str, writes_by_default: bool, attempts: Sequence[str]) -> UserRequest:
     category = fields.text(task, "category").lower()
     if category not in ("", "query", "management"):
         raise task.refusal(f"category is {shown(category)}", "Use Query or Management.")
     knowledge = fields.whole_numbers(task, "external_knowledge")
     for ambiguity in fields.children(task, "knowledge_ambiguity"):
         knowledge += fields.whole_numbers(ambiguity, "deleted_knowledge")
+    gold = fields.script(task, "sol_sql")
+    writes_by_default |= any(map(_WRITE.search, [gold] if gold else attempts))
     return UserRequest(
         question=question,
-        gold=fields.script(task, "sol_sql"),
+        gold=gold,
         writes=category == "management" if category else writes_by_default,
         knowledge=knowledge,
         difficulty=fields.text(task, "difficulty_tier") or None,

@@ -1,20 +1,22 @@
 """Scores a run's episodes, and sets ROSE's rewards beside the official ones."""
 
+import asyncio
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
+from rose.analysis.side import REJECTED
 from rose.cases import Case
 from rose.conversations.cases import KnowledgeBase, cases_of, find_knowledge
-from rose.conversations.episode import Episode, EpisodeScore, EpisodeTotals, outcome, totals
+from rose.conversations.episode import Attempt, Episode, EpisodeScore, EpisodeTotals, outcome, totals
 from rose.conversations.reading import read_episodes
 from rose.conversations.spider import UNKNOWN_UTTERANCE
 from rose.errors import InputError
 from rose.phrases import listed
 from rose.runs.report import Report
-from rose.runs.result import Result
+from rose.runs.result import Result, unscored
 from rose.runs.run import Run
 
 
@@ -77,12 +79,24 @@ def read_conversations(
 async def score_conversations(run: Run, conversations: Conversations) -> EpisodeReport:
     run.warnings += _judge_warnings(conversations.cases, bool(run.model))
     report = await run.score_and_report(conversations.cases)
+    attempts = [attempt for episode in conversations.episodes for attempt in episode.attempts]
+    fair = list(map(_unless_it_ran_there, conversations.cases, attempts, report.results))
+    if fair != report.results:
+        report = await asyncio.to_thread(run.report, conversations.cases, fair)
     remaining, scored = iter(report.results), []
     for episode in conversations.episodes:
         results = list(islice(remaining, len(episode.attempts)))
         verdicts = [None if result.score is None else bool(result.score) for result in results]
         scored.append(ScoredEpisode(episode, results, _official(episode), outcome(episode, verdicts)))
     return EpisodeReport(report, scored, totals([e.official for e in scored]), totals([e.rose for e in scored]))
+
+
+def _unless_it_ran_there(case: Case, attempt: Attempt, result: Result) -> Result:
+    """SQL that the benchmark accepted has run there. If the database rejects it here, the two databases differ."""
+    if not (attempt.official and result.score == 0 and result.reason.startswith(f"The prediction {REJECTED}")):
+        return result
+    reason = f"{result.reason} It ran in the benchmark, so check the database, and pass the tasks with --dataset."
+    return unscored(case, "database-missing", reason)
 
 
 def _official(episode: Episode) -> EpisodeScore:

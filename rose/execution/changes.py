@@ -8,6 +8,7 @@ from rose.engines.driver import Content, Copier, Difference, OverLimit, cell
 from rose.execution.deadline import Deadline
 
 COLUMNS = ("change", "object", "detail")
+_MANY_ROWS = 10_000  # if memory runs out with fewer changes than this, it was the search that used it
 _RELATIONS = ("table", "view")
 
 
@@ -54,11 +55,12 @@ def run_on(
 def _changed_rows(differences: Iterator[Difference], most_rows: int) -> list[Row] | Exception:
     """Changes that are too large are the SQL's own doing, as a query's result is. So that error is returned."""
     rows: list[Row] = []
+    totals = [0, 0]  # of rows lost and gained. An update is both, and counts once
     try:
         for name, columns, found in differences:
             # Values that the engine tells apart can still be equal here, such as JSON with other spacing.
             gained: Counter[Row] = Counter()
-            totals = [len(rows), len(rows)]  # an update is both a loss and a gain, and counts once
+            totals = [len(rows), len(rows)]
             for row, times in found:
                 gained[tuple(map(cell, row))] += times
                 totals[times > 0] += abs(times)
@@ -67,6 +69,8 @@ def _changed_rows(differences: Iterator[Difference], most_rows: int) -> list[Row
             removed, added = list((-gained).elements()), list(gained.elements())
             rows += sorted((change, name, detail) for change, detail in _described(columns, removed, added))
     except MemoryError:
+        if max(totals) < _MANY_ROWS:
+            raise
         return MemoryError()
     return rows
 

@@ -166,6 +166,7 @@ class SqliteCopier:
 
         def attach(uri: str) -> None:
             self._connection.execute(f"ATTACH ? AS {_BEFORE}", (uri,))
+            self._connection.execute(f"PRAGMA {_BEFORE}.cache_size = -256")  # it is read in order
 
         with _copying():
             if self._committed:

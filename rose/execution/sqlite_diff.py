@@ -51,7 +51,8 @@ def _key(connection: sqlite3.Connection, schema: str, name: str, columns: tuple[
 
 def logging_statements(table: Version, log: str) -> Iterable[str]:
     """They make the temporary table `log`, which gets the key of each row that is written."""
-    yield f"CREATE TEMP TABLE {quoted(log)}({', '.join(f'k{place}' for place in range(len(table.key)))})"
+    columns = ", ".join(f"{quoted(column.name)} COLLATE {quoted(column.collation)}" for column in table.key)
+    yield f"CREATE TEMP TABLE {quoted(log)}({columns})"
     for event, rows in (("INSERT", ["new"]), ("DELETE", ["old"]), ("UPDATE", ["old", "new"])):
         keys = ", ".join(f"({', '.join(f'{row}.{quoted(column.name)}' for column in table.key)})" for row in rows)
         yield (
@@ -70,19 +71,22 @@ def difference_query(before: Version, after: Version, log: str | None) -> str:
         # The plus sign keeps a column's type from making 1 equal to '1'.
         return [f"+{alias}.{quoted(name)} COLLATE BINARY" if name in version.columns else "NULL" for name in columns]
 
-    def keys(alias: str) -> list[str]:
-        return [f"{alias}.{quoted(column.name)} COLLATE {quoted(column.collation)}" for column in key]
+    def same_key(sought: str, known: str) -> str:
+        parts = ((quoted(column.name), quoted(column.collation)) for column in key)
+        return " AND ".join(f"{sought}.{name} COLLATE {order} = {known}.{name}" for name, order in parts)
 
     def only_in(one: Version, other: Version, sign: int) -> str:
         named = ", ".join(f"{cell} AS c{place}" for place, cell in enumerate(cells(one, "a")))
-        rows = f"SELECT {named}, {sign} AS sign FROM {one.source} a"
+        source = f"{one.source} a"
         if not key:
-            return rows
-        same = [f"{theirs} = {ours}" for theirs, ours in zip(keys("b"), keys("a"), strict=True)]
+            return f"SELECT {named}, {sign} AS sign FROM {source}"
+        if log:
+            written = f"SELECT DISTINCT * FROM temp.{quoted(log)}"
+            source = f"({written}) l CROSS JOIN {source} ON {same_key('a', 'l')}"
         # Inside a CASE, a wide table's comparisons do not count towards the limit on an expression's depth.
-        same += [f"CASE WHEN ({', '.join(cells(one, 'a'))}) IS ({', '.join(cells(other, 'b'))}) THEN 1 END"]
-        rows += f" WHERE NOT EXISTS (SELECT 1 FROM {other.source} b WHERE {' AND '.join(same)})"
-        return f"{rows} AND ({', '.join(keys('a'))}) IN (SELECT * FROM temp.{quoted(log)})" if log else rows
+        same_cells = f"CASE WHEN ({', '.join(cells(one, 'a'))}) IS ({', '.join(cells(other, 'b'))}) THEN 1 END"
+        twin = f"SELECT 1 FROM {other.source} b WHERE {same_key('b', 'a')} AND {same_cells}"
+        return f"SELECT {named}, {sign} AS sign FROM {source} WHERE NOT EXISTS ({twin})"
 
     sides = [only_in(*side) for side in ((before, after, -1), (after, before, 1)) if side[0].columns]
     if len(sides) == 1 or (key and all(column.name in columns for column in key)):

@@ -12,7 +12,7 @@ from rose.analysis.comparison import Match
 from rose.analysis.examination import Examination
 from rose.analysis.metrics import METRICS
 from rose.analysis.side import Side, side_of
-from rose.cases import Answer, Case, MarkedTable
+from rose.cases import Answer, Case, MarkedTable, earlier_writes
 from rose.digests import digest
 from rose.errors import bug_report
 from rose.execution.database import Database, DatabaseUnavailable, Failure
@@ -157,8 +157,8 @@ def before_judging(examination: Examination, metrics: tuple[str, ...] = ()) -> R
         metrics={name: METRICS[name](examination) for name in metrics} if case.golds else {},
         status=status,
         reason=reason,
-        # A gold that was stopped may well be right, so it is listed but not tagged.
-        tags=(GOLD_WRONG,) if any(not failure.imposed for failure in gold_failures) else (),
+        # A gold that was stopped, or that fails on what the system wrote earlier, may well be right. It is only listed.
+        tags=(GOLD_WRONG,) if any(not each.imposed for each in gold_failures) and not earlier_writes(case) else (),
         notes=tuple(notes),
         gold_result=Preview.of(examination.golds[0].table) if examination.golds else None,
     )

@@ -2,7 +2,7 @@
 
 import logging
 from functools import cached_property
-from itertools import groupby
+from itertools import groupby, pairwise
 from typing import Any, TypeVar
 
 import sqlglot
@@ -19,7 +19,10 @@ logging.getLogger("sqlglot").setLevel(logging.CRITICAL)
 
 Node = TypeVar("Node", bound=exp.Expr)
 _WRAPPERS = {"begin", "start", "commit", "end"}
-_OTHER_STARTS = ("attach", "copy", "desc", "describe", "explain", "pragma", "set", "show", "use", "vacuum", *_WRAPPERS)
+_OTHER_STARTS = (
+    *("attach", "copy", "desc", "describe", "explain", "pragma", "set", "show", "use", "vacuum"),
+    *("savepoint", "rollback", "lock", "prepare", "declare", *_WRAPPERS),
+)
 
 
 class Query:
@@ -80,18 +83,30 @@ def statement_starts(dialect: Dialect) -> tuple[str, ...]:
 
 def split_statements(query: Query) -> list[str]:
     """Splits the SQL of a write task into statements, and leaves out any BEGIN and COMMIT."""
-    statements, start = [], None
+    statements, start, depth = [], None, 0
     for is_semicolon, group in groupby(query.tokens, lambda token: token.text == ";"):
         if is_semicolon:
             continue
         tokens = list(group)
         start = tokens[0].start if start is None else start
         text = query.text[start : tokens[-1].start + len(tokens[-1].text)]
-        if tokens[-1] is query.tokens[-1] or query.dialect.is_complete(text):
+        depth = _open_bodies([fold(token.text) for token in tokens], depth)
+        if tokens[-1] is query.tokens[-1] or (not depth and query.dialect.is_complete(text)):
             if _first_word(text, query.dialect) not in _WRAPPERS:
                 statements.append(text)
             start = None
-    return statements
+    # What is left open is the engine's to refuse.
+    return statements if start is None else [*statements, text]
+
+
+def _open_bodies(words: list[str], depth: int) -> int:
+    """How many brackets and blocks are open after these words. A rule's actions and BEGIN ATOMIC hold semicolons."""
+    for pair in pairwise(["", *words]):
+        if pair[1] == "(" or pair == ("begin", "atomic") or (depth and pair[1] == "case" and pair[0] != "."):
+            depth += 1
+        elif depth and (pair[1] == ")" or (pair[1] == "end" and pair[0] != ".")):
+            depth -= 1
+    return depth
 
 
 def write_refusal(statements: list[str], dialect: Dialect) -> str | None:

@@ -192,3 +192,33 @@ def test_bad_runs_are_refused(content, message, spider, cli):
     assert run.code == 2
     assert message in run.err
     assert "predict.txt" in run.err
+
+
+def two_phases(folder, first, second, verdicts=("Phase 1 correct!\nFollow-up question: And now?", "Phase 2 correct!")):
+    calls = [
+        {"tool": "submit_sql", "args": {"sql": sql}, "result": result}
+        for sql, result in zip((first, second), verdicts, strict=True)
+    ]
+    asked = [{"type": "user_message", "message": "User Query:\nFlag the big sales."}]
+    item = {"instance_id": "garden_1", "database": "garden", "tool_trajectory": calls, "adk_events": asked}
+    return lines(folder / "adk.json", {"mode": "c-interact", "results": [item]})
+
+
+def test_a_gold_is_not_blamed_for_the_state_that_the_system_left(shop, cli, tmp_path):
+    """The category is not known either, and the first answer is part of a reply."""
+    run = two_phases(tmp_path, "```sql\nALTER TABLE sale ADD large INT\n```", "SELECT large FROM sale")
+    golds = {
+        "sol_sql": "ALTER TABLE sale ADD big INT",
+        "follow_up": {"sol_sql": "SELECT big FROM sale", "category": "Query"},
+    }
+    gold = lines(tmp_path / "gold.jsonl", {"instance_id": "garden_1"} | golds)
+    first, second = cli("episodes", run, "--databases", shop.databases, "--gold", gold, "--json").json["results"]
+    assert (first["status"], second["status"], second["score"], second["tags"]) == ("ok", "gold-error", None, [])
+
+
+def test_sql_that_ran_in_the_benchmark_does_not_fail_for_lack_of_its_set_up(shop, cli, tmp_path):
+    verdicts = "Phase 1 correct!\nFollow-up question: And now?", "SQL failed Phase 2."
+    run = two_phases(tmp_path, "SELECT * FROM prepared", "SELECT * FROM invented", verdicts)
+    done = cli("episodes", run, "--databases", shop.databases, "--json")
+    assert ([result["score"] for result in done.json["results"]], done.code) == ([None, 0], 3)
+    assert "--dataset" in done.json["results"][0]["reason"] and done.json["rose"]["reward"] is None
