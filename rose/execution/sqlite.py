@@ -40,7 +40,7 @@ class SqliteDatabase:
         with self._files.reading():
             try:
                 refuse_half_written(path)
-                whole = self._copy_with_log() if self._files.logs else path
+                self._whole = whole = self._copy_with_log() if self._files.logs else path
                 self._uri, contents = reading_uri(whole), [file_digest(whole)]
                 with closing(sqlite3.connect(self._uri, uri=True)) as connection:
                     relations = _relations(connection)
@@ -88,7 +88,7 @@ class SqliteDatabase:
         self, setup: Sequence[str], statements: Sequence[str], now: datetime, limits: Limits, *, writes: bool
     ) -> Execution:
         job = {"action": "apply", "setup": list(setup), "statements": list(statements), "writes": writes}
-        address = {"uri": self._uri, "digest": self._version}
+        address = {"path": str(self._whole), "uri": self._uri, "version": self._version}
         with self._files.reading():
             return self._pool.drive(SqliteCopier, now, limits, address=address, **job)
 

@@ -9,6 +9,7 @@ import re
 import sqlite3
 import tempfile
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 from typing import BinaryIO
 
 from rose.engines.driver import (
@@ -65,7 +66,7 @@ class SqliteCopier:
         self._source, self._may_log = address["uri"], not address.get("started_over")
         self.sandbox = Sandbox(memory_mib)
         with _copying():
-            self._copy = copy_of(self._source, address["digest"])
+            self._copy = copy_of(Path(address["path"]), address["version"])
             self._connection = self._copy.unused.pop()
             self._connection.executescript(_SETTINGS)
         self._connection.text_factory = ANY_TEXT

@@ -85,8 +85,8 @@ def difference_query(before: Version, after: Version, log: str | None) -> str:
             source = f"({written}) l CROSS JOIN {source} ON {same_key('a', 'l')}"
         # Inside a CASE, a wide table's comparisons do not count towards the limit on an expression's depth.
         same_cells = f"CASE WHEN ({', '.join(cells(one, 'a'))}) IS ({', '.join(cells(other, 'b'))}) THEN 1 END"
-        twin = f"SELECT 1 FROM {other.source} b WHERE {same_key('b', 'a')} AND {same_cells}"
-        return f"SELECT {named}, {sign} AS sign FROM {source} WHERE NOT EXISTS ({twin})"
+        twin = f"LEFT JOIN {other.source} b ON {same_key('b', 'a')} AND {same_cells}"
+        return f"SELECT {named}, {sign} AS sign FROM {source} {twin} WHERE b.{quoted(key[0].name)} IS NULL"
 
     sides = [only_in(*side) for side in ((before, after, -1), (after, before, 1)) if side[0].columns]
     if len(sides) == 1 or (key and all(column.name in columns for column in key)):

@@ -13,7 +13,7 @@ from typing import BinaryIO
 _CONNECTIONS = 32
 
 
-def connect(uri: str) -> sqlite3.Connection:
+def _connect(uri: str) -> sqlite3.Connection:
     return sqlite3.connect(uri, uri=True, isolation_level=None, check_same_thread=False, cached_statements=0)
 
 
@@ -31,10 +31,11 @@ def nameless_file(open_by_uri: Callable[[str], object]) -> BinaryIO:
     return file
 
 
-def copy_bytes(source: BinaryIO, target: BinaryIO) -> None:
+def copy_bytes(source: BinaryIO, target: BinaryIO) -> int:
     source.seek(0)
     shutil.copyfileobj(source, target, 1 << 18)
     target.flush()
+    return target.tell()
 
 
 class FileCopy:
@@ -42,21 +43,17 @@ class FileCopy:
 
     def __init__(self, path: Path) -> None:
         self.unused: list[sqlite3.Connection] = []
-        self.file = nameless_file(lambda name: self.unused.extend(connect(name) for _ in range(_CONNECTIONS)))
+        self.file = nameless_file(lambda uri: self.unused.extend(_connect(uri) for _ in range(_CONNECTIONS)))
         try:
-            self._fill(path)
+            with path.open("rb") as source:
+                self.size = copy_bytes(source, self.file)
+            # These bytes of the header say that it has no write-ahead log, which a file with no name cannot have.
+            self.file.seek(18)
+            self.file.write(b"\1\1")
+            self.file.flush()
         except BaseException:
             self.close()
             raise
-        self.size = self.file.seek(0, os.SEEK_END)
-
-    def _fill(self, path: Path) -> None:
-        with path.open("rb") as source:
-            copy_bytes(source, self.file)
-        # These bytes of the header say that there is no write-ahead log, which a file with no name cannot have.
-        self.file.seek(18)
-        self.file.write(b"\1\1")
-        self.file.flush()
 
     def close(self) -> None:
         while self.unused:
@@ -65,18 +62,15 @@ class FileCopy:
             self.file.close()
 
 
-_kept: dict[object, FileCopy] = {}
+_kept: dict[str, FileCopy] = {}
 
 
-def copy_of(uri: str, digest: str) -> FileCopy:
-    """A copy that has an unused connection. The process keeps the last one, until the file has another digest."""
-    with contextlib.closing(connect(uri)) as source:
-        path = Path(source.execute("PRAGMA database_list").fetchone()[2])
-    key = uri, digest
-    if key not in _kept or not _kept[key].unused:
+def copy_of(path: Path, version: str) -> FileCopy:
+    """A copy that has an unused connection. The process keeps the last one."""
+    if version not in _kept or not _kept[version].unused:
         discard_copy()
-        _kept[key] = FileCopy(path)
-    return _kept[key]
+        _kept[version] = FileCopy(path)
+    return _kept[version]
 
 
 def discard_copy() -> None:

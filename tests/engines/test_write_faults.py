@@ -93,6 +93,7 @@ def test_one_task_leaves_nothing_for_the_next(tmp_path, monkeypatch):
     (tmp_path / "copies").mkdir()
     with open_source(Scene(tmp_path, PLANTS).databases) as source:
         database = source.open("garden")
+        changes(database, "DELETE FROM plant", "CREATE TABLE more_than_the_cache AS SELECT zeroblob(5000000)")
         for turn in range(70):  # more than one copy serves
             setup = ["DELETE FROM plant WHERE id = 3"] * (turn % 35 == 34)
             assert len(changes(database, "DELETE FROM plant", setup=setup).rows) == 3 - len(setup)
