@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, pairwise, zip_longest
-from operator import itemgetter
+from operator import itemgetter, mul
 
 from rose.cases import Cell, MarkedTable, Row, Table
 
@@ -119,7 +119,7 @@ def _in_row_order(left: list[Row], right: list[Row]) -> tuple[int, ...] | None:
 def _in_any_order(left: list[Row], right: list[Row]) -> tuple[int, ...] | None:
     """Backtracks over columns. Each row carries a hash of the cells matched so far, to prune early."""
     marks = [_start_marks(side, whole_rows=len(left) == len(right)) for side in (left, right)]
-    prints = [[sum(_marked(mark, c)) for c in side] for mark, side in zip(marks, (left, right), strict=True)]
+    prints = [[_print(_marked(mark, c)) for c in side] for mark, side in zip(marks, (left, right), strict=True)]
     places = _places(prints[1])
     candidates = [places[own] for own in prints[0]]
     if not all(candidates):
@@ -139,10 +139,10 @@ def _in_any_order(left: list[Row], right: list[Row]) -> tuple[int, ...] | None:
         """Each is in `found`, and out of its candidates, until the next is asked for."""
         options = candidates[len(found)]
         ours = _marked(ours, left[len(found)])
-        wanted = sum(ours)
+        wanted = _print(ours)
         for position, _ in zip(range(len(options)), tries, strict=False):
             index = options[position]
-            if sum(marked := _marked(theirs, right[index])) == wanted:
+            if _print(marked := _marked(theirs, right[index])) == wanted:
                 found.append(options.pop(position))
                 if index in twins:
                     insort(options, twins[index])
@@ -173,6 +173,11 @@ def _start_marks(columns: list[Row], *, whole_rows: bool) -> list[int]:
     if not whole_rows:
         return [0] * len(columns[0])
     return [sum(map(hash, row)) for row in zip(*columns, strict=True)]
+
+
+def _print(marks: list[int]) -> int:
+    """The same in any order of rows. A tuple's hash is nearly a sum, so a plain total would not tell pairs apart."""
+    return sum(map(mul, marks, marks))
 
 
 def _marked(marks: list[int], column: Row) -> list[int]:

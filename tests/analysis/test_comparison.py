@@ -1,4 +1,5 @@
 import random
+import sys
 from collections import Counter
 from itertools import permutations
 
@@ -64,3 +65,44 @@ def test_fifty_columns_that_hold_the_same_values():
     assert same_rows(table(rows), table(shuffled))
     columns[7].reverse()
     assert not same_rows(table(list(zip(*columns, strict=True))), table(shuffled))
+
+
+def steps_to_match(columns, rows):
+    """Counts the lines and calls that Python runs to match reversed columns."""
+    count = 0
+
+    class Counted(int):
+        """Makes a step of each time that a cell is hashed."""
+
+        def __hash__(self):
+            return int(self)
+
+    def trace(*_):
+        nonlocal count
+        count += 1
+        return trace
+
+    ours = list(zip(*([Counted(value) for value in column] for column in columns), strict=True))
+    theirs = [row[::-1] for row in rows(ours)]
+    before = sys.gettrace()
+    sys.settrace(trace)
+    try:
+        assert same_rows(table(ours), table(theirs))
+    finally:
+        sys.settrace(before)
+    return count
+
+
+@pytest.mark.parametrize("rows", [list, reversed])
+@pytest.mark.parametrize("alike", ["equal", "two kinds", "shuffled", "flags"])
+def test_two_thousand_alike_columns_in_reverse_order_cost_in_proportion(alike, rows):
+    chance = random.Random(0)
+    column = {
+        "equal": lambda n: range(20),
+        "two kinds": lambda n: range(20) if n % 2 else range(19, -1, -1),
+        "shuffled": lambda n: chance.sample(range(20), 20),
+        "flags": lambda n: [int(row == n % 20) for row in range(20)],
+    }[alike]
+    few, many = (steps_to_match([column(n) for n in range(width)], rows) for width in (200, 2000))
+    assert many < 12 * few
+    assert many < 10 * steps_to_match([range(20 * n, 20 * n + 20) for n in range(2000)], rows)
