@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from datetime import datetime
-from functools import wraps
+from functools import cached_property, wraps
 from typing import NamedTuple, TypeVar
 from weakref import WeakKeyDictionary
 
@@ -13,6 +13,7 @@ from sqlglot import exp
 
 from rose.analysis.checks import CHECKS, all_skipped, run_checks
 from rose.analysis.checks.aggregates_and_limits import check_ranking, may_keep_null
+from rose.analysis.checks.blind_spots import blind_spot
 from rose.analysis.checks.facts import Check, Fact, Subject
 from rose.cases import Answer, Case, Table, earlier_writes, script_of
 from rose.execution.database import Database, DatabaseUnavailable, Execution, Failure
@@ -127,7 +128,12 @@ class Side:
 
     @property
     def subject(self) -> Subject | None:
-        if not self.query or not self.tree or self._why_unchecked():
+        """What the checks and the offline judge look at, unless they cannot follow the query."""
+        return None if self._why_unchecked() else self.as_parsed
+
+    @property
+    def as_parsed(self) -> Subject | None:
+        if not self.query or not self.tree or self.failure:
             return None
         return Subject(self.query, self.tree, self.table, self.database.schema, self.probe)
 
@@ -166,7 +172,14 @@ class Side:
 
     def _why_unchecked(self) -> str:
         """The reason why no check can look at this side, or an empty text if they can."""
-        return "it has no result" if self.failure else "" if self.tree else "it has no SQL that can be parsed"
+        return "it has no result" if self.failure else self._why_unread
+
+    @cached_property
+    def _why_unread(self) -> str:
+        if not self.query or not self.tree:
+            return "it has no SQL that can be parsed"
+        part = blind_spot(self.query, self.database.schema)
+        return f"it has {part}, which the checks cannot follow" if part else ""
 
     def beside(self, sql: str) -> "Side":
         """Another query, on the same database, limits and clock."""
@@ -210,6 +223,10 @@ class CopiedSide(Side):
 
     def _why_unchecked(self) -> str:
         return "it runs on a copy of the database"
+
+    @property
+    def as_parsed(self) -> None:
+        return None
 
     def probe(self, sql: str, factor: float = 0) -> None:
         return None

@@ -41,6 +41,7 @@ class Dialect:
     identifier_case: Literal["ignored", "folded", "kept"] = "folded"  # "folded" is ignored only outside quotes
     aliases_are_data: bool = True  # an alias can reach the result, such as the key of a row made into JSON
     double_quoted_text: bool = False  # a double-quoted name that is no column is read as text
+    numeric_comparison: bool = False  # a text that is compared with a number is read as a number
     integer_division: bool = False  # 7 / 2 is 3
     # Where the engine departs from the types in `rose.analysis.types`: "round" is sqlglot's key for an expression,
     # and "sum(bigint)" is one whose type would otherwise be bigint.

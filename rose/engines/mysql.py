@@ -123,6 +123,7 @@ MYSQL = Dialect(
     fence_tags=("mysql",),
     quote_mark="`",
     identifier_case="kept",
+    numeric_comparison=True,
     sets_clock=True,
     row_function="json_array",
     bare_columns=True,

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from itertools import repeat
-from operator import mul
+from operator import attrgetter, mul
 from types import NoneType
 from typing import Any
 
@@ -55,7 +55,7 @@ class Converter:
             return _decimals(values)
         if kinds == {date}:
             return [each and each.isoformat() for each in values], _marked(values, "date")
-        if kinds == {datetime} and not any(each.tzinfo for each in values if each):
+        if kinds == {datetime} and not any(map(attrgetter("tzinfo"), filter(None, values))):
             texts = [each and each.isoformat(" ").removesuffix(" 00:00:00") for each in values]
             return texts, _marked(values, "datetime")
         self.comparable &= not kinds & {list, dict} and all(each == each for each in values)

@@ -155,6 +155,9 @@ def pin_clock(sql: str, dialect: Dialect, now: datetime) -> tuple[str, bool]:
     if words[:1] in (["create"], ["alter"]):  # a view or a default keeps its own words
         return sql, False
     pinned, reads = sql, False
+    # A call gives its name to its column, by which the query may refer to it.
+    around = zip(["", *words], words, [*words[1:], ""], strict=False)
+    titles = {word for before, word, after in around if after != "(" and (before == "." or word not in _CLOCK_KEYWORDS)}
     for index in reversed(range(len(tokens))):
         word, following = words[index], words[index + 1 : index + 4]
         length = 3 if following[:2] == ["(", ")"] else 1 if word in _CLOCK_KEYWORDS else 0
@@ -163,6 +166,8 @@ def pin_clock(sql: str, dialect: Dialect, now: datetime) -> tuple[str, bool]:
         if word in _CLOCK_TYPES and length and words[index - 1] not in (".", "as"):
             last, reads = tokens[index + length - 1], True
             moment = f"CAST(CAST('{now.isoformat(' ')}' AS TIMESTAMP) AS {_CLOCK_TYPES[word]})"
+            if word in titles:
+                moment = f'(SELECT {moment} AS "{word}")'
             if not dialect.sets_clock:
-                pinned = f"{pinned[: tokens[index].start]}({moment}){pinned[last.start + len(last.text) :]}"
+                pinned = f"{pinned[: tokens[index].start]} {moment}{pinned[last.start + len(last.text) :]}"
     return pinned, reads

@@ -91,7 +91,7 @@ def _shown(label: str, side: Side, values: bool, *, result: bool = True) -> list
 @per_side
 def _facts(side: Side) -> list[str]:
     # Its probes have a fixed budget, or a registered judge would be sent new facts about a large database.
-    subject = side.subject and replace(side.subject, probe=partial(side.probe, factor=0))
+    subject = side.as_parsed and replace(side.as_parsed, probe=partial(side.probe, factor=0))
     facts = first_facts(subject) if subject else []
     return [fact.text for fact in facts if fact.worth_telling][:_MOST_FACTS]
 

@@ -229,7 +229,7 @@ def test_a_database_can_be_used_from_another_process(database):
     work = OfflineJudge(), offline_plan(LIMITS, NOW)
     case = rose.Case(question_id=1, db_id="garden", question="Names?", prediction=f"{NAMES} ORDER BY id", golds=NAMES)
     with closing(Processes(cores=1)) as processes:
-        ((result, _),) = processes.examine(*work, {"garden": database}, [case])
+        ((result, *_),) = processes.examine(*work, {"garden": database}, [case])
     assert (result.score, result.predicted_result.row_count) == (1, 3)
 
 

@@ -122,6 +122,8 @@ def may_keep_null(subject: Subject) -> bool:
         order = select.args.get("order")
         if not order or not select.args.get("limit") or not order.expressions[0].args.get("nulls_first"):
             continue
+        if select.is_star and subject.position(order.expressions[0].this) is not None:
+            return True
         key, shown = projected(select, order.expressions[0].this), [item.unalias() for item in select.expressions]
         if select is subject.tree and key in shown and len(shown) == len(subject.result.columns):
             if subject.result.rows and subject.result.rows[0][shown.index(key)] is None:
@@ -137,12 +139,19 @@ def _check_cut(subject: Subject, select: exp.Select, start: int, end: int) -> It
     order = select.args["order"].expressions
     keyed = subject.standalone(select).limit(end + _MOST_TIES, copy=False)
     keyed.set("offset", None)
-    keyed.select(*(projected(select, ordered.this).copy() for ordered in order), copy=False)
+    # After a star, only the result tells which column a number stands for.
+    places = [subject.position(ordered.this) for ordered in order]
+    added = (
+        exp.null() if place is not None and select.is_star else projected(select, ordered.this).copy()
+        for ordered, place in zip(order, places, strict=True)
+    )
+    keyed.select(*added, copy=False)
     sql = subject.sql(keyed)
     ranked = subject.probe(sql)
     if not ranked or not start < min(end, len(ranked.rows)):
         return
-    keys = [row[-len(order) :] for row in ranked.rows]
+    indexes = [n - len(order) if place is None else place for n, place in enumerate(places)]
+    keys = [tuple(row[index] for index in indexes) for row in ranked.rows]
     if keys[start][0] is None and order[0].args.get("nulls_first"):
         text = "NULL sorts first, so LIMIT keeps a row that has no value for the sort key"
         fact = subject.repair("null-first", text, order[0], lambda key: key.set("nulls_first", False))

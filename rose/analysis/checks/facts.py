@@ -135,7 +135,7 @@ class Subject:
         if not isinstance(node, exp.Column) or node.table or not self.query.dialect.double_quoted_text:
             return None
         start = node.this.meta.get("start")
-        if start is None or self.query.text[start] != '"' or self.source(node):
+        if start is None or self.query.text[start] != '"' or self.source(node) or self.may_be_unlisted(node):
             return None
         defined = {fold(alias.alias) for alias in self.query.find_all(exp.Alias)}
         derived = self.tree.find(exp.CTE) or any(
@@ -145,6 +145,23 @@ class Subject:
         )
         name = fold(node.name)
         return None if name in defined or (derived and name in self.schema.spellings) else node.name
+
+    def may_be_unlisted(self, column: exp.Column) -> bool:
+        """Whether the name may be of a column that the schema does not list, such as one of a table function."""
+        listed = (name for alias in self.query.find_all(exp.TableAlias) for name in alias.columns)
+        if fold(column.name) in (*self.query.dialect.row_id, *(fold(name.name) for name in listed)):
+            return True
+        test = column.parent
+        if isinstance(test, exp.Predicate) and any(map(self.source, test.iter_expressions())):
+            return False
+        tables = self.query.find_all(exp.Table, exp.Values)
+        return not all(self.stored(table) or common_table(table) for table in tables)
+
+    def position(self, key: exp.Expr) -> int | None:
+        """The index of the column that a sort key gives by its number."""
+        while isinstance(key, exp.Paren | exp.Collate):
+            key = key.this
+        return int(key.name) - 1 if isinstance(key, exp.Literal) and key.is_int else None
 
     def repair(self, kind: str, text: str, node: Node, edit: Callable[[Node], object]) -> Fact | None:
         """Runs the query with one part repaired, and reports whether the answer changes."""

@@ -20,6 +20,8 @@ _MOST_MARKS = 20
 def check_text_numbers(subject: Subject) -> Iterator[Fact | None]:
     """One repair reads all such columns as numbers, since a number does not equal its text."""
     nodes = (node for node in subject.query.find_all(exp.Column, exp.Literal) if isinstance(node.parent, ORDERING))
+    if subject.query.dialect.numeric_comparison:
+        nodes = (node for node in nodes if not _meets_number(node))
     ordered = [(node.parent, source) for node in nodes if node.parent and (source := subject.source(_meant(node)))]
     if not (values := numeric_texts(subject, (source for _, source in ordered))):
         return
@@ -32,6 +34,10 @@ def check_text_numbers(subject: Subject) -> Iterator[Fact | None]:
     if fact and any(re.search("[0-9]", text) and not _NUMBER.fullmatch(text) for text in chain(*values.values())):
         fact = replace(fact, repaired_sql=None)
     yield fact
+
+
+def _meets_number(node: exp.Expr) -> bool:
+    return isinstance(node.parent, exp.Predicate) and any(other.is_number for other in node.parent.iter_expressions())
 
 
 def _is_other_answer(

@@ -25,6 +25,12 @@ class _Subject(Subject):
     def stored(self, table: exp.Expr) -> Relation | None:
         return self.schema.relation(table.name) if isinstance(table, exp.Table) else None
 
+    def may_be_unlisted(self, column: exp.Column) -> bool:
+        return False
+
+    def position(self, key: exp.Expr) -> None:
+        return None
+
 
 def first_facts(subject: Subject) -> list[Fact]:
     checks = (check_ranking, _text_numbers, check_conditional_counts, _multiplied, _absent, check_double_quotes)

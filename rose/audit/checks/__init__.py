@@ -84,6 +84,9 @@ def check_gold(inquiry: Inquiry) -> list[Observation]:
         if skipped := gold.skipped_checks | skipped:
             text = f"Some checks did not finish: {'; '.join(f'{name}, as {why}' for name, why in skipped.items())}."
             evidence.append(Observation(layer="check", kind=UNCHECKED, text=text, suggests=None))
+    elif gold.query and not gold.failure:
+        text = f"The gold was not checked, as {next(iter(gold.skipped_checks.values()))}."
+        evidence.append(Observation(layer="check", kind=UNCHECKED, text=text, suggests=None))
     return sorted(evidence, key=lambda item: -item.strength)
 
 

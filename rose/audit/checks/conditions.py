@@ -83,6 +83,8 @@ def _within(text: str, literals: set[str]) -> bool:
 def check_other_numbers(subject: Subject, wording: Wording) -> Iterator[Fact | None]:
     """One number that only the query has, against one that only the question has and gives for the same thing."""
     unused = wording.numbers - {_number(literal) for literal in subject.tree.find_all(exp.Literal)}
+    for between in subject.tree.find_all(exp.Between):  # BETWEEN 3 AND 9 may stand for "more than 2, and under 10"
+        unused -= {end + step for side, step in (("low", -1), ("high", 1)) if (end := _number(between.args[side]))}
     unstated = [
         (test, number)
         for test in subject.tree.find_all(exp.EQ, *_OPERATORS)

@@ -19,9 +19,14 @@ from rose.audit.checks.select_parts import (
 )
 from rose.sql.schema import Relation, fold
 
+_SINGLE_JOINS = frozenset({"SEMI", "ANTI", "ASOF", "POSITIONAL"})
+
 
 def _joining(subject: Subject) -> Iterator[exp.Select]:
-    return (select for select in subject.tree.find_all(exp.Select) if select.args.get("joins"))
+    """Each SELECT with a join that can find several partners for a row."""
+    for select in subject.tree.find_all(exp.Select):
+        if any(_SINGLE_JOINS.isdisjoint((join.kind, join.method)) for join in select.args.get("joins") or ()):
+            yield select
 
 
 def check_counted_twice(subject: Subject, wording: Wording) -> Iterator[Fact | None]:

@@ -1,0 +1,66 @@
+"""SQL that sqlglot parses, but in which the checks would not see a table or a test that the engine does.
+
+What they then said of the query would be false, as that it reads no table. So it is treated as if it did not parse.
+"""
+
+from sqlglot import exp
+
+from rose.analysis.checks.facts import sources_of
+from rose.sql.query import Query
+from rose.sql.schema import Schema, fold
+
+
+def blind_spot(query: Query, schema: Schema) -> str | None:
+    """Names the first such part of the query."""
+    # The parser is given no comments, so one that it found is code.
+    if any(node.comments for node in query.find_all(exp.Expr)):
+        return "code inside a comment"
+    if query.find_all(exp.Pivot):
+        return "a PIVOT or UNPIVOT"
+    if not all(map(_is_item_of_from, query.find_all(exp.Table))) or query.find_all(exp.Summarize, exp.Describe):
+        return "a table in brackets or outside FROM"
+    if any(map(_may_read_tables, query.find_all(exp.Table))) or _reads_only_in_functions(query, schema):
+        return "a table function"
+    if any(isinstance(test.args.get("field"), exp.Column) for test in query.find_all(exp.In)):
+        return "IN before a name"
+    if any(_searches_table(test.this, schema) for test in query.find_all(exp.Match, exp.EQ)):
+        return "a full-text search"
+    if any(_is_method_of_column(call, schema) for call in query.find_all(exp.Dot)):
+        return "a function that is called with a dot"
+    if any(test.args.get("symmetric") for test in query.find_all(exp.Between)):
+        return "BETWEEN SYMMETRIC"
+    if any(token.kind == "number" and fold(token.text).startswith("0x") for token in query.tokens):
+        return "a hexadecimal number"  # which sqlglot takes for bytes
+    return None
+
+
+def _is_item_of_from(table: exp.Table) -> bool:
+    clause = table.parent
+    if isinstance(clause, exp.From | exp.Join):
+        return isinstance(clause.parent, exp.Select)
+    return not isinstance(clause, exp.Subquery)
+
+
+def _may_read_tables(table: exp.Table) -> bool:
+    """A function that takes apart a column or a JSON text reads no more than it is given."""
+    call = table.this
+    return isinstance(call, exp.Anonymous) and not call.find(exp.Column) and not fold(call.name).startswith("json")
+
+
+def _reads_only_in_functions(query: Query, schema: Schema) -> bool:
+    stored = [table for table in query.find_all(exp.Table) if schema.relation(table.name)]
+    return bool(stored) and all(table.find_ancestor(exp.Table, exp.Unnest, exp.Values) for table in stored)
+
+
+def _searches_table(tested: object, schema: Schema) -> bool:
+    """Whether a table's own name stands where a column would."""
+    if not isinstance(tested, exp.Column) or not (relation := schema.relation(tested.name)) or not tested.parent_select:
+        return False
+    read = [schema.relation(table.name) for table in sources_of(tested.parent_select)]
+    return relation in read and not any(each is None or each.column(tested.name) for each in read)
+
+
+def _is_method_of_column(call: exp.Dot, schema: Schema) -> bool:
+    if not isinstance(call.expression, exp.Func) or not isinstance(call.this, exp.Identifier | exp.Dot):
+        return False
+    return any(fold(name.name) in schema.spellings for name in call.this.find_all(exp.Identifier))
