@@ -2,6 +2,7 @@
 
 import contextlib
 import re
+import threading
 from collections.abc import Iterator, Sequence
 from itertools import chain
 from pathlib import Path
@@ -30,16 +31,77 @@ GROUP BY schema_name, table_name, column_index, column_name, data_type, comment 
 _VIEWS = "SELECT schema_name, view_name FROM duckdb_views() WHERE NOT internal"
 _REPORTS = ("describe", "desc", "show", "summarize")  # DuckDB takes these for queries, and can nest them
 _GUARDED = re.compile(r"exists in the \w+ extension|attached in read-only mode")
+_TABLE_FUNCTIONS = """
+SELECT function_name FROM duckdb_functions() WHERE function_type = 'table'
+AND function_name NOT IN ('range', 'generate_series', 'unnest', 'repeat', 'json_each', 'json_tree')"""
+_IDLE_SECONDS = 1
+
+
+class _OpenFile:
+    """The file that this process last read. Opening it costs more than most queries, and loses the blocks read.
+
+    It is closed when idle, since its lock keeps writers out.
+    """
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._key: object = None
+        self._instance: duckdb.DuckDBPyConnection | None = None
+        self._timer: threading.Timer | None = None
+        self._table_functions: set[str] = set()
+
+    def connect(self, path: str, version: object, memory_mib: int) -> "duckdb.DuckDBPyConnection":
+        """A connection of its own, so that what a query sets ends with it."""
+        with self._lock:
+            if self._timer:
+                self._timer.cancel()
+            self._timer = None
+            if self._instance is None or self._key != (path, version, memory_mib):
+                self._close()
+                self._instance, self._key = _open(path, memory_mib), (path, version, memory_mib)
+            return self._instance.cursor()
+
+    def may_be_changed_by(self, sql: str) -> bool:
+        """Some table functions change the whole instance, such as its grammar."""
+        if self._instance and not self._table_functions:
+            self._table_functions = {name for (name,) in self._instance.execute(_TABLE_FUNCTIONS).fetchall()}
+        return not self._table_functions.isdisjoint(re.findall(r"\w+", sql.lower()))
+
+    def release(self, *, keep: bool) -> None:
+        with self._lock:
+            if keep:
+                self._timer = threading.Timer(_IDLE_SECONDS, self._close_idle)
+                self._timer.daemon = True
+                self._timer.start()
+            else:
+                self._close()
+
+    def _close_idle(self) -> None:
+        with self._lock:
+            if self._timer is threading.current_thread():
+                self._close()
+
+    def _close(self) -> None:
+        if self._instance is not None:
+            self._instance.close()
+        self._instance = None
+
+
+def _open(path: str, memory_mib: int) -> "duckdb.DuckDBPyConnection":
+    config: dict[str, Any] = {"memory_limit": f"{memory_mib}MiB", "threads": 1, "temp_directory": ""}
+    config |= {"autoload_known_extensions": False, "autoinstall_known_extensions": False}
+    instance = duckdb.connect(path, read_only=True, config=config)
+    return instance.execute("SET enable_external_access = false; SET lock_configuration = true")
+
+
+_FILE = _OpenFile()
 
 
 class DuckdbDriver:
     def __init__(self, address: Address, seconds: float, memory_mib: int) -> None:
-        self._path = address["database"]
-        config: dict[str, Any] = {"memory_limit": f"{memory_mib}MiB", "threads": 1, "temp_directory": ""}
-        config |= {"autoload_known_extensions": False, "autoinstall_known_extensions": False}
+        self._path, self._reusable = address["database"], True
         try:
-            self._connection = duckdb.connect(self._path, read_only=True, config=config)
-            self._connection.execute("SET enable_external_access = false; SET lock_configuration = true")
+            self._connection = _FILE.connect(self._path, address["version"], memory_mib)
         except duckdb.Error as error:
             raise Unreachable(str(error).partition("\n")[0]) from None
 
@@ -48,9 +110,11 @@ class DuckdbDriver:
         try:
             yield
         except duckdb.OutOfMemoryException:
+            self._reusable = False
             raise MemoryError from None
         except duckdb.Error as error:
             message = str(error).partition("\n")[0]
+            self._reusable &= not isinstance(error, duckdb.FatalException | duckdb.InternalException)
             guarded = isinstance(error, duckdb.PermissionException | duckdb.IOException) or _GUARDED.search(message)
             raise (Refusal if guarded else QueryFault)(message) from None
 
@@ -64,6 +128,7 @@ class DuckdbDriver:
     def query(self, sql: str, now: str) -> Iterator[Sequence[Any]]:
         try:
             with self._translated():
+                self._reusable &= not _FILE.may_be_changed_by(sql)
                 if not self._is_query(sql):
                     raise Refusal("only one SELECT statement is permitted")
                 self._connection.execute(sql)
@@ -99,6 +164,7 @@ class DuckdbDriver:
 
     def close(self) -> None:
         self._connection.close()
+        _FILE.release(keep=self._reusable)
 
 
 def _quoted(name: str) -> str:

@@ -138,6 +138,7 @@ class ServerDatabase:
         address: Address = {"host": url.host, "port": url.port, "user": url.username, "password": url.password}
         address |= {"database": url.database or self._db_id, "options": dict(url.query)}
         address |= {"db_id": self._db_id, "privileged": self._allow_privileged}
+        address["version"] = self._files and digest(self._files.stamps)  # a child may keep the file open
         job |= {"extra": self.dialect.extra, "remote": self.dialect.live, "address": address}
         with self._files.reading() if self._files else nullcontext():
             return self._pool.drive(driver, now, limits, **job)

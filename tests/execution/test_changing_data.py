@@ -9,19 +9,21 @@ import sqlite3
 import subprocess
 import sys
 import tempfile
-from contextlib import closing
+from contextlib import closing, suppress
 from datetime import datetime
 from pathlib import Path
 
 import duckdb
 import psycopg
 import pytest
-from sqlalchemy import func, select
+from sqlalchemy import func, make_url, select
 
 import rose
+from rose.engines.duckdb import DuckdbDriver
 from rose.execution import sqlite
 from rose.execution.database import DatabaseChanged
 from rose.execution.pool import Pool
+from rose.execution.servers import ServerDatabase
 from rose.execution.sources import DatabaseFolder, open_source
 from rose.execution.sqlite_logs import find_damage
 from rose.runs.processes import WORTH_PROCESSES, Processes
@@ -29,7 +31,7 @@ from rose.store.store import Store
 from rose.store.tables import findings, results
 from support.model_server import ModelServer
 from support.scenes import COMMAND, PLANTS, counting, passing, record
-from support.servers import program
+from support.servers import program, wait_until
 
 COUNT, TALLEST = "SELECT count(*) FROM plant", "SELECT max(height) FROM plant"
 NOW, LIMITS = datetime(2026, 1, 1), rose.Limits()
@@ -111,6 +113,41 @@ def test_commits_in_duckdbs_log_are_read_and_signed(tmp_path):
     assert [count for count, _ in seen] == [3, 2, 1] and len({signature for _, signature in seen}) == 3
     linked = rose.score([record(COUNT, COUNT, "Through a link?")], f"duckdb:///{tmp_path}/link.duckdb")
     assert linked.results[0].gold_result.rows == [[1]]
+
+
+def test_duckdb_stays_open_between_queries_but_never_on_old_data(tmp_path):
+    for name, script in (("garden", PLANTS), ("next", f"{PLANTS}; DELETE FROM plant WHERE id = 1")):
+        with duckdb.connect(tmp_path / f"{name}.duckdb") as connection:
+            connection.execute(script)
+    url = make_url(f"duckdb:///{tmp_path}/garden.duckdb")
+
+    def write():
+        with suppress(duckdb.IOException), duckdb.connect(url.database) as connection:
+            return connection.execute("DELETE FROM plant WHERE id = 2").fetchall()
+
+    with closing(Pool(1)) as pool:
+
+        def ask(sql):
+            return ServerDatabase(url, "garden", pool).run(sql, NOW, LIMITS).outcome.rows[0][0]
+
+        assert ask(COUNT) == 3
+        (tmp_path / "next.duckdb").replace(url.database)
+        assert ask(COUNT) == 2
+        wait_until(write)
+        assert ask(COUNT) == 1
+
+
+def test_duckdb_is_opened_again_after_a_table_function(tmp_path, monkeypatch):
+    duckdb.connect(path := str(tmp_path / "empty.duckdb")).close()
+    opened, connect = [], duckdb.connect
+    monkeypatch.setattr(duckdb, "connect", lambda *given, **named: opened.append(1) or connect(*given, **named))
+    monkeypatch.setattr("rose.engines.duckdb._IDLE_SECONDS", 600)
+    counts = []
+    for sql in ("SELECT 1", "FROM range(2)", "FROM QUERY /**/ ('SELECT 1')", "FROM duckdb_tables()"):
+        with closing(DuckdbDriver({"database": path, "version": 1}, 10, 256)) as driver:
+            list(driver.query(sql, ""))
+        counts.append(len(opened))
+    assert counts == [1, 1, 1, 2]
 
 
 def test_half_of_a_transaction_is_never_read(garden):
