@@ -55,8 +55,7 @@ class Engine:
 def engine(request, tmp_path_factory):
     folder = tmp_path_factory.mktemp(request.param)
     if request.param == "sqlite":
-        scene = Scene(folder, SCRIPT)
-        yield Engine("sqlite", scene.databases, change=scene.execute)
+        yield Engine("sqlite", Scene(folder, SCRIPT).databases)
     elif request.param == "duckdb":
         with duckdb.connect(folder / "garden.duckdb") as connection:
             connection.execute(SCRIPT + COMMENT)
@@ -194,7 +193,10 @@ def test_a_privileged_role_is_refused_unless_allowed(engine):
         assert isinstance(outcome(source.open("garden"), "DELETE FROM plant"), Failure)
 
 
-def test_changed_data_is_never_scored_from_the_store(engine, database):
+def test_changed_data_is_never_scored_from_the_store(engine, database, tmp_path):
+    if engine.name == "sqlite":  # a change would end the use of the shared file
+        scene = Scene(tmp_path, SCRIPT)
+        engine = Engine("sqlite", scene.databases, change=scene.execute)
     if engine.change is None:
         assert not database.live  # a file's digest covers it
         return

@@ -123,4 +123,5 @@ def test_gpt_4_on_mini_dev_for_postgresql(real_data, postgres):
         official = [script_ex(*(fetch(case["db_id"], case[key]) for key in ("predicted_sql", "SQL"))) for case in cases]
     results = rose.score(cases, url, allow_privileged=True, now=datetime.now(UTC).date().isoformat()).results
     assert [result.ex for result in results] == official
-    assert (sum(official), len(cases)) == (73, 190)
+    # These give a percentage as a decimal where the gold has a float.
+    assert [(result.ex, result.score) for result in results if result.question_id in (760, 775, 800)] == [(0, 1)] * 3

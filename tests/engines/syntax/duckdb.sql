@@ -142,6 +142,6 @@ SELECT id, make_timestamp(epoch_us(seen) + minutes * 60_000_000::BIGINT)::TIMEST
 SELECT price FROM plant WHERE name = 'fern'
 SELECT struct_pack(p := price).p FROM plant WHERE name = 'fern'
 SELECT s.* FROM (SELECT {'price': price} AS s FROM plant WHERE name = 'fern')
-SELECT coalesce(*COLUMNS(['price']), TRY(0)) FROM plant WHERE name = 'fern'
+SELECT coalesce(*COLUMNS(['price']), 0) FROM plant WHERE name = 'fern'
 SELECT price::VARIANT FROM plant WHERE name = 'fern'
 FROM priced('fern')
