@@ -16,7 +16,7 @@ import sys
 import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, suppress
+from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 
 from measuring import distinct_cases, rose, timed
@@ -60,8 +60,26 @@ def rescore(data, scratch):
 
     flags = "--dataset", data / "minidev/questions.json", "--databases", data / "databases", "--timeout", 2
     cold, stored = (rose(scratch, "leaderboard", data / "minidev/submissions", *flags)[0] for _ in range(2))
-    show("Cold offline re-score / plain loop", cold, timed(plain_loop), "at most 1.0")
+    show("Cold offline re-score / plain loop", cold, timed(plain_loop), "at most 0.5")
     show("Stored / cold", stored, cold, "at most 0.15")
+
+
+def hogs(data, scratch):
+    """Whether a run stores the same results while other processes keep every core busy."""
+    flags = "--dataset", data / "minidev/questions.json", "--databases", data / "databases", "--timeout", 2
+
+    def stored(home):
+        seconds = rose(home, "leaderboard", data / "minidev/submissions", *flags)[0]
+        with closing(sqlite3.connect(home / "store.sqlite")) as connection:
+            return seconds, dict(connection.execute("SELECT key, result FROM results"))
+
+    calm_seconds, calm = stored(scratch / "calm")
+    with ExitStack() as stack:
+        for _ in range(os.cpu_count()):
+            stack.callback(stack.enter_context(subprocess.Popen([sys.executable, "-c", "while True: pass"])).kill)
+        seconds, hogged = stored(scratch / "hogged")
+    show("With the cores hogged / calm", seconds, calm_seconds, "no target")
+    print(f"{sum(hogged.get(key) == calm[key] for key in calm):,} of {len(calm | hogged):,} stored results are equal")
 
 
 def calls(data, scratch):
@@ -161,7 +179,7 @@ def rewards(data, scratch):
 
 if __name__ == "__main__":
     benchmarks = {
-        each.__name__: each for each in (rescore, calls, workers, scale, comparison, start, requests, rewards)
+        each.__name__: each for each in (rescore, hogs, calls, workers, scale, comparison, start, requests, rewards)
     }
     for name in sys.argv[2:] or benchmarks:
         with tempfile.TemporaryDirectory() as folder:
