@@ -17,6 +17,7 @@ import pymysql
 from judge.trades import NOW, built
 from measuring import rose
 
+from rose.formats.submission import read_submission
 from support.bird import copy_to_mysql, copy_to_postgres
 from support.engines import MariadbServer
 from support.servers import PostgresServer
@@ -57,10 +58,10 @@ def main(data, scratch):
             for path in needed:
                 copy_to_postgres(path, connection)
         try_golds("Mini-Dev, PostgreSQL", mini_dev("postgresql"), url, scratch)
-        cases = json.loads((data / "business" / "cases.json").read_text("utf-8"))
+        cases = read_submission(data / "business" / "cases.json").cases
         for script in sorted((data / "business" / "databases").glob("*.sql")):
             db_id = script.name.partition(".")[0]
-            golds = [(db_id, case["question"], case["gold_sql"]) for case in cases if case["db_id"] == db_id]
+            golds = [(db_id, case.question, gold) for case in cases if case.db_id == db_id for gold in case.golds]
             try_golds(f"Business, {db_id}", golds, built(script, postgres, scratch), scratch)
 
 

@@ -38,7 +38,7 @@ def copy_to_postgres(path, connection):
 def copy_to_mysql(path, connection):
     """Into a database named after the file."""
     cursor = connection.cursor()
-    cursor.execute(f"CREATE DATABASE {path.stem}")
+    cursor.execute(f"CREATE DATABASE {path.stem} CHARACTER SET utf8mb4")
     for name, columns, key, rows in tables_of(path):
         texts = {column: "varchar(200)" if column in key or "_id" in column else "text" for column, _ in columns}
         parts = [f"`{column}` {MYSQL_TYPES.get(kind, texts[column])}" for column, kind in columns]
