@@ -61,10 +61,13 @@ class Hog:
         return [each.recv(1000) for each in select.select(self._sockets, [], [], 0)[0]]
 
 
-def sql_processes(process):
+def sql_processes(process, *, own=False):
+    """With `own`, those of its examining processes are left out."""
     found = []
     for pid in descendants(process.pid):
         with suppress(OSError):
+            if own and f"\nPPid:\t{process.pid}\n" not in Path(f"/proc/{pid}/status").read_text():
+                continue
             found += [pid] * (b"sqlite_child" in Path(f"/proc/{pid}/cmdline").read_bytes())
     return found
 
@@ -121,9 +124,9 @@ def test_no_route_holds_up_any_route_of_another_key(service):
     queued.append(hog.client.post("/v1/audits", json={"dataset": "slow"}).json()["id"])
     wait_until(lambda: len(sql_processes((*deployment.workers, deployment.server)[0])) >= min(CORES, 8))
 
-    before = len(sql_processes(deployment.server))
+    # The server's own turns are then all taken, by this request or by the queued work.
     hog.send("/v1/candidates", question("Slow?", candidates=endless(64)))
-    wait_until(lambda: len(sql_processes(deployment.server)) > before)
+    wait_until(lambda: len(sql_processes(deployment.server, own=True)) >= min(CORES, 8))
     for sql in endless(45):  # more than any pool of threads has
         hog.send("/v1/score", record(sql, NAMES))
         hog.send("/v1/rewards", question("Slow?", rollouts=[f"<action>confirm_answer</action><answer>{sql}</answer>"]))
