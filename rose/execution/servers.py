@@ -63,6 +63,7 @@ class ServerDatabase:
         self._probes = KnownProbes()
         path = Path(url.database or db_id)
         self._files = None if self.live else DatabaseFiles(db_id, path, dialect.log_suffixes)
+        self._version = self._files and digest(self._files.stamps)  # a child may keep the file open
         described = self._ask("describe", Limits())
         if isinstance(described, Failure):
             raise DatabaseUnavailable(f"The schema of {db_id} cannot be read: {described.message}.")
@@ -137,8 +138,7 @@ class ServerDatabase:
     def _submit(self, url: sa.URL, driver: type[Connection], now: datetime, limits: Limits, **job: object) -> Execution:
         address: Address = {"host": url.host, "port": url.port, "user": url.username, "password": url.password}
         address |= {"database": url.database or self._db_id, "options": dict(url.query)}
-        address |= {"db_id": self._db_id, "privileged": self._allow_privileged}
-        address["version"] = self._files and digest(self._files.stamps)  # a child may keep the file open
+        address |= {"db_id": self._db_id, "privileged": self._allow_privileged, "version": self._version}
         job |= {"extra": self.dialect.extra, "remote": self.dialect.live, "address": address}
         with self._files.reading() if self._files else nullcontext():
             return self._pool.drive(driver, now, limits, **job)
