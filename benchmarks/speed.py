@@ -46,6 +46,11 @@ def spider(data):
     return data / "formats/spider/dev_pred_dail_sql_gpt4.txt", data / "formats/spider/dev.json"
 
 
+def rank_mini_dev(data, home):
+    flags = "--dataset", data / "minidev/questions.json", "--databases", data / "databases", "--timeout", 2
+    return rose(home, "leaderboard", data / "minidev/submissions", *flags)[0]
+
+
 def rescore(data, scratch):
     def plain_loop():
         for file in (data / "minidev/submissions").iterdir():
@@ -58,18 +63,16 @@ def rescore(data, scratch):
                         with suppress(sqlite3.Error, TypeError):
                             set(connection.execute(sql))
 
-    flags = "--dataset", data / "minidev/questions.json", "--databases", data / "databases", "--timeout", 2
-    cold, stored = (rose(scratch, "leaderboard", data / "minidev/submissions", *flags)[0] for _ in range(2))
+    cold, stored = (rank_mini_dev(data, scratch) for _ in range(2))
     show("Cold offline re-score / plain loop", cold, timed(plain_loop), "at most 0.5")
     show("Stored / cold", stored, cold, "at most 0.15")
 
 
 def hogs(data, scratch):
     """Whether a run stores the same results while other processes keep every core busy."""
-    flags = "--dataset", data / "minidev/questions.json", "--databases", data / "databases", "--timeout", 2
 
     def stored(home):
-        seconds = rose(home, "leaderboard", data / "minidev/submissions", *flags)[0]
+        seconds = rank_mini_dev(data, home)
         with closing(sqlite3.connect(home / "store.sqlite")) as connection:
             return seconds, dict(connection.execute("SELECT key, result FROM results"))
 
