@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from os import PathLike
 from typing import TypeAlias
 
@@ -55,6 +56,9 @@ class Case:
     difficulty: str | None = None
     context: Context = Context()
     writes: bool = False
+    answerable: bool | None = None  # False if the data cannot answer the question; None if the dataset does not say
+    response: str | None = None  # the text that the user was shown
+    now: datetime | None = None  # when the question was asked, in UTC; None for the run's clock
 
     def __post_init__(self) -> None:
         golds: object = self.golds  # a lone query must not be taken for a list of its characters
@@ -73,7 +77,10 @@ def earlier_writes(case: Case) -> set[str]:
 
 def question_digest(case: Case) -> str:
     """A digest of all that a dataset says about a case, except its id and difficulty."""
-    return digest(case.db_id, case.question, case.evidence, case.golds, case.context, case.writes)
+    # Optional fields count only when set, so that stored results and rulings keep their keys.
+    optional = {"answerable": case.answerable, "now": case.now and case.now.isoformat()}
+    given = [item for item in optional.items() if item[1] is not None]
+    return digest(case.db_id, case.question, case.evidence, case.golds, case.context, case.writes, *given)
 
 
 def dataset_digest(cases: Iterable[Case]) -> str:
