@@ -1,5 +1,6 @@
 """Where a run's databases come from: a folder, or a URL."""
 
+import re
 import threading
 from contextlib import suppress
 from os import PathLike
@@ -21,6 +22,11 @@ def is_litter(path: PurePath) -> bool:
     """Whether a system or a program left this behind, as `Thumbs.db` and `.svn/wc.db` are. The path is relative."""
     hidden = (part.startswith((".", "~$")) or part.lower() in _SYSTEM_FOLDERS for part in path.parts)
     return path.name.lower() in _THUMBNAILS or any(hidden)
+
+
+def _plain_id(name: str) -> str:
+    """A name that a case's `db_id` can hold."""
+    return re.sub(r"[\\:\x00-\x1f]|\.\.", "_", name) or "files"
 
 
 class DatabaseFolder:
@@ -77,6 +83,11 @@ class DatabaseServer:
     def open(self, db_id: str) -> Database:
         """Opens the database afresh each time, since its data may have changed."""
         return ServerDatabase(self._url, db_id, self.pool, allow_privileged=self._allow_privileged)
+
+    def names(self) -> list[str]:
+        """The id of the database that the URL names, if it names one. The server is not asked for others."""
+        named = PurePath(self._url.database or "")
+        return [_plain_id(named.stem if named.suffix in (".duckdb", *SUFFIXES) else named.name)] if named.name else []
 
     def __enter__(self) -> Self:
         return self
