@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import UTC, date, datetime
 from os import PathLike
 from typing import TypeAlias
 
@@ -63,6 +63,14 @@ class Case:
     def __post_init__(self) -> None:
         golds: object = self.golds  # a lone query must not be taken for a list of its characters
         object.__setattr__(self, "golds", (golds,) if isinstance(golds, str | Table) else tuple(self.golds))
+        if self.now is not None:
+            object.__setattr__(self, "now", utc_moment(self.now))
+
+
+def utc_moment(value: str | date) -> datetime:
+    """A date or a time, in UTC and to the second. Raises ValueError or OverflowError."""
+    moment = datetime.fromisoformat(value if isinstance(value, str) else value.isoformat())
+    return (moment.astimezone(UTC) if moment.tzinfo else moment).replace(tzinfo=None, microsecond=0)
 
 
 def script_of(statements: Sequence[str]) -> str:

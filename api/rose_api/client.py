@@ -5,7 +5,6 @@ import os
 import time
 import uuid
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
@@ -14,6 +13,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from rose.cases import Case, File
 from rose.errors import InputError, Outage, RoseError
+from rose.formats.pairing import Submitted
 from rose.formats.writing import prediction_record, record_of
 from rose_api.documents import DatabaseOut, DatasetOut, Items, Page, ResultDetail, ResultOut, RunOut, ScoreOut
 
@@ -73,8 +73,8 @@ class Client:
         ready = [case for case in given if isinstance(case, Case)]
         if len(ready) == len(given):
             # By position, so that a question that a benchmark repeats keeps each of its predictions.
-            questions = [record_of(replace(case, prediction=None)) for case in ready]
-            body = {"questions": questions, "predictions": [prediction_record(case.prediction) for case in ready]}
+            questions = [record_of(Submitted().to(case)) for case in ready]
+            body = {"questions": questions, "predictions": list(map(prediction_record, ready))}
         return self._call(RunOut, "POST", "/v1/runs", json=body | _given(choices))
 
     def submit_file(self, predictions: File, dataset: str | None = None, **choices: Any) -> RunOut:

@@ -55,6 +55,9 @@ class CaseIn(BaseModel):
     difficulty: str | int | None = None
     gold_sql: str | list[str] | None = None
     predicted_sql: Any = Field(None, description="Anything but text is a missing prediction, and scores 0.")
+    response: Any = Field(None, description="The text that the user was shown.")
+    answerable: Any = Field(None, description="false if the data cannot answer the question.")
+    now: Any = Field(None, description="When the question was asked, such as 2025-06-30. By default the run's clock.")
 
     def record(self) -> dict[str, Any]:
         return self.model_dump(exclude_unset=True)

@@ -3,14 +3,15 @@
 import json
 import math
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from datetime import date, datetime
 from numbers import Integral
 from typing import Any, TypeAlias
 
-from rose.cases import Answer, Case, Cell, Context, QuestionId, Table, script_of
+from rose.cases import Answer, Case, Cell, Context, QuestionId, Table, script_of, utc_moment
 from rose.formats.records import GOLD_SQL_FIELDS, Content, ItemList, Record, case_field, records_of
-from rose.phrases import listed, shown
+from rose.phrases import encodable, listed, shown
 
 Fields: TypeAlias = Mapping[str, Any]
 
@@ -46,6 +47,9 @@ def case_from_record(record: Record, position: int = 0) -> Case:
         difficulty=text_from(difficulty, "difficulty", record) or None,
         context=_context_from(fields, record),
         writes=_writes(fields, record),
+        answerable=fields.get("answerable"),
+        response=fields.get("response"),
+        now=fields.get("now"),
     )
 
 
@@ -54,9 +58,10 @@ def case_fields(record: Record) -> Fields:
     fields: dict[str, Any] = {}
     for key, value in record.fields.items():
         name = case_field(key)
-        # Spider keeps a parse tree under "sql"; its gold is under "query".
-        if name is None or is_absent(value) or (key == "sql" and isinstance(value, Mapping)):
+        if name is None or is_absent(value) or _means_something_else(key, value):
             continue
+        if name in _COMMON_WORDS:
+            value = _COMMON_WORDS[name][0](value)
         if name in fields and fields[name] != value:
             raise record.refusal(f"{name} is given twice, with different values", "Keep one of them.")
         fields[name] = value
@@ -64,9 +69,52 @@ def case_fields(record: Record) -> Fields:
 
 
 def other_fields(record: Record) -> dict[str, Any]:
-    """The fields that do not belong to a case. They include Spider's parse tree, which is named like BIRD's gold."""
-    fields = record.fields.items()
-    return {key: value for key, value in fields if not case_field(key) or (key == "sql" and isinstance(value, Mapping))}
+    """The fields that are no part of a question or its golds, and that a dataset gives back as they came."""
+    return {
+        key: value
+        for key, value in record.fields.items()
+        if case_field(key) in (None, "response") or _means_something_else(key, value)
+    }
+
+
+def _yes_or_no(value: object) -> bool | None:
+    mark = _WORDS.get(str(value).strip().lower())
+    return None if mark is None else bool(mark)
+
+
+def _moment(value: object) -> datetime | None:
+    try:
+        return utc_moment(value.strip() if isinstance(value, str) else value) if isinstance(value, str | date) else None
+    except (ValueError, OverflowError):
+        return None
+
+
+# Files use these names for other things too, such as a provider's whole reply. So a value that cannot be read is
+# passed over with a warning, and not refused. Each has its reader, and what the reader takes.
+_COMMON_WORDS: dict[str, tuple[Callable[[Any], object], str]] = {
+    "answerable": (_yes_or_no, "true or false"),
+    "response": (lambda value: encodable(value).strip() if isinstance(value, str) else None, "text"),
+    "now": (_moment, "a date such as 2025-06-30 or 2025-06-30T14:00:00"),
+}
+
+
+def _means_something_else(key: object, value: object) -> bool:
+    if (name := case_field(key)) in _COMMON_WORDS:
+        return _COMMON_WORDS[name][0](value) is None
+    return key == "sql" and isinstance(value, Mapping)  # Spider's parse tree. Its gold is under "query"
+
+
+def unread_fields(records: Sequence[Record], *names: str) -> list[str]:
+    """A warning for each of these fields that holds something which is not read."""
+    places: dict[str, list[str]] = {}
+    for record in records:
+        for key, value in record.fields.items():
+            if (name := case_field(key)) in names and not is_absent(value) and _means_something_else(key, value):
+                places.setdefault(name, []).append(record.place)
+    return [
+        f"{records[0].source}: {name} is ignored where it is not {_COMMON_WORDS[name][1]}: {listed(where, 3)}"
+        for name, where in places.items()
+    ]
 
 
 def question_id_from(fields: Fields, record: Record) -> QuestionId | None:

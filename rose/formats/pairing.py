@@ -6,6 +6,7 @@ Records are paired by id if they have one. Line files, lists and BIRD's predicti
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 from rose.cases import Answer, Case, QuestionId
 from rose.errors import InputError
@@ -28,14 +29,28 @@ _POSITION = re.compile(r"[0-9]{1,18}")
 _DATABASE_TAG = re.compile(r"\t *[\w.-]+\s*$")
 
 
-def predictions_by_record(
-    records: Sequence[Record], questions: Sequence[Case], warnings: list[str]
-) -> list[Answer | None]:
-    """One prediction, or None, for each question."""
+class Submitted(NamedTuple):
+    """The part of a case that comes from the system under test. The rest is the dataset's."""
+
+    prediction: Answer | None = None
+    response: str | None = None
+
+    @classmethod
+    def of(cls, case: Case) -> "Submitted":
+        return cls(case.prediction, case.response)
+
+    def to(self, question: Case) -> Case:
+        if Submitted.of(question) == self:
+            return question
+        return replace(question, prediction=self.prediction, response=self.response)
+
+
+def predictions_by_record(records: Sequence[Record], questions: Sequence[Case], warnings: list[str]) -> list[Submitted]:
+    """What was submitted, if anything, for each question."""
     source = records[0].source
     fields = [case_fields(record) for record in records]
     ids = [question_id_from(known, record) for known, record in zip(fields, records, strict=True)]
-    answers = [_prediction(known, record) for known, record in zip(fields, records, strict=True)]
+    answers = [_submitted(known, record) for known, record in zip(fields, records, strict=True)]
     by_position = all(question_id is None for question_id in ids)
     if by_position:
         check_count(len(records), len(questions), source)
@@ -64,11 +79,13 @@ def predictions_by_record(
     if by_position:
         return answers
     by_id = _answers_by_id(records, asked, answers, warnings)
-    return [by_id.get(str(question.question_id)) for question in questions]
+    return [by_id.get(str(question.question_id), Submitted()) for question in questions]
 
 
-def _prediction(fields: Fields, record: Record) -> Answer | None:
-    return record.case.prediction if isinstance(record, GivenCase) else prediction_from(fields, record)
+def _submitted(fields: Fields, record: Record) -> Submitted:
+    if isinstance(record, GivenCase):
+        return Submitted.of(record.case)
+    return Submitted(prediction_from(fields, record), fields.get("response"))
 
 
 def _spaced(golds: Sequence[Answer]) -> list[object]:
@@ -93,8 +110,8 @@ def _questions_by_id(
 
 
 def _answers_by_id(
-    records: Sequence[Record], asked: Sequence[Case], answers: Sequence[Answer | None], warnings: list[str]
-) -> dict[str, Answer | None]:
+    records: Sequence[Record], asked: Sequence[Case], answers: Sequence[Submitted], warnings: list[str]
+) -> dict[str, Submitted]:
     first: dict[str, int] = {}
     repeats = []
     for position, question in enumerate(asked):
@@ -104,7 +121,7 @@ def _answers_by_id(
         if answers[earlier] != answers[position]:
             raise records[position].refusal(
                 f"question_id {shown(question.question_id)} is also at {records[earlier].place}, "
-                "with a different prediction",
+                f"with a different {'response' if answers[earlier][0] == answers[position][0] else 'prediction'}",
                 "Keep one of them.",
             )
         repeats.append(question.question_id)

@@ -71,7 +71,8 @@ def asked_digest(case: Case) -> str:
     context = case.context
     turns = [text for turn in context.dialogue for text in turn]
     texts = [case.question, case.evidence], turns, context.documents, context.setup_sql
-    return digest(case.db_id, case.writes, [[text.split() for text in each] for each in texts])
+    clock = [case.now.isoformat()] if case.now else []
+    return digest(case.db_id, case.writes, [[text.split() for text in each] for each in texts], *clock)
 
 
 def gold_words(case: Case) -> list[list[str]]:

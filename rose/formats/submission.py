@@ -2,12 +2,12 @@
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
 from typing import Any, Literal, TypeAlias
 
-from rose.cases import Answer, Case
+from rose.cases import Case
 from rose.errors import InputError
 from rose.formats.fields import (
     GivenCase,
@@ -17,8 +17,10 @@ from rose.formats.fields import (
     find_repeats,
     other_fields,
     question_id_from,
+    unread_fields,
 )
 from rose.formats.pairing import (
+    Submitted,
     predictions_by_record,
     queries_by_key,
     queries_by_line,
@@ -43,6 +45,7 @@ DatasetSource: TypeAlias = str | PathLike[str] | Iterable[Mapping[str, Any] | Ca
 PredictionSource: TypeAlias = DatasetSource | Iterable[str | None] | Mapping[Any, Any]
 
 _SQL = re.compile(r"\s*(select|with)\s", re.IGNORECASE)
+_HOLDS_SQL = re.compile(r"\bSELECT\s|(?i:```sql|^\s*select\s|\bas\s*\(\s*select\s)")
 
 _SUFFIXES = (".json", ".jsonl", ".ndjson", ".csv", ".tsv", ".txt", ".sql")
 
@@ -95,17 +98,17 @@ def read_submission(
         return _whole_cases(content, gold)
     questions = read_dataset(dataset, gold=gold)
     warnings = questions.warnings
-    answers: Sequence[Answer | None]
     if isinstance(content, Path):
-        source, answers = str(content), read_answer_folder(content, questions.cases, warnings, subset=subset)
+        source = str(content)
+        answers = list(map(Submitted, read_answer_folder(content, questions.cases, warnings, subset=subset)))
     else:
         source, answers = content.source, _answers(content, questions.cases, warnings, subset)
-    cases = [replace(case, prediction=answer) for case, answer in zip(questions.cases, answers, strict=True)]
+    cases = [answer.to(case) for case, answer in zip(questions.cases, answers, strict=True)]
     return Submission(cases, warnings + missing_predictions(source, cases))
 
 
 def missing_predictions(source: str, cases: Sequence[Case]) -> list[str]:
-    missing = [case.question_id for case in cases if case.prediction is None]
+    missing = [case.question_id for case in cases if case.prediction is None and case.response is None]
     counts = f"no prediction for {len(missing):,} of {len(cases):,} questions"
     return [f"{source}: {counts}, each scoring 0: question_id {listed(missing)}"] if missing else []
 
@@ -126,9 +129,7 @@ def read_dataset(source: DatasetSource, *, gold: Path | None = None) -> Dataset:
     if isinstance(source, str | PathLike) and is_task(entries[0]):
         tasks = zip(entries, read_tasks(entries, Path(source), warnings), strict=True)
         entries = [GivenCase(entry.source, entry.place, {"db_id": case.db_id}, case) for entry, case in tasks]
-    cases = [
-        case if case.prediction is None else replace(case, prediction=None) for case in _cases(entries, gold, warnings)
-    ]
+    cases = list(map(Submitted().to, _cases(entries, gold, warnings)))
     # Repeats stay: the benchmark counts them, and positional files leave room for them.
     if repeats := find_repeats(entries, cases):
         warnings.append(
@@ -143,6 +144,7 @@ def _content(source: object, name: str) -> Content:
 
 def _cases(entries: Sequence[Record], gold: Path | None, warnings: list[str]) -> list[Case]:
     cases = [case_in(entry, position) for position, entry in enumerate(entries)]
+    warnings += unread_fields(entries, "answerable", "now")
     if gold is None:
         warnings += misnamed_golds(entries[0], cases)
         return cases
@@ -166,26 +168,26 @@ def _whole_cases(content: Content, gold: Path | None) -> Submission:
         problem = "there are predictions by position here, but no questions"
         raise InputError(problem, source=content.source, mend="Pass the questions with --dataset.")
     warnings: list[str] = []
-    entries = _prediction_entries(content)
+    entries = _prediction_entries(content, warnings)
     cases = _cases(entries, gold, warnings)
     if repeats := find_repeats(entries, cases):
         warnings.append(f"{content.source}: identical duplicates count once: question_id {listed(repeats.values())}")
     return Submission([case for position, case in enumerate(cases) if position not in repeats], warnings)
 
 
-def _answers(content: Content, questions: Sequence[Case], warnings: list[str], subset: bool) -> Sequence[Answer | None]:
+def _answers(content: Content, questions: Sequence[Case], warnings: list[str], subset: bool) -> list[Submitted]:
     if not _is_bare_sql(content):
-        entries = _prediction_entries(content)
+        entries = _prediction_entries(content, warnings)
         if subset:
             ids = {str(question.question_id) for question in questions}
             # A file with none of these ids is kept whole, to be refused or paired by position.
             entries = [e for e in entries if str(question_id_from(case_fields(e), e)) in ids] or entries
         return predictions_by_record(entries, questions, warnings)
     if isinstance(content, TextLines):
-        return queries_by_line(content, questions, warnings)
+        return list(map(Submitted, queries_by_line(content, questions, warnings)))
     if isinstance(content, KeyedValues):
-        return queries_by_key(content, questions, warnings)
-    return queries_by_order(content, questions)
+        return list(map(Submitted, queries_by_key(content, questions, warnings)))
+    return list(map(Submitted, queries_by_order(content, questions)))
 
 
 def _is_bare_sql(content: Content) -> bool:
@@ -197,13 +199,19 @@ def _is_bare_sql(content: Content) -> bool:
     return True
 
 
-def _prediction_entries(content: Content) -> list[Record]:
+def _prediction_entries(content: Content, warnings: list[str]) -> list[Record]:
     entries = entries_of(content)
+    warnings += unread_fields(entries, "response")
+    if any(case_field(key) in PREDICTION_FIELDS for entry in entries for key in entry.fields):
+        return entries
     # A misnamed field would otherwise give a score of 0 that looks real.
-    if not any(case_field(key) in PREDICTION_FIELDS for entry in entries for key in entry.fields):
+    others = (value for entry in entries for value in other_fields(entry).values())
+    has_sql = any(isinstance(value, str) and _HOLDS_SQL.search(value) for value in others)
+    if has_sql or not any("response" in case_fields(entry) for entry in entries):
         seen = listed((key for entry in entries for key in entry.fields), 20)
         problem = f"no record has a prediction (the fields are {seen or 'none'})"
         raise InputError(problem, source=content.source, mend="Name the field predicted_sql.")
+    warnings.append(f"{content.source}: no record has predicted_sql, so each response stands with no query.")
     return entries
 
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from itertools import pairwise
 from typing import Any, Literal
 
-from rose.cases import Answer, Case, Table, script_of
+from rose.cases import Case, Table, script_of
 from rose.errors import InputError
 from rose.formats.fields import Fields, case_from_record
 from rose.formats.records import Record
@@ -27,13 +27,22 @@ def record_of(case: Case) -> dict[str, Any]:
         "documents": list(case.context.documents),
         "setup_sql": list(case.context.setup_sql),
         "writes": case.writes,
+        "now": case.now and case.now.isoformat().removesuffix("T00:00:00"),
     }
     record = {"question_id": case.question_id, "db_id": case.db_id, "question": case.question}
-    return record | {name: value for name, value in optional.items() if value} | prediction_record(case.prediction)
+    record |= {name: value for name, value in optional.items() if value}
+    if case.answerable is not None:
+        record["answerable"] = case.answerable
+    return record | prediction_record(case)
 
 
-def prediction_record(prediction: Answer | None) -> dict[str, Any]:
-    return {"predicted_result": _table(prediction)} if isinstance(prediction, Table) else {"predicted_sql": prediction}
+def prediction_record(case: Case) -> dict[str, Any]:
+    """The fields that come from the system under test."""
+    prediction = case.prediction
+    record = (
+        {"predicted_result": _table(prediction)} if isinstance(prediction, Table) else {"predicted_sql": prediction}
+    )
+    return record if case.response is None else {**record, "response": case.response}
 
 
 def case_of(record: dict[str, Any]) -> Case:

@@ -15,7 +15,10 @@ from rose.rewards.linking import Links, links_named
 from rose.rewards.turn_reading import Trajectory, asked_in, read_trajectory
 
 _HOLDERS = ("extra_info", "metadata", "label", "reward_model", "ground_truth")  # the outer ones first
-_TAKEN = ("question_id", "db_id", "question", "evidence", "documents", "dialogue", "gold_result", *GOLD_SQL_FIELDS)
+_TAKEN = (
+    *("question_id", "db_id", "question", "evidence", "documents", "dialogue", "answerable", "now", "gold_result"),
+    *GOLD_SQL_FIELDS,
+)
 
 
 @dataclass(frozen=True, slots=True)

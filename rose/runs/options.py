@@ -4,11 +4,12 @@ import math
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
-from datetime import UTC, date, datetime
+from datetime import date, datetime
 from numbers import Real
 from pathlib import Path
 from typing import Any, Literal, Self, get_args
 
+from rose.cases import utc_moment
 from rose.errors import InputError
 from rose.limits import Limits
 
@@ -101,10 +102,8 @@ def check_writable(path: Path, *inputs: object) -> None:
 
 
 def read_now(value: str | date) -> datetime:
-    """A pinned time, in UTC and to the second."""
     try:
-        moment = datetime.fromisoformat(value if isinstance(value, str) else value.isoformat())
-        return (moment.astimezone(UTC) if moment.tzinfo else moment).replace(tzinfo=None, microsecond=0)
+        return utc_moment(value)
     except (ValueError, OverflowError):
         mend = "Write it as 2025-06-30 or 2025-06-30T14:00:00."
         raise InputError(f"{value!r} is not a date", source="--now", mend=mend) from None

@@ -25,7 +25,11 @@ class LabelledSet:
     def keys(self) -> list[str]:
         """A digest of each case and its label, which shows whether two files hold the same set."""
         pairs = zip(self.cases, self.labels, strict=True)
-        return [digest(question_digest(case), case.prediction, label) for case, label in pairs]
+        # A response counts only where there is one, so that stored validations keep their keys.
+        return [
+            digest(question_digest(case), case.prediction, label, *filter(None, [case.response]))
+            for case, label in pairs
+        ]
 
     @property
     def digest(self) -> str:

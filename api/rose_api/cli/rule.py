@@ -17,7 +17,7 @@ from rose_api.cli.options import check_output
 from rose_api.cli.terminal import print_json, say
 
 _CASE_FIELDS = ("question_id", "db_id", "question", "evidence", "gold_sql", "predicted_sql")
-_CONTEXT_FIELDS = ("dialogue", "documents", "setup_sql", "writes")
+_CONTEXT_FIELDS = ("dialogue", "documents", "setup_sql", "writes", "answerable", "response", "now")
 
 
 def run(arguments: Namespace) -> Exit:

@@ -10,6 +10,7 @@ import sqlalchemy as sa
 
 from rose.cases import Case, dataset_digest
 from rose.formats.fields import Fields, other_fields
+from rose.formats.pairing import Submitted
 from rose.formats.records import Record
 from rose.formats.writing import case_of, record_of
 from rose.store.cache import first_seen
@@ -83,7 +84,7 @@ class Datasets:
         return self.find(name, int(version) if version else None)
 
     def cases(self, dataset: DatasetVersion) -> list[Case]:
-        return list(map(case_of, self._records(dataset)))
+        return [Submitted().to(case_of(record)) for record in self._records(dataset)]
 
     def others(self, dataset: DatasetVersion) -> list[Fields]:
         """The fields of each uploaded record that are no case's, which an export gives back."""
