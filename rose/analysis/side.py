@@ -116,8 +116,17 @@ class Side:
         return self._canonical
 
     @property
+    def tables(self) -> list[Relation]:
+        """The stored tables and views that the query reads, by name. No other is described."""
+        if not self.query:
+            return []
+        written = self.query.paths(self.query.find_all(exp.Table)) if self.tree else self.query.dotted_names()
+        found = self.database.schema.find(written, listed_only=not self.tree)
+        return sorted(set(found), key=lambda relation: relation.parts)
+
+    @property
     def relations(self) -> list[Relation]:
-        """The stored tables that the query reads, in the schema's order."""
+        """What cascade version 1 takes for `tables`, in the schema's order. It heeds no qualifier and no WITH."""
         schema = self.database.schema
         if self.query and self.tree:
             names = [table.name for table in self.query.find_all(exp.Table)]
@@ -135,7 +144,7 @@ class Side:
     def as_parsed(self) -> Subject | None:
         if not self.query or not self.tree or self.failure:
             return None
-        return Subject(self.query, self.tree, self.table, self.database.schema, self.probe)
+        return Subject(self.query, self.tree, self.table, self.database.schema, self.probe, self.database.unprobed)
 
     @property
     def facts(self) -> list[Fact]:

@@ -6,7 +6,8 @@ from typing import Literal, cast
 
 from sqlglot import exp
 
-from rose.analysis.checks.facts import Subject, common_table, group_keys, projected, sources_of
+from rose.analysis.checks.facts import Subject, group_keys, projected, sources_of
+from rose.sql.query import common_table
 from rose.sql.schema import fold
 
 ValueType = Literal["integer", "real", "text", "date", "unknown"]

@@ -46,7 +46,10 @@ class Dialect:
     # Where the engine departs from the types in `rose.analysis.types`: "round" is sqlglot's key for an expression,
     # and "sum(bigint)" is one whose type would otherwise be bigint.
     result_types: Mapping[str, str] = field(default_factory=dict)
-    sets_clock: bool = False  # the driver pins the time, so the SQL need not be rewritten to do so
+    # Each way to read the clock, in lower case: "current_date", "now()", or "age(_)" with one argument. Its value is
+    # the SQL to put there, with {now}, {date}, {time}, and {0} for the argument. It is empty if the driver pins it.
+    clock: Mapping[str, str] = field(default_factory=dict)
+    calls_title_columns: bool = False  # the column of `SELECT now()` is named now
     query_starts: tuple[str, ...] = _QUERIES  # the permitted first words of a query
     write_starts: tuple[str, ...] = _QUERIES + _WRITES + _UPKEEP  # and of a statement in a write task
     is_complete: Callable[[str], bool] = bool  # whether a semicolon after this text would end a statement
@@ -56,7 +59,9 @@ class Dialect:
     scratch: bool = False  # its `Database` can make the small databases in which counterexamples are sought
     schemes: tuple[str, ...] = ()  # of its URLs; an engine with none is read from a folder of files
     example_url: str = ""
-    live: bool = True  # its data can change while its checksum stands
+    live: bool = True  # its data can change while its stamp stands
+    metered: bool = False  # queries cost money, so ROSE runs none of its own unless the URL has probes=on
+    described_at_once: int = 0  # a schema of more tables than this is described only as its tables are needed
     log_suffixes: tuple[str, ...] = ()  # if it is not live: of the files beside its own that hold newer commits
     extra: str = ""  # ROSE's extra that installs the driver's library
     driver: type[Driver] | None = None

@@ -6,14 +6,48 @@ from collections.abc import Iterable, Iterator, Sequence
 from datetime import UTC, date, datetime, time
 from decimal import Decimal
 from importlib import import_module
+from itertools import groupby
 from typing import Any, NamedTuple, Protocol
 
 from rose.cases import Cell
 
 Address = dict[str, Any]  # host, port, user, password, database, options, and the db_id that was asked for
-# relation, column, type, whether it is in the primary key, the table and column that it refers to, comment
-SchemaRow = tuple[str, str, str, bool, str | None, str | None, str | None]
+TablePath = tuple[str, ...]  # the parts of a name, such as a database, a schema and a table
 Content = tuple[Sequence[str], Sequence[Any]]  # column names and rows
+
+
+class Listed(NamedTuple):
+    """A table or a view that the role can read."""
+
+    path: TablePath  # with every qualifier that a query may give, each as the catalog spells it
+    needed: int = 1  # how many of the last parts a query must give
+    label: str = ""  # its name, if that is not those parts with dots between them
+
+    @property
+    def name(self) -> str:
+        return self.label or ".".join(self.path[-self.needed :])
+
+
+class Survey(NamedTuple):
+    engine: str  # its name and version, for the signature
+    tables: Sequence[Listed]  # always in the same order
+    excess: Sequence[str] = ()  # what the role may do beyond reading, such as "can write to orders"
+
+
+class ColumnRow(NamedTuple):
+    name: str
+    type: str
+    comment: str | None = None
+    primary: bool = False
+    target: str | None = None  # the name of the table that it refers to
+    target_column: str | None = None
+
+
+class Described(NamedTuple):
+    path: TablePath  # as it was asked for
+    columns: Sequence[ColumnRow]
+    comment: str | None = None
+    definition: str | None = None  # a view's SQL
 
 
 class Difference(NamedTuple):
@@ -76,11 +110,15 @@ class Connection(Protocol):
 
 
 class Driver(Connection, Protocol):
-    def describe(self) -> tuple[str, list[SchemaRow], list[str]]:
-        """Returns the engine's name and version, the schema, and what the role may do beyond reading."""
+    """Only `query` may read a table's rows. The other methods read the catalog."""
 
-    def checksum(self) -> str:
-        """Returns a text that changes when the data does."""
+    def survey(self) -> Survey: ...
+
+    def describe(self, paths: Sequence[TablePath]) -> Iterable[Described]:
+        """Leaves out a table that does not exist, or cannot be read. One that was not listed may be asked for."""
+
+    def stamp(self) -> str | None:
+        """Returns a text that changes when the data does, or None if the catalog does not tell."""
 
     def query(self, sql: str, now: str) -> Iterator[Sequence[Any]]:
         """Yields the column names, and then the rows, which are fetched as they are asked for."""
@@ -105,6 +143,12 @@ class Copier(Connection, Protocol):
 
     def differences(self, redefined: Sequence[str]) -> Iterator[Difference]:
         """Yields the tables and views that may have changed, by name. Those in `redefined` have another definition."""
+
+
+def described(rows: Iterable[Sequence[Any]]) -> Iterator[Described]:
+    """Gathers a catalog's rows, each of which is a path, the table's comment and definition, and a `ColumnRow`."""
+    for (path, comment, definition), columns in groupby(rows, lambda row: row[:3]):
+        yield Described(tuple(path), [ColumnRow(*row[3:]) for row in columns], comment, definition)
 
 
 def cell(value: object) -> Cell:

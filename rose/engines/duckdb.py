@@ -3,30 +3,50 @@
 import contextlib
 import re
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from rose.digests import file_digest
 from rose.engines import Dialect
-from rose.engines.driver import Address, LazyLibrary, QueryFault, Refusal, SchemaRow, ServerFault, Unreachable
-from rose.engines.postgres import POSTGRES
+from rose.engines.driver import (
+    Address,
+    Described,
+    LazyLibrary,
+    Listed,
+    QueryFault,
+    Refusal,
+    ServerFault,
+    Survey,
+    TablePath,
+    Unreachable,
+    described,
+)
+from rose.engines.postgres import POSTGRES, STANDARD_CLOCK, pinned
 
 if TYPE_CHECKING:
     import duckdb
 else:
     duckdb = LazyLibrary("duckdb")
 
-_SCHEMA = """
+_RELATIONS = """(
+    SELECT database_name, schema_name, table_name, comment, NULL AS sql FROM duckdb_tables() WHERE NOT internal
+    UNION ALL SELECT database_name, schema_name, view_name, comment, sql FROM duckdb_views() WHERE NOT internal)"""
+_PATH = "[database_name, schema_name, table_name]"
+_TABLES = f"""
+SELECT {_PATH}, if(schema_name = 'main', 1, 2) FROM {_RELATIONS}
+ORDER BY if(schema_name = 'main', '', schema_name || '.') || table_name"""
+_COLUMNS = f"""
 WITH keys AS (
     SELECT schema_name, table_name, constraint_type, referenced_table,
            unnest(constraint_column_names) AS column_name, unnest(referenced_column_names) AS referenced_column
     FROM duckdb_constraints())
-SELECT if(schema_name = 'main', '', schema_name || '.') || table_name, column_name, data_type,
-       count(*) FILTER (constraint_type = 'PRIMARY KEY') > 0, min(referenced_table), min(referenced_column), comment
-FROM duckdb_columns() LEFT JOIN keys USING (schema_name, table_name, column_name) WHERE NOT internal
-GROUP BY schema_name, table_name, column_index, column_name, data_type, comment ORDER BY 1, column_index"""
+SELECT {_PATH}, r.comment, r.sql, column_name, data_type, c.comment,
+       count(*) FILTER (constraint_type = 'PRIMARY KEY') > 0, min(referenced_table), min(referenced_column)
+FROM {_RELATIONS} r JOIN duckdb_columns() c USING (database_name, schema_name, table_name)
+LEFT JOIN keys USING (schema_name, table_name, column_name) WHERE {_PATH} IN (SELECT unnest(?))
+GROUP BY 1, 2, 3, 4, 5, 6, column_index ORDER BY 1, column_index"""
 
 _VIEWS = "SELECT schema_name, view_name FROM duckdb_views() WHERE NOT internal"
 _REPORTS = ("describe", "desc", "show", "summarize")  # DuckDB takes these for queries, and can nest them
@@ -118,11 +138,16 @@ class DuckdbDriver:
             guarded = isinstance(error, duckdb.PermissionException | duckdb.IOException) or _GUARDED.search(message)
             raise (Refusal if guarded else QueryFault)(message) from None
 
-    def describe(self) -> tuple[str, list[SchemaRow], list[str]]:
+    def survey(self) -> Survey:
         with self._translated():
-            return f"duckdb-{duckdb.__version__}", self._connection.execute(_SCHEMA).fetchall(), []
+            tables = [Listed(*row) for row in self._connection.execute(_TABLES).fetchall()]
+        return Survey(f"duckdb-{duckdb.__version__}", tables)
 
-    def checksum(self) -> str:
+    def describe(self, paths: Sequence[TablePath]) -> Iterable[Described]:
+        with self._translated():
+            return described(self._connection.execute(_COLUMNS, [[list(path) for path in paths]]).fetchall())
+
+    def stamp(self) -> str:
         return file_digest(Path(self._path))
 
     def query(self, sql: str, now: str) -> Iterator[Sequence[Any]]:
@@ -178,11 +203,21 @@ DUCKDB = Dialect(
     tokens=POSTGRES.tokens,
     fence_tags=("duckdb",),
     query_starts=(*POSTGRES.query_starts, "from", "pivot", "unpivot", "pivot_wider", "pivot_longer", *_REPORTS),
+    clock={
+        **STANDARD_CLOCK,
+        **pinned("DATE", "current_date()", "today()"),
+        **pinned("TIME", "current_localtime()", "get_current_time()"),
+        **pinned("TIMESTAMP", "current_localtimestamp()"),
+        **pinned("TIMESTAMPTZ", "get_current_timestamp()"),
+        "ago(_)": "(CAST('{now}' AS TIMESTAMPTZ) - CAST({0} AS INTERVAL))",
+    },
+    calls_title_columns=True,
     row_id=("rowid",),
     schemes=("duckdb",),
     example_url="duckdb:///shop.duckdb",
     live=False,
     log_suffixes=(".wal", ".wal.checkpoint", ".wal.recovery"),
+    described_at_once=200,
     extra="duckdb",
     driver=DuckdbDriver,
 )

@@ -2,18 +2,23 @@
 
 import contextlib
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
+from rose.digests import digest
 from rose.engines import BACKTICKS, COMMON_TOKENS, ESCAPED_STRING, Dialect
 from rose.engines.driver import (
     Address,
+    ColumnRow,
+    Described,
     LazyLibrary,
+    Listed,
     OverLimit,
     QueryFault,
     Refusal,
-    SchemaRow,
     ServerFault,
+    Survey,
+    TablePath,
     Unreachable,
 )
 
@@ -22,14 +27,29 @@ if TYPE_CHECKING:
 else:
     pymysql = LazyLibrary("pymysql")
 
-_SCHEMA = """
-SELECT c.table_name, c.column_name, c.column_type, c.column_key = 'PRI',
-       min(k.referenced_table_name), min(k.referenced_column_name), c.column_comment
-FROM information_schema.columns c LEFT JOIN information_schema.key_column_usage k
-  ON (k.table_schema, k.table_name, k.column_name) = (c.table_schema, c.table_name, c.column_name)
-WHERE c.table_schema = database()
-GROUP BY c.table_name, c.ordinal_position, c.column_name, c.column_type, c.column_key, c.column_comment
-ORDER BY c.table_name, c.ordinal_position"""
+_TABLES = "SELECT table_schema, table_name FROM information_schema.tables WHERE table_schema = database() ORDER BY 2"
+# With a constant for each name, the server opens no other table's definition.
+_ONE = "WHERE table_schema = %s AND table_name = %s"
+_ABOUT = f"SELECT table_type, table_comment FROM information_schema.tables {_ONE}"
+_DEFINITION = f"SELECT view_definition FROM information_schema.views {_ONE}"
+_COLUMNS = f"""
+SELECT column_name, column_type, column_comment, column_key = 'PRI' FROM information_schema.columns {_ONE}
+ORDER BY ordinal_position"""
+_KEYS = f"""
+SELECT column_name, min(referenced_table_name), min(referenced_column_name)
+FROM information_schema.key_column_usage {_ONE} GROUP BY 1"""
+_STAMP = """
+SELECT table_name, create_time, update_time, table_rows, auto_increment, table_comment FROM information_schema.tables
+WHERE table_schema = database() ORDER BY 1"""
+_SESSION_CLOCK = (  # `SET timestamp` pins these
+    *(f"{name}{brackets}" for name in ("current_date", "utc_date") for brackets in ("", "()")),
+    *(
+        f"{name}{brackets}"
+        for name in ("current_time", "current_timestamp", "localtime", "localtimestamp", "utc_time", "utc_timestamp")
+        for brackets in ("", "()", "(_)")
+    ),
+    *("now()", "now(_)", "curdate()", "curtime()", "curtime(_)", "unix_timestamp()"),
+)
 _HARMLESS = {"USAGE", "SELECT", "SHOW VIEW", "REFERENCES", "SHOW DATABASES"}
 _LOGIN = ("host", "port", "user", "password", "database")
 _FAULTS: dict[int, type[Exception]] = {
@@ -64,14 +84,14 @@ class MysqlDriver:
         except pymysql.Error as error:
             raise _FAULTS.get(error.args[0], QueryFault)(str(error.args[-1])) from None
 
-    def _all(self, sql: str) -> Sequence[Any]:
+    def _all(self, sql: str, *values: str) -> Sequence[Any]:
         with self._translated():
             cursor = self._connection.cursor()
-            cursor.execute(sql)
+            cursor.execute(sql, values or None)
             rows: Sequence[Any] = cursor.fetchall()
         return rows
 
-    def describe(self) -> tuple[str, list[SchemaRow], list[str]]:
+    def survey(self) -> Survey:
         # A granted role has no ON, so its name is reported: what it allows is not known.
         grants = (
             re.sub(r"\(.*?\)", "", re.split(" ON | TO ", line)[0]).removeprefix("GRANT ")
@@ -80,11 +100,22 @@ class MysqlDriver:
         excess = sorted({name.strip() for names in grants for name in names.split(",")} - _HARMLESS)
         version = ".".join(self._all("SELECT version()")[0][0].split(".")[:2])
         engine = f"{'mariadb' if self._mariadb else 'mysql'}-{version}"
-        return engine, list(self._all(_SCHEMA)), [f"has {name}" for name in excess]
+        return Survey(engine, [Listed(path) for path in self._all(_TABLES)], [f"has {name}" for name in excess])
 
-    def checksum(self) -> str:
-        names = [name.replace("`", "``") for name, kind in self._all("SHOW FULL TABLES") if kind == "BASE TABLE"]
-        return str([self._all(f"CHECKSUM TABLE `{name}`")[0][1] for name in sorted(names)])
+    def describe(self, paths: Sequence[TablePath]) -> Iterable[Described]:
+        for path in paths:
+            for kind, comment in self._all(_ABOUT, *path):
+                keys = {name: target for name, *target in self._all(_KEYS, *path)}
+                columns = [ColumnRow(*row, *keys.get(row[0], ())) for row in self._all(_COLUMNS, *path)]
+                if kind == "VIEW":  # whose comment is always that word
+                    yield Described(path, columns, None, "".join(sql for (sql,) in self._all(_DEFINITION, *path)))
+                else:
+                    yield Described(path, columns, comment)
+
+    def stamp(self) -> str:
+        if not self._mariadb:
+            self._all("SET information_schema_stats_expiry = 0")  # or the figures may be a day old
+        return digest(str(self._all(_STAMP)))
 
     def query(self, sql: str, now: str) -> Iterator[Sequence[Any]]:
         self._all(f"SET timestamp = unix_timestamp('{now}')")
@@ -124,11 +155,12 @@ MYSQL = Dialect(
     quote_mark="`",
     identifier_case="kept",
     numeric_comparison=True,
-    sets_clock=True,
+    clock={**dict.fromkeys(_SESSION_CLOCK, ""), "sysdate()": "now()", "sysdate(_)": "now({0})"},
     row_function="json_array",
     bare_columns=True,
     schemes=("mysql", "mariadb"),
     example_url="mysql://reader@host/shop",
+    described_at_once=200,
     extra="mysql",
     driver=MysqlDriver,
 )

@@ -1,18 +1,22 @@
 """PostgreSQL. A query runs in a read-only transaction, and a write task on a copy of the database."""
 
 import contextlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 from typing import TYPE_CHECKING, Any
 
 from rose.engines import COMMON_TOKENS, ESCAPED_STRING, PLAIN_STRING, Dialect
 from rose.engines.driver import (
     Address,
+    Described,
     LazyLibrary,
-    SchemaRow,
+    Listed,
+    Survey,
+    TablePath,
     Unreachable,
+    described,
 )
-from rose.engines.postgres_connection import REACH_BEYOND_DATA, RELATIONS, connect, table_checksums, translated
+from rose.engines.postgres_connection import REACH_BEYOND_DATA, RELATIONS, connect, translated
 from rose.engines.postgres_copy import PostgresCopier
 
 if TYPE_CHECKING:
@@ -20,23 +24,44 @@ if TYPE_CHECKING:
 else:
     psycopg = LazyLibrary("psycopg")
 
-_SCHEMA = f"""
-SELECT c.oid::regclass::text, a.attname, format_type(a.atttypid, a.atttypmod),
+_PATH = "ARRAY[current_database(), n.nspname, c.relname]::text[]"
+_READABLE = """c.relkind IN ('r', 'p', 'v', 'm', 'f')
+  AND has_schema_privilege(n.oid, 'USAGE') AND has_any_column_privilege(c.oid, 'SELECT')"""
+_TABLES = f"""
+SELECT {_PATH}, pg_table_is_visible(c.oid), c.oid::regclass::text FROM {RELATIONS}
+WHERE {_READABLE} AND NOT c.relispartition ORDER BY 3"""
+_COLUMNS = f"""
+WITH wanted AS MATERIALIZED (
+    SELECT c.oid, {_PATH} AS path, obj_description(c.oid, 'pg_class') AS comment,
+           CASE WHEN c.relkind IN ('v', 'm') THEN pg_get_viewdef(c.oid, true) END AS definition
+    FROM {RELATIONS} JOIN unnest(%s::name[], %s::name[]) asked(nspname, relname) USING (nspname, relname)
+    WHERE {_READABLE})
+SELECT path, comment, definition, a.attname, format_type(a.atttypid, a.atttypmod), col_description(c.oid, a.attnum),
        EXISTS (SELECT FROM pg_constraint WHERE conrelid = c.oid AND contype = 'p' AND a.attnum = ANY (conkey)),
-       target.relation, target.attname, col_description(c.oid, a.attnum)
-FROM {RELATIONS} JOIN pg_attribute a ON a.attrelid = c.oid AND a.attnum > 0 AND NOT a.attisdropped
+       btrim(target.relation, '"'), target.attname
+FROM wanted c JOIN pg_attribute a ON a.attrelid = c.oid AND a.attnum > 0 AND NOT a.attisdropped
 LEFT JOIN LATERAL (
     SELECT k.confrelid::regclass::text AS relation, t.attname FROM pg_constraint k
     JOIN pg_attribute t ON t.attrelid = k.confrelid AND t.attnum = k.confkey[array_position(k.conkey, a.attnum)]
     WHERE k.conrelid = c.oid AND k.contype = 'f' ORDER BY k.conname LIMIT 1
 ) target ON true
-WHERE c.relkind IN ('r', 'p', 'v', 'm', 'f') AND NOT c.relispartition
-  AND has_schema_privilege(n.oid, 'USAGE') AND has_any_column_privilege(c.oid, 'SELECT')
-ORDER BY 1, a.attnum"""
+ORDER BY c.oid, a.attnum"""
+# The counts of rows written, and the transactions that last wrote each definition. A standby keeps no such counts.
+_STAMP = f"""
+SELECT CASE WHEN pg_is_in_recovery() THEN pg_last_wal_replay_lsn()::text
+WHEN current_setting('track_counts')::bool THEN md5(string_agg(concat_ws(' ',
+    c.oid, c.relfilenode, pg_stat_get_tuples_inserted(c.oid), pg_stat_get_tuples_updated(c.oid),
+    pg_stat_get_tuples_deleted(c.oid), c.xmin,
+    (SELECT sum(xmin::text::bigint) FROM pg_attribute WHERE attrelid = c.oid),
+    (SELECT sum(xmin::text::bigint) FROM pg_rewrite WHERE ev_class = c.oid),
+    (SELECT sum(xmin::text::bigint) FROM pg_description WHERE objoid = c.oid)), ',' ORDER BY c.oid)) END
+FROM {RELATIONS} WHERE c.relkind IN ('r', 'p', 'v', 'm', 'f')"""
 _WRITING = f"""
 SELECT 'can write to ' || min(c.relname::text) FROM {RELATIONS}, pg_roles r
-WHERE c.relkind IN ('r', 'p') AND pg_has_role(r.oid, 'MEMBER')
-  AND has_table_privilege(r.oid, c.oid, 'INSERT, UPDATE, DELETE, TRUNCATE') HAVING count(*) > 0"""
+WHERE c.relkind IN ('r', 'p', 'v', 'f') AND pg_has_role(r.oid, 'MEMBER')
+  AND (has_table_privilege(r.oid, c.oid, 'DELETE, TRUNCATE')
+       OR has_any_column_privilege(r.oid, c.oid, 'INSERT, UPDATE'))
+HAVING count(*) > 0"""
 _DOLLAR_STRING = r"(?P<tag>\$(?:[^\W\d]\w*)?\$).*?(?:(?P=tag)|\Z)"
 
 
@@ -46,16 +71,28 @@ class PostgresDriver:
         self.connection = connect(address, seconds)
         self._pid = self.connection.info.backend_pid
 
-    def describe(self) -> tuple[str, list[SchemaRow], list[str]]:
+    def survey(self) -> Survey:
         with translated(self.connection):
-            rows = self.connection.execute(_SCHEMA).fetchall()
+            rows = self.connection.execute(_TABLES).fetchall()
             excess = [text for query in (REACH_BEYOND_DATA, _WRITING) for (text,) in self.connection.execute(query)]
-        schema = [(name.strip('"'), *middle, to and to.strip('"'), key, note) for name, *middle, to, key, note in rows]
-        return f"postgresql-{self.connection.info.server_version // 10000}", schema, excess
+        db_id, database = self.address["db_id"], self.address["database"]
+        # If the id stands for a schema that is absent, every query would fail, and be taken for wrong.
+        if rows and db_id != database and not any(visible for _, visible, _ in rows):
+            mend = f"Give as db_id the name of the database, {database}, or of one of its schemas"
+            raise Unreachable(f"there are no tables for {db_id} that the role can read. {mend}")
+        # Cascade version 1 shows these names, with the quotes that are left inside a qualified one.
+        tables = [Listed(path, 1 if visible else 2, name.strip('"')) for path, visible, name in rows]
+        return Survey(f"postgresql-{self.connection.info.server_version // 10000}", tables, excess)
 
-    def checksum(self) -> str:
+    def describe(self, paths: Sequence[TablePath]) -> Iterable[Described]:
         with translated(self.connection):
-            return str(table_checksums(self.connection))
+            asked = [path[1] for path in paths], [path[2] for path in paths]
+            return described(self.connection.execute(_COLUMNS, asked).fetchall())
+
+    def stamp(self) -> str | None:
+        with translated(self.connection):
+            stamp: str | None = self.connection.execute(_STAMP).fetchall()[0][0]
+        return stamp
 
     def query(self, sql: str, now: str) -> Iterator[Sequence[Any]]:
         with translated(self.connection):
@@ -95,6 +132,19 @@ def _fetch(cursor: "psycopg.ServerCursor[Any]") -> list[Any]:
     return [[value(row, column) for column in range(result.nfields)] for row in range(result.ntuples)]
 
 
+def pinned(kind: str, *forms: str) -> dict[str, str]:
+    """The entries of a `Dialect.clock` for readings of this type."""
+    return dict.fromkeys(forms, f"CAST(CAST('{{now}}' AS TIMESTAMP) AS {kind})")
+
+
+STANDARD_CLOCK = {
+    **pinned("DATE", "current_date"),
+    **pinned("TIME", "current_time", "current_time(_)", "localtime", "localtime(_)"),
+    **pinned("TIMESTAMP", "localtimestamp", "localtimestamp(_)"),
+    **pinned("TIMESTAMPTZ", "current_timestamp", "current_timestamp(_)", "now()", "transaction_timestamp()"),
+    "age(_)": "age(CAST('{date}' AS TIMESTAMP), {0})",
+}
+
 POSTGRES = Dialect(
     name="postgres",
     title="PostgreSQL",
@@ -109,9 +159,16 @@ POSTGRES = Dialect(
     fence_tags=("postgres", "postgresql", "pgsql"),
     integer_division=True,
     result_types=dict.fromkeys(("sum(bigint)", "extract", "round", "floor", "ceil"), "decimal"),
+    clock={
+        **STANDARD_CLOCK,
+        **pinned("TIMESTAMPTZ", "clock_timestamp()", "statement_timestamp()"),
+        "timeofday()": "to_char(CAST('{now}' AS TIMESTAMPTZ), 'Dy Mon DD HH24:MI:SS.US YYYY TZ')",
+    },
+    calls_title_columns=True,
     row_id=("tableoid", "ctid"),  # a ctid is unique only within one partition
     schemes=("postgresql", "postgres"),
     example_url="postgresql://reader@host/shop",
+    described_at_once=200,
     extra="postgres",
     driver=PostgresDriver,
     copier=PostgresCopier,

@@ -67,15 +67,3 @@ def translated(connection: "psycopg.Connection[Any]") -> Iterator[None]:
         state = error.sqlstate or "none"
         fault = Unreachable if connection.broken else _FAULTS.get(state) or _FAULTS.get(state[:2], QueryFault)
         raise fault(message) from None
-
-
-def table_checksums(connection: "psycopg.Connection[Any]") -> dict[str, str]:
-    names = connection.execute(
-        f"SELECT c.oid::regclass::text FROM {RELATIONS} WHERE relkind IN ('r', 'm') AND relispopulated "
-        "AND has_schema_privilege(n.oid, 'USAGE') AND has_table_privilege(c.oid, 'SELECT') ORDER BY 1"
-    )
-    total = "SELECT count(*), sum(hashtextextended(rose_row::text, 0)) FROM {} AS rose_row"
-    return {
-        name: str(connection.execute(psycopg.sql.SQL(total).format(psycopg.sql.SQL(name))).fetchone())
-        for (name,) in names.fetchall()
-    }

@@ -29,7 +29,6 @@ SQLITE = Dialect(
     integer_division=True,
     # A NUMERIC value is kept as an integer whenever it is whole.
     result_types={"round": "real", "column(decimal)": "unknown", "cast(decimal)": "unknown"},
-    sets_clock=True,
     is_complete=_is_complete,
     row_id=("rowid",),
     row_function="json_array",

@@ -1,15 +1,16 @@
 """The interface through which the rest of ROSE uses a database."""
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal, Protocol, Self
 
 from rose.cases import Table
+from rose.digests import digest
 from rose.engines import Dialect
 from rose.errors import RoseError
 from rose.limits import Limits
-from rose.sql.schema import Schema
+from rose.sql.schema import Relation, Schema
 
 _PROBES_KEPT = 2000
 
@@ -32,6 +33,11 @@ class Execution:
     outcome: Table | Failure
     reads_clock: bool = False
     cost: float = 0  # in seconds
+
+
+def data_digest(contents: object, relations: Iterable[Relation], *more: object) -> str:
+    """Stored results and baselines hold these digests, so a new field of `Relation` must not enter them."""
+    return digest(contents, [{"name": each.name, "columns": each.columns} for each in relations], *more)
 
 
 class KnownProbes:
@@ -80,13 +86,14 @@ class Database(Protocol):
     digest: str  # of the data and its descriptions
     live: bool  # its data can change while the digest stands
     schema: Schema
+    unprobed: str  # why it answers no probe, or empty if it does
     warnings: list[str]
 
     def check_files(self) -> None:
         """Raises DatabaseChanged if they have been written to since it was opened. So does any query."""
 
     def rows_changed(self) -> bool:
-        """Whether a server's rows now differ from those that it was opened with. This reads them all."""
+        """Whether a server's catalog shows a change since it was opened."""
 
     def run(self, sql: str, now: datetime, limits: Limits) -> Execution:
         """Run one statement, read-only, under the limits. Many threads may wait in this call at once."""

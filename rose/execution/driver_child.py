@@ -71,7 +71,8 @@ def _do(
     if job["action"] == "query":
         rows = driver.query(job["sql"], job["address"]["now"])
         return next(rows), rows
-    return ["answer"], [[json.dumps(getattr(driver, job["action"])()).encode()]]
+    answer = list(driver.describe(job["paths"])) if job["action"] == "describe" else getattr(driver, job["action"])()
+    return ["answer"], [[json.dumps(answer).encode()]]
 
 
 def _converted(columns: Sequence[str], rows: Iterator[Sequence[Any]], most_rows: int, memory_mib: int) -> Outcome:

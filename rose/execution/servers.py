@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from contextlib import nullcontext, suppress
 from dataclasses import replace
 from datetime import datetime
-from itertools import groupby
 from pathlib import Path
 from typing import Any
 
@@ -16,24 +15,17 @@ from sqlalchemy.exc import ArgumentError
 from rose.cases import Table
 from rose.digests import digest
 from rose.engines import Dialect, dialects
-from rose.engines.driver import Address, Connection
+from rose.engines.driver import Address, ColumnRow, Connection, Described, Listed, TablePath
 from rose.errors import InputError
-from rose.execution.database import DatabaseUnavailable, Execution, Failure, KnownProbes
+from rose.execution.database import DatabaseUnavailable, Execution, Failure, KnownProbes, data_digest
 from rose.execution.files import DatabaseFiles
 from rose.execution.pool import Pool
 from rose.limits import Limits
+from rose.sql.clock import pin_clock
 from rose.sql.schema import Column, Relation, Schema
-from rose.sql.tokens import tokenize
 
-_CHECKSUM_SECONDS, _PROBE_SECONDS = 20, 5
-_CLOCK_TYPES = {
-    **dict.fromkeys(("current_date", "today", "curdate", "utc_date"), "DATE"),
-    **dict.fromkeys(("current_time", "localtime", "curtime", "utc_time"), "TIME"),
-    **dict.fromkeys(("localtimestamp", "utc_timestamp", "sysdate", "unix_timestamp"), "TIMESTAMP"),
-    **dict.fromkeys(("current_timestamp", "now", "get_current_timestamp", "clock_timestamp"), "TIMESTAMPTZ"),
-    **dict.fromkeys(("statement_timestamp", "transaction_timestamp"), "TIMESTAMPTZ"),
-}
-_CLOCK_KEYWORDS = {"current_date", "current_time", "current_timestamp", "localtime", "localtimestamp"}
+_CATALOG_SECONDS, _STAMP_SECONDS, _PROBE_SECONDS = 120, 20, 5
+_SWITCH = {"on": True, "true": True, "1": True, "off": False, "false": False, "0": False}
 
 
 def _dialect_of(url: sa.URL) -> Dialect | None:
@@ -50,6 +42,8 @@ def read_url(text: str, source: str) -> sa.URL:
         *examples, last = (dialect.example_url for dialect in dialects() if dialect.schemes)
         mend = f"Give one such as {', '.join(examples)} or {last}. For SQLite, give the folder that holds the file."
         raise InputError("is not the URL of a supported database", source=source, mend=mend)
+    if str(url.query.get("probes", "on")).lower() not in _SWITCH:
+        raise InputError("has an unknown value for probes", source=source, mend="Write probes=on or probes=off.")
     return url
 
 
@@ -64,31 +58,42 @@ class ServerDatabase:
         path = Path(url.database or db_id)
         self._files = None if self.live else DatabaseFiles(db_id, path, dialect.log_suffixes)
         self._version = self._files and digest(self._files.stamps)  # a child may keep the file open
-        described = self._ask("describe", Limits())
-        if isinstance(described, Failure):
-            raise DatabaseUnavailable(f"The schema of {db_id} cannot be read: {described.message}.")
-        self.engine, columns, excess = described
+        probing = _SWITCH[str(url.query.get("probes", not dialect.metered)).lower()]
+        self.unprobed = "" if probing else "probes are off (probes=on in the URL turns them on)"
+        self.engine, tables, excess = self._catalog("survey")
         if excess and not allow_privileged:
             mend = "Predictions are untrusted: use a role that can only SELECT, or pass --allow-privileged."
             raise InputError(f"the role {', '.join(excess[:3])}", source=f"the database {db_id}", mend=mend)
-        relations = [Relation(name, tuple(map(_column, rows))) for name, rows in groupby(columns, lambda row: row[0])]
-        # Only tables in other schemas have a dot. If all do, the id names neither a schema nor this database.
-        if not relations or (
-            url.database not in (None, "", db_id) and self.live and all("." in r.name for r in relations)
-        ):
+        listed = [Listed(tuple(path), *rest) for path, *rest in tables]
+        if not listed:
             raise DatabaseUnavailable(f"There are no tables for {db_id} that the role can read.")
-        self.schema = Schema(relations)
-        self._checksum = self._read_checksum()
-        if self._checksum is None:
+        self.schema = Schema.of_catalog(listed, self._describe, complete=len(listed) <= dialect.described_at_once)
+        self._stamp = self._read_stamp()
+        if self._stamp is None:
             self.live = True  # or stored results would outlast a change of its file
-            self.warnings.append(
-                f"{db_id} is too large to checksum, so the signature will not show changes to its rows."
-            )
-        self.digest = digest(self._checksum, relations, *(self._files.log_digests() if self._files else ()))
+            self.warnings.append(f"{db_id} has no version stamp, so the signature will not show changes to its rows.")
+        logs = self._files.log_digests() if self._files else ()
+        if self.schema.complete:
+            self.digest = data_digest(self._stamp, self.schema.relations.values(), *logs)
+        else:
+            self.digest = digest(self._stamp, self.schema.names, *logs)
 
-    def _read_checksum(self) -> object:
-        checksum = self._ask("checksum", Limits(timeout_seconds=_CHECKSUM_SECONDS))
-        return None if isinstance(checksum, Failure) else checksum
+    def _catalog(self, action: str, **job: object) -> Any:
+        answer = self._ask(action, _CATALOG_SECONDS, **job)
+        if isinstance(answer, Failure):
+            raise DatabaseUnavailable(f"The schema of {self._db_id} cannot be read: {answer.message}.")
+        return answer
+
+    def _describe(self, tables: Sequence[Listed]) -> dict[TablePath, Relation]:
+        answer = self._catalog("describe", paths=[table.path for table in tables])
+        found = {tuple(path): Described(path, *rest) for path, *rest in answer}
+        return {
+            table.path: _relation(table, each) for table in tables if (each := found.get(table.path)) and each.columns
+        }
+
+    def _read_stamp(self) -> object:
+        stamp = self._ask("stamp", _STAMP_SECONDS)
+        return None if isinstance(stamp, Failure) else stamp
 
     def check_files(self) -> None:
         if self._files:
@@ -96,8 +101,8 @@ class ServerDatabase:
 
     def rows_changed(self) -> bool:
         with suppress(DatabaseUnavailable):
-            if not self._files and self._checksum is not None:
-                return self._read_checksum() not in (None, self._checksum)
+            if not self._files and self._stamp is not None:
+                return self._read_stamp() not in (None, self._stamp)
         return False
 
     def run(self, sql: str, now: datetime, limits: Limits) -> Execution:
@@ -106,6 +111,8 @@ class ServerDatabase:
         return replace(execution, reads_clock=reads_clock)
 
     def probe(self, sql: str, now: datetime, limits: Limits, budget: float = 0) -> Table | None:
+        if self.unprobed:
+            return None
         brief = replace(limits, timeout_seconds=min(limits.timeout_seconds, max(budget, _PROBE_SECONDS)))
         known = KnownProbes() if self.live else self._probes
         return known.answer(sql, now, limits, brief.timeout_seconds, lambda: self.run(sql, now, brief))
@@ -131,44 +138,31 @@ class ServerDatabase:
         execution = self._submit(url, self.dialect.copier, now, limits, action="apply", **job)
         return replace(execution, reads_clock=any(reads for _, reads in first + then))
 
-    def _ask(self, action: str, limits: Limits) -> Any:
-        outcome = self._submit(self._url, self._driver, datetime.min, limits, action=action).outcome
+    def _ask(self, action: str, seconds: float, **job: object) -> Any:
+        limits = Limits(timeout_seconds=seconds)
+        outcome = self._submit(self._url, self._driver, datetime.min, limits, action=action, **job).outcome
         return json.loads(outcome.rows[0][0]) if isinstance(outcome, Table) else outcome  # type: ignore[arg-type]
 
     def _submit(self, url: sa.URL, driver: type[Connection], now: datetime, limits: Limits, **job: object) -> Execution:
         address: Address = {"host": url.host, "port": url.port, "user": url.username, "password": url.password}
-        address |= {"database": url.database or self._db_id, "options": dict(url.query)}
+        options = {name: value for name, value in url.query.items() if name != "probes"}
+        address |= {"database": url.database or self._db_id, "options": options}
         address |= {"db_id": self._db_id, "privileged": self._allow_privileged, "version": self._version}
         job |= {"extra": self.dialect.extra, "remote": self.dialect.live, "address": address}
         with self._files.reading() if self._files else nullcontext():
             return self._pool.drive(driver, now, limits, **job)
 
 
-def _column(row: Sequence[Any]) -> Column:
-    _, name, kind, primary, table, key, comment = row
-    return Column(name, kind, bool(primary), (table, key or "") if table else None, " ".join((comment or "").split()))
+def _relation(table: Listed, about: Described) -> Relation:
+    columns = tuple(_column(ColumnRow(*row)) for row in about.columns)
+    qualified = table.path[-table.needed :] if table.needed > 1 or table.name != table.path[-1] else ()
+    return Relation(table.name, columns, _one_line(about.comment), (about.definition or "").strip(), qualified)
 
 
-def pin_clock(sql: str, dialect: Dialect, now: datetime) -> tuple[str, bool]:
-    """The SQL with the pinned time in place of each reading of the clock, and whether there was one."""
-    tokens = tokenize(sql, dialect)
-    words = [token.text.lower() for token in tokens]
-    if words[:1] in (["create"], ["alter"]):  # a view or a default keeps its own words
-        return sql, False
-    pinned, reads = sql, False
-    # A call gives its name to its column, by which the query may refer to it.
-    around = zip(["", *words], words, [*words[1:], ""], strict=False)
-    titles = {word for before, word, after in around if after != "(" and (before == "." or word not in _CLOCK_KEYWORDS)}
-    for index in reversed(range(len(tokens))):
-        word, following = words[index], words[index + 1 : index + 4]
-        length = 3 if following[:2] == ["(", ")"] else 1 if word in _CLOCK_KEYWORDS else 0
-        if word in _CLOCK_KEYWORDS and following[::2] == ["(", ")"]:  # with a precision
-            length = 4
-        if word in _CLOCK_TYPES and length and words[index - 1] not in (".", "as"):
-            last, reads = tokens[index + length - 1], True
-            moment = f"CAST(CAST('{now.isoformat(' ')}' AS TIMESTAMP) AS {_CLOCK_TYPES[word]})"
-            if word in titles:
-                moment = f'(SELECT {moment} AS "{word}")'
-            if not dialect.sets_clock:
-                pinned = f"{pinned[: tokens[index].start]} {moment}{pinned[last.start + len(last.text) :]}"
-    return pinned, reads
+def _column(row: ColumnRow) -> Column:
+    references = (row.target, row.target_column or "") if row.target else None
+    return Column(row.name, row.type, bool(row.primary), references, _one_line(row.comment))
+
+
+def _one_line(comment: str | None) -> str:
+    return " ".join((comment or "").split())

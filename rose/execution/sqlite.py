@@ -14,7 +14,7 @@ from typing import Any, cast
 from rose.cases import Table
 from rose.digests import digest, file_digest
 from rose.engines.sqlite import SQLITE
-from rose.execution.database import DatabaseUnavailable, Execution, KnownProbes
+from rose.execution.database import DatabaseUnavailable, Execution, KnownProbes, data_digest
 from rose.execution.files import DatabaseFiles
 from rose.execution.pool import Pool
 from rose.execution.sqlite_copy import SqliteCopier
@@ -29,7 +29,7 @@ _SCRATCH_SECONDS, SCRATCH_ROWS = 1 / 300, 2_000  # for one query on a scratch da
 
 
 class SqliteDatabase:
-    dialect, live = SQLITE, SQLITE.live
+    dialect, live, unprobed = SQLITE, SQLITE.live, ""
     engine = f"sqlite-{sqlite3.sqlite_version}"
 
     def __init__(self, path: Path, descriptions: Path | None, pool: Pool) -> None:
@@ -54,7 +54,7 @@ class SqliteDatabase:
             notes, self.warnings = read_descriptions(descriptions, names)
             relations = [_described(relation, notes) for relation in relations]
         self.schema = Schema(relations)
-        self.digest = digest(contents, relations)
+        self.digest = data_digest(contents, relations)
         # A child keeps pages and copies. Those of a change that was undone must not pass for this digest's.
         self._version = digest(self.digest, self._files.stamps)
 
@@ -106,10 +106,11 @@ class SqliteDatabase:
 
 def _relations(connection: sqlite3.Connection) -> list[Relation]:
     names = connection.execute(
-        "SELECT name FROM sqlite_master WHERE type IN ('table', 'view') AND name NOT GLOB 'sqlite_*'"
+        """SELECT name, CASE type WHEN 'view' THEN sql ELSE '' END FROM sqlite_master
+           WHERE type IN ('table', 'view') AND name NOT GLOB 'sqlite_*'"""
     ).fetchall()
     relations = []
-    for (name,) in names:
+    for name, definition in names:
         try:
             columns = connection.execute(
                 'SELECT name, type, pk, "notnull" FROM pragma_table_xinfo(?) WHERE hidden != 1', (name,)
@@ -125,10 +126,10 @@ def _relations(connection: sqlite3.Connection) -> list[Relation]:
         )
         targets = {fold(source): (table, column) for source, table, column in keys}
         found = (Column(c, kind, pk > 0, targets.get(fold(c)), required=bool(must)) for c, kind, pk, must in columns)
-        relations.append(Relation(name, tuple(found)))
+        relations.append(Relation(name, tuple(found), definition=definition))
     return relations
 
 
 def _described(relation: Relation, notes: dict[tuple[str, str], str]) -> Relation:
     columns = (replace(c, description=notes.get((relation.name, c.name), "")) for c in relation.columns)
-    return Relation(relation.name, tuple(columns))
+    return replace(relation, columns=tuple(columns))

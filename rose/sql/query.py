@@ -1,7 +1,8 @@
 """Parses a piece of SQL once, and says which of its statements are permitted."""
 
 import logging
-from functools import cached_property
+from collections.abc import Iterable, Iterator
+from functools import cached_property, lru_cache
 from itertools import groupby, pairwise
 from typing import Any, TypeVar
 
@@ -10,6 +11,7 @@ from sqlglot import exp
 from sqlglot.errors import SqlglotError
 
 from rose.engines import Dialect
+from rose.engines.driver import TablePath
 from rose.sql.schema import fold
 from rose.sql.tokens import tokenize
 
@@ -71,9 +73,49 @@ class Query:
             self._found[kinds] = [node for node in self._nodes if isinstance(node, kinds)]
         return list(self._found[kinds])
 
+    def paths(self, items: Iterable[exp.Expr]) -> Iterator[TablePath]:
+        """The names of those items of FROM that may be stored tables, in the letter case that the engine gives them."""
+        for item in items:
+            if isinstance(item, exp.Table) and item.name and not common_table(item):
+                parts = (part for part in item.parts if isinstance(part, exp.Identifier))
+                yield tuple(_as_stored(part.name, part.quoted, self.dialect) for part in parts)
+
+    def dotted_names(self) -> list[TablePath]:
+        """Each name with the qualifiers before it, for SQL that cannot be parsed. Most are no table's."""
+        names: list[TablePath] = []
+        for before, token in pairwise([None, *self.tokens]):
+            if token and token.kind in ("word", "double", "quoted"):
+                name = _as_stored(token.name, token.kind != "word", self.dialect)
+                names.append((*names.pop(), name) if names and before and before.text == "." else (name,))
+        return names
+
     @cached_property
     def _nodes(self) -> list[exp.Expr]:
         return list(self.tree.walk()) if self.tree else []
+
+
+@lru_cache(maxsize=4096)
+def _as_stored(name: str, quoted: bool, dialect: Dialect) -> str:
+    if quoted or dialect.identifier_case != "folded":
+        return name
+    return sqlglot.Dialect.get_or_raise(dialect.grammar).normalize_identifier(exp.to_identifier(name, False)).name
+
+
+def common_table(table: exp.Expr) -> exp.CTE | None:
+    """The WITH query that an item of FROM names. It hides a stored table of the same name."""
+    if not isinstance(table, exp.Table) or table.db:
+        return None
+    inside, node = [], table.parent
+    while node is not None:
+        inside.append(id(node))
+        if common := node.args.get("with_"):
+            for definition in common.expressions:
+                if id(definition) in inside and not common.args.get("recursive"):
+                    break
+                if fold(definition.alias) == fold(table.name):
+                    return definition  # type: ignore[no-any-return]
+        node = node.parent
+    return None
 
 
 def statement_starts(dialect: Dialect) -> tuple[str, ...]:

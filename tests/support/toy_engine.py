@@ -5,10 +5,10 @@ import sqlite3
 from pathlib import Path
 
 from rose.engines import COMMON_TOKENS, PLAIN_STRING, Dialect
-from rose.engines.driver import QueryFault, Unreachable
+from rose.engines.driver import ColumnRow, Described, Listed, QueryFault, Survey, Unreachable
 
-COLUMNS = """SELECT t.name, c.name, c.type, c.pk, NULL, NULL, NULL
-             FROM sqlite_master t, pragma_table_info(t.name) c WHERE t.type = 'table'"""
+TABLES = "SELECT name FROM sqlite_master WHERE type = 'table'"
+COLUMNS = "SELECT name, type, NULL, pk FROM pragma_table_info(?)"
 
 
 class ToyDriver:
@@ -20,10 +20,14 @@ class ToyDriver:
         self.connection = sqlite3.connect(":memory:", check_same_thread=False)
         self.connection.executescript(f"{self.script}; PRAGMA query_only = ON")
 
-    def describe(self):
-        return "toy-1", self.connection.execute(COLUMNS).fetchall(), []
+    def survey(self):
+        return Survey("toy-1", [Listed(path) for path in self.connection.execute(TABLES)])
 
-    def checksum(self):
+    def describe(self, paths):
+        for path in paths:
+            yield Described(path, [ColumnRow(*row) for row in self.connection.execute(COLUMNS, path)])
+
+    def stamp(self):
         return self.script
 
     def query(self, sql, now):

@@ -49,7 +49,7 @@ def all_skipped(reason: str, checks: Iterable[Check] = CHECKS) -> dict[str, str]
 def _run(check: Check, subject: Subject, skipped: dict[str, str]) -> Iterator[Fact]:
     def probe(sql: str) -> Table | None:
         if (table := subject.probe(sql)) is None:
-            skipped.update(all_skipped("a probe failed or ran out of its budget", [check]))
+            skipped.update(all_skipped(subject.unprobed or "a probe failed or ran out of its budget", [check]))
         return table
 
     try:

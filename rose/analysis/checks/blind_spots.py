@@ -23,9 +23,9 @@ def blind_spot(query: Query, schema: Schema) -> str | None:
         return "a table function"
     if any(isinstance(test.args.get("field"), exp.Column) for test in query.find_all(exp.In)):
         return "IN before a name"
-    if any(_searches_table(test.this, schema) for test in query.find_all(exp.Match, exp.EQ)):
+    if any(_searches_table(test.this, query, schema) for test in query.find_all(exp.Match, exp.EQ)):
         return "a full-text search"
-    if any(_is_method_of_column(call, schema) for call in query.find_all(exp.Dot)):
+    if any(_is_method_of_column(call, query, schema) for call in query.find_all(exp.Dot)):
         return "a function that is called with a dot"
     if any(test.args.get("symmetric") for test in query.find_all(exp.Between)):
         return "BETWEEN SYMMETRIC"
@@ -48,19 +48,23 @@ def _may_read_tables(table: exp.Table) -> bool:
 
 
 def _reads_only_in_functions(query: Query, schema: Schema) -> bool:
-    stored = [table for table in query.find_all(exp.Table) if schema.relation(table.name)]
+    stored = [table for table in query.find_all(exp.Table) if schema.find(query.paths([table]))]
     return bool(stored) and all(table.find_ancestor(exp.Table, exp.Unnest, exp.Values) for table in stored)
 
 
-def _searches_table(tested: object, schema: Schema) -> bool:
+def _searches_table(tested: object, query: Query, schema: Schema) -> bool:
     """Whether a table's own name stands where a column would."""
-    if not isinstance(tested, exp.Column) or not (relation := schema.relation(tested.name)) or not tested.parent_select:
+    if not isinstance(tested, exp.Column) or not tested.parent_select:
         return False
-    read = [schema.relation(table.name) for table in sources_of(tested.parent_select)]
-    return relation in read and not any(each is None or each.column(tested.name) for each in read)
+    sources = sources_of(tested.parent_select)
+    if fold(tested.name) not in (fold(table.name) for table in sources):
+        return False
+    read = schema.find(query.paths(sources))
+    return len(read) == len(sources) and not any(each.column(tested.name) for each in read)
 
 
-def _is_method_of_column(call: exp.Dot, schema: Schema) -> bool:
+def _is_method_of_column(call: exp.Dot, query: Query, schema: Schema) -> bool:
     if not isinstance(call.expression, exp.Func) or not isinstance(call.this, exp.Identifier | exp.Dot):
         return False
-    return any(fold(name.name) in schema.spellings for name in call.this.find_all(exp.Identifier))
+    read = schema.find(query.paths(query.find_all(exp.Table)))
+    return any(relation.column(name.name) for name in call.this.find_all(exp.Identifier) for relation in read)

@@ -1,6 +1,7 @@
 """What a check is given, and what it finds."""
 
 from collections.abc import Callable, Iterator
+from copy import deepcopy
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -10,7 +11,7 @@ from rose.analysis.comparison import same_rows
 from rose.analysis.question import stems
 from rose.cases import Row, Table
 from rose.sql.canonical import quote
-from rose.sql.query import Node, Query
+from rose.sql.query import Node, Query, common_table
 from rose.sql.schema import Column, Relation, Schema, fold
 
 
@@ -45,7 +46,7 @@ class ColumnSource:
         return self.column.primary or self.column.references is not None or "id" in stems(self.column.name)
 
     def __str__(self) -> str:
-        return f"{self.relation.name}.{self.column.name}"
+        return ".".join((*self.relation.parts, self.column.name))
 
 
 @dataclass(frozen=True)
@@ -57,6 +58,7 @@ class Subject:
     result: Table
     schema: Schema
     probe: Callable[[str], Table | None]
+    unprobed: str = ""  # why every probe gives None, if that is so
 
     def sql(self, tree: exp.Expr) -> str:
         return tree.sql(self.query.dialect.grammar)
@@ -71,10 +73,7 @@ class Subject:
 
     def stored(self, table: exp.Expr) -> Relation | None:
         """The database's own table or view that an item of FROM names."""
-        if not isinstance(table, exp.Table) or common_table(table):
-            return None
-        name, place = table.name, table.args.get("db")
-        return (self.schema.relation(f"{table.db}.{name}") if place else None) or self.schema.relation(name)
+        return next(iter(self.schema.find(self.query.paths([table]))), None)
 
     def source(self, node: exp.Expr) -> ColumnSource | None:
         node = node.unnest()
@@ -99,7 +98,9 @@ class Subject:
     def table(self, relation: Relation) -> exp.Table:
         """A relation that the query reads, spelt as it is there, without its alias."""
         table = self._mention(relation)
-        return exp.Table(**{part: table.args[part].copy() for part in ("this", "db") if table.args.get(part)})
+        bare = exp.Table(**{key: deepcopy(table.args[key]) for key in ("this", "db", "catalog") if table.args.get(key)})
+        bare.meta.update(table.meta)  # which says whether one pair of quotes holds all its parts
+        return bare
 
     def _mention(self, relation: Relation) -> exp.Table:
         return next(table for table in self.query.find_all(exp.Table) if self.stored(table) is relation)
@@ -115,9 +116,9 @@ class Subject:
     def names_of(self, source: ColumnSource) -> tuple[str, str]:
         """The table and the column as SQL, for a probe of that table alone."""
         table, grammar = self._mention(source.relation), self.query.dialect.grammar
-        parts = (table.args.get("db"), table.this, self.identifier(source.column.name))
-        *place, column = (_spelt(part.name, part.quoted, grammar) for part in parts if part)
-        return ".".join(place), column
+        column = self.identifier(source.column.name)
+        spelt = self.sql(self.table(source.relation)) if table.db else _spelt(table.name, table.this.quoted, grammar)
+        return spelt, _spelt(column.name, column.quoted, grammar)
 
     def row_key(self, alias: str, relation: Relation) -> exp.Expr:
         """One value that tells a table's rows apart: its primary key, or else the engine's own mark of a row."""
@@ -201,23 +202,6 @@ def sources_of(select: exp.Expr) -> list[exp.Expr]:
     """The tables and subqueries that a SELECT reads, in order."""
     clauses = [select.args.get("from_"), *(select.args.get("joins") or ())]
     return [clause.this for clause in clauses if clause]
-
-
-def common_table(table: exp.Expr) -> exp.CTE | None:
-    """The WITH query that an item of FROM names. It hides a stored table of the same name."""
-    if not isinstance(table, exp.Table) or table.db:
-        return None
-    inside, node = [], table.parent
-    while node is not None:
-        inside.append(id(node))
-        if common := node.args.get("with_"):
-            for definition in common.expressions:
-                if id(definition) in inside and not common.args.get("recursive"):
-                    break
-                if fold(definition.alias) == fold(table.name):
-                    return definition  # type: ignore[no-any-return]
-        node = node.parent
-    return None
 
 
 def row_limit(query: exp.Expr) -> int | None:

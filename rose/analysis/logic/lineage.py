@@ -5,9 +5,10 @@ from weakref import WeakKeyDictionary
 
 from sqlglot import exp
 
-from rose.analysis.checks.facts import Subject, common_table, sources_of
+from rose.analysis.checks.facts import Subject, sources_of
 from rose.analysis.logic.parts import Field
 from rose.analysis.question import stems
+from rose.sql.query import common_table
 from rose.sql.schema import Column, Relation, Schema, fold
 
 
