@@ -17,6 +17,7 @@ class Definition:
     key: str = ""  # what `uses` calls it
     uses: tuple[str, ...] = ()  # the keys of the definitions that it is built from
     db_id: str = ""  # empty if it holds for every database
+    describes_table: bool = False  # it says what a table or a column holds, rather than what a business term means
 
 
 @dataclass(frozen=True)
@@ -28,3 +29,8 @@ class Glossary:
     @cached_property
     def digest(self) -> str:
         return digest(self.definitions)
+
+    @cached_property
+    def db_ids(self) -> frozenset[str]:
+        """The databases that have definitions of their own."""
+        return frozenset(each.db_id for each in self.definitions if each.db_id)

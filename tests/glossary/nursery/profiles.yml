@@ -1,0 +1,6 @@
+nursery:
+  target: test
+  outputs:
+    test:
+      type: duckdb
+      path: nursery.duckdb

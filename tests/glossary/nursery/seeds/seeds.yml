@@ -1,0 +1,3 @@
+seeds:
+  - name: raw_orders
+    description: The till's export, before any cleaning.
