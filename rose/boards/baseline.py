@@ -1,24 +1,36 @@
 """Compares a run with its baseline, case by case."""
 
+import json
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass
+from operator import itemgetter
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from rose.boards.significance import PairedTest, paired
 from rose.cases import QuestionId
+from rose.digests import digest
+from rose.engines import dialects
 from rose.errors import InputError
 from rose.formats.text import parse_json_values, read_text
-from rose.runs.plan import shared_signature
+from rose.runs.plan import differences, parts_of, shared_signature
 from rose.runs.summary import mean_percent
 
+Saved = Mapping[str, Any]  # a report as `rose score --json` prints it, or one of its results
+
+_RESCORE = "Add --databases to score the baseline's predictions again, as the run's were scored."
 _ADVICE = {
-    "dataset": "Add --common to compare the questions that both have unchanged.",
-    "databases": "Score the baseline again: a database that is built anew can differ in its bytes.",
+    "dataset": "Add --common to compare the questions that both have unchanged, or --databases to score the baseline's "
+    "predictions against today's golds.",
     "rulings": "Score the baseline with these --rulings, or add --common to leave out questions whose rulings changed.",
     "now": "Give both the same --now.",
 }
+_UNSEEN = f"A server's rows may have changed between the two runs, which their signatures cannot show. {_RESCORE}"
+_ASKED = ("db_id", "question", "evidence", "dialogue", "documents", "setup_sql", "writes", "now")
+_KEPT = ("question_id", "score", "status", *_ASKED, "answerable", "gold_sql", "predicted_sql")
+_DIGESTS = ("question_digest", "rulings_digest")
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,9 +43,27 @@ class Change:
     sql_before: str | None
     sql_after: str | None
 
+    @classmethod
+    def of(cls, result: Saved, before: Saved) -> Self:
+        reason = result.get("reason", "")
+        if before["score"] is None and result["score"] is not None:
+            reason = f"The baseline's prediction is unscored. {before.get('reason', '')}".strip()
+        texts = result.get("question", ""), before["score"], result["score"], reason
+        return cls(result["question_id"], *texts, before.get("predicted_sql"), result.get("predicted_sql"))
+
     @property
     def is_broken(self) -> bool:
         return (self.before, self.after) == (1, 0)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Rescored:
+    """What came of scoring the baseline's predictions again."""
+
+    rose_before: float | None  # what they had scored on the compared cases
+    now_failing: list[QuestionId]  # though they had passed
+    now_passing: list[QuestionId]
+    kept: list[QuestionId]  # they cannot be scored again, and keep the score that they had
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -44,8 +74,25 @@ class Comparison:
     test: PairedTest
     cases: list[Change]
     left_out: int  # cases that the baseline does not have as they are now
-    max_regressions: int | None
-    allowed_unscored: int
+    removed: int  # the baseline's cases that the run does not have as they were
+    max_regressions: int | None = None
+    allowed_unscored: int = 0
+    rescored: Rescored | None = None
+    warnings: Sequence[str] = ()
+
+    @classmethod
+    def of(cls, run: Saved, baseline: Saved, changes: list[Change], **others: Any) -> Self:
+        after, before = [change.after for change in changes], [change.before for change in changes]
+        return cls(
+            signature=run["signature"],
+            rose=mean_percent(after),
+            baseline_rose=mean_percent(before),
+            test=paired(after, before),
+            cases=changes,
+            left_out=len(run["results"]) - len(changes),
+            removed=len(baseline["results"]) - len(changes),
+            **others,
+        )
 
     @property
     def broken(self) -> list[Change]:
@@ -68,8 +115,8 @@ class Comparison:
         return self.unscored > self.allowed_unscored
 
     def to_dict(self) -> dict[str, Any]:
-        names = "signature", "rose", "baseline_rose", "unscored", "left_out", "failed"
-        plain = {name: getattr(self, name) for name in names}
+        names = "signature", "rose", "baseline_rose", "unscored", "left_out", "removed", "failed", "warnings"
+        plain = {name: getattr(self, name) for name in names} | {"rescored": self.rescored and asdict(self.rescored)}
         lists = {"broken": list(map(asdict, self.broken)), "fixed": list(map(asdict, self.fixed))}
         return plain | {"max_regressions": self.max_regressions} | asdict(self.test) | lists
 
@@ -83,54 +130,69 @@ def read_saved(path: Path, command: str, *fields: str) -> Mapping[str, Any]:
     return saved
 
 
-def compare(
-    run: Mapping[str, Any],
-    baseline: Mapping[str, Any],
-    max_regressions: int | None = None,
-    *,
-    allowed_unscored: int = 0,
-    common: bool = False,
-) -> Comparison:
-    """Both are reports as `rose score --json` prints them. With `common`, their datasets and rulings may differ."""
-    try:
-        _check_fields(run)
-        _check_fields(baseline)
+def baseline_text(report: Saved) -> str:
+    """A report fit to commit, one case a line. It has no rows, nor the reasons and responses that quote them."""
+    lines = []
+    for result in report["results"]:
+        kept = {name: result[name] for name in _KEPT + _DIGESTS if result.get(name) not in (None, "")}
+        kept |= {"score": result["score"]} | ({"responded": True} if result.get("response") else {})
+        lines.append(json.dumps(kept, ensure_ascii=False))
+    head = json.dumps({name: report[name] for name in ("judge", "signature", "now")}).removesuffix("}")
+    return head + ', "results": [\n' + ",\n".join(lines) + "\n]}\n"
+
+
+def compare(run: Saved, baseline: Saved, *, common: bool = False) -> Comparison:
+    """Takes both reports' scores as they stand. With `common`, their datasets and rulings may differ."""
+    with reading_reports(run, baseline):
+        signatures = [run["signature"], baseline["signature"]]
+        # Each of these verdicts rests on the rows of its own day, which are part of the dataset.
+        recorded = all(map(is_recorded, signatures))
+        free = ["dataset", "rulings"] * common + ["dataset", "databases"] * recorded
+        differing = differences(*signatures)
         shared_signature(
-            [run["signature"], baseline["signature"]], but_for=["dataset", "rulings"] * common, advice=_ADVICE
+            signatures, but_for=free, advice={} if recorded else dict.fromkeys(differing, _RESCORE) | _ADVICE
         )
-        now, before = (
-            by_occurrence((_content(r) if common else r["question_id"], r) for r in report["results"])
-            for report in (run, baseline)
-        )
+        key = _content_but_rows if recorded else _content if common else itemgetter("question_id")
+        now, before = (by_occurrence((key(r), r) for r in report["results"]) for report in (run, baseline))
         if not now.keys() & before.keys() or (not common and now.keys() != before.keys()):
-            raise InputError("the two reports do not hold results for the same questions")
-        changes = [_change(result, before[key]) for key, result in now.items() if key in before]
-        after, earlier = [change.after for change in changes], [change.before for change in changes]
-        return Comparison(
-            signature=run["signature"],
-            rose=mean_percent(after),
-            baseline_rose=mean_percent(earlier),
-            test=paired(after, earlier),
-            cases=changes,
-            left_out=len(now) - len(changes),
-            max_regressions=max_regressions,
-            allowed_unscored=allowed_unscored,
-        )
-    except (KeyError, TypeError, AttributeError) as error:
-        raise InputError(f"a report is damaged ({error!r})", mend="Save it again with `rose score --json`.") from error
+            mend = "Add --common to compare those that both have unchanged." if recorded and not common else None
+            raise InputError("the two reports do not hold results for the same questions", mend=mend)
+        changes = [Change.of(result, before[key]) for key, result in now.items() if key in before]
+        warnings = [_UNSEEN] if _is_live(run["signature"]) and not recorded else []
+        return Comparison.of(run, baseline, changes, warnings=warnings)
 
 
-def _content(result: Mapping[str, Any]) -> str:
+def is_recorded(signature: str) -> bool:
+    return "no-execute" in parts_of(signature)
+
+
+def _is_live(signature: str) -> bool:
+    in_files = tuple(dialect.name for dialect in dialects() if not dialect.live)
+    return not all(engine.startswith(in_files) for engine in parts_of(signature).get("engine", "").split("+"))
+
+
+def _content(result: Saved) -> str:
     return f"{result['question_digest']} {result.get('rulings_digest')}"
 
 
-def _check_fields(report: Mapping[str, Any]) -> None:
-    if not isinstance(report["signature"], str):
-        raise TypeError("its signature")
-    for result in report["results"]:
-        texts = result.get("question", ""), result["reason"], result.get("predicted_sql") or ""
-        if result["score"] not in (0, 1, None) or not all(isinstance(text, str) for text in texts):
-            raise TypeError(f"question_id {result['question_id']}")
+def _content_but_rows(result: Saved) -> str:
+    return digest([result.get(name) or None for name in (*_ASKED, "gold_sql")], result.get("answerable"))
+
+
+@contextmanager
+def reading_reports(*reports: Saved) -> Iterator[None]:
+    """Refuses a report whose fields are not as ROSE writes them."""
+    try:
+        for report in reports:
+            if not isinstance(report["signature"], str):
+                raise TypeError("its signature")
+            for result in report["results"]:
+                texts = result.get("question", ""), result.get("reason", ""), result.get("predicted_sql") or ""
+                if result["score"] not in (0, 1, None) or not all(isinstance(text, str) for text in texts):
+                    raise TypeError(f"question_id {result['question_id']}")
+        yield
+    except (KeyError, TypeError, AttributeError, ValueError) as error:
+        raise InputError(f"a report is damaged ({error!r})", mend="Save it again with `rose score --json`.") from error
 
 
 def by_occurrence(items: Iterable[tuple[QuestionId, Any]]) -> dict[tuple[str, int], Any]:
@@ -141,8 +203,3 @@ def by_occurrence(items: Iterable[tuple[QuestionId, Any]]) -> dict[tuple[str, in
         seen[str(question_id)] += 1
         numbered[str(question_id), seen[str(question_id)]] = item
     return numbered
-
-
-def _change(result: Mapping[str, Any], before: Mapping[str, Any]) -> Change:
-    texts = result.get("question", ""), before["score"], result["score"], result["reason"]
-    return Change(result["question_id"], *texts, before.get("predicted_sql"), result.get("predicted_sql"))

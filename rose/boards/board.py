@@ -89,7 +89,7 @@ def build_board(
     warnings: list[str],
 ) -> Board:
     """Each system has one result for each question, in order. `predictions` has the cases behind them, if known."""
-    digests = {name: digest([case.prediction for case in cases])[:_SHORT] for name, cases in predictions.items()}
+    digests = {name: digest(list(map(_submitted, cases)))[:_SHORT] for name, cases in predictions.items()}
     entries = [replace(_entry(name, results), predictions=digests.get(name)) for name, results in systems.items()]
     entries.sort(key=lambda e: ("-" in e.scores, -e.scores.count("1") / (e.scored or 1), e.name))
     complete = [entry for entry in entries if "-" not in entry.scores]
@@ -193,3 +193,8 @@ def _tags(fields: Mapping[str, object]) -> tuple[str, ...]:
         AMBIGUOUS: "ambiguous question" in str(fields.get("ambiguity")).lower(),
     }
     return tuple(tag for tag, marked in marks.items() if marked or tag in own)
+
+
+def _submitted(case: Case) -> object:
+    """A response counts only where there is one, so that stored boards keep their digests."""
+    return case.prediction if case.response is None else {"prediction": case.prediction, "response": case.response}

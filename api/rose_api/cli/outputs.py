@@ -8,7 +8,7 @@ from types import ModuleType
 from rose.errors import InputError
 from rose_api.cli.options import check_output
 
-_OUTPUTS = ("csv", "markdown", "html", "junit", "out", "gold_out", "cases_out")
+_OUTPUTS = ("csv", "markdown", "html", "junit", "out", "gold_out", "cases_out", "save_baseline")
 
 
 def check_outputs(arguments: Namespace) -> None:

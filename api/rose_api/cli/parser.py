@@ -81,6 +81,7 @@ def _score(parser: argparse.ArgumentParser) -> None:
         metavar="FILE",
         help="add a model's verdicts to these rulings, to replay with no key",
     )
+    add("--save-baseline", type=Path, metavar="FILE", help="write a baseline for rose compare, with no rows in it")
     add_outputs(parser, "html", "junit", "markdown")
     add_run_options(parser)
 
@@ -201,13 +202,19 @@ def _leaderboard(parser: argparse.ArgumentParser) -> None:
 def _compare(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("run", type=Path, help="the output of rose score --json")
-    add("--baseline", type=Path, required=True, metavar="FILE", help="the same, for the run to compare it with")
+    add("--baseline", type=Path, required=True, metavar="FILE", help="the same, or the file of --save-baseline")
+    add_databases(parser)
+    add("--dataset", type=Path, metavar="FILE", help="with --databases, the run's dataset, if its golds are tables")
+    add("--rulings", type=Path, metavar="FILE", help="with --databases, the run's rulings")
     add("--max-regressions", type=count, metavar="N", help="exit with 1 if more cases than this are newly broken")
     add_allow_unscored(parser)
     add("--common", action="store_true", help="if the dataset or rulings have changed, compare the other questions")
     add_outputs(parser, "junit", "markdown")
-    add_show(parser)
-    add_json(parser)
+    add_run_options(parser)
+    parser.epilog = (
+        "With --databases, the baseline's predictions are scored again on today's data and golds. The judge, clock and "
+        f"limits are read from the run. Give its other options, such as --rulings and --glossary, again. {_EXIT_CODES}"
+    )
 
 
 def _candidates(parser: argparse.ArgumentParser) -> None:

@@ -2,6 +2,7 @@
 
 from argparse import Namespace
 
+from rose.boards.baseline import baseline_text
 from rose.errors import InputError
 from rose.formats.submission import read_submission
 from rose.runs.options import RunOptions
@@ -27,6 +28,7 @@ def run(arguments: Namespace) -> Exit:
         html=lambda: pages().run_html(report),
         junit=lambda: run_junit(report),
         markdown=lambda: run_markdown(report, threshold.sentences()),
+        save_baseline=lambda: baseline_text(report.to_dict()),
     )
     if arguments.json:
         print_for_log(report, arguments.show)

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from typing import NamedTuple
 from xml.etree import ElementTree
 
-from rose.boards.baseline import Change, Comparison
+from rose.boards.baseline import Change, Comparison, Rescored
 from rose.cases import Case
-from rose.phrases import counted, figure, one_line, shorten
+from rose.phrases import counted, figure, listed, one_line, shorten
 from rose.runs.report import Report
 from rose.runs.result import Result
 from rose.runs.summary import Summary
@@ -113,6 +113,10 @@ def comparison_sentences(comparison: Comparison) -> list[str]:
     ]
     if comparison.left_out:
         sentences.append(f"New or changed, and so not compared: {counted(comparison.left_out, 'case')}.")
+    if comparison.removed:
+        sentences.append(f"Only in the baseline, and so not compared: {counted(comparison.removed, 'case')}.")
+    if comparison.rescored:
+        sentences += _rescoring_sentences(comparison.rescored)
     if comparison.unscored:
         sentences.append(f"{counted(comparison.unscored, 'case')} unscored in either run could not be compared.")
     if comparison.failed or (limit is not None and not comparison.undecided):
@@ -122,10 +126,23 @@ def comparison_sentences(comparison: Comparison) -> list[str]:
     return sentences
 
 
+def _rescoring_sentences(rescored: Rescored) -> list[str]:
+    lists = {
+        "Its predictions that passed then and fail today, which are not counted as broken": rescored.now_failing,
+        "Its predictions that failed then and pass today": rescored.now_passing,
+        "Its predictions that no longer run or cannot be judged again, and so keep their old scores": rescored.kept,
+    }
+    return [
+        f"The baseline was re-scored on today's data and golds. It had scored {figure(rescored.rose_before)} before.",
+        *(f"{title}: question_id {listed(ids)}." for title, ids in lists.items() if ids),
+    ]
+
+
 def comparison_markdown(comparison: Comparison) -> str:
     blocks = [
         f"### ROSE {figure(comparison.rose)} (baseline {figure(comparison.baseline_rose)})",
-        " ".join(comparison_sentences(comparison)),
+        " ".join(map(markdown_text, comparison_sentences(comparison))),
+        *[f"Warning: {markdown_text(shorten(warning, 500))}" for warning in comparison.warnings[:_MOST_ROWS]],
     ]
     for title, changes in (("Newly broken", comparison.broken), ("Newly fixed", comparison.fixed)):
         blocks += _listing(title, [(change.question_id, change.question, change.reason) for change in changes])

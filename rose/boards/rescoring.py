@@ -1,0 +1,202 @@
+"""Scores a baseline's predictions as a newer run's were scored, so that only the predictions differ between the two."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from rose.boards.baseline import Change, Comparison, Rescored, Saved, by_occurrence, is_recorded, reading_reports
+from rose.cases import Case, question_digest
+from rose.errors import InputError
+from rose.execution.database import DatabaseUnavailable
+from rose.formats.fields import case_from_record
+from rose.formats.pairing import Submitted
+from rose.formats.records import Record
+from rose.formats.rulings import asked_digest
+from rose.limits import Limits
+from rose.phrases import listed
+from rose.runs.options import RunOptions, read_now
+from rose.runs.plan import differences, parts_of
+from rose.runs.report import Report
+from rose.runs.run import Run
+from rose.runs.summary import mean_percent
+
+_LIMITS = {"timeout": "timeout_seconds", "memory": "memory_mib", "sql": "sql_bytes", "rows": "result_rows"}
+_DATA = {"databases", "engine"}
+_BY_CASE = {"dataset", "rulings"}  # parts of a signature that each result also has for itself
+_FAILED = "prediction-error"
+
+
+@dataclass(frozen=True)
+class _Pair:
+    case: Case  # as the run has it
+    new: Saved
+    old: Saved
+
+    @property
+    def old_case(self) -> Case:
+        """Without its response, which spoke of the rows of its own day."""
+        return Submitted(self.old.get("predicted_sql")).to(self.case)
+
+    @property
+    def is_unchanged(self) -> bool:
+        """Whether the run's verdict is also that of the baseline's SQL."""
+        same_sql = self.case.prediction is not None and self.old_case.prediction == self.case.prediction
+        return same_sql and (self.case.response is None or self.new["score"] == 1)
+
+    @property
+    def can_be_judged(self) -> bool:
+        """A report lacks the rows of a bare result, and an answer may have failed for its response alone."""
+        responded = self.old.get("response") or self.old.get("responded")
+        return self.old_case.prediction is not None and not (responded and self.old["score"] == 0)
+
+
+class Rescoring:
+    """Raises InputError, before any work, if the reports cannot be compared.
+
+    Args:
+        dataset: The run's questions. They are needed only where a gold is a table, which a report leaves out.
+    """
+
+    def __init__(self, run: Saved, baseline: Saved, dataset: Sequence[Case] = ()) -> None:
+        self._run, self._baseline = run, baseline
+        with reading_reports(run, baseline):
+            if is_recorded(run["signature"]):
+                mend = "Leave out --databases: each of its verdicts rests on the rows recorded with it."
+                raise InputError("the run was scored with --no-execute", mend=mend)
+            self._judge, self._now = str(run["judge"]), read_now(run["now"])
+            self._limits = _limits_in(run["signature"])
+            self.questions = _whole_cases(run["results"], dataset)
+            self._pairs = _paired(self.questions, run["results"], baseline["results"])
+        if not self._pairs:
+            raise InputError("the two reports have no question in common", mend="Save a new baseline.")
+
+    def like_the_run(self, options: RunOptions) -> RunOptions:
+        """The options, with all that the run's report says of them filled in."""
+        if options.now not in (None, self._now):
+            raise InputError(f"the run's clock is {self._now.isoformat()}", source="--now", mend="Leave it out.")
+        limits = replace(self._limits, run_cases=options.limits.run_cases)
+        if options.limits not in (limits, Limits(run_cases=limits.run_cases)):
+            raise InputError(
+                "the limits are not those of the run", mend="Leave them out: they are read from its report."
+            )
+        return replace(options, judge=options.judge or self._judge, now=self._now, limits=limits)
+
+    async def compare(self, run: Run) -> tuple[Comparison, Report]:
+        """The report is of the predictions that had to be scored, which are those whose verdict is not yet known."""
+        signature = run.plan.signature([])
+        moved = differences(signature, self._run["signature"]).keys() - _BY_CASE
+        self._check(run, moved - _DATA)
+        same_settings = not differences(self._run["signature"], self._baseline["signature"]).keys() - _BY_CASE
+
+        def same_data(pair: _Pair) -> bool:
+            database = run.databases[pair.case.db_id]
+            return not (moved or isinstance(database, DatabaseUnavailable) or database.live)
+
+        def old_stands(pair: _Pair) -> bool:
+            same_case = all(pair.old.get(name) == pair.new.get(name) for name in ("question_digest", "rulings_digest"))
+            return same_settings and same_data(pair) and same_case and pair.old["score"] is not None
+
+        old = [n for n, p in enumerate(self._pairs) if p.can_be_judged and not p.is_unchanged and not old_stands(p)]
+        # Where the rows may have changed since the run, its prediction is scored again too, so both see the same ones.
+        new = [n for n in old if self._pairs[n].case.prediction is not None and not same_data(self._pairs[n])]
+        cases = [self._pairs[n].old_case for n in old] + [self._pairs[n].case for n in new]
+        report = await run.score_and_report(cases) if cases else run.report([], [])
+        results = [result.to_dict() for result in report.results]
+        olds, news = dict(zip(old, results, strict=False)), dict(zip(new, results[len(old) :], strict=True))
+        changes, kept = [], []
+        for n, pair in enumerate(self._pairs):
+            after = _unless_unrunnable(news.get(n, pair.new), pair.new)
+            before = olds.get(n, pair.new if pair.is_unchanged else pair.old)
+            # SQL that a change of the schema broke says nothing against the system that wrote it. As a 0, it would
+            # hide a regression.
+            stale = before.get("status") == _FAILED != pair.old.get("status") and pair.old["score"] is not None
+            if stale or not (pair.can_be_judged or pair.is_unchanged or old_stands(pair)):
+                before = pair.old
+                kept += [pair.case.question_id] * (before.get("status") != "prediction-missing")
+            changes.append(Change.of({**pair.new, **after}, {**pair.old, **before}))
+        warnings = report.warnings + self._warnings(data_moved=bool(moved))
+        comparison = Comparison.of(self._run, self._baseline, changes, rescored=self._rescored(changes, kept))
+        return replace(comparison, warnings=warnings), replace(report, warnings=warnings)
+
+    def _check(self, run: Run, differing: set[str]) -> None:
+        if any(run.rulings.digest(question_digest(p.case)) != p.new.get("rulings_digest") for p in self._pairs):
+            differing.add("rulings")
+        if "weights" in differing and "judge" not in differing:
+            raise InputError("the run was scored by another release of ROSE", mend="Score it again.")
+        if differing:
+            flags = {"prompts": "--param", "weights": "--judge", "compare": "release of ROSE"}
+            names = sorted({"--judge"} if "judge" in differing else {flags.get(n, f"--{n}") for n in differing})
+            problem = f"the baseline would not be scored as the run was: they differ in {', '.join(sorted(differing))}"
+            raise InputError(problem, mend=f"Use the same {' and '.join(names)} as for `rose score`.")
+
+    def _rescored(self, changes: Sequence[Change], kept: list[Any]) -> Rescored:
+        steps = [(c.question_id, (pair.old["score"], c.before)) for c, pair in zip(changes, self._pairs, strict=True)]
+        return Rescored(
+            rose_before=mean_percent(pair.old["score"] for pair in self._pairs),
+            now_failing=[question_id for question_id, step in steps if step == (1, 0)],
+            now_passing=[question_id for question_id, step in steps if step == (0, 1)],
+            kept=kept,
+        )
+
+    def _warnings(self, *, data_moved: bool) -> list[str]:
+        warnings = []
+        if data_moved:
+            warnings.append(
+                "The databases are not as they were for the run. So wherever the two predictions differ, both were "
+                "scored again."
+            )
+        if "now" in parts_of(self._run["signature"]) and self._baseline.get("now") != self._run["now"]:
+            warnings.append(
+                "The baseline had another clock. A prediction of its that spells out the dates of, say, last month "
+                "fails today. To prevent that, give such a case its own `now`, or both runs the same --now."
+            )
+        return warnings
+
+
+def _limits_in(signature: str) -> Limits:
+    parts, usual = parts_of(signature), Limits()
+    given = {field: type(getattr(usual, field))(float(parts[name])) for name, field in _LIMITS.items() if name in parts}
+    return Limits(**given, no_values="no-values" in parts)
+
+
+def _case_in(result: Saved, source: str) -> Case:
+    """A result's own `predicted_result` and `gold_result` hold only the first rows."""
+    fields = {name: value for name, value in result.items() if name not in ("predicted_result", "gold_result")}
+    return case_from_record(Record(source, f"question_id {result['question_id']}", fields))
+
+
+def _whole_cases(results: Sequence[Saved], dataset: Sequence[Case]) -> list[Case]:
+    cases = [_case_in(result, "the run") for result in results]
+    known = {question_digest(case)[:16]: case for case in (*dataset, *cases)}
+    if lacking := [result["question_id"] for result in results if result["question_digest"] not in known]:
+        problem = f"the run's report does not hold all the golds of question_id {listed(lacking, 5)}"
+        raise InputError(problem, mend="Give the --dataset that it was scored with.")
+    return [
+        replace(Submitted.of(case).to(known[result["question_digest"]]), question_id=case.question_id)
+        for case, result in zip(cases, results, strict=True)
+    ]
+
+
+def _paired(cases: Sequence[Case], results: Sequence[Saved], baseline: Sequence[Saved]) -> list[_Pair]:
+    """Pairs by what the system was asked, since ids may be positions. They only tell repeats of a question apart."""
+    sides = cases, [_case_in(result, "the baseline") for result in baseline]
+    # A lone database takes its id from its folder, which each export may name anew.
+    lone = all(len({case.db_id for case in side}) == 1 for side in sides)
+    asked = [[asked_digest(replace(case, db_id="") if lone else case) for case in side] for side in sides]
+    found: dict[int, int] = {}
+    keys: list[Callable[[int, int], str]] = [
+        lambda side, n: f"{asked[side][n]} {sides[side][n].question_id}",
+        lambda side, n: asked[side][n],
+    ]
+    for key in keys:
+        ours, theirs = (
+            by_occurrence((key(side, n), n) for n in range(len(sides[side])) if n not in taken)
+            for side, taken in enumerate([set(found), set(found.values())])
+        )
+        found |= {n: theirs[each] for each, n in ours.items() if each in theirs}
+    return [_Pair(cases[n], results[n], baseline[found[n]]) for n in sorted(found)]
+
+
+def _unless_unrunnable(again: Saved, first: Saved) -> Saved:
+    """If the run's own SQL has stopped running, these are not its databases, and the case decides nothing."""
+    return {**again, "score": None} if again.get("status") == _FAILED != first.get("status") else again
