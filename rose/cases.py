@@ -59,6 +59,8 @@ class Case:
     answerable: bool | None = None  # False if the data cannot answer the question; None if the dataset does not say
     response: str | None = None  # the text that the user was shown
     now: datetime | None = None  # when the question was asked, in UTC; None for the run's clock
+    error: str | None = None  # why the system gave nothing, such as that its file has no record
+    predicted_result: Table | None = None  # the rows that a prediction in SQL gave elsewhere, for --no-execute
 
     def __post_init__(self) -> None:
         golds: object = self.golds  # a lone query must not be taken for a list of its characters
@@ -89,6 +91,12 @@ def question_digest(case: Case) -> str:
     optional = {"answerable": case.answerable, "now": case.now and case.now.isoformat()}
     given = [item for item in optional.items() if item[1] is not None]
     return digest(case.db_id, case.question, case.evidence, case.golds, case.context, case.writes, *given)
+
+
+def prediction_key(case: Case) -> object:
+    """All that the system under test gave, fit for a digest. A bare prediction keeps its stored keys."""
+    others = case.response, case.error, case.predicted_result
+    return case.prediction if others == (None, None, None) else (case.prediction, *others)
 
 
 def dataset_digest(cases: Iterable[Case]) -> str:

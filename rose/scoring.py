@@ -23,6 +23,8 @@ def score(
     gold: File | None = None,
     judge: str | None = None,
     parameters: Mapping[str, Any] | None = None,
+    house_rules: Iterable[str] = (),
+    glossary: File | None = None,
     base_url: str | None = None,
     concurrency: int = CONCURRENCY,
     max_cost: float | None = None,
@@ -45,6 +47,7 @@ def score(
         predictions: A file, or cases in memory. With a dataset, also SQL strings in its order.
         databases: A folder of SQLite files, or the URL of a PostgreSQL, MySQL or DuckDB database.
         parameters: The model's, as with ``--param``.
+        house_rules: Each is what ``--house-rule`` takes.
         limits: In place of ``--timeout`` and the other limits.
         progress: Called with the number of cases done and the number in all.
 

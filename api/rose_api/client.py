@@ -5,6 +5,7 @@ import os
 import time
 import uuid
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
@@ -13,8 +14,10 @@ from pydantic import TypeAdapter, ValidationError
 
 from rose.cases import Case, File
 from rose.errors import InputError, Outage, RoseError
-from rose.formats.pairing import Submitted
+from rose.formats.fields import Submitted
+from rose.formats.glossary import read_glossary
 from rose.formats.writing import prediction_record, record_of
+from rose.glossary import Glossary
 from rose_api.documents import DatabaseOut, DatasetOut, Items, Page, ResultDetail, ResultOut, RunOut, ScoreOut
 
 __all__ = ["Client", "ServiceError"]
@@ -39,7 +42,8 @@ class Client:
     """Tries each request again for up to `patience` seconds while the service is busy or down.
 
     Every POST has an Idempotency-Key, so that is safe. `key` defaults to ROSE_API_KEY. The `choices` of the
-    methods are `judge`, `now`, `timeout_seconds`, `retry_timeouts`, `rulings` and, for a run, `name`.
+    methods are `judge`, `now`, `timeout_seconds`, `retry_timeouts`, `rulings`, `glossary` (a path, which is read
+    here) and, for a run, `name`.
     """
 
     def __init__(self, url: str, key: str | None = None, *, patience: float = 60) -> None:
@@ -80,7 +84,9 @@ class Client:
     def submit_file(self, predictions: File, dataset: str | None = None, **choices: Any) -> RunOut:
         """`dataset` is a stored one's NAME or NAME@VERSION."""
         form = _given(choices | {"dataset": dataset})
-        return self._call(RunOut, "POST", "/v1/runs/upload", files={"file": _file(predictions)}, data=form)
+        # A form's plain fields are limited in size.
+        files = {name: (name, form.pop(name).encode()) for name in ("glossary",) if name in form}
+        return self._call(RunOut, "POST", "/v1/runs/upload", files={"file": _file(predictions), **files}, data=form)
 
     def run(self, run_id: str) -> RunOut:
         return self._call(RunOut, "GET", f"/v1/runs/{run_id}")
@@ -158,8 +164,11 @@ def _record(case: Case | Mapping[str, Any]) -> Mapping[str, Any]:
 
 
 def _given(values: Mapping[str, Any]) -> dict[str, Any]:
-    dated = {name: value.isoformat() for name, value in values.items() if hasattr(value, "isoformat")}
-    return {name: value for name, value in values.items() if value is not None} | dated
+    texts = {name: value.isoformat() for name, value in values.items() if hasattr(value, "isoformat")}
+    if glossary := values.get("glossary"):
+        definitions = (glossary if isinstance(glossary, Glossary) else read_glossary(glossary)).definitions
+        texts["glossary"] = json.dumps(list(map(asdict, definitions)))
+    return {name: value for name, value in values.items() if value is not None} | texts
 
 
 def _file(file: File) -> tuple[str, bytes]:

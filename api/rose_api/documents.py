@@ -7,6 +7,7 @@ from typing import Annotated, Any, Generic, Literal, TypeVar
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, field_validator
 
+from rose.glossary import Definition
 from rose.providers.usage import Usage
 from rose.runs.options import Metric
 from rose.runs.result import Result
@@ -25,6 +26,10 @@ PerMinute = Annotated[int, Field(ge=1, le=10**9)]
 Also = Annotated[list[Metric], Field(description="Other comparisons to report.")]
 UseRulings = Annotated[bool, Field(description="Whether to apply the rulings that the service keeps.")]
 RetryTimeouts = Annotated[bool, Field(description="Whether to run again the stored cases that timed out.")]
+GlossaryIn = Annotated[
+    str | list[Definition] | None,
+    Field(description="Business definitions for a model judge: text, or what the client makes of dbt's files."),
+]
 Role = Literal["submitter", "curator", "admin"]
 State = Literal["queued", "running", "done", "cancelled"]
 
@@ -68,9 +73,16 @@ class OptionsIn(Strict):
     now: datetime | date | None = Field(None, description="What date('now') gives.")
     timeout_seconds: float | None = Field(None, gt=0, description="For one query; at most the service's own limit.")
     retry_timeouts: RetryTimeouts = False
+    glossary: str | None = Field(None, description="Business definitions for a model judge, as text. Never a path.")
 
 
-class RunIn(OptionsIn):
+class BodyOptionsIn(OptionsIn):
+    """A JSON body has room for what an address has not."""
+
+    glossary: GlossaryIn = None  # type: ignore[assignment]
+
+
+class RunIn(BodyOptionsIn):
     """Whole `cases`, or `predictions` for a stored `dataset` or for the `questions` given here."""
 
     model_config = ConfigDict(json_schema_extra={"examples": [{"cases": [EXAMPLE_CASE]}]})
@@ -99,6 +111,7 @@ class SummaryOut(BaseModel):
     unsure: int = Field(0, description="Verdicts that the offline judge cannot stand behind.")
     range: tuple[float, float] | None = Field(None, description="ROSE if all the unsure fail, and if all pass.")
     mistakes: dict[str, int] = {}
+    outcomes: dict[str, int] = Field({}, description="How many were answered or declined, rightly or wrongly.")
     ruled: int = Field(0, description="Verdicts that come from rulings.")
     by_difficulty: dict[str, Tally] = {}
     by_database: dict[str, Tally] = {}
@@ -212,6 +225,7 @@ class NewKey(KeyOut):
 class JudgeIn(Strict):
     model: Label = Field(examples=["openai/newmodel-2027-03-14"])
     parameters: dict[str, Any] = {}
+    house_rules: list[str] = Field([], description="Short rules that are added to the prompts.")
     base_url: Label | None = None
     price: tuple[Dollars, Dollars] | None = Field(None, description="US dollars a million input and output tokens.")
     month: Label | None = None
@@ -241,7 +255,7 @@ class JudgeOut(BaseModel):
     prompts: dict[str, str] | None = None
 
 
-class ValidationIn(OptionsIn):
+class ValidationIn(BodyOptionsIn):
     """Cases that each have a `label`. With `verdicts`, these are recorded under `judge` and nothing is run."""
 
     model_config = ConfigDict(

@@ -112,7 +112,7 @@ def _paired(records: Sequence[Record], questions: Sequence[Case], warnings: list
         for record, mark in zip(records, _marks(offers), strict=True)
     ]
     marks = predictions_by_record(marked, questions, warnings)
-    return [offers[int(mark)] if isinstance(mark, str) else () for mark, _ in marks]
+    return [offers[int(mark)] if isinstance(mark, str) else () for mark, *_ in marks]
 
 
 def _marks(offers: Sequence[_Offer]) -> list[str]:

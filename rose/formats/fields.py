@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import date, datetime
 from numbers import Integral
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, Self, TypeAlias
 
 from rose.cases import Answer, Case, Cell, Context, QuestionId, Table, script_of, utc_moment
 from rose.formats.records import GOLD_SQL_FIELDS, Content, ItemList, Record, case_field, records_of
@@ -22,6 +22,31 @@ _WORDS = {
     **dict.fromkeys(("1", "1.0", "true", "yes", "correct", "pass"), 1),
     **dict.fromkeys(("0", "0.0", "false", "no", "incorrect", "fail"), 0),
 }
+
+
+class Submitted(NamedTuple):
+    """The part of a case that comes from the system under test. The rest is the dataset's."""
+
+    prediction: Answer | None = None
+    response: str | None = None
+    error: str | None = None
+    predicted_result: Table | None = None
+
+    @classmethod
+    def read(cls, fields: Fields, record: Record) -> Self:
+        prediction = prediction_from(fields, record)
+        return cls(prediction, fields.get("response"), fields.get("predicted_error") if prediction is None else None)
+
+    @classmethod
+    def of(cls, case: Case) -> Self:
+        return cls(case.prediction, case.response, case.error, case.predicted_result)
+
+    def to(self, question: Case) -> Case:
+        return question if self.of(question) == self else replace(question, **self._asdict())
+
+
+# A system that gives no SQL may be declining. One that has no record for a question is not.
+NO_RECORD = Submitted(error="is missing")
 
 
 def case_from_record(record: Record, position: int = 0) -> Case:
@@ -41,15 +66,14 @@ def case_from_record(record: Record, position: int = 0) -> Case:
         question_id=position if question_id is None else question_id,
         db_id=db_id,
         question=question,
-        prediction=prediction_from(fields, record),
         golds=golds_from(fields, record),
         evidence=text_from(fields.get("evidence"), "evidence", record),
         difficulty=text_from(difficulty, "difficulty", record) or None,
         context=_context_from(fields, record),
         writes=_writes(fields, record),
         answerable=fields.get("answerable"),
-        response=fields.get("response"),
         now=fields.get("now"),
+        **Submitted.read(fields, record)._asdict(),
     )
 
 
@@ -73,13 +97,17 @@ def other_fields(record: Record) -> dict[str, Any]:
     return {
         key: value
         for key, value in record.fields.items()
-        if case_field(key) in (None, "response") or _means_something_else(key, value)
+        if case_field(key) in (None, "response", "predicted_error") or _means_something_else(key, value)
     }
 
 
 def _yes_or_no(value: object) -> bool | None:
     mark = _WORDS.get(str(value).strip().lower())
     return None if mark is None else bool(mark)
+
+
+def _words(value: object) -> str | None:
+    return encodable(value).strip() if isinstance(value, str) else None
 
 
 def _moment(value: object) -> datetime | None:
@@ -93,7 +121,8 @@ def _moment(value: object) -> datetime | None:
 # passed over with a warning, and not refused. Each has its reader, and what the reader takes.
 _COMMON_WORDS: dict[str, tuple[Callable[[Any], object], str]] = {
     "answerable": (_yes_or_no, "true or false"),
-    "response": (lambda value: encodable(value).strip() if isinstance(value, str) else None, "text"),
+    "response": (_words, "text"),
+    "predicted_error": (_words, "text"),
     "now": (_moment, "a date such as 2025-06-30 or 2025-06-30T14:00:00"),
 }
 

@@ -6,17 +6,17 @@ Records are paired by id if they have one. Line files, lists and BIRD's predicti
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import NamedTuple
 
 from rose.cases import Answer, Case, QuestionId
 from rose.errors import InputError
 from rose.formats.fields import (
+    NO_RECORD,
     Fields,
     GivenCase,
+    Submitted,
     case_fields,
     db_id_from,
     golds_from,
-    prediction_from,
     question_id_from,
     sql_prediction,
 )
@@ -27,22 +27,6 @@ from rose.phrases import listed, shown
 _BIRD_SEPARATOR = "----- bird -----"
 _POSITION = re.compile(r"[0-9]{1,18}")
 _DATABASE_TAG = re.compile(r"\t *[\w.-]+\s*$")
-
-
-class Submitted(NamedTuple):
-    """The part of a case that comes from the system under test. The rest is the dataset's."""
-
-    prediction: Answer | None = None
-    response: str | None = None
-
-    @classmethod
-    def of(cls, case: Case) -> "Submitted":
-        return cls(case.prediction, case.response)
-
-    def to(self, question: Case) -> Case:
-        if Submitted.of(question) == self:
-            return question
-        return replace(question, prediction=self.prediction, response=self.response)
 
 
 def predictions_by_record(records: Sequence[Record], questions: Sequence[Case], warnings: list[str]) -> list[Submitted]:
@@ -79,13 +63,11 @@ def predictions_by_record(records: Sequence[Record], questions: Sequence[Case], 
     if by_position:
         return answers
     by_id = _answers_by_id(records, asked, answers, warnings)
-    return [by_id.get(str(question.question_id), Submitted()) for question in questions]
+    return [by_id.get(str(question.question_id), NO_RECORD) for question in questions]
 
 
 def _submitted(fields: Fields, record: Record) -> Submitted:
-    if isinstance(record, GivenCase):
-        return Submitted.of(record.case)
-    return Submitted(prediction_from(fields, record), fields.get("response"))
+    return Submitted.of(record.case) if isinstance(record, GivenCase) else Submitted.read(fields, record)
 
 
 def _spaced(golds: Sequence[Answer]) -> list[object]:

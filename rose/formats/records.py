@@ -21,7 +21,7 @@ PREDICTION_FIELDS = ("predicted_sql", "predicted_result")
 GOLD_SQL_FIELDS = ("gold_sql", "sql", "query")
 _FIELDS = (
     *("question_id", "db_id", "question", "evidence", "difficulty", "dialogue", "documents", "gold_result"),
-    *("writes", "setup_sql", "answerable", "response", "now"),
+    *("writes", "setup_sql", "answerable", "response", "now", "predicted_error"),
     *PREDICTION_FIELDS,
     *GOLD_SQL_FIELDS,
 )

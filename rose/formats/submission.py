@@ -7,10 +7,12 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, Literal, TypeAlias
 
-from rose.cases import Case
+from rose.cases import Answer, Case
 from rose.errors import InputError
 from rose.formats.fields import (
+    NO_RECORD,
     GivenCase,
+    Submitted,
     case_fields,
     case_in,
     entries_of,
@@ -20,7 +22,6 @@ from rose.formats.fields import (
     unread_fields,
 )
 from rose.formats.pairing import (
-    Submitted,
     predictions_by_record,
     queries_by_key,
     queries_by_line,
@@ -100,7 +101,7 @@ def read_submission(
     warnings = questions.warnings
     if isinstance(content, Path):
         source = str(content)
-        answers = list(map(Submitted, read_answer_folder(content, questions.cases, warnings, subset=subset)))
+        answers = _bare(read_answer_folder(content, questions.cases, warnings, subset=subset))
     else:
         source, answers = content.source, _answers(content, questions.cases, warnings, subset)
     cases = [answer.to(case) for case, answer in zip(questions.cases, answers, strict=True)]
@@ -108,9 +109,14 @@ def read_submission(
 
 
 def missing_predictions(source: str, cases: Sequence[Case]) -> list[str]:
-    missing = [case.question_id for case in cases if case.prediction is None and case.response is None]
+    missing = [case.question_id for case in cases if _has_nothing(case)]
     counts = f"no prediction for {len(missing):,} of {len(cases):,} questions"
     return [f"{source}: {counts}, each scoring 0: question_id {listed(missing)}"] if missing else []
+
+
+def _has_nothing(case: Case) -> bool:
+    """With no SQL, a response or an unanswerable question may still pass, unless the system failed."""
+    return case.prediction is None and (bool(case.error) or (not case.response and case.answerable is not False))
 
 
 def read_dataset(source: DatasetSource, *, gold: Path | None = None) -> Dataset:
@@ -184,10 +190,15 @@ def _answers(content: Content, questions: Sequence[Case], warnings: list[str], s
             entries = [e for e in entries if str(question_id_from(case_fields(e), e)) in ids] or entries
         return predictions_by_record(entries, questions, warnings)
     if isinstance(content, TextLines):
-        return list(map(Submitted, queries_by_line(content, questions, warnings)))
+        return _bare(queries_by_line(content, questions, warnings))
     if isinstance(content, KeyedValues):
-        return list(map(Submitted, queries_by_key(content, questions, warnings)))
-    return list(map(Submitted, queries_by_order(content, questions)))
+        return _bare(queries_by_key(content, questions, warnings))
+    return _bare(queries_by_order(content, questions))
+
+
+def _bare(answers: Sequence[Answer | None]) -> list[Submitted]:
+    """These formats have no way to decline, so a gap in them is a missing record."""
+    return [NO_RECORD if answer is None else Submitted(answer) for answer in answers]
 
 
 def _is_bare_sql(content: Content) -> bool:

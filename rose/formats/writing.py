@@ -42,7 +42,8 @@ def prediction_record(case: Case) -> dict[str, Any]:
     record = (
         {"predicted_result": _table(prediction)} if isinstance(prediction, Table) else {"predicted_sql": prediction}
     )
-    return record if case.response is None else {**record, "response": case.response}
+    optional = {"response": case.response, "predicted_error": case.error}
+    return {**record, **{name: value for name, value in optional.items() if value is not None}}
 
 
 def case_of(record: dict[str, Any]) -> Case:

@@ -33,6 +33,8 @@ class Rewarder:
         schema_rule: SchemaRule = "truematch",
         schema_weight: float = SCHEMA_WEIGHT,
         parameters: Mapping[str, Any] | None = None,
+        house_rules: Iterable[str] = (),
+        glossary: File | None = None,
         base_url: str | None = None,
         concurrency: int = CONCURRENCY,
         max_cost: float | None = None,

@@ -9,8 +9,9 @@ from numbers import Real
 from pathlib import Path
 from typing import Any, Literal, Self, get_args
 
-from rose.cases import utc_moment
+from rose.cases import File, utc_moment
 from rose.errors import InputError
+from rose.glossary import Glossary
 from rose.limits import Limits
 
 CONCURRENCY = 32
@@ -29,6 +30,14 @@ class ScoringOptions:
         metadata={"help": "what date('now') gives (default: the day the dataset was first seen)", "metavar": "DATE"},
     )
     also: tuple[str, ...] = ()  # other evaluators' comparisons to report
+    glossary: Glossary | None = field(
+        default=None,
+        metadata={
+            "help": "business definitions for a model judge: text, dbt's files, or a folder of <db>.glossary.md",
+            "type": Path,
+            "metavar": "PATH",
+        },
+    )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -37,6 +46,7 @@ class RunOptions(ScoringOptions):
 
     judge: str | None = None  # None is the official judge
     parameters: Mapping[str, Any] = field(default_factory=dict)
+    house_rules: tuple[str, ...] = ()
     base_url: str | None = None
     price: tuple[float, float] | None = None
     concurrency: int = CONCURRENCY
@@ -75,6 +85,8 @@ class RunOptions(ScoringOptions):
         for flag, amounts in (("--max-cost", [self.max_cost or 0]), ("--price", self.price or ())):
             if not all(isinstance(amount, Real) and 0 <= float(amount) < math.inf for amount in amounts):
                 raise InputError("must be in US dollars, 0 or more", source=flag)
+        if not all(isinstance(rule, str) and rule.strip() for rule in self.house_rules):
+            raise InputError("must be a sentence", source="--house-rule", mend="For one: test accounts never count.")
         if unknown := set(self.also) - set(OTHER_METRICS):
             raise InputError(f"{min(unknown)!r} is none of {', '.join(OTHER_METRICS)}", source="--also")
         if self.batch_out:
@@ -109,8 +121,15 @@ def read_now(value: str | date) -> datetime:
         raise InputError(f"{value!r} is not a date", source="--now", mend=mend) from None
 
 
+def _glossary(value: Glossary | File) -> Glossary:
+    from rose.formats.glossary import read_glossary  # `rose --help` need not wait for it
+
+    return value if isinstance(value, Glossary) else read_glossary(value)
+
+
 _READERS: dict[str, Any] = {
     "now": read_now,
-    "also": lambda names: (names,) if isinstance(names, str) else tuple(names),
+    "glossary": _glossary,
+    **dict.fromkeys(("also", "house_rules"), lambda given: (given,) if isinstance(given, str) else tuple(given)),
     **dict.fromkeys(("batch_in", "batch_out", "rulings", "save_rulings"), Path),
 }

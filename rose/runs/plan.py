@@ -72,7 +72,7 @@ class Plan(ScoringOptions):
         settings = self.fingerprint, _bounds(self.limits), RULE, replies.RULE, self.repeat, self.also, __version__
         return digest(*settings, *self._other_options.items())
 
-    @property
+    @cached_property
     def _other_options(self) -> dict[str, str]:
         """An option at its default is left out, so that adding one changes no existing key or signature."""
         others = (each for each in fields(ScoringOptions) if each.name not in ("limits", "now", "also"))

@@ -40,7 +40,8 @@ def test_the_dataset_gives_the_clock_and_answerability_and_the_system_gives_the_
     submission = read_submission(submitted, dataset)
     first, second = submission.cases
     assert (first.answerable, first.now, first.response) == (False, datetime(2025, 6, 30, 14), "No.")
-    assert second.response is None
+    assert (first.error, second.error, second.response) == (None, "is missing", None)
+    assert case_of(record_of(second)) == second
     assert submission.warnings == ["predictions: no prediction for 1 of 2 questions, each scoring 0: question_id 2"]
 
 

@@ -37,7 +37,7 @@ def test_the_dataset_supplies_all_but_the_prediction():
     ]
     submission = read_submission(records, DATASET)
     assert predictions(submission) == ["A", None, "C"]
-    assert [replace(case, prediction=None) for case in submission.cases] == read_dataset(DATASET).cases
+    assert [replace(case, prediction=None, error=None) for case in submission.cases] == read_dataset(DATASET).cases
     other_gold, missing = submission.warnings
     assert "gold differs" in other_gold and other_gold.endswith("question_id 7")
     assert "1 of 3" in missing and missing.endswith("question_id 3")

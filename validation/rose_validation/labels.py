@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from rose.cases import Case, question_digest
+from rose.cases import Case, prediction_key, question_digest
 from rose.digests import digest
 from rose.formats.fields import marks_of
 from rose.formats.records import Record, read_records
@@ -25,11 +25,7 @@ class LabelledSet:
     def keys(self) -> list[str]:
         """A digest of each case and its label, which shows whether two files hold the same set."""
         pairs = zip(self.cases, self.labels, strict=True)
-        # A response counts only where there is one, so that stored validations keep their keys.
-        return [
-            digest(question_digest(case), case.prediction, label, *filter(None, [case.response]))
-            for case, label in pairs
-        ]
+        return [digest(question_digest(case), prediction_key(case), label) for case, label in pairs]
 
     @property
     def digest(self) -> str:

@@ -65,6 +65,14 @@ def add_model_options(add: AddFlag) -> None:
         metavar="NAME=VALUE",
         help="a model parameter, such as reasoning_effort=high; may be repeated",
     )
+    add(
+        "--house-rule",
+        dest="house_rules",
+        action="append",
+        default=[],
+        metavar="TEXT",
+        help="a short rule for a model judge, such as 'test accounts never count'; may be repeated",
+    )
     add("--base-url", metavar="URL", help="the provider's address, for a gateway or your own server")
     add("--price", type=_price, metavar="IN,OUT", help="US dollars a million input and output tokens")
 
@@ -123,7 +131,9 @@ def add_daemon_options(parser: argparse.ArgumentParser) -> None:
     _add_judge(add := or_from_environment(parser.add_argument_group("judge").add_argument))
     add("--calls-per-minute", type=_positive(int), metavar="N", help="to each provider, by all workers together")
     _add_limits(or_from_environment(parser.add_argument_group("execution").add_argument))
-    parser.epilog = "Each option but --param can also be set in the environment: --max-request is ROSE_MAX_REQUEST."
+    parser.epilog = (
+        "An option that cannot be repeated can be set in the environment: --max-request is ROSE_MAX_REQUEST."
+    )
 
 
 def add_run_options(parser: argparse.ArgumentParser) -> None:

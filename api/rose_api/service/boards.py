@@ -16,7 +16,7 @@ from rose.boards.changes import BoardChanges, since
 from rose.cases import Case
 from rose.digests import digest
 from rose.errors import InputError
-from rose.formats.pairing import Submitted
+from rose.formats.fields import NO_RECORD, Submitted
 from rose.formats.submission import Submission, missing_predictions
 from rose.runs.estimate import Estimate
 from rose.runs.plan import shared_signature, without_rulings
@@ -142,10 +142,11 @@ class Boards:
         for system, run in old.runs.items():
             entries, _ = self._service.runs.entries(run)
             predictions = by_occurrence((entry.case.question_id, Submitted.of(entry.case)) for entry in entries)
-            systems[system] = [predictions.get(key, Submitted()).to(case) for key, case in questions.items()]
+            systems[system] = [predictions.get(key, NO_RECORD).to(case) for key, case in questions.items()]
         # The same clock and time limit, so that only what was asked to change is paid for.
         timeout = min(first.plan.limits.timeout_seconds, self._service.settings.limits.timeout_seconds)
         asked = {"judge": changes["judge"] or first.judge, "retry_timeouts": changes["retry_timeouts"]}
+        asked["glossary"] = changes.get("glossary") or first.plan.glossary
         return dataset, systems, asked | {"now": first.plan.now, "timeout_seconds": timeout}
 
 

@@ -9,8 +9,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from rose.cases import Case, dataset_digest
-from rose.formats.fields import Fields, other_fields
-from rose.formats.pairing import Submitted
+from rose.formats.fields import Fields, Submitted, other_fields
 from rose.formats.records import Record
 from rose.formats.writing import case_of, record_of
 from rose.store.cache import first_seen

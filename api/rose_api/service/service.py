@@ -7,11 +7,15 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, Self
 
+from pydantic import TypeAdapter, ValidationError
+
 from rose.cases import Case
 from rose.errors import InputError, StoreError
 from rose.execution.children import CORES
 from rose.execution.shares import OwnThreads
+from rose.formats.glossary import glossary_from_text
 from rose.formats.submission import Submission
+from rose.glossary import Definition, Glossary
 from rose.judging.model_judge import Judge, ModelJudge
 from rose.judging.registry import Registry
 from rose.providers.endpoints import find_endpoint
@@ -35,6 +39,8 @@ from rose_api.service.run_progress import finish
 from rose_api.service.runs import Runs, StoredRun
 from rose_api.service.settings import ServiceSettings
 from rose_api.service.spending import KeyBudget, paid_by
+
+_DEFINITIONS = TypeAdapter(list[Definition])
 
 
 class Service:
@@ -80,8 +86,9 @@ class Service:
             if timeout > limits.timeout_seconds:
                 raise InputError(f"this service allows at most {limits.timeout_seconds:g}", source="timeout_seconds")
             limits = replace(limits, timeout_seconds=timeout)
-        # A request's `rulings` is a yes or a no, never a file.
-        options = RunOptions.of({**asked, "limits": limits, "rulings": None})
+        # A request never names a file: its `rulings` is a yes or a no, and its glossary is the text itself.
+        given = {"limits": limits, "rulings": None, "glossary": _glossary(asked.get("glossary"))}
+        options = RunOptions.of({**asked, **given})
         judge = self._judge_for(key, options.judge)
         run = self._runner.prepare(submission.cases, options, judge, kind, submission.warnings)
         if not asked.get("rulings"):
@@ -164,6 +171,18 @@ class Service:
         self.runs.retry(run, self.databases.pin(self.runs.db_ids(run))[1])
         self.on_new_work()
         return self.runs.get(run.id)
+
+
+def _glossary(given: Glossary | str | list[Definition] | None) -> Glossary | None:
+    """An address or a form holds only text, so there a list of definitions is written as JSON."""
+    if isinstance(given, str) and given.startswith('[{"'):
+        try:
+            given = _DEFINITIONS.validate_json(given)
+        except ValidationError:
+            raise InputError("is not a list of definitions", source="glossary", mend="Give them as text.") from None
+    if not given or isinstance(given, Glossary):
+        return given or None
+    return glossary_from_text(given) if isinstance(given, str) else Glossary(tuple(given))
 
 
 def is_hidden_from(subject: StoredRun | DatasetVersion, key: Key) -> bool:

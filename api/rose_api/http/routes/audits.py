@@ -11,7 +11,7 @@ from starlette.responses import Response
 from rose.audit.finding import Finding
 from rose.audit.review import Action, Decision
 from rose.formats.writing import dataset_json, gold_lines
-from rose_api.documents import DatasetName, DatasetOut, DatasetReference, OptionsIn, Page, RunOut, Strict
+from rose_api.documents import BodyOptionsIn, DatasetName, DatasetOut, DatasetReference, Page, RunOut, Strict
 from rose_api.http.access import Curator, TheService
 from rose_api.http.idempotency import RunId
 from rose_api.http.routes.data import Version
@@ -26,7 +26,7 @@ router = APIRouter(tags=["audits"])
 Text = Annotated[str, Field(max_length=100_000)]
 
 
-class AuditIn(OptionsIn):
+class AuditIn(BodyOptionsIn):
     model_config = ConfigDict(json_schema_extra={"examples": [{"dataset": "ferries"}]})
 
     dataset: DatasetReference

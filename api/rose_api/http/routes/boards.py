@@ -10,7 +10,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from rose.boards.board import GapShare, recorded_board
 from rose.boards.scoring import keep_board
 from rose.runs.estimate import Estimate
-from rose_api.documents import DatasetReference, Items, Label, Moment, RetryTimeouts, Strict
+from rose_api.documents import DatasetReference, GlossaryIn, Items, Label, Moment, RetryTimeouts, Strict
 from rose_api.http.access import Admin, Curator, Submitter, TheService
 from rose_api.http.idempotency import RunId
 from rose_api.http.shared import Id, as_records
@@ -39,6 +39,7 @@ class RescoreIn(Strict):
     judge: Label | None = Field(None, description="By default the board's.", examples=["offline"])
     dataset: DatasetReference | None = Field(None, description="By default the board's version.")
     retry_timeouts: RetryTimeouts = False
+    glossary: GlossaryIn = Field(None, description="By default the board's.")
 
 
 class BoardChange(Strict):

@@ -12,6 +12,7 @@ from starlette.responses import StreamingResponse
 
 from rose.errors import InputError
 from rose.formats.submission import PredictionSource, Submission, read_submission
+from rose.formats.text import read_text
 from rose.formats.writing import record_of
 from rose.runs.result import Status
 from rose.store.cache import StoredReplies
@@ -46,6 +47,7 @@ _EVENT_SECONDS, _QUIET_SECONDS = 0.25, 10
 
 class RunUpload(OptionsIn):
     file: UploadFile
+    glossary: UploadFile | None = Field(None, description="Business definitions, as text.")  # type: ignore[assignment]
     also: Also = Field(default_factory=list)
     rulings: UseRulings = True
     dataset: DatasetReference | None = None
@@ -83,9 +85,10 @@ def upload_run(
         dataset, read = (
             _paired(service, key, path, form.dataset, "file") if form.dataset else (None, read_submission(path))
         )
+        texts = {"glossary": form.glossary and read_text(saved.path("glossary", form.glossary))}
         submission = replace(read, warnings=saved.reworded(read.warnings))
     name = form.name or "".join(filter(str.isprintable, PurePosixPath(form.file.filename or "").stem))[:200]
-    run = service.prepare(key, submission, dict(form))
+    run = service.prepare(key, submission, dict(form) | texts)
     return shown(service, key, service.submit(key, run, submission.cases, run_id, name=name, dataset=dataset))
 
 
