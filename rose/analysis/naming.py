@@ -50,7 +50,7 @@ def _showing_too(side: Side, outputs: list[Output]) -> Shown | None:
     subject = side.subject
     if not subject or not isinstance(subject.tree, exp.Select):
         return None
-    tables = {fold(table.name): table for table in sources_of(subject.tree)}
+    tables = {fold(each.name): table for table in sources_of(subject.tree) if (each := subject.stored(table))}
     columns = []
     for field in sorted(field for output in outputs for field in output.value.fields):
         relation = subject.stored(tables[field.table]) if field.table in tables else None

@@ -157,13 +157,13 @@ class Wording:
 
     def names(self, column: str, table: str = "") -> bool:
         """Whether the question uses a word of the column's name, other than its table's."""
-        return not self.question_words.isdisjoint(stems(column) - stems(table) or stems(column))
+        return not self.question_words.isdisjoint(stems(column) - _table_stems(table) or stems(column))
 
     def counts(self, table: str) -> bool:
         """Whether the question asks how many rows of this table there are."""
         found = _COUNTED.search(self._question)
         nouns = _END_OF_COUNTED.split(found[1] or found[2])[0].split() if found else []
-        return bool(nouns) and stems(nouns[-1]) <= stems(table) <= stems(" ".join(nouns))
+        return bool(nouns) and stems(nouns[-1]) <= _table_stems(table) <= stems(" ".join(nouns))
 
     def wants_order(self, columns: set[str]) -> bool:
         """Whether rows must be sorted, perhaps "by" these columns. A question not in English is assumed to say so."""
@@ -189,7 +189,7 @@ class Wording:
 
     def mentions(self, name: str) -> bool:
         """Whether the question uses a word of a table's name."""
-        return any(_alike(word, part) for word in self.question_words for part in stems(name))
+        return any(_alike(word, part) for word in self.question_words for part in _table_stems(name))
 
     def measures(self, table: str) -> bool:
         """Whether rows of this table are what the question counts, or takes a share or a frequency of."""
@@ -200,7 +200,7 @@ class Wording:
         # The head of the phrase ends its first run of plurals, as in "patients born after" and "sales orders".
         plurals = re.search(r"(?:\S*[^su' ]s(?: |$))+", " ".join(nouns))
         head = plurals[0].split()[-1] if plurals else nouns[-1] if nouns else ""
-        parts, words = stems(table), stems(" ".join(nouns))
+        parts, words = _table_stems(table), stems(" ".join(nouns))
         named = all(any(_alike(word, part) for word in words) for part in parts)
         return named and any(_alike(word, part) for word in stems(head) for part in parts)
 
@@ -231,6 +231,11 @@ class Wording:
     def decimal_places(self) -> int | None:
         found = _PLACES.search(self.question)
         return (int(found[1]) if found[1].isdigit() else _ZERO_TO_TEN.index(found[1])) if found else None
+
+
+def _table_stems(name: str) -> frozenset[str]:
+    """A question speaks of orders, and not of the schema in `sales.orders`."""
+    return stems(name.rpartition(".")[2])
 
 
 def _alike(word: str, name: str) -> bool:

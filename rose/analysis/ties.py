@@ -17,6 +17,8 @@ def tie_at_limit(side: Side) -> Fact | None:
     subject = side.subject
     if found or not subject or len(_keys(subject.tree)) < 2 or row_limit(subject.tree) != len(side.table.rows):
         return found
+    if subject.unprobed:  # the ranking is then recorded as unchecked
+        return None
     tree = subject.tree.copy()
     tree.args["order"].set("expressions", _keys(tree)[:1])
     return _cut(side.beside(subject.sql(tree)))

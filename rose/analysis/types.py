@@ -14,7 +14,7 @@ ValueType = Literal["integer", "real", "text", "date", "unknown"]
 
 # Inside this module there are two more types, "bigint" and "decimal", since engines treat them differently.
 _DECLARED = {
-    "unknown": r"INTERVAL|POINT|[\[<]|^(STRUCT|MAP|UNION)|RANGE",
+    "unknown": r"INTERVAL|POINT|[\[<]|^(STRUCT|MAP|UNION|ARRAY|TUPLE|ROW)|RANGE",
     "bigint": r"BIGINT|INT8|BIGSERIAL",
     "integer": r"INT|SERIAL",
     "text": r"CHAR|TEXT|CLOB|STRING",
@@ -112,7 +112,7 @@ def _wants_whole(use: exp.Expr, divisor: exp.Expr) -> bool:
     user = _user(use, exp.Paren, exp.Add, exp.Sub)
     if isinstance(user, exp.Mul) and divisor in (user.this.unnest(), user.expression.unnest()):
         return True
-    if isinstance(user, exp.Floor) or (isinstance(user, exp.Cast) and _declared(user.to.sql()) in _WHOLE):
+    if isinstance(user, exp.Floor) or (isinstance(user, exp.Cast) and declared(user.to.sql()) in _WHOLE):
         return True
     if not divisor.is_int:
         return False
@@ -129,7 +129,7 @@ def _wants_whole(use: exp.Expr, divisor: exp.Expr) -> bool:
     return any(use in key.find_all(type(use)) for key in keys)
 
 
-def _declared(name: str) -> str:
+def declared(name: str) -> str:
     return next((kind for kind, pattern in _DECLARED.items() if re.search(pattern, name.upper())), "unknown")
 
 
@@ -160,7 +160,7 @@ class _Typer:
         if isinstance(node, exp.Column):
             return self._column(node)
         if isinstance(node, exp.Cast):
-            return _declared(node.to.sql())
+            return declared(node.to.sql())
         if isinstance(node, exp.Select | exp.Distinct):
             return self.of(node.expressions[0])
         if isinstance(node, exp.Add | exp.Sub | exp.Mul | exp.Div | exp.Mod):
@@ -211,7 +211,7 @@ class _Typer:
                 if kind := self._output(derived.this, [fold(each) for each in derived.alias_column_names], name):
                     return kind
             elif (relation := self._subject.stored(table)) and (column := relation.column(name)):
-                return _declared(column.type)
+                return declared(column.type)
         return None
 
     def _output(self, query: exp.Expr, renamed: list[str], name: str) -> str | None:

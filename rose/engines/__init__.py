@@ -47,20 +47,22 @@ class Dialect:
     # and "sum(bigint)" is one whose type would otherwise be bigint.
     result_types: Mapping[str, str] = field(default_factory=dict)
     # Each way to read the clock, in lower case: "current_date", "now()", or "age(_)" with one argument. Its value is
-    # the SQL to put there, with {now}, {date}, {time}, and {0} for the argument. It is empty if the driver pins it.
+    # the SQL to put there, with {now}, {date}, {time}, {yesterday}, {tomorrow}, and {0} for the first argument.
+    # The value is empty if the driver pins that reading.
     clock: Mapping[str, str] = field(default_factory=dict)
     calls_title_columns: bool = False  # the column of `SELECT now()` is named now
     query_starts: tuple[str, ...] = _QUERIES  # the permitted first words of a query
     write_starts: tuple[str, ...] = _QUERIES + _WRITES + _UPKEEP  # and of a statement in a write task
     is_complete: Callable[[str], bool] = bool  # whether a semicolon after this text would end a statement
     row_id: tuple[str, ...] = ()  # the hidden columns that tell apart the rows of a table with no primary key
-    row_function: str = "row"  # makes one value of several, for a key of several columns
+    row_function: str = "row"  # makes one value of a key's several columns; if it is empty, rows are numbered
     bare_columns: bool = False  # a column that is neither grouped nor aggregated takes any value of its group
     scratch: bool = False  # its `Database` can make the small databases in which counterexamples are sought
     schemes: tuple[str, ...] = ()  # of its URLs; an engine with none is read from a folder of files
     example_url: str = ""
     live: bool = True  # its data can change while its stamp stands
     metered: bool = False  # queries cost money, so ROSE runs none of its own unless the URL has probes=on
+    caps_scans: bool = False  # its driver holds a query to the `max_scan_bytes` of its address
     described_at_once: int = 0  # a schema of more tables than this is described only as its tables are needed
     log_suffixes: tuple[str, ...] = ()  # if it is not live: of the files beside its own that hold newer commits
     extra: str = ""  # ROSE's extra that installs the driver's library

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple, Protocol
 
 from rose.cases import Cell
 
-Address = dict[str, Any]  # host, port, user, password, database, options, and the db_id that was asked for
+Address = dict[str, Any]  # host, port, user, password, database, options, max_scan_bytes, and the db_id asked for
 TablePath = tuple[str, ...]  # the parts of a name, such as a database, a schema and a table
 Content = tuple[Sequence[str], Sequence[Any]]  # column names and rows
 

@@ -41,6 +41,7 @@ FROM information_schema.key_column_usage {_ONE} GROUP BY 1"""
 _STAMP = """
 SELECT table_name, create_time, update_time, table_rows, auto_increment, table_comment FROM information_schema.tables
 WHERE table_schema = database() ORDER BY 1"""
+_VIEWS = "SELECT table_name, view_definition FROM information_schema.views WHERE table_schema = database()"
 _SESSION_CLOCK = (  # `SET timestamp` pins these
     *(f"{name}{brackets}" for name in ("current_date", "utc_date") for brackets in ("", "()")),
     *(
@@ -73,8 +74,9 @@ class MysqlDriver:
     def _connect(self) -> "pymysql.Connection[Any]":
         names = {key: value for key in _LOGIN if (value := self._address[key])}
         try:
-            return pymysql.connect(**self._address["options"] | names, connect_timeout=5, local_infile=False)
-        except (pymysql.Error, TypeError) as error:
+            options = {name: _typed(name, value) for name, value in self._address["options"].items()}
+            return pymysql.connect(**{"connect_timeout": 5, **options, **names, "local_infile": False})
+        except (pymysql.Error, TypeError, ValueError, OSError) as error:
             raise Unreachable(str(error.args[-1])) from None
 
     @contextlib.contextmanager
@@ -92,11 +94,9 @@ class MysqlDriver:
         return rows
 
     def survey(self) -> Survey:
-        # A granted role has no ON, so its name is reported: what it allows is not known.
-        grants = (
-            re.sub(r"\(.*?\)", "", re.split(" ON | TO ", line)[0]).removeprefix("GRANT ")
-            for (line,) in self._all("SHOW GRANTS")
-        )
+        # The grants of the active roles are listed too. A query cannot turn on any other.
+        lines = (re.match(r"GRANT (.*?) ON ", re.sub(r"\(.*?\)", "", line)) for (line,) in self._all("SHOW GRANTS"))
+        grants = (line[1] for line in lines if line)
         excess = sorted({name.strip() for names in grants for name in names.split(",")} - _HARMLESS)
         version = ".".join(self._all("SELECT version()")[0][0].split(".")[:2])
         engine = f"{'mariadb' if self._mariadb else 'mysql'}-{version}"
@@ -113,9 +113,9 @@ class MysqlDriver:
                     yield Described(path, columns, comment)
 
     def stamp(self) -> str:
-        if not self._mariadb:
+        with contextlib.suppress(QueryFault):  # MariaDB keeps no such cache
             self._all("SET information_schema_stats_expiry = 0")  # or the figures may be a day old
-        return digest(str(self._all(_STAMP)))
+        return digest(str(self._all(_STAMP)), sorted(map(str, self._all(_VIEWS))))
 
     def query(self, sql: str, now: str) -> Iterator[Sequence[Any]]:
         self._all(f"SET timestamp = unix_timestamp('{now}')")
@@ -136,6 +136,15 @@ class MysqlDriver:
         self.interrupt()  # or the driver would read all the rows that were not wanted
         with contextlib.suppress(pymysql.Error):
             self._connection.close()
+
+
+def _typed(name: str, text: str) -> object:
+    """A URL's options are all texts, and the driver would take "false" for true."""
+    if name.endswith("_timeout") or name in ("port", "max_allowed_packet"):
+        if not str(text).isdecimal():
+            raise ValueError(f"{name} must be a whole number")
+        return int(text)
+    return text if name == "password" else {"true": True, "false": False}.get(str(text).lower(), text)
 
 
 MYSQL = Dialect(

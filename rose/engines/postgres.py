@@ -163,6 +163,10 @@ POSTGRES = Dialect(
         **STANDARD_CLOCK,
         **pinned("TIMESTAMPTZ", "clock_timestamp()", "statement_timestamp()"),
         "timeofday()": "to_char(CAST('{now}' AS TIMESTAMPTZ), 'Dy Mon DD HH24:MI:SS.US YYYY TZ')",
+        "'now'": "'{now}'",
+        "'today'": "'{date}'",
+        "'yesterday'": "'{yesterday}'",
+        "'tomorrow'": "'{tomorrow}'",
     },
     calls_title_columns=True,
     row_id=("tableoid", "ctid"),  # a ctid is unique only within one partition

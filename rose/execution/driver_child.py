@@ -38,7 +38,8 @@ def handle(job: dict[str, Any], now: str, seconds: float, rows: int, memory_mib:
         except StartOver:
             return handle(job | {"address": job["address"] | {"started_over": True}}, now, seconds, rows, memory_mib)
         except ImportError as error:
-            outcome = "unavailable", f"{error.name} is not installed. Install ROSE's `{job['extra']}` extra", []
+            mend = f'Install ROSE\'s `{job["extra"]}` extra, with pip install "rose-sql[{job["extra"]}]"'
+            outcome = "unavailable", f"{error.name} is not installed. {mend}", []
         except MemoryError:
             outcome = too_much_memory(memory_mib)
         except QueryFault as error:

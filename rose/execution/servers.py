@@ -1,6 +1,7 @@
 """A database that is named by a SQLAlchemy URL, and queried through its engine's driver."""
 
 import json
+import math
 import os
 from collections.abc import Sequence
 from contextlib import nullcontext, suppress
@@ -10,46 +11,27 @@ from pathlib import Path
 from typing import Any
 
 import sqlalchemy as sa
-from sqlalchemy.exc import ArgumentError
 
 from rose.cases import Table
 from rose.digests import digest
-from rose.engines import Dialect, dialects
+from rose.engines import dialects
 from rose.engines.driver import Address, ColumnRow, Connection, Described, Listed, TablePath
 from rose.errors import InputError
 from rose.execution.database import DatabaseUnavailable, Execution, Failure, KnownProbes, data_digest
 from rose.execution.files import DatabaseFiles
 from rose.execution.pool import Pool
+from rose.execution.urls import OwnOptions, dialect_of, driver_options, without_secrets
+from rose.execution.urls import read_url as read_url
 from rose.limits import Limits
 from rose.sql.clock import pin_clock
 from rose.sql.schema import Column, Relation, Schema
 
 _CATALOG_SECONDS, _STAMP_SECONDS, _PROBE_SECONDS = 120, 20, 5
-_SWITCH = {"on": True, "true": True, "1": True, "off": False, "false": False, "0": False}
-
-
-def _dialect_of(url: sa.URL) -> Dialect | None:
-    return next((dialect for dialect in dialects() if url.get_backend_name() in dialect.schemes), None)
-
-
-def read_url(text: str, source: str) -> sa.URL:
-    """Parses the URL of a supported engine. Messages leave the URL out, since it may hold a password."""
-    try:
-        url = sa.make_url(text)
-    except (ArgumentError, ValueError):
-        url = None
-    if url is None or not _dialect_of(url):
-        *examples, last = (dialect.example_url for dialect in dialects() if dialect.schemes)
-        mend = f"Give one such as {', '.join(examples)} or {last}. For SQLite, give the folder that holds the file."
-        raise InputError("is not the URL of a supported database", source=source, mend=mend)
-    if str(url.query.get("probes", "on")).lower() not in _SWITCH:
-        raise InputError("has an unknown value for probes", source=source, mend="Write probes=on or probes=off.")
-    return url
 
 
 class ServerDatabase:
     def __init__(self, url: sa.URL, db_id: str, pool: Pool, *, allow_privileged: bool = False) -> None:
-        dialect = _dialect_of(url)
+        dialect = dialect_of(url)
         assert dialect and dialect.driver  # `read_url` accepted the URL
         self.dialect, self.live, self._driver = dialect, dialect.live, dialect.driver
         self._url, self._db_id, self._pool, self._allow_privileged = url, db_id, pool, allow_privileged
@@ -58,9 +40,10 @@ class ServerDatabase:
         path = Path(url.database or db_id)
         self._files = None if self.live else DatabaseFiles(db_id, path, dialect.log_suffixes)
         self._version = self._files and digest(self._files.stamps)  # a child may keep the file open
-        probing = _SWITCH[str(url.query.get("probes", not dialect.metered)).lower()]
-        self.unprobed = "" if probing else "probes are off (probes=on in the URL turns them on)"
-        self.engine, tables, excess = self._catalog("survey")
+        self._options = OwnOptions.of(url, dialect)
+        self.unprobed = "" if self._options.probes else "probes are off (probes=on in the URL turns them on)"
+        engine, tables, excess = self._catalog("survey")
+        self.engine = ",".join([engine, *self._options.signed(dialect)])
         if excess and not allow_privileged:
             mend = "Predictions are untrusted: use a role that can only SELECT, or pass --allow-privileged."
             raise InputError(f"the role {', '.join(excess[:3])}", source=f"the database {db_id}", mend=mend)
@@ -145,12 +128,18 @@ class ServerDatabase:
 
     def _submit(self, url: sa.URL, driver: type[Connection], now: datetime, limits: Limits, **job: object) -> Execution:
         address: Address = {"host": url.host, "port": url.port, "user": url.username, "password": url.password}
-        options = {name: value for name, value in url.query.items() if name != "probes"}
-        address |= {"database": url.database or self._db_id, "options": options}
+        address |= {"database": url.database or self._db_id, "options": driver_options(url)}
+        address |= {"max_scan_bytes": math.ceil(self._options.max_scan_gib * 2**30)}
         address |= {"db_id": self._db_id, "privileged": self._allow_privileged, "version": self._version}
         job |= {"extra": self.dialect.extra, "remote": self.dialect.live, "address": address}
         with self._files.reading() if self._files else nullcontext():
-            return self._pool.drive(driver, now, limits, **job)
+            try:
+                execution = self._pool.drive(driver, now, limits, **job)
+            except DatabaseUnavailable as error:
+                raise DatabaseUnavailable(without_secrets(str(error), url)) from None
+        if isinstance(failure := execution.outcome, Failure):
+            return replace(execution, outcome=replace(failure, message=without_secrets(failure.message, url)))
+        return execution
 
 
 def _relation(table: Listed, about: Described) -> Relation:

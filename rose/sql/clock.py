@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Sequence
-from datetime import datetime
+from datetime import date, datetime
 
 from rose.engines import Dialect
 from rose.sql.tokens import Token, tokenize
 
+_TIMES = "(date|time|timetz|timestamp|timestamptz)"
 _BUILT_IN_SCHEMAS = ("pg_catalog", "main", "system")  # any other qualifier names a user's own function
 
 
@@ -20,22 +21,37 @@ def pin_clock(sql: str, dialect: Dialect, now: datetime) -> tuple[str, bool]:
     # A call gives its name to its column, by which the query may refer to it.
     around = zip(["", *words], words, [*words[1:], ""], strict=False)
     titles = {word for before, word, after in around if after != "(" and (before == "." or word not in dialect.clock)}
-    values = {"now": now.isoformat(" "), "date": now.date().isoformat(), "time": now.time().isoformat()}
+    values = {"now": now, "date": now.date(), "time": now.time()}
+    values |= {"yesterday": _day(now.toordinal() - 1), "tomorrow": _day(now.toordinal() + 1)}
     parts: list[str] = []
     done, reads = 0, False
     for index, word in enumerate(words):
         if word not in known or tokens[index].start < done or (first := _first_token(words, index)) is None:
+            continue
+        if tokens[index].kind == "string" and not _is_moment(words, index):
             continue
         arguments, last = _arguments(sql, tokens, index)
         form = word if arguments is None else f"{word}({', '.join('_' * len(arguments))})"
         reads |= form in dialect.clock
         if template := dialect.clock.get(form):
             moment = template.format(*(pin_clock(each, dialect, now)[0] for each in arguments or ()), **values)
-            if dialect.calls_title_columns and word in titles:
+            if dialect.calls_title_columns and word in titles and tokens[index].kind == "word":
                 moment = f'(SELECT {moment} AS "{word}")'
             parts += sql[done : tokens[first].start], " ", moment
             done = last.start + len(last.text)
     return "".join([*parts, sql[done:]]), reads
+
+
+def _day(number: int) -> date:
+    return date.fromordinal(min(max(number, 1), date.max.toordinal()))
+
+
+def _is_moment(words: Sequence[str], index: int) -> bool:
+    """Whether a text such as 'today' is cast to a time, or is compared as only a time would be."""
+    before, after = " ".join(words[max(index - 1, 0) : index]), " ".join(words[index + 1 : index + 3])
+    return bool(
+        re.fullmatch(rf"{_TIMES}|zone|between|[<>]=?", before) or re.match(rf"(::|as) {_TIMES}$|[<>]=? ", after)
+    )
 
 
 def _first_token(words: Sequence[str], index: int) -> int | None:

@@ -1,6 +1,7 @@
 """Parses a piece of SQL once, and says which of its statements are permitted."""
 
 import logging
+import re
 from collections.abc import Iterable, Iterator
 from functools import cached_property, lru_cache
 from itertools import groupby, pairwise
@@ -78,14 +79,14 @@ class Query:
         for item in items:
             if isinstance(item, exp.Table) and item.name and not common_table(item):
                 parts = (part for part in item.parts if isinstance(part, exp.Identifier))
-                yield tuple(_as_stored(part.name, part.quoted, self.dialect) for part in parts)
+                yield tuple(as_stored(part.name, part.quoted, self.dialect) for part in parts)
 
     def dotted_names(self) -> list[TablePath]:
         """Each name with the qualifiers before it, for SQL that cannot be parsed. Most are no table's."""
         names: list[TablePath] = []
         for before, token in pairwise([None, *self.tokens]):
             if token and token.kind in ("word", "double", "quoted"):
-                name = _as_stored(token.name, token.kind != "word", self.dialect)
+                name = as_stored(token.name, token.kind != "word", self.dialect)
                 names.append((*names.pop(), name) if names and before and before.text == "." else (name,))
         return names
 
@@ -95,10 +96,21 @@ class Query:
 
 
 @lru_cache(maxsize=4096)
-def _as_stored(name: str, quoted: bool, dialect: Dialect) -> str:
+def as_stored(name: str, quoted: bool, dialect: Dialect) -> str:
+    """A name in the letter case that the engine gives it."""
     if quoted or dialect.identifier_case != "folded":
         return name
     return sqlglot.Dialect.get_or_raise(dialect.grammar).normalize_identifier(exp.to_identifier(name, False)).name
+
+
+def spelt(template: str, dialect: Dialect, **parts: str) -> str:
+    """ROSE's own SQL as the dialect spells it, such as TOP for LIMIT. Each {name} takes SQL in that spelling."""
+    return re.sub(r"rose_blank_(\w+)", lambda blank: parts[blank[1]], _translated(template, dialect.grammar))
+
+
+@lru_cache(maxsize=256)
+def _translated(template: str, grammar: str) -> str:
+    return sqlglot.parse_one(re.sub(r"\{(\w+)\}", r"rose_blank_\1", template), read=grammar).sql(grammar)
 
 
 def common_table(table: exp.Expr) -> exp.CTE | None:

@@ -108,6 +108,12 @@ class Schema:
         meant = (self._meant(parts) or (None if listed_only else self._unlisted(parts)) for parts in written if parts)
         return self._load([entry for entry in meant if entry])
 
+    def target(self, relation: Relation, column: Column) -> str:
+        """The folded name of the table that a column refers to, or "". A catalog may leave out their shared schema."""
+        name = fold(column.references[0]) if column.references else ""
+        beside = fold(".".join((*relation.parts[:-1], name)))
+        return beside if name and name not in self._by_name and beside in self._by_name else name
+
     def neighbours(self, relation: Relation) -> list[Relation]:
         """The `relations` one foreign key away, in either direction."""
         targets = _targets(relation)
@@ -135,13 +141,18 @@ class Schema:
         return max(reached or fitting[: len(fitting) == 1], key=lambda entry: _likeness(parts, entry), default=None)
 
     def _unlisted(self, parts: TablePath) -> Listed | None:
-        """A query can reach further than the list does, as into another database of the same server."""
-        if len(parts) == 1 or not self._describe:
+        """A query can reach further than the list does, as to a partition or into another database."""
+        if not self._describe or len(parts) > len(self._home.path):
             return None
-        home = min(self._listed, key=lambda entry: entry.needed).path
-        path = (*home[: -len(parts)], *parts)
+        path = (*self._home.path[: -len(parts)], *parts)
         # Its name must not depend on how the first query to ask for it spelt it.
-        return Listed(path, 2 if path[:-2] == home[:-2] else len(path)) if len(path) == len(home) else None
+        shared = next((n for n in range(len(path) - 1) if path[n] != self._home.path[n]), len(path) - 1)
+        return Listed(path, max(len(path) - shared, self._home.needed))
+
+    @cached_property
+    def _home(self) -> Listed:
+        """A table whose qualifiers stand for those that a query leaves out."""
+        return min(self._listed, key=lambda entry: entry.needed)
 
     def _load(self, entries: Sequence[Listed]) -> list[Relation]:
         if self._describe and any(entry.path not in self._known for entry in entries):

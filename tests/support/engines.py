@@ -3,11 +3,14 @@
 import os
 import shutil
 import subprocess
+import sys
 import tempfile
 import uuid
+from pathlib import Path
 
 import psycopg
 import pymysql
+import pytest
 
 from support.servers import free_port, program, wait_until
 
@@ -27,28 +30,20 @@ def postgres_roles(postgres, script):
 
 class MariadbServer:
     def __enter__(self):
-        install, server = (program(name, "/usr/sbin") for name in ("mariadb-install-db", "mariadbd"))
-        self._folder, self.port = tempfile.mkdtemp(prefix="rose-maria-"), free_port()
-        flags = [
-            "--no-defaults",
-            f"--datadir={self._folder}",
-            "--innodb-log-file-size=4M",
-            *["--user=root"] * (os.geteuid() == 0),
-        ]
-        subprocess.run(
-            [install, *flags, "--auth-root-authentication-method=normal", "--skip-test-db"],
-            check=True,
-            capture_output=True,
-        )
-        listening = [
-            "--bind-address=127.0.0.1",
-            f"--port={self.port}",
-            f"--socket={self._folder}/socket",
-            "--skip-name-resolve",
-        ]
-        self.process = subprocess.Popen([server, *flags, *listening], stderr=subprocess.DEVNULL)
+        self._folder, self.port = tempfile.mkdtemp(prefix="rose-mysql-"), free_port()
+        flags = ["--no-defaults", f"--datadir={self._folder}", *["--user=root"] * (os.geteuid() == 0)]
+        install, serve = self._commands(flags)
+        subprocess.run(install, check=True, capture_output=True)
+        listening = ["--bind-address=127.0.0.1", f"--port={self.port}", f"--socket={self._folder}/socket"]
+        self.process = subprocess.Popen([*serve, *listening], stderr=subprocess.DEVNULL)
         self._root = wait_until(self._connect)
         return self
+
+    def _commands(self, flags):
+        install, server = (program(name, "/usr/sbin") for name in ("mariadb-install-db", "mariadbd"))
+        flags = [*flags, "--innodb-log-file-size=4M"]
+        plain = ["--auth-root-authentication-method=normal", "--skip-test-db"]
+        return [install, *flags, *plain], [server, *flags, "--skip-name-resolve"]
 
     def _connect(self):
         try:
@@ -69,3 +64,15 @@ class MariadbServer:
         self.process.kill()
         self.process.wait()
         shutil.rmtree(self._folder)
+
+
+class MysqlServer(MariadbServer):
+    """MySQL itself. Debian's `mysqld` is MariaDB, so it is sought where `.ci/run` puts it, or in ROSE_TEST_MYSQL."""
+
+    def _commands(self, flags):
+        server = Path(os.environ.get("ROSE_TEST_MYSQL", Path(sys.prefix, "tools")), "bin", "mysqld")
+        if not server.exists():
+            pytest.skip("MySQL is not installed")
+        light = ["--innodb-redo-log-capacity=8M", "--innodb-flush-method=nosync", "--innodb-doublewrite=OFF"]
+        command = [server, *flags, *light, "--performance-schema=OFF", "--skip-log-bin"]
+        return [*command, "--initialize-insecure"], [*command, "--mysqlx=OFF"]

@@ -9,6 +9,7 @@ from sqlglot import exp
 from rose.analysis.checks.facts import ColumnSource, Fact, Subject, group_keys, projected, row_limit
 from rose.analysis.checks.joins import may_repeat
 from rose.analysis.preview import show_rows
+from rose.sql.schema import fold
 
 _MOST_TIES = 2_000
 
@@ -75,14 +76,15 @@ def _copies(subject: Subject, select: exp.Select, aggregate: exp.Expr, row: exp.
     named = [item for item in joined.selects if item.alias and not item.find(exp.AggFunc, exp.Window)]
     shown = {"rose_row": row, "rose_value": value, **keys}
     joined.set("expressions", [*named, *(item.as_(name) for name, item in shown.items())])
-    groups = ", ".join(["rose_value", *keys])
-    return (
-        "SELECT sum(rose_copies) AS joined_rows, count(*) AS distinct_rows, "
-        "sum(1.0 * rose_value * rose_copies) AS joined_sum, sum(1.0 * rose_value) AS distinct_sum "
-        f"FROM (SELECT {groups}, count(*) AS rose_copies FROM ({subject.sql(joined)}) AS rose_joined "
-        f"WHERE rose_value IS NOT NULL AND rose_row IS NOT NULL GROUP BY rose_row, {groups}) AS rose_rows"
-        + (f" GROUP BY {', '.join(keys)}" if keys else "")
+    totals = exp.select(
+        "sum(rose_copies) AS joined_rows",
+        "count(*) AS distinct_rows",
+        "sum(1.0 * rose_value * rose_copies) AS joined_sum",
+        "sum(1.0 * rose_value) AS distinct_sum",
     )
+    each_row = exp.select("rose_value", *keys, "count(*) AS rose_copies").group_by("rose_row", "rose_value", *keys)
+    each_row = each_row.where("rose_value IS NOT NULL AND rose_row IS NOT NULL").from_(joined.subquery("rose_joined"))
+    return subject.sql(totals.from_(each_row.subquery("rose_rows")).group_by(*keys))
 
 
 def multiplied_fact(
@@ -95,7 +97,7 @@ def multiplied_fact(
     if not counts or joined == distinct:
         return None
     text = (
-        f"the join repeats rows of {source.relation.name}: {aggregate.key.upper()}({source.column.name}) "
+        f"the join repeats rows of {'.'.join(source.relation.parts)}: {aggregate.key.upper()}({source.column.name}) "
         f"takes in {joined:,} joined rows that come from {distinct:,} distinct ones"
     )
     if isinstance(aggregate, exp.Count):
@@ -145,7 +147,11 @@ def _check_cut(subject: Subject, select: exp.Select, start: int, end: int) -> It
         exp.null() if place is not None and select.is_star else projected(select, ordered.this).copy()
         for ordered, place in zip(order, places, strict=True)
     )
-    keyed.select(*added, copy=False)
+    # Some engines refuse a result with two columns of one name.
+    titles = {fold(item.alias_or_name) for item in select.expressions}
+    for number, key in enumerate(added, 1):
+        repeats = isinstance(key, exp.Column) and (select.is_star or fold(key.name) in titles)
+        keyed.select(key.as_(f"sort_key_{number}") if repeats else key, copy=False)
     sql = subject.sql(keyed)
     ranked = subject.probe(sql)
     if not ranked or not start < min(end, len(ranked.rows)):

@@ -21,6 +21,8 @@ def blind_spot(query: Query, schema: Schema) -> str | None:
         return "a table in brackets or outside FROM"
     if any(map(_may_read_tables, query.find_all(exp.Table))) or _reads_only_in_functions(query, schema):
         return "a table function"
+    if any(map(_reads_namesakes, query.find_all(exp.Select))):
+        return "two tables that only their schemas tell apart"
     if any(isinstance(test.args.get("field"), exp.Column) for test in query.find_all(exp.In)):
         return "IN before a name"
     if any(_searches_table(test.this, query, schema) for test in query.find_all(exp.Match, exp.EQ)):
@@ -39,6 +41,11 @@ def _is_item_of_from(table: exp.Table) -> bool:
     if isinstance(clause, exp.From | exp.Join):
         return isinstance(clause.parent, exp.Select)
     return not isinstance(clause, exp.Subquery)
+
+
+def _reads_namesakes(select: exp.Select) -> bool:
+    tables = [table for table in sources_of(select) if isinstance(table, exp.Table) and table.name and not table.alias]
+    return len({(fold(table.db), fold(table.name)) for table in tables}) > len({fold(table.name) for table in tables})
 
 
 def _may_read_tables(table: exp.Table) -> bool:

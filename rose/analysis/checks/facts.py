@@ -11,8 +11,10 @@ from rose.analysis.comparison import same_rows
 from rose.analysis.question import stems
 from rose.cases import Row, Table
 from rose.sql.canonical import quote
-from rose.sql.query import Node, Query, common_table
+from rose.sql.query import Node, Query, as_stored, common_table, spelt
 from rose.sql.schema import Column, Relation, Schema, fold
+
+_ROW_NUMBER = "rose_row_number"
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,7 +63,31 @@ class Subject:
     unprobed: str = ""  # why every probe gives None, if that is so
 
     def sql(self, tree: exp.Expr) -> str:
-        return tree.sql(self.query.dialect.grammar)
+        sql = tree.sql(self.query.dialect.grammar)
+        return self._numbered(tree.copy()).sql(self.query.dialect.grammar) if _ROW_NUMBER in sql else sql
+
+    def _numbered(self, tree: exp.Expr) -> exp.Expr:
+        """Gives a column of row numbers to each table from which `row_key` takes one."""
+        aliases = {fold(column.table) for column in tree.find_all(exp.Column) if column.name == _ROW_NUMBER}
+        for table in list(tree.find_all(exp.Table)):
+            if fold(table.alias_or_name) in aliases and (relation := self.stored(table)):
+                alias = table.args.get("alias") or exp.TableAlias(this=table.this.copy())
+                order = exp.Order(expressions=[exp.column(self.identifier(relation.columns[0].name))])
+                number = exp.Window(this=exp.RowNumber(), order=order, over="OVER").as_(_ROW_NUMBER)
+                rows = exp.select(exp.Star(), number)
+                table.replace(exp.Subquery(this=rows, alias=alias))
+                table.set("alias", None)
+                rows.from_(table, copy=False)
+        for column in tree.find_all(exp.Column):
+            for qualifier in ("db", "catalog") if fold(column.table) in aliases else ():
+                column.set(qualifier, None)
+        return tree
+
+    def about(self, source: ColumnSource, template: str, **parts: exp.Expr) -> str:
+        """A probe of one table, in the dialect's spelling. The template may hold {table}, {column} and its parts."""
+        table, column = self.names_of(source)
+        others = {name: self.sql(part) for name, part in parts.items()}
+        return spelt(template, self.query.dialect, table=table, column=column, **others)
 
     def standalone(self, select: exp.Query) -> exp.Query:
         """A copy of part of the query that runs alone, unless it is correlated."""
@@ -108,7 +134,8 @@ class Subject:
     def column(self, alias: str, name: str) -> exp.Column:
         """A stored column of the table that the query knows by this alias."""
         table = next(table for table in self.query.find_all(exp.Table) if table.alias_or_name == alias)
-        plain = name == fold(name) == quote(name)  # after a dot, no keyword needs quotes
+        # After a dot, no keyword needs quotes.
+        plain = name == fold(name) == quote(name) == as_stored(name, False, self.query.dialect)
         return exp.column(
             name if plain else self.identifier(name), (table.args["alias"] if table.alias else table).this.copy()
         )
@@ -117,15 +144,16 @@ class Subject:
         """The table and the column as SQL, for a probe of that table alone."""
         table, grammar = self._mention(source.relation), self.query.dialect.grammar
         column = self.identifier(source.column.name)
-        spelt = self.sql(self.table(source.relation)) if table.db else _spelt(table.name, table.this.quoted, grammar)
-        return spelt, _spelt(column.name, column.quoted, grammar)
+        name = self.sql(self.table(source.relation)) if table.db else _spelt(table.name, table.this.quoted, grammar)
+        return name, _spelt(column.name, column.quoted, grammar)
 
     def row_key(self, alias: str, relation: Relation) -> exp.Expr:
-        """One value that tells a table's rows apart: its primary key, or else the engine's own mark of a row."""
+        """One value that tells a table's rows apart: its primary key, the engine's own mark of a row, or a number."""
         dialect = self.query.dialect
-        names = [column.name for column in relation.columns if column.primary] or dialect.row_id
-        if not names:
-            raise CannotCheck(f"rows with no primary key cannot be told apart on {dialect.title}")
+        own = () if relation.definition else dialect.row_id
+        names = [column.name for column in relation.columns if column.primary] or own
+        if not names or (len(names) > 1 and not dialect.row_function):
+            return exp.column(_ROW_NUMBER, self.column(alias, _ROW_NUMBER).args["table"])
         parts = [self.column(alias, name) for name in names]
         return parts[0] if len(parts) == 1 else exp.Anonymous(this=dialect.row_function, expressions=parts)
 
@@ -205,10 +233,10 @@ def sources_of(select: exp.Expr) -> list[exp.Expr]:
 
 
 def row_limit(query: exp.Expr) -> int | None:
-    """The fixed number of rows that LIMIT or FETCH FIRST keeps. A percentage or WITH TIES fixes none."""
+    """The fixed number of rows that LIMIT or FETCH FIRST keeps. A percentage, WITH TIES or BY fixes none."""
     limit = query.args.get("limit")
     options = limit and limit.args.get("limit_options")
-    if not limit or (options and (options.args.get("percent") or options.args.get("with_ties"))):
+    if not limit or limit.expressions or (options and (options.args.get("percent") or options.args.get("with_ties"))):
         return None
     count = limit.args.get("count") or exp.Literal.number(1) if isinstance(limit, exp.Fetch) else limit.expression
     return int(count.to_py()) if count and count.is_int else None

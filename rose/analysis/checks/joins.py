@@ -48,6 +48,5 @@ def _is_unique(subject: Subject, columns: list[ColumnSource]) -> bool:
     if len(names) > 1 or columns[0].column.references:
         return False
     # Many warehouses declare no keys. The answer is remembered for every query that joins on this column.
-    table, column = subject.names_of(columns[0])
-    found = subject.probe(f"SELECT count({column}) = count(DISTINCT {column}) FROM {table}")
-    return bool(found and found.rows[0][0])
+    found = subject.probe(subject.about(columns[0], "SELECT count({column}) - count(DISTINCT {column}) FROM {table}"))
+    return bool(found and found.rows[0][0] == 0)

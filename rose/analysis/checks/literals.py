@@ -27,8 +27,8 @@ def check_absent_literals(subject: Subject) -> Iterator[Fact | None]:
 
 def column_holds(subject: Subject, source: ColumnSource, value: str) -> bool | None:
     """Whether any row has this text in the column, or None if the probe fails."""
-    table, column = subject.names_of(source)
-    found = subject.probe(f"SELECT 1 FROM {table} WHERE {column} = {subject.sql(exp.Literal.string(value))} LIMIT 1")
+    template = "SELECT 1 FROM {table} WHERE {column} = {value} LIMIT 1"
+    found = subject.probe(subject.about(source, template, value=exp.Literal.string(value)))
     return None if found is None else bool(found.rows)
 
 
@@ -38,13 +38,12 @@ def lowered(subject: Subject, source: ColumnSource) -> exp.Expr:
 
 
 def _nearest(subject: Subject, source: ColumnSource, value: str) -> str:
-    table, column = subject.names_of(source)
     stored, wanted = lowered(subject, source), exp.Lower(this=exp.Literal.string(value))
-    return (
-        f"SELECT {column} FROM {table} WHERE {column} IS NOT NULL GROUP BY 1 "
-        f"ORDER BY trim({subject.sql(stored)}) != trim({subject.sql(wanted)}), "
-        f"{subject.sql(exp.StrPosition(this=stored, substr=wanted))} = 0, count(*) DESC, 1 LIMIT 4"
-    )
+    template = """SELECT {column} FROM {table} WHERE {column} IS NOT NULL GROUP BY {column}
+        ORDER BY CASE WHEN trim({stored}) = trim({wanted}) THEN 0 WHEN {position} > 0 THEN 1 ELSE 2 END,
+                 count(*) DESC, {column} LIMIT 4"""
+    position = exp.StrPosition(this=stored, substr=wanted)
+    return subject.about(source, template, stored=stored, wanted=wanted, position=position)
 
 
 def absent_fact(subject: Subject, source: ColumnSource, value: str, node: exp.Expr, sql: str) -> Fact | None:

@@ -9,6 +9,7 @@ from typing import cast
 from sqlglot import exp
 
 from rose.analysis.checks.facts import ColumnSource, Fact, Subject, projected
+from rose.analysis.types import declared
 from rose.cases import Cell, Table
 
 ORDERING = (exp.Ordered, exp.Min, exp.Max, exp.GT, exp.GTE, exp.LT, exp.LTE, exp.Between)
@@ -55,7 +56,7 @@ def _is_other_answer(
 
 def numeric_texts(subject: Subject, sources: Iterable[ColumnSource]) -> dict[str, list[str]]:
     """By name, the distinct values of those of the columns that hold numbers as text."""
-    stored = {str(source): source for source in sources if re.search("CHAR|TEXT|CLOB", source.column.type.upper())}
+    stored = {str(source): source for source in sources if declared(source.column.type) == "text"}
     values = {name: _values(subject, source) for name, source in stored.items() if _looks_numeric(subject, source)}
     return {name: texts for name, texts in values.items() if texts}
 
@@ -119,20 +120,20 @@ def _is_derived(subject: Subject, node: exp.Expr) -> bool:
 
 def _looks_numeric(subject: Subject, source: ColumnSource) -> bool:
     """A few odd values, and any number of marks such as 'n/a', do not make a column of numbers a column of words."""
-    table, column = subject.names_of(source)
-    sample = subject.probe(
-        f"SELECT {column}, count(*) FROM (SELECT {column} FROM {table} WHERE {column} != '' LIMIT 5000) AS rose_sample "
-        "GROUP BY 1 ORDER BY 2 DESC, 1 LIMIT 50"
-    )
+    template = """SELECT rose_text, count(*) FROM
+        (SELECT {column} AS rose_text FROM {table} WHERE {column} != '' LIMIT 5000) AS rose_sample
+        GROUP BY rose_text ORDER BY count(*) DESC, rose_text LIMIT 50"""
+    sample = subject.probe(subject.about(source, template))
     counts = [(str(text), cast(int, count)) for text, count in (sample.rows if sample else ())]
+    if sample and any(isinstance(text, int | float) for text, _ in sample.rows):
+        return False  # SQLite keeps numbers as numbers in a column that is declared STRING
     numbers = sum(count for text, count in counts if _NUMBER.fullmatch(text))
     return numbers > 0 and numbers >= 0.9 * sum(count for text, count in counts if not is_missing(text))
 
 
 def _values(subject: Subject, source: ColumnSource) -> list[str]:
     """The column's distinct values, or none if so many are words that it is no column of numbers after all."""
-    table, column = subject.names_of(source)
-    found = subject.probe(f"SELECT DISTINCT {column} FROM {table} WHERE {column} IS NOT NULL")
+    found = subject.probe(subject.about(source, "SELECT DISTINCT {column} FROM {table} WHERE {column} IS NOT NULL"))
     texts = sorted(str(text) for (text,) in (found.rows if found else ()))
     return texts if sum(not _NUMBER.fullmatch(text) for text in texts) <= _MOST_MARKS else []
 

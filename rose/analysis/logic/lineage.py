@@ -134,18 +134,18 @@ def fields_of(schema: Schema, relation: Relation) -> dict[str, Field]:
     """By their folded names. They are worked out once for all the queries on a database."""
     known = _FIELDS.setdefault(schema, {})
     if relation.name not in known:
-        known[relation.name] = {fold(column.name): _field(relation, column) for column in relation.columns}
+        known[relation.name] = {fold(column.name): _field(schema, relation, column) for column in relation.columns}
     return known[relation.name]
 
 
-def _field(relation: Relation, column: Column) -> Field:
+def _field(schema: Schema, relation: Relation, column: Column) -> Field:
     declared = [each for each in relation.columns if each.primary]
     # Warehouses seldom declare keys. There a table starts with its id, unless it only links two others.
     first = relation.columns[0] if not all(map(_is_id, relation.columns)) else None
     identity = declared == [column] if declared else column is first and _is_id(column) and not column.references
-    target = Field(fold(column.references[0]), fold(column.references[1])) if column.references else None
+    target = Field(schema.target(relation, column), fold(column.references[1])) if column.references else None
     key = identity or column.primary or target is not None or _is_id(column)
-    spelling = f"{relation.name}.{column.name}"
+    spelling = ".".join((*relation.parts, column.name))
     return Field(fold(relation.name), fold(column.name), column.type.upper(), identity, key, target, spelling)
 
 

@@ -58,12 +58,11 @@ def check_other_texts(subject: Subject, wording: Wording) -> Iterator[Fact | Non
         # To leave out one value is a fair way to ask for another.
         if wording.states(value) or isinstance(node.find_ancestor(exp.NEQ, exp.Not, exp.Select), exp.NEQ | exp.Not):
             continue
-        (table, column), held = subject.names_of(source), lowered(subject, source)
-        length, position = map(subject.sql, (exp.Length(this=held), exp.StrPosition(this=said, substr=held.copy())))
-        stored = subject.probe(
-            f"SELECT {column} FROM {table} WHERE {length} > 2 AND {position} > 0 "
-            f"GROUP BY 1 ORDER BY {length} DESC, 1 LIMIT 20"
-        )
+        template = """SELECT {column} FROM {table} WHERE {length} > 2 AND {position} > 0
+            GROUP BY {column} ORDER BY {length} DESC, {column} LIMIT 20"""
+        held = lowered(subject, source)
+        length, position = exp.Length(this=held), exp.StrPosition(this=said, substr=held.copy())
+        stored = subject.probe(subject.about(source, template, length=length, position=position))
         texts = [cell for (cell,) in (stored.rows if stored else ()) if isinstance(cell, str)]
         if meant := next((t for t in texts if wording.states(t) and not _within(t, used)), None):
             text = f"the question names {show_cell(meant)}, and the query tests {source} for {show_cell(value)}"

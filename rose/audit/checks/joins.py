@@ -54,8 +54,8 @@ def _counts_once(subject: Subject, item: exp.Expr, alias: str) -> bool:
 
 
 def _may_repeat(subject: Subject, select: exp.Select, table: Relation) -> bool:
-    columns = (column for other in stored_tables(subject, select).values() for column in other.columns)
-    return any(c.references and fold(c.references[0]) == fold(table.name) for c in columns)
+    others = stored_tables(subject, select).values()
+    return any(subject.schema.target(other, column) == fold(table.name) for other in others for column in other.columns)
 
 
 def _tallies(select: exp.Select) -> list[tuple[exp.Expr, exp.Expr | None]]:
@@ -146,7 +146,8 @@ def _unused_keys(subject: Subject, select: exp.Select, table: exp.Table, link: e
         subject.column(table.alias_or_name, column.name).eq(subject.column(alias, column.references[1]))
         for column in (relation.columns if relation else ())
         for alias, other in stored_tables(subject, select).items()
-        if column.references and fold(column.references[0]) == fold(other.name) not in joined and column not in linking
+        if relation and column.references and column not in linking
+        if subject.schema.target(relation, column) == fold(other.name) not in joined
     ]
 
 
@@ -187,7 +188,7 @@ def check_negations(subject: Subject, wording: Wording) -> Iterator[Fact | None]
             continue
         shown = [source for item in select.expressions for source in sources_in(subject, item) if source != part]
         for alias, whole in stored_tables(subject, select).items():
-            links = [c for c in part.relation.columns if c.references and fold(c.references[0]) == fold(whole.name)]
+            links = [c for c in part.relation.columns if subject.schema.target(part.relation, c) == fold(whole.name)]
             if len(links) == 1 and links[0].references and shown and all(is_from(source, alias) for source in shown):
                 link = exp.column(subject.identifier(links[0].name))
                 present = exp.column(subject.identifier(part.column.name)).eq(test.expression)
