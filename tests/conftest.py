@@ -8,6 +8,7 @@ from rose_api.cli import main
 from support.scenes import PLANTS, Run, Scene
 from support.servers import PostgresServer
 
+pytest.register_assert_rewrite("support.conformance")
 _NO_SKIPS = os.environ.get("ROSE_TEST_NO_SKIPS")
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
 settings.load_profile("seeded")

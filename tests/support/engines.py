@@ -14,6 +14,8 @@ import pytest
 
 from support.servers import free_port, program, wait_until
 
+_MYSQL = Path(os.environ.get("ROSE_TEST_MYSQL", Path(sys.prefix, "tools")))
+
 
 def postgres_roles(postgres, script):
     """Builds a database as its owner, who may also copy it. Returns the URLs of a reader and of that owner."""
@@ -70,7 +72,7 @@ class MysqlServer(MariadbServer):
     """MySQL itself. Debian's `mysqld` is MariaDB, so it is sought where `.ci/run` puts it, or in ROSE_TEST_MYSQL."""
 
     def _commands(self, flags):
-        server = Path(os.environ.get("ROSE_TEST_MYSQL", Path(sys.prefix, "tools")), "bin", "mysqld")
+        server = _MYSQL / "bin" / "mysqld"
         if not server.exists():
             pytest.skip("MySQL is not installed")
         light = ["--innodb-redo-log-capacity=8M", "--innodb-flush-method=nosync", "--innodb-doublewrite=OFF"]
