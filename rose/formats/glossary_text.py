@@ -14,11 +14,11 @@ from markdown_it.tree import SyntaxTreeNode
 from rose.glossary import Definition
 
 _FRONT_MATTER = re.compile(r"\A---\n(?:(?:title|author|date|tags|layout|id|slug|sidebar\w*):.*\n)(?:.*\n)*?---\n")
-_COMMENT = re.compile(r"<!--.*?-->", re.DOTALL)
+_COMMENT = re.compile(r"<!--(?:(?!<!--).)*?-->", re.DOTALL)
 _BULLET = re.compile(r"^([ \t]*)[\u2022\u25e6\u25aa\u00b7\u2013\u30fb][ \t]*", re.MULTILINE)  # as word processors write
-_BOLD = re.compile(r"(?<![\w*])\*\*(?=\S)(.+?)(?<=\S)\*\*")
+_BOLD = re.compile(r"(?<![\w*])\*\*(?=\S)(.{1,300}?)(?<=\S)\*\*")
 _LINK = re.compile(r"\[([^][]+)\]\((?:https?:|#|\.|/)[^()\s]*\)")
-_SIGN = r"\s*(?::(?!:|//|\d\d)|\uff1a|(?<![<>!])=|\t|\u2014|\s(?:--?|\u2013|->|\u2192)\s)"
+_SIGN = r" ?(?::(?!:|//|\d\d)|\uff1a|(?<![<>!])=|\t|\u2014|\s(?:--?|\u2013|->|\u2192)\s)"
 _VERB = r"\s(?:is defined as|is|are|means?|refers? to|stands for)\s"
 _BRACKETS = r"[(\uff08]([^()\uff08\uff09]*)[)\uff09]"
 _LABEL = re.compile(rf"\*\*(.{{1,80}}?)\*\*(?:\s*{_BRACKETS})?|((?:{_BRACKETS}|[^()\uff08\uff09]){{1,80}}?){_SIGN}")
@@ -31,9 +31,11 @@ _PART = re.compile(
     rf"{_ALSO}|definition|description|meaning|formula|calculation|sql|source|owner|notes?|examples?|filters?",
     re.IGNORECASE,
 )
+_SENTENCE_GAP = re.compile(r"(?<=\.) (?=[A-Z])|(?<=\u3002)")
 _SQL = re.compile(r"\bselect\b|\bcase when\b|\w\(", re.IGNORECASE)
 _SQL_GOES_ON = re.compile(r"(?:SELECT|FROM|WHERE|AND|OR|ON|(?:\w+ )?JOIN|CASE|WHEN|HAVING|(?i:where|and|or))\s|\)")
 _LONGEST_LABEL = 10  # words
+_FULL_LINE = 50  # characters. A shorter line was not ended for want of room
 _LONGEST_SECTION = 800  # characters. A longer section is split, so that a case can be shown only a part
 
 
@@ -64,23 +66,26 @@ def _definitions(section: _Section, parts: set[str]) -> Iterator[Definition]:
     blocks: list[_Block] = []
     for block in section.blocks:
         is_part = _is_part(block.label, parts)
-        if blocks and (block.continues or (is_part and (blocks[-1].label or not section.headings))):
-            blocks[-1].text = _joined([blocks[-1].text, block.text])
-            blocks[-1].inner_labels += [block.label, *block.inner_labels]
+        last = blocks[-1] if blocks else None
+        fills_in = last and is_part and (last.label or not section.headings)
+        explains = last and last.text.rstrip(":") == last.label and not block.label
+        if last and (block.continues or fills_in or explains):
+            last.text = _joined([f"{last.label}:" if explains else last.text, block.text])
+            last.inner_labels += [block.label, *block.inner_labels]
         else:
             blocks.append(replace(block, label="" if is_part else block.label))
     body = [block for block in blocks if not block.label]
     short = sum(len(block.text) for block in body) <= _LONGEST_SECTION
-    headings = () if section.titled and len(blocks) > 1 and not (short and body == blocks) else section.headings
+    several = len(blocks) > 1 and (not short or body != blocks or any(_subject(each.text) for each in blocks[1:]))
+    headings = () if section.titled and several else section.headings
     heading = " > ".join(headings)
     topics = [name for each in headings[-1:] for name in _names(_label(each) or each)]
     if heading and len(body) > 1 and short:
-        inner = [label for block in body for label in block.inner_labels]
+        inner = [label for block in body for label in (_subject(block.text), *block.inner_labels)]
         whole = _Block(_joined([block.text for block in body]), inner_labels=inner)
         blocks = [whole, *(block for block in blocks if block.label)]
     for block in blocks:
-        subject = _SUBJECT.match(block.text)
-        terms = _names(block.label or (subject[1] if subject else "")) + topics
+        terms = _names(block.label or _subject(block.text)) + topics
         others = _OTHER_NAMES.findall(block.text) + [each for each in block.inner_labels if not _is_part(each, parts)]
         terms += [name for names in others for name in _names(names)]
         prefix = heading and heading + (" > " if block.label else ": ")
@@ -94,14 +99,13 @@ def _sections(text: str) -> list[_Section]:
     nodes = SyntaxTreeNode(parser.parse(_BULLET.sub(r"\1- ", text))).children
     levels = [node.tag for node in nodes if node.type == "heading"]
     sections, open_headings = [_Section(())], dict[str, str]()
-    for node in nodes:
+    for previous, node, following in zip([None, *nodes], nodes, [*nodes[1:], None], strict=False):
         if node.type != "heading":
-            sections[-1].blocks += _blocks(node)
+            sections[-1].blocks += _blocks(node, previous)
             continue
         open_headings = {level: heading for level, heading in open_headings.items() if level < node.tag}
         heading = _text(node).rstrip(":")
-        is_title = node is nodes[0] and levels.count(node.tag) == 1 and (len(levels) > 1 or node.tag == "h1")
-        following = node.next_sibling
+        is_title = previous is None and levels.count(node.tag) == 1 and (len(levels) > 1 or node.tag == "h1")
         if following is None or (following.type == "heading" and following.tag <= node.tag):
             if not is_title and not _is_title(heading):  # all of the definition is in its heading
                 sections.append(_Section(tuple(open_headings.values()), [_Block(heading, _label(heading))]))
@@ -117,8 +121,7 @@ def _sections(text: str) -> list[_Section]:
     return [section for section in sections if section.blocks]
 
 
-def _blocks(node: SyntaxTreeNode) -> Iterator[_Block]:
-    previous = node.previous_sibling
+def _blocks(node: SyntaxTreeNode, previous: SyntaxTreeNode | None = None) -> Iterator[_Block]:
     introduced = previous is not None and previous.type == "paragraph" and _text(previous).endswith(":")
     if node.type == "paragraph":
         yield from _paragraph(node.children[0].content)
@@ -153,17 +156,11 @@ def _item(item: SyntaxTreeNode) -> Iterator[_Block]:
 
 def _paragraph(text: str) -> Iterator[_Block]:
     """Plain text has a definition on each line, or wraps one over several, or puts it below its term."""
-    lines = [line.strip() for line in text.split("\n") if line.strip()]
+    pieces = (_SENTENCE_GAP.split(line) if len(line) > _LONGEST_SECTION else [line] for line in text.split("\n"))
+    lines = [line.strip() for each in pieces for line in each if line.strip()]
     entries: list[list[str]] = []
     for line in lines:
-        last = entries[-1][-1] if entries else ""
-        unfinished = last.endswith((",", ":", "=", "(")) or line.startswith(":") or _SQL_GOES_ON.match(line)
-        wrapped = len(last) > 50 and line[0].islower() and not _is_name(_label(line))
-        new_sentence = last.endswith((".", "\u3002")) and not _label(entries[-1][0]) and not _is_title(entries[-1][0])
-        if not entries or (not unfinished and not wrapped and (_label(line) or _SUBJECT.match(line) or new_sentence)):
-            if not (entries and len(entries[-1]) == 1 and _is_title(last) and not _label(line)):
-                entries.append([])
-        elif len(" ".join(entries[-1])) > _LONGEST_SECTION:
+        if not entries or not _goes_on(entries[-1], line):
             entries.append([])
         entries[-1].append(line)
     for first, *rest in entries:
@@ -171,6 +168,24 @@ def _paragraph(text: str) -> Iterator[_Block]:
             yield _Block(f"{_clean(first)}: {_clean(' '.join(rest)).lstrip(': ')}", _clean(first))
         else:
             yield _Block(_clean(" ".join([first, *rest])), _label(first))
+
+
+def _goes_on(entry: list[str], line: str) -> bool:
+    """Whether a line belongs to the entry whose lines come before it."""
+    first, last, label = entry[0], entry[-1], _label(line)
+    if sum(map(len, entry)) > _LONGEST_SECTION * (4 if _label(first) else 1):
+        return False
+    if last.endswith((",", ":", "=", "(")) or line.startswith(":") or _SQL_GOES_ON.match(line):
+        return True
+    if len(last) > _FULL_LINE and line[0].islower() and not 0 < len(label.split()) <= 2:
+        return True
+    if len(entry) == 1 and _is_title(first):
+        return not label
+    if label or _subject(line):
+        return False
+    if last.endswith((".", "\u3002")):
+        return bool(_label(first)) or _is_title(first)
+    return len(last) > _FULL_LINE or line[0].islower() or _is_title(first)
 
 
 def _rows(table: SyntaxTreeNode) -> Iterator[_Block]:
@@ -207,7 +222,14 @@ def _joined(texts: list[str]) -> str:
 def _label(line: str) -> str:
     match = _LABEL.match(line)
     label = _clean(match[3] or match[0]).rstrip(":") if match else ""
+    if match and _TERM_HEADER.fullmatch(label) and _is_title(line[match.end() :]):  # as "Term: Yield"
+        return _clean(line[match.end() :]).lstrip(": ") or label
     return label if _is_short(label) else ""
+
+
+def _subject(sentence: str) -> str:
+    match = _SUBJECT.match(sentence)
+    return match[1] if match else ""
 
 
 def _is_part(label: str, parts: set[str]) -> bool:
@@ -218,14 +240,12 @@ def _is_short(text: str) -> bool:
     return len(re.sub(_BRACKETS, "", text).split()) <= _LONGEST_LABEL
 
 
-def _is_name(label: str) -> bool:
-    return 0 < len(label.split()) <= 2
-
-
 def _is_title(line: str) -> bool:
     """Whether a line is only a term, with its definition below."""
     plain = _clean(line)
-    return len(plain) <= 50 and len(plain.split()) <= 5 and not re.search(rf"{_SIGN}|{_VERB}|[.,;\u3002]$", plain)
+    return (
+        len(plain) <= _FULL_LINE and len(plain.split()) <= 5 and not re.search(rf"{_SIGN}|{_VERB}|[.,;\u3002]$", plain)
+    )
 
 
 def _names(label: str) -> list[str]:

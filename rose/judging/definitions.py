@@ -9,7 +9,7 @@ from functools import cached_property, lru_cache
 from itertools import takewhile
 
 from rose.glossary import Definition, Glossary
-from rose.judging.terms import COMMON, abbreviations, initials, roots, runs, stems
+from rose.judging.terms import COMMON, abbreviations, initials, roots, runs, spelling, words_of
 from rose.phrases import one_line, shorten
 
 _FEW = 5  # a term that more entries share is a heading or a name like `id`, and singles none of them out
@@ -81,7 +81,7 @@ class _Index:
         self.characters = sum(map(len, self.lines))
         self.term_roots: list[list[set[str]]] = []
         self.text_roots: list[set[str]] = []
-        self.by_term: _Lookup = defaultdict(list)  # its words are joined, so that "sign-up" is "signup"
+        self.by_term: _Lookup = defaultdict(list)
         self.by_initials: _Lookup = defaultdict(list)
         self.by_abbreviation: _Lookup = defaultdict(list)
         self.by_root: _Lookup = defaultdict(list)
@@ -91,11 +91,11 @@ class _Index:
         self.by_key: _Lookup = defaultdict(list)
         self._parts: dict[int, list[int]] = {}
         for at, each in enumerate(definitions):
-            terms = [words for term in each.terms if (words := stems(term))]
+            terms = [words for term in each.terms if (words := words_of(term))]
             self.term_roots.append([found for words in terms if (found := roots(words))])
-            self.text_roots.append(roots(stems(each.text)).union(*self.term_roots[at]))
+            self.text_roots.append(roots(words_of(each.text)).union(*self.term_roots[at]))
             for lookup, keys in (
-                (self.by_term, {"".join(words) for words in terms}),
+                (self.by_term, set(map(spelling, terms))),
                 (self.by_initials, {letters for words in terms for letters in initials(words)}),
                 (self.by_abbreviation, {term.lower() for term in each.terms if term.isupper()}),
                 (self.by_root, self.text_roots[at]),
@@ -115,9 +115,9 @@ class _Index:
 
     def terms_in(self, text: str) -> dict[str, list[int]]:
         """The terms that a text uses word for word, each with the entries that define it."""
-        common = COMMON - abbreviations(text)  # "IT" is a term, but "it" is not
-        joined = ("".join(run) for run in runs(stems(text)))
-        return {key: self.by_term[key] for key in joined if key in self.by_term and key not in common}
+        slight = {word for word in COMMON if len(word) <= 3} - abbreviations(text)  # "IT" is a term, but not "it"
+        spellings = (spelling(run) for run in runs(words_of(text)) if len(run) > 1 or run[0] not in slight)
+        return {key: self.by_term[key] for key in spellings if key in self.by_term}
 
     def with_parts(self, group: Sequence[int]) -> Iterator[int]:
         """These entries, then those that they are built from, the nearest first."""
@@ -164,11 +164,11 @@ class _Case:
     def __init__(self, index: _Index, asked: str, tables: Sequence[str], names: Set[str]) -> None:
         self.index = index
         self.asked = asked
-        self.words = stems(asked)
+        self.words = words_of(asked)
         self.roots = roots(self.words)
         bare_tables = {name for table in tables for name in _path(table)[:1]}
         self.names = {name.casefold() for name in names} | bare_tables
-        self.sql_roots = {root for name in self.names for root in roots(stems(name))}
+        self.sql_roots = {root for name in self.names for root in roots(words_of(name))}
         self.read = {at for table in tables for at in index.on_table(table)}
         self.on_read = {at for name in bare_tables for at in index.by_mention.get(name, [])[: 5 * _MANY]}
         self.near = self._sharing(self.roots, index.by_root) | self._sharing(self.roots, index.by_term_root)
@@ -200,15 +200,17 @@ class _Case:
             note(entries, 1)
         # A word in lower case is taken for an abbreviation only if the glossary does not know it as a word.
         unknown = {word for word in self.words if len(word) > 2 and not roots([word]) <= index.by_root.keys()}
-        for letters in (abbreviations(self.asked) | unknown) - used.keys():
-            note(index.by_initials.get(letters, []), 1)
+        for letters in abbreviations(self.asked) | unknown:
+            if spelling([letters]) not in used:
+                note(index.by_initials.get(letters, []), 1)
         for run in runs(self.words):
             if 3 <= len(run) <= 6 and run[0] not in COMMON and run[-1] not in COMMON:
                 for letters in initials(run):
                     note(index.by_abbreviation.get(letters, []), 0.8)
         for at in self.near:
-            if any(len(term) > 1 and term <= self.roots for term in index.term_roots[at]):
-                note([at], 1.5)  # in another order, as "customers who are active"
+            # In another order, as "customers who are active", or with the endings of another language
+            if any(term <= self.roots and (len(term) > 1 or not min(term).isascii()) for term in index.term_roots[at]):
+                note([at], 1.5)
         return weights
 
     def _score(self, at: int) -> float:
@@ -217,7 +219,7 @@ class _Case:
         terms, text = index.term_roots[at], index.text_roots[at]
         shares = (index.rarity(term & self.roots) / index.rarity(term) for term in terms if term & self.roots)
         by_question = 3 * max(shares, default=0) + min(2, index.rarity(text & self.roots))
-        named = 4 * min(1, self._named.get(at, 0))
+        named = 6 * min(1, self._named.get(at, 0))
         if not self._is_schema(at):
             in_sql = 3 * any(term <= self.sql_roots for term in terms) + min(2, index.rarity(text & self.sql_roots)) / 2
             return named + by_question + in_sql + (at in self.on_read) + (at in self.read) / 2

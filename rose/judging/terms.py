@@ -12,20 +12,21 @@ _WORD = re.compile(rf"[{_UNSPACED}]|[^\W_{_UNSPACED}]+")
 _ACCENT = re.compile("[\u0300-\u036f]")
 _CAMEL_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})|(?<=[A-Z]{2})s\b")
 _CAPITALS = re.compile(r"(?<![A-Za-z])([A-Z]{2,6})s?(?![A-Za-z])")
-_ENDING = re.compile(r"(?<=.{3})(?:[seiy]|ed|ing|(?<=([a-z]))\1)$")
+_ENDING = re.compile(r"(?<=.{2})s$|(?<=.{3})(?:[eiy]|ed|ing|(?<=([a-z]))\1)$")
 _IRREGULAR = {"people": "person", "children": "child", "women": "woman", "indices": "index", "criteria": "criterion"}
 _LONGEST_TERM = 16  # words, or characters of a script without spaces
 _ROOT = 5  # letters. Words that begin alike are mostly forms of one word, in any language
 _COMMON = """a about all an and any are as at be been by can did do does each find for from get give had has have how i
-    if in into is it its list many me much my no not of on or our per please return show tell than that the their them
+    if in into is it its list many me much my no not of on or our per please show tell than that the their them
     then there these they this those to us was we were what when where which who whose will with would you your"""
+COMMON = frozenset(_COMMON.split())
 
 
-def stems(text: str) -> list[str]:
-    """The words of a sentence or of an identifier, without case, accents or English endings."""
+def words_of(text: str) -> list[str]:
+    """The words of a sentence or of an identifier, without case or accents."""
     if not text.isascii():
         text = unicodedata.normalize("NFC", _ACCENT.sub("", unicodedata.normalize("NFKD", text)))
-    return list(map(_stem, _WORD.findall(_CAMEL_HUMP.sub(" ", text).casefold())))
+    return _WORD.findall(_CAMEL_HUMP.sub(" ", text).casefold())
 
 
 @lru_cache(maxsize=100_000)
@@ -37,13 +38,15 @@ def _stem(word: str) -> str:
     return word
 
 
-COMMON = frozenset(stems(_COMMON))
+def spelling(words: Sequence[str]) -> str:
+    """The same for "sign-ups" and "Signup"."""
+    return "".join(words[:-1]) + _stem(words[-1])
 
 
 def roots(words: Sequence[str]) -> set[str]:
     """What two texts on one subject share: the beginnings of words, or pairs of characters where there are no words."""
     pairs = {one + other for one, other in pairwise(words) if len(one) == len(other) == 1}
-    return pairs | {word[:_ROOT] for word in words if len(word) > 1 and word not in COMMON}
+    return pairs | {_stem(word)[:_ROOT] for word in words if len(word) > 1 and word not in COMMON}
 
 
 def runs(words: Sequence[str]) -> Iterator[Sequence[str]]:
