@@ -48,13 +48,14 @@ FROM {_RELATIONS} r JOIN duckdb_columns() c USING (database_name, schema_name, t
 LEFT JOIN keys USING (schema_name, table_name, column_name) WHERE {_PATH} IN (SELECT unnest(?))
 GROUP BY 1, 2, 3, 4, 5, 6, column_index ORDER BY 1, column_index"""
 
-_VIEWS = "SELECT schema_name, view_name FROM duckdb_views() WHERE NOT internal"
+_VIEWS = "SELECT [schema_name, view_name], sql FROM duckdb_views() WHERE NOT internal"
 _REPORTS = ("describe", "desc", "show", "summarize")  # DuckDB takes these for queries, and can nest them
 _GUARDED = re.compile(r"exists in the \w+ extension|attached in read-only mode")
 _TABLE_FUNCTIONS = """
 SELECT function_name FROM duckdb_functions() WHERE function_type = 'table'
 AND function_name NOT IN ('range', 'generate_series', 'unnest', 'repeat', 'json_each', 'json_tree')"""
 _IDLE_SECONDS = 1
+SETTINGS: dict[str, Any] = {"threads": 1, "autoload_known_extensions": False, "autoinstall_known_extensions": False}
 
 
 class _OpenFile:
@@ -70,15 +71,17 @@ class _OpenFile:
         self._timer: threading.Timer | None = None
         self._table_functions: set[str] = set()
 
-    def connect(self, path: str, version: object, memory_mib: int) -> "duckdb.DuckDBPyConnection":
+    def connect(self, address: Address, memory_mib: int) -> "duckdb.DuckDBPyConnection":
         """A connection of its own, so that what a query sets ends with it."""
         with self._lock:
             if self._timer:
                 self._timer.cancel()
             self._timer = None
-            if self._instance is None or self._key != (path, version, memory_mib):
+            path, readable = address["database"], address.get("readable", ([], ""))
+            key = path, address["version"], readable, memory_mib
+            if self._instance is None or self._key != key:
                 self._close()
-                self._instance, self._key = _open(path, memory_mib), (path, version, memory_mib)
+                self._instance, self._key = _open(path, readable[0], readable[1], memory_mib), key
             return self._instance.cursor()
 
     def may_be_changed_by(self, sql: str) -> bool:
@@ -107,10 +110,12 @@ class _OpenFile:
         self._instance = None
 
 
-def _open(path: str, memory_mib: int) -> "duckdb.DuckDBPyConnection":
-    config: dict[str, Any] = {"memory_limit": f"{memory_mib}MiB", "threads": 1, "temp_directory": ""}
-    config |= {"autoload_known_extensions": False, "autoinstall_known_extensions": False}
+def _open(path: str, readable: list[str], start: str, memory_mib: int) -> "duckdb.DuckDBPyConnection":
+    config = SETTINGS | {"memory_limit": f"{memory_mib}MiB", "temp_directory": ""}
     instance = duckdb.connect(path, read_only=True, config=config)
+    if readable:
+        # DuckDB would also let COPY write to these, so their guard is that only a SELECT ever runs.
+        instance.execute("SET allowed_paths = ?", [readable]).execute("SET GLOBAL file_search_path = ?", [start])
     return instance.execute("SET enable_external_access = false; SET lock_configuration = true")
 
 
@@ -121,7 +126,7 @@ class DuckdbDriver:
     def __init__(self, address: Address, seconds: float, memory_mib: int) -> None:
         self._path, self._reusable = address["database"], True
         try:
-            self._connection = _FILE.connect(self._path, address["version"], memory_mib)
+            self._connection = _FILE.connect(address, memory_mib)
         except duckdb.Error as error:
             raise Unreachable(str(error).partition("\n")[0]) from None
 
@@ -146,6 +151,11 @@ class DuckdbDriver:
     def describe(self, paths: Sequence[TablePath]) -> Iterable[Described]:
         with self._translated():
             return described(self._connection.execute(_COLUMNS, [[list(path) for path in paths]]).fetchall())
+
+    def views(self) -> list[tuple[TablePath, str]]:
+        """The path and the SQL of each."""
+        with self._translated():
+            return self._connection.execute(_VIEWS).fetchall()
 
     def stamp(self) -> str:
         return file_digest(Path(self._path))
@@ -175,14 +185,16 @@ class DuckdbDriver:
 
     def _check_views(self, sql: str) -> None:
         """The schema offers a view over a file as it does any table, so a query is not to blame for using one."""
-        for schema, name in self._connection.execute(_VIEWS).fetchall():
-            if not re.search(rf"(?<![\w/]){re.escape(name)}(?![\w./])", sql, re.IGNORECASE):
+        for (schema, name), _ in self.views():
+            if not mentions(sql, name):
                 continue
             try:
                 with self._translated():
-                    self._connection.execute("FROM " + ".".join(map(_quoted, (schema, name))) + " LIMIT 0")
+                    self._connection.execute("FROM " + ".".join(map(quoted, (schema, name))) + " LIMIT 0")
             except QueryFault as fault:
-                raise ServerFault(f"its view {name} cannot be read ({fault}). Store its rows as a table") from None
+                raise ServerFault(
+                    f"its view {name} cannot be read ({fault}). Check its files, or store its rows as a table"
+                ) from None
 
     def interrupt(self) -> None:
         self._connection.interrupt()
@@ -192,7 +204,11 @@ class DuckdbDriver:
         _FILE.release(keep=self._reusable)
 
 
-def _quoted(name: str) -> str:
+def mentions(sql: str, table: str) -> bool:
+    return bool(re.search(rf"(?<![\w/]){re.escape(table)}(?![\w./])", sql, re.IGNORECASE))
+
+
+def quoted(name: str) -> str:
     return '"' + name.replace('"', '""') + '"'
 
 

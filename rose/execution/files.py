@@ -22,7 +22,7 @@ class _Stamp(NamedTuple):
 class DatabaseFiles:
     """A database's file as it is now, and its logs: the files beside it that hold commits which it still lacks."""
 
-    def __init__(self, db_id: str, path: Path, log_suffixes: Sequence[str]) -> None:
+    def __init__(self, db_id: str, path: Path, log_suffixes: Sequence[str] = ()) -> None:
         self._db_id, self.path = db_id, path.resolve()
         self._log_paths = [Path(f"{self.path}{suffix}") for suffix in log_suffixes]
         self.stamps = self._stamps()
@@ -37,12 +37,18 @@ class DatabaseFiles:
         logs = (stamp and stamp._replace(touched=0) for stamp in map(_stamp, self._log_paths))
         return _stamp(self.path), *logs
 
+    def digest(self) -> str:
+        return self._digest(self.path)
+
     def log_digests(self) -> list[str]:
+        return list(map(self._digest, self.logs))
+
+    def _digest(self, path: Path) -> str:
         with self.reading():
             try:
-                return [file_digest(log) for log in self.logs]
+                return file_digest(path)
             except OSError as error:
-                raise DatabaseUnavailable(f"The log of {self._db_id} cannot be read: {error.strerror}.") from error
+                raise DatabaseUnavailable(f"{path.name} cannot be read: {error.strerror}.") from error
 
     def check(self) -> None:
         if self._stamps() != self.stamps:

@@ -30,7 +30,10 @@ _CATALOG_SECONDS, _STAMP_SECONDS, _PROBE_SECONDS = 120, 20, 5
 
 
 class ServerDatabase:
-    def __init__(self, url: sa.URL, db_id: str, pool: Pool, *, allow_privileged: bool = False) -> None:
+    def __init__(
+        self, url: sa.URL, db_id: str, pool: Pool, *, allow_privileged: bool = False, address: Address | None = None
+    ) -> None:
+        self._address = address or {}  # what the driver is told beside the URL
         dialect = dialect_of(url)
         assert dialect and dialect.driver  # `read_url` accepted the URL
         self.dialect, self.live, self._driver = dialect, dialect.live, dialect.driver
@@ -131,7 +134,7 @@ class ServerDatabase:
         address |= {"database": url.database or self._db_id, "options": driver_options(url)}
         address |= {"max_scan_bytes": math.ceil(self._options.max_scan_gib * 2**30)}
         address |= {"db_id": self._db_id, "privileged": self._allow_privileged, "version": self._version}
-        job |= {"extra": self.dialect.extra, "remote": self.dialect.live, "address": address}
+        job |= {"extra": self.dialect.extra, "remote": self.dialect.live, "address": address | self._address}
         with self._files.reading() if self._files else nullcontext():
             try:
                 execution = self._pool.drive(driver, now, limits, **job)

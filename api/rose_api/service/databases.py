@@ -4,7 +4,6 @@ import os
 import tempfile
 import threading
 from collections.abc import Iterable
-from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import IO, Any
@@ -15,8 +14,8 @@ from rose.digests import digest, file_digest
 from rose.errors import InputError
 from rose.execution.database import Database, DatabaseChanged, DatabaseUnavailable
 from rose.execution.pool import Pool
-from rose.execution.servers import ServerDatabase, read_url
-from rose.execution.sources import DatabaseFolder
+from rose.execution.servers import read_url
+from rose.execution.sources import DatabaseFolder, is_current, open_url
 from rose.runs.plan import Pins
 from rose.runs.run import Opened
 from rose.runs.runner import open_databases
@@ -110,25 +109,22 @@ class ServiceDatabases:
             return DatabaseUnavailable(str(error))
         if database.engine != pin["engine"]:
             return DatabaseUnavailable(f"A worker's engine for {db_id} is not the one the run began with.")
-        if database.digest != pin["digest"]:
+        if database.digest != pin["digest"] and not database.live:  # a server in use changes all the time
             problem = f"The database {db_id} changed during the run, or a worker has another copy of it"
             return DatabaseChanged(f"{problem}, so cases on it are unscored. Start a new run.")
         return database
 
     def _still_connected(self, db_id: str, pinned: str) -> Database | None:
-        """Opening a connection reads all its rows, so that is not done for every chunk."""
-        if (database := self._connected.get(db_id)) and database.digest == pinned:
-            with suppress(DatabaseChanged):
-                database.check_files()
-                return database
-        return None
+        """Opening a connection reads its catalog, so that is not done for every chunk."""
+        database = self._connected.get(db_id)
+        return database if database and database.digest == pinned and is_current(database) else None
 
     def _open(self, db_id: str, upload: str) -> Database:
         if upload.startswith(URL_PREFIX):
             if not os.environ.get(upload):
                 raise DatabaseUnavailable(f"{upload} is not set in the environment.")
             url = read_url(os.environ[upload], upload)
-            self._connected[db_id] = ServerDatabase(url, db_id, self._pool, allow_privileged=self._allow_privileged)
+            self._connected[db_id] = open_url(url, db_id, self._pool, allow_privileged=self._allow_privileged)
             return self._connected[db_id]
         folder = (self._unpacked.get(upload) or self._fetch(db_id, upload)) if upload else self._folder
         if folder is None:

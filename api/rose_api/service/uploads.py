@@ -12,7 +12,8 @@ from typing import IO
 
 from rose.errors import InputError
 from rose.execution.database import DatabaseChanged
-from rose.execution.sources import SUFFIXES, is_litter
+from rose.execution.layouts import is_litter
+from rose.execution.sources import SUFFIXES
 from rose.execution.sqlite_logs import JOURNAL, LOG, find_damage, merge_log, refuse_half_written
 from rose.phrases import shorten
 from rose_api.service.errors import TooLarge
