@@ -64,7 +64,7 @@ class _Layer:
             text = _entry(f"Table {name}", _other_names(node), "", [node.description])
             terms = tuple(dict.fromkeys([table.path[-1], *_terms(node)]))
             yield Definition(text, terms, name, key=f"table {name}", describes_table=True)
-        for column in node.named("columns"):
+        for column in sorted(node.named("columns"), key=lambda column: column.name):
             if column.description or _other_names(column):
                 text = _entry(f"{name}.{column.name}", _other_names(column), "", [column.description])
                 key = _column_key(name, column.name)

@@ -95,7 +95,8 @@ def _definitions(section: _Section, parts: set[str]) -> Iterator[Definition]:
 def _sections(text: str) -> list[_Section]:
     text = _COMMENT.sub("", _FRONT_MATTER.sub("", text.replace("\r\n", "\n").lstrip("\ufeff")))
     # In plain text an indented line is not code, and <name> is not HTML.
-    parser = MarkdownIt("commonmark").enable("table").disable(["code", "html_block", "reference", "inline"])
+    parser = MarkdownIt("commonmark", {"maxNesting": 100}).enable("table")
+    parser.disable(["code", "html_block", "reference", "inline"])
     nodes = SyntaxTreeNode(parser.parse(_BULLET.sub(r"\1- ", text))).children
     levels = [node.tag for node in nodes if node.type == "heading"]
     sections, open_headings = [_Section(())], dict[str, str]()
@@ -127,7 +128,7 @@ def _blocks(node: SyntaxTreeNode, previous: SyntaxTreeNode | None = None) -> Ite
         yield from _paragraph(node.children[0].content)
     elif node.type == "table":
         yield from _rows(node)
-    elif node.type == "fence" and (node.info or _SQL.search(node.content)):
+    elif node.type == "fence" and (node.info not in ("", "text", "markdown") or _SQL.search(node.content)):
         yield _Block(_text(node), continues=True)
     elif node.type == "fence":
         yield from _paragraph(node.content)
@@ -253,7 +254,7 @@ def _names(label: str) -> list[str]:
     label = re.sub(r"^\d+(?:\.\d+)*[.)]?\s(?=[A-Z])", "", label)  # a heading's number
     outside = re.sub(_BRACKETS, " ", label)
     pieces = [outside, *re.split(_BRACKETS, label)[:2], *re.findall(_BRACKETS, label)]
-    pieces += re.findall(r'["\u201c`](.+?)["\u201d`]', label) + re.findall(r"\b[A-Z]{2,6}\b", label)
+    pieces += re.findall(r'["\u201c`](.{1,80}?)["\u201d`]', label) + re.findall(r"\b[A-Z]{2,6}\b", label)
     pieces += re.findall(r"\w\.(\w+)$", outside.strip("` "))  # a column after its table
     names = (name for piece in pieces for name in re.split(r"[,;/\u3001]|\sor\s", piece))
     bare = (re.sub(rf"^(?:an?|the|or|{_ALSO}):?\s", "", name.strip(), flags=re.IGNORECASE) for name in names)

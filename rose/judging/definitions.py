@@ -16,6 +16,11 @@ _FEW = 5  # a term that more entries share is a heading or a name like `id`, and
 _MANY = 100  # a word in more entries than this is not followed up, which bounds the work for a case
 _SHORTEST = 200  # characters. An entry that is cut to less says too little
 
+_SURE = 3  # the score of an entry that the case names. One that only shares words with it brings no others along
+_USUAL_ROOTS = 12  # an entry with more shares some with any case by chance
+_SQL_WORDS = """select distinct join left right inner outer group order having limit case else end null count sum avg
+    min max cast asc desc union over partition like between round coalesce nullif"""
+
 _Lookup = defaultdict[str, list[int]]
 
 
@@ -36,8 +41,8 @@ def definitions_for(
     terms = case.terms_asked()
     chosen = dict(zip(terms, _shared_out([index.lines[at] for at in terms], characters), strict=False))
     left = characters - sum(map(len, chosen.values()))
-    for group in (terms, *([at] for at in case.others_touched())):
-        for at in index.with_parts(group):
+    for group, sure in ((terms, True), *(([at], score >= _SURE) for at, score in case.others_touched())):
+        for at in index.with_parts(group) if sure else group:
             line = shorten(index.lines[at], max(_SHORTEST, characters // 3))
             if at not in chosen and len(line) <= left:
                 chosen[at] = line
@@ -91,7 +96,7 @@ class _Index:
         self.by_key: _Lookup = defaultdict(list)
         self._parts: dict[int, list[int]] = {}
         for at, each in enumerate(definitions):
-            terms = [words for term in each.terms if (words := words_of(term))]
+            terms = [words for term in each.terms if (words := words_of(term)) and not term.isdigit()]
             self.term_roots.append([found for words in terms if (found := roots(words))])
             self.text_roots.append(roots(words_of(each.text)).union(*self.term_roots[at]))
             for lookup, keys in (
@@ -168,7 +173,8 @@ class _Case:
         self.roots = roots(self.words)
         bare_tables = {name for table in tables for name in _path(table)[:1]}
         self.names = {name.casefold() for name in names} | bare_tables
-        self.sql_roots = {root for name in self.names for root in roots(words_of(name))}
+        telling = self.names.difference(_SQL_WORDS.split()) | bare_tables
+        self.sql_roots = {root for name in telling for root in roots(words_of(name))}
         self.read = {at for table in tables for at in index.on_table(table)}
         self.on_read = {at for name in bare_tables for at in index.by_mention.get(name, [])[: 5 * _MANY]}
         self.near = self._sharing(self.roots, index.by_root) | self._sharing(self.roots, index.by_term_root)
@@ -178,10 +184,11 @@ class _Case:
         terms = [at for at, weight in self._named.items() if weight >= 1 and not self._is_schema(at)]
         return sorted(terms, key=lambda at: (-self._named[at], -self._score(at), at))
 
-    def others_touched(self) -> list[int]:
+    def others_touched(self) -> list[tuple[int, float]]:
+        """Entries with their scores, the best first."""
         by_sql = self._sharing(self.sql_roots, self.index.by_root)
         scores = {at: self._score(at) for at in {*self._named, *self.near, *self.read, *self.on_read, *by_sql}}
-        return sorted((at for at in scores if scores[at] >= 1), key=lambda at: (-scores[at], at))[:_MANY]
+        return sorted((pair for pair in scores.items() if pair[1] >= 1), key=lambda pair: (-pair[1], pair[0]))[:_MANY]
 
     @cached_property
     def _named(self) -> dict[int, float]:
@@ -218,14 +225,17 @@ class _Case:
         index, each = self.index, self.index.definitions[at]
         terms, text = index.term_roots[at], index.text_roots[at]
         shares = (index.rarity(term & self.roots) / index.rarity(term) for term in terms if term & self.roots)
-        by_question = 3 * max(shares, default=0) + min(2, index.rarity(text & self.roots))
+        by_question = 3 * max(shares, default=0) + self._overlap(text, self.roots)
         named = 6 * min(1, self._named.get(at, 0))
         if not self._is_schema(at):
-            in_sql = 3 * any(term <= self.sql_roots for term in terms) + min(2, index.rarity(text & self.sql_roots)) / 2
+            in_sql = 3 * any(term <= self.sql_roots for term in terms) + self._overlap(text, self.sql_roots) / 2
             return named + by_question + in_sql + (at in self.on_read) + (at in self.read) / 2
         if at not in self.read:
             return named + by_question / 4
         return named + by_question + 3 * (not each.column or each.column.casefold() in self.names)
+
+    def _overlap(self, text: Set[str], roots: Set[str]) -> float:
+        return min(2, self.index.rarity(text & roots) / math.sqrt(max(1, len(text) / _USUAL_ROOTS)))
 
     def _is_schema(self, at: int) -> bool:
         return self.index.definitions[at].describes_table

@@ -45,8 +45,12 @@ def spelling(words: Sequence[str]) -> str:
 
 def roots(words: Sequence[str]) -> set[str]:
     """What two texts on one subject share: the beginnings of words, or pairs of characters where there are no words."""
-    pairs = {one + other for one, other in pairwise(words) if len(one) == len(other) == 1}
-    return pairs | {_stem(word)[:_ROOT] for word in words if len(word) > 1 and word not in COMMON}
+    pairs = {
+        one + other for one, other in pairwise(words) if len(one) == len(other) == 1 and not (one + other).isascii()
+    }
+    return pairs | {
+        _stem(word)[:_ROOT] for word in words if len(word) > 1 and word not in COMMON and not word.isdigit()
+    }
 
 
 def runs(words: Sequence[str]) -> Iterator[Sequence[str]]:
