@@ -45,7 +45,7 @@ class Side:
     writes = False
 
     def __init__(self, answer: Answer | None, database: Database, limits: Limits, now: datetime) -> None:
-        self.database = database
+        self.answer, self.database = answer, database
         self.query: Query | None = None
         self.taken: Final | None = None  # if the SQL was only part of a reply
         self.now, self._limits = now, limits

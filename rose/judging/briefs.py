@@ -1,16 +1,17 @@
-"""What the Prover and the Refuter are told about a case. Untrusted text never starts a line."""
+"""What a model is told about a case, and how cascade version 1 writes it. Untrusted text never starts a line."""
 
 from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import partial
-from typing import Self
 
 from rose.analysis.checks.version_1 import first_facts
 from rose.analysis.examination import Examination, sorts
 from rose.analysis.preview import show_rows, show_table
 from rose.analysis.side import CopiedSide, Side, per_side, show_changes
 from rose.cases import Case
+from rose.glossary import Glossary
 from rose.judging.schema_view import show_schema
+from rose.judging.stance import Expected, Stance
 from rose.phrases import counted, one_line, shorten
 
 _MOST_GOLDS = 4
@@ -24,21 +25,24 @@ class Briefs:
 
     prover: str | None  # None if the results match
     refuter: str | None  # None if no gold ran
-
-    @classmethod
-    def of(cls, examination: Examination, *, values: bool = True) -> Self:
-        """Without `values`, nothing that is stored in the database's rows is shown."""
-        case, prediction = examination.case, examination.prediction
-        return cls(
-            None if examination.match else _for_prover(case, prediction, examination.now, values),
-            _for_refuter(examination, values) if examination.golds else None,
-        )
+    response: str | None = None  # if the user was told something about the rows
+    refusal: str | None = None  # if the user was told anything, since that may decline
+    expected: Expected = "answer"
+    tells_date: bool = False  # even if no query reads the clock
 
     def refuter_after(self, prover_reason: str | None) -> str:
         assert self.refuter
         if prover_reason is None:
             return self.refuter
         return f"{self.refuter}\nProver accepted: {one_line(shorten(prover_reason, 400))}"
+
+
+def first_briefs(stance: Stance, *, values: bool, glossary: Glossary | None) -> Briefs:
+    examination = stance.examination
+    return Briefs(
+        None if examination.match else _for_prover(examination.case, examination.prediction, examination.now, values),
+        _for_refuter(examination, values) if examination.golds else None,
+    )
 
 
 def _for_prover(case: Case, prediction: Side, now: datetime, values: bool) -> str:
@@ -61,7 +65,15 @@ def _setting(case: Case, sides: list[Side], now: datetime, *, spare: int) -> lis
     database = sides[0].database
     schema = show_schema(database.schema, sides, f"{case.question} {case.evidence}", spare_characters=spare)
     lines = [f"Schema ({database.dialect.name}):", schema.replace("`", database.dialect.quote_mark)]
-    lines += [f"Already run: {one_line(shorten(' '.join(sql.split()), 2000))}" for sql in case.context.setup_sql]
+    lines += task_lines(case)
+    if any(side.execution.reads_clock for side in sides):
+        lines.append(f"Now: {now.isoformat(' ')}")
+    return lines
+
+
+def task_lines(case: Case) -> list[str]:
+    """The question, with its context and hint."""
+    lines = [f"Already run: {one_line(shorten(' '.join(sql.split()), 2000))}" for sql in case.context.setup_sql]
     lines += [f"Document: {one_line(shorten(text, _DOCUMENT_CHARACTERS))}" for text in case.context.documents]
     lines += [f"Earlier turn, {one_line(f'{speaker}: {text}')}" for speaker, text in case.context.dialogue]
     lines.append(f"Question: {one_line(case.question)}")
@@ -71,8 +83,6 @@ def _setting(case: Case, sides: list[Side], now: datetime, *, spare: int) -> lis
         )
     if case.evidence:
         lines.append(f"Hint: {one_line(case.evidence)}")
-    if any(side.execution.reads_clock for side in sides):
-        lines.append(f"Now: {now.isoformat(' ')}")
     return lines
 
 

@@ -10,9 +10,11 @@ from importlib.resources import files
 from importlib.resources.abc import Traversable
 from typing import TYPE_CHECKING, Protocol, TypeVar
 
-from rose.judging.briefs import Briefs
+from rose.judging.briefs import Briefs, first_briefs
 from rose.judging.replies import PROVER_SCHEMA, REFUTER_SCHEMA, Opinion, read_prover, read_refuter
 from rose.judging.verdict import Step, Verdict
+from rose.judging.version_2 import briefs as second_briefs
+from rose.judging.version_2 import stages as second_stages
 from rose.providers.exchange import Reply, Request
 
 if TYPE_CHECKING:
@@ -30,9 +32,10 @@ class Asker(Protocol):
 class Cascade:
     """One version of the cascade."""
 
-    prompts: Traversable  # the folder that holds prover.txt and refuter.txt
+    prompts: Traversable  # the folder that holds a text for each stage, such as prover.txt
     brief: Callable[..., Briefs]  # takes the arguments of `ModelJudge.brief`
     decide: Callable[[Briefs, "ModelJudge", Asker, int], Awaitable[Verdict]]  # chooses the stages and reply schemas
+    reads_words: bool = False  # it judges refusals and responses, and takes a glossary and house rules
 
 
 async def decide(briefs: Briefs, judge: "ModelJudge", asker: Asker, repeat: int = 0) -> Verdict:
@@ -56,7 +59,11 @@ async def decide(briefs: Briefs, judge: "ModelJudge", asker: Asker, repeat: int 
     return Verdict(int(review.passes), "refuter", review.reason, review.tags, review.confusable, steps=tuple(steps))
 
 
-CASCADES = {1: Cascade(files("rose.judging") / "prompts" / "v1", Briefs.of, decide)}
+_PROMPTS = files("rose.judging") / "prompts"
+CASCADES = {
+    1: Cascade(_PROMPTS / "v1", first_briefs, decide),
+    2: Cascade(_PROMPTS / "v2", second_briefs.brief, second_stages.decide, reads_words=True),
+}
 
 
 def newest_version() -> int:

@@ -1,7 +1,7 @@
 """Registered judges, which never change, and the record of which one is official."""
 
 import re
-from collections.abc import Mapping, Set
+from collections.abc import Mapping, Sequence, Set
 from dataclasses import asdict, dataclass
 from datetime import datetime
 from itertools import count
@@ -11,7 +11,7 @@ import sqlalchemy as sa
 from sqlalchemy.exc import IntegrityError
 
 from rose.errors import InputError
-from rose.judging.cascade import CASCADES
+from rose.judging.cascade import CASCADES, newest_version
 from rose.judging.model_judge import Judge, ModelJudge, Prompts
 from rose.judging.offline import OfflineJudge
 from rose.providers import model_forms
@@ -39,20 +39,26 @@ class Registry:
     def __init__(self, store: Store) -> None:
         self._store = store
 
-    def resolve(self, name: str | None, parameters: Mapping[str, Any] | None = None) -> Judge:
+    def resolve(
+        self, name: str | None, parameters: Mapping[str, Any] | None = None, house_rules: Sequence[str] = ()
+    ) -> Judge:
         """The official judge, `offline`, a registered name or provider/MODEL."""
         name = name or self.official()
         if "/" in name:
-            return ModelJudge(name, parse_model(name, parameters or {}), Prompts.bundled())
+            return ModelJudge(name, parse_model(name, parameters or {}), Prompts.bundled().with_rules(house_rules))
         if name == OfflineJudge.name:
+            if house_rules:
+                mend = "Name a model judge with --judge."
+                raise InputError("the offline judge cannot read rules", source="--house-rule", mend=mend)
             return OfflineJudge()
         known = {judge.name: judge for judge in self.registered()}
         if name not in known:
             problem = "is held as recorded verdicts only, and cannot score" if name == AUTHORS_JUDGE else "is no judge"
             choices = ", ".join([OfflineJudge.name, *known, model_forms()])
             raise InputError(f"{name!r} {problem}", mend=f"Choose from {choices}.")
-        if parameters:
-            raise InputError(f"{name} is immutable", source="--param", mend="Add a revision with `rose judges add`.")
+        if parameters or house_rules:
+            flag = "--param" if parameters else "--house-rule"
+            raise InputError(f"{name} is immutable", source=flag, mend="Add a revision with `rose judges add`.")
         if known[name].cascade not in CASCADES:
             raise InputError(f"{name} was made by a newer ROSE", mend="Upgrade ROSE to use it.")
         return known[name]
@@ -67,6 +73,7 @@ class Registry:
         model: Model,
         prompts: Prompts,
         *,
+        cascade: int | None = None,
         month: str | None = None,
         base_url: str | None = None,
         price: tuple[float, float] | None = None,
@@ -76,8 +83,8 @@ class Registry:
             check_base_url(base_url)
         if price:
             find_price(model, price)  # raises for a price that is not valid
-        judge = ModelJudge("", model, prompts)
-        definition = {"model": asdict(model), "prompts": asdict(prompts), "cascade": judge.cascade}
+        judge = ModelJudge("", model, prompts, cascade or newest_version())
+        definition = {"model": asdict(model), "prompts": prompts.texts(), "cascade": judge.cascade}
         fingerprint, stem = judge.fingerprint, _stem(model, month)
         same = judges.c.fingerprint == fingerprint
         with self._store.writing() as connection:

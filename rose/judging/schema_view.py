@@ -1,7 +1,8 @@
 """The part of a schema that a judge needs, in few tokens."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Set
+from functools import lru_cache
 
 from rose.analysis.side import Side
 from rose.phrases import one_line, shorten
@@ -15,10 +16,11 @@ _COMMON_WORDS = """the and for are was what which who how many much all any with
     list give show find each refer number"""
 
 
-def words(text: str) -> set[str]:
+@lru_cache(maxsize=32_768)  # every case ranks the same names
+def words(text: str) -> frozenset[str]:
     """Crude stems of the words in a question, or in a snake_case or camelCase name."""
     found = (word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", text))
-    return {re.sub(r"(ies|es|s|e|y)$", "", word) for word in found if len(word) > 2} - _COMMON_STEMS
+    return frozenset(re.sub(r"(ies|es|s|e|y)$", "", word) for word in found if len(word) > 2) - _COMMON_STEMS
 
 
 _COMMON_STEMS = {re.sub(r"(ies|es|s|e|y)$", "", word) for word in _COMMON_WORDS.split()}
@@ -32,7 +34,7 @@ def show_schema(schema: Schema, sides: list[Side], asked: str, *, spare_characte
     near = {other.name for relation in used for other in schema.neighbours(relation)}
 
     if len(schema.relations) > _LARGE_SCHEMA:
-        near |= _look_alikes(schema, used)
+        near |= look_alikes(schema, used)
         spare_characters *= 3
 
     def relevance(relation: Relation) -> float:
@@ -55,13 +57,13 @@ def show_schema(schema: Schema, sides: list[Side], asked: str, *, spare_characte
     return "\n".join(map(one_line, lines))
 
 
-def _look_alikes(schema: Schema, used: list[Relation]) -> set[str]:
+def look_alikes(schema: Schema, used: list[Relation]) -> set[str]:
     """Tables that could be taken for one of those used: half their name or half their columns are the same."""
 
-    def alike(one: set[str], other: set[str]) -> bool:
+    def alike(one: Set[str], other: Set[str]) -> bool:
         return 2 * len(one & other) >= len(one | other) > 0
 
-    def traits(relation: Relation) -> tuple[set[str], set[str]]:
+    def traits(relation: Relation) -> tuple[Set[str], Set[str]]:
         return words(relation.name), {fold(column.name) for column in relation.columns}
 
     known = list(map(traits, used))
@@ -89,7 +91,7 @@ def adds_words(relation: Relation, column: Column) -> bool:
     return bool(words(column.description) - words(f"{relation.name} {column.name} unique identifier identifying"))
 
 
-def _notes(shown: list[Relation], used: list[Relation], named: set[str], asked: set[str]) -> Iterable[str]:
+def _notes(shown: list[Relation], used: list[Relation], named: set[str], asked: Set[str]) -> Iterable[str]:
     """Descriptions of the columns that the queries name, then of those that the question seems to."""
     ranked = []
     described = ((r, c) for r in shown for c in r.columns if adds_words(r, c) or re.search(r"\d", c.description))

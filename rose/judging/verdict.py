@@ -6,7 +6,7 @@ from typing import Any, Literal
 GOLD_WRONG = "GoldX"
 AMBIGUOUS = "AmbQ"
 
-Stage = Literal["syntax", "offline", "prover", "refuter", "ruling"]
+Stage = Literal["syntax", "offline", "prover", "refuter", "refusal", "response", "ruling"]
 Mistake = Literal[
     "invalid-sql",
     "wrong-table",
@@ -18,6 +18,9 @@ Mistake = Literal[
     "missing-column",
     "wrong-label",
     "wrong-format",
+    "wrong-response",
+    "invented-answer",
+    "no-answer",
     "other",
 ]
 
@@ -73,3 +76,4 @@ class Verdict:
     sure: bool = True  # presuming that the gold is right
     mistake: Mistake | None = None
     difference: Difference | None = None
+    declined: bool = False  # the system gave no answer, or asked back

@@ -3,8 +3,9 @@
 import json
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TypeVar
+from typing import TypeVar, get_args
 
+from rose.judging.verdict import Stage
 from rose.providers.exchange import Reply, ReplyStore, Request, Tokens, Unanswered
 from rose.providers.prices import Price, estimate_tokens
 
@@ -39,7 +40,7 @@ class Estimator:
         if reply is None:
             follows_assumption = _ASSUMED_REASON in request.content
             (self._possible if follows_assumption else self._certain)[request.key] = estimate_tokens(request)
-            if request.stage not in ("prover", "refuter"):  # no reply can be assumed for an exploration
+            if request.stage not in get_args(Stage):  # no reply can be assumed for an exploration
                 raise Unanswered("waiting", "A dry run calls no model.")
             passing = request.schema["properties"]["verdict"]["enum"][0]
             reply = Reply(json.dumps({"reason": _ASSUMED_REASON, "verdict": passing}), request.model.name)

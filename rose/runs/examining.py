@@ -16,12 +16,15 @@ from rose.cases import Answer, Case, MarkedTable, earlier_writes
 from rose.digests import digest
 from rose.errors import bug_report
 from rose.execution.database import Database, DatabaseUnavailable, Failure
+from rose.formats.rulings import Ruling
 from rose.judging.briefs import Briefs
 from rose.judging.model_judge import Judge, ModelJudge
 from rose.judging.offline import OfflineJudge
+from rose.judging.offline.told import invented_verdict, refusal_verdict, response_verdict
 from rose.judging.offline.writes import decide_write
 from rose.judging.precedents import Precedents, find_precedents
-from rose.judging.verdict import GOLD_WRONG, Verdict
+from rose.judging.stance import Stance
+from rose.judging.verdict import GOLD_WRONG, Mistake, Verdict
 from rose.limits import Limits
 from rose.phrases import encodable, shorten
 from rose.runs.plan import Plan
@@ -54,15 +57,15 @@ class Examiner:
     def examine(self, case: Case) -> Examination:
         """Runs the prediction and the golds. Raises DatabaseUnavailable."""
         prediction, *golds = (self.side(case, answer) for answer in (case.prediction, *case.golds))
-        return Examination.of(case, self._now, prediction, golds)
+        return Examination.of(case, case.now or self._now, prediction, golds)
 
     def side(self, case: Case, answer: Answer | None) -> Side:
-        database = self._databases[case.db_id]
+        database, now = self._databases[case.db_id], case.now or self._now
         if not isinstance(answer, str):
-            return side_of(answer, case, database, self._limits, self._now)
+            return side_of(answer, case, database, self._limits, now)
         key = _key(case, answer)
         with self._lock:
-            side = self._sides.pop(key, None) or side_of(answer, case, database, self._limits, self._now)
+            side = self._sides.pop(key, None) or side_of(answer, case, database, self._limits, now)
             self._uses[key] -= 1
             if self._uses[key] > 0:
                 self._sides[key] = side
@@ -70,7 +73,7 @@ class Examiner:
 
 
 def _key(case: Case, sql: str) -> Hashable:
-    return case.db_id, case.writes, case.context.setup_sql, sql.strip(" \t\r\n;")
+    return case.db_id, case.now, case.writes, case.context.setup_sql, sql.strip(" \t\r\n;")
 
 
 _LARGEST_BATCH = 64
@@ -94,41 +97,98 @@ def batches(cases: Sequence[Case], least: int) -> list[list[int]]:
 class Examined(NamedTuple):
     result: Result
     briefs: Briefs | None = None  # if a model has to go on from here
-    precedents: Precedents = Precedents()  # to be laid over the model's verdict
+    precedents: Precedents = Precedents()
+    response: Verdict | None = None  # on what the user was told, if no model will read that
+
+    def concluded(self, verdict: Verdict | None) -> Result:
+        """The result once the judge has decided, or could not."""
+        result = judged(self.result, verdict) if verdict else self.result
+        if result.stage in ("refusal", "response"):  # a ruling is on the query, which is beside the point here
+            return result
+        result = overruled(result, self.precedents)
+        if not (result.score and self.response) or self.response.sure:
+            return result
+        reason = f"{result.reason} {self.response.reason}"
+        if self.response.score:
+            return replace(result, sure=False, reason=reason)
+        failed = replace(result, score=0, sure=False, probability=None, ruling=None)
+        return replace(failed, mistake=self.response.mistake, stage="response", reason=self.response.reason)
 
 
 def examine_case(judge: Judge, plan: Plan, examiner: Examiner, case: Case) -> Examined:
     """The case's result, and briefs if a model has to go on from there. This blocks while SQL runs."""
     try:
-        examination = examiner.examine(case)
+        whole = examiner.examine(case)
         ruled = [(ruling, examiner.side(case, ruling.sql)) for ruling in examiner.rulings.on(case)]
-        result = before_judging(examination, plan.also)
-        if examination.prediction.failure:
+        stance = Stance.of(whole)
+        result = before_judging(stance.examination, plan.also)
+        result = result if stance.examination is whole else replace(result, ex=whole.ex)
+        # A response quotes rows, so it is kept from a model that may see none.
+        hidden = plan.limits.no_values and case.response and whole.prediction.query
+        reader = judge if isinstance(judge, ModelJudge) and judge.reads_words and not hidden else None
+        if stance.words is not None or (stance.expected == "refusal" and not whole.prediction.failure):
+            return _examine_refusal(reader, plan, stance, result)
+        if whole.prediction.failure:
             return Examined(result)
-        precedents = find_precedents(examination, ruled, offline_judge(), models_vote=isinstance(judge, OfflineJudge))
-        if precedents.reads_clock:
-            text = f"was compared with a ruled query that reads the clock, pinned to {examination.now.isoformat(' ')}"
-            result = replace(result, notes=(*result.notes, Note("prediction", "clock", text)))
-        if isinstance(judge, ModelJudge):
-            result = _explained(result, examination)
-            if not precedents.binding or examiner.rulings.judge_anyway:
-                return Examined(result, judge.brief(examination, values=not plan.limits.no_values), precedents)
-        elif examination.golds:
-            result = judged(result, decide_write(examination) if case.writes else judge.decide(examination))
-        else:
-            result = replace(result, reason=f"{result.reason} The offline judge needs a gold that runs.")
-        return Examined(overruled(result, precedents))
+        response = response_verdict(case, whole.prediction) if case.response and not reader else None
+        return _examine_query(judge, plan, stance, Examined(result, response=response), ruled, examiner.rulings)
     except DatabaseUnavailable as error:
         return Examined(unscored(case, error.status, str(error)))
     except Exception as error:  # one case must not end the run, nor pass for a wrong answer
         return Examined(unscored(case, "worker-error", bug_report(error)))
 
 
+def _examine_refusal(reader: ModelJudge | None, plan: Plan, stance: Stance, result: Result) -> Examined:
+    """For a system that gave no rows, or that gave some although the data holds no answer."""
+    case = stance.examination.case
+    if result.stage == "syntax" and not (stance.may_decline or stance.needs_a_reader):
+        return Examined(replace(result, mistake="no-answer", declined=True))
+    result = replace(result, score=None, sure=None, mistake=None, stage=None, status="ok", reason="")
+    if reader and (case.response if stance.words is None else stance.needs_a_reader):
+        return _briefed(reader, plan, stance, Examined(result))
+    if verdict := invented_verdict(case.response) if stance.words is None else refusal_verdict(stance):
+        return Examined(judged(result, verdict))
+    reason = "The system gave no rows. With no gold, it takes a model to tell whether it could have."
+    return Examined(replace(result, status="no-gold", reason=reason))
+
+
+def _examine_query(
+    judge: Judge, plan: Plan, stance: Stance, so_far: Examined, ruled: list[tuple[Ruling, Side]], rulings: RunRulings
+) -> Examined:
+    examination, result, verdict = stance.examination, so_far.result, None
+    case = examination.case
+    precedents = find_precedents(examination, ruled, offline_judge(), models_vote=isinstance(judge, OfflineJudge))
+    if precedents.reads_clock:
+        result = _with_clock(result, examination, "was compared with a ruled query that reads the clock")
+    if isinstance(judge, ModelJudge):
+        result = _explained(result, examination)
+        if not precedents.binding or rulings.judge_anyway or (case.response and not so_far.response):
+            return _briefed(judge, plan, stance, so_far._replace(result=result, precedents=precedents))
+    elif examination.golds:
+        verdict = decide_write(examination) if case.writes else judge.decide(examination)
+    else:
+        result = replace(result, reason=f"{result.reason} The offline judge needs a gold that runs.")
+    return Examined(so_far._replace(result=result, precedents=precedents).concluded(verdict))
+
+
+def _briefed(judge: ModelJudge, plan: Plan, stance: Stance, examined: Examined) -> Examined:
+    briefs, result = judge.brief(stance, values=not plan.limits.no_values, glossary=plan.glossary), examined.result
+    if briefs.tells_date and not result.reads_clock:
+        result = _with_clock(result, stance.examination, "was judged by a model that was told the date")
+    return examined._replace(result=result, briefs=briefs)
+
+
+def _with_clock(result: Result, examination: Examination, text: str) -> Result:
+    """The note puts the run's clock into the cache key and the signature. A case's own is in the dataset's digest."""
+    note = Note("prediction", "clock", f"{text}, pinned to {examination.now.isoformat(' ')}")
+    return result if examination.case.now else replace(result, notes=(*result.notes, note))
+
+
 offline_judge = cache(OfflineJudge)
 
 
 def _explained(result: Result, examination: Examination) -> Result:
-    """A model names no difference and no mistake, so they are the offline judge's. `judged` keeps those that apply."""
+    """The difference is the offline judge's, and so is the mistake unless the model names one."""
     if examination.match or not examination.golds or examination.case.writes:
         return result
     verdict = offline_judge().decide(examination)
@@ -163,24 +223,28 @@ def before_judging(examination: Examination, metrics: tuple[str, ...] = ()) -> R
         gold_result=Preview.of(examination.golds[0].table) if examination.golds else None,
     )
     if failure := prediction.failure:
-        reason = f"The prediction {failure.message}."
+        has_own_error = failure.kind == "missing" and case.error not in (None, failure.message)
+        reason = f"The system failed: {case.error}" if has_own_error else f"The prediction {failure.message}."
         if failure.imposed and not examination.golds and failure.kind in (each.kind for each in gold_failures):
             return replace(result, ex=None, reason=f"{result.reason} {reason} So it says nothing of the prediction.")
         status = _PREDICTION_STATUS.get(failure.kind, "prediction-error")
-        return replace(result, score=0, sure=True, mistake="invalid-sql", stage="syntax", status=status, reason=reason)
+        mistake: Mistake = "no-answer" if failure.kind == "missing" else "invalid-sql"
+        return replace(result, score=0, sure=True, mistake=mistake, stage="syntax", status=status, reason=reason)
     spelling = digest(prediction.canonical or prediction.table)[:16]
     return replace(result, predicted_result=Preview.of(prediction.table), query_digest=spelling)
 
 
 def judged(result: Result, verdict: Verdict) -> Result:
+    alone = "The Prover decided alone: " * (verdict.stage == "prover")
     return replace(
         result,
+        declined=verdict.declined,
         score=verdict.score,
         sure=verdict.sure,
         mistake=None if verdict.score else verdict.mistake or result.mistake or "other",
         difference=printable(verdict.difference) if verdict.difference else result.difference,
         stage=verdict.stage,
-        reason=f"{result.reason} The Prover decided alone: {verdict.reason}" if result.reason else verdict.reason,
+        reason=f"{result.reason} {alone}{verdict.reason}" if result.reason else verdict.reason,
         tags=tuple(dict.fromkeys(result.tags + verdict.tags)),
         probability=verdict.probability,
         confusable=verdict.confusable,
@@ -212,7 +276,7 @@ def _notes(name: Literal["prediction", "gold"], side: Side, examination: Examina
     if taken := side.taken:
         sql = shorten(encodable(" ".join((taken.sql or "").split())), _NOTED_SQL)
         yield Note(name, "fenced" if taken.fenced else "extracted", f"the SQL was taken out of {taken.account}: {sql}")
-    if side.execution.reads_clock:
+    if side.execution.reads_clock and not examination.case.now:
         yield Note(name, "clock", f"depends on the clock, which was pinned to {examination.now.isoformat(' ')}")
     if name == "gold" and side.failure:
         yield Note(name, "timeout" if side.failure.kind == "timeout" else "error", side.failure.message)

@@ -104,6 +104,7 @@ class Result:
     score: int | None = None
     sure: bool | None = None  # whether the judge stands behind the score, presuming that the gold is right
     mistake: Mistake | None = None  # of a case that scores 0
+    declined: bool = False  # the system gave no answer, or asked back
     ex: int | None = None
     metrics: dict[str, float] = field(default_factory=dict)  # the other comparisons that were asked for
     status: Status

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from rose.analysis.side import Side, side_of
-from rose.cases import Answer, Case, question_digest
+from rose.cases import Answer, Case, prediction_key, question_digest
 from rose.concurrency import run_all
 from rose.errors import InputError
 from rose.execution.children import CORES
@@ -21,13 +21,13 @@ from rose.judging.model_judge import Judge, ModelJudge
 from rose.judging.registry import Registry
 from rose.providers.exchange import Unanswered
 from rose.providers.usage import Usage
-from rose.runs.examining import Examined, Examiner, batches, examine_case, judged
+from rose.runs.examining import Examined, Examiner, batches, examine_case
 from rose.runs.plan import Plan
 from rose.runs.processes import WORTH_PROCESSES, Processes
 from rose.runs.reply_sources import ModelAccess
 from rose.runs.report import Report
 from rose.runs.result import Result, relabelled, result_of, unscored
-from rose.runs.rulings import NO_RULINGS, RunRulings, model_rulings, overruled
+from rose.runs.rulings import NO_RULINGS, RunRulings, model_rulings
 from rose.runs.summary import summarize
 from rose.store.cache import ResultSaver, forget_results, recall_results
 from rose.store.store import Store
@@ -77,7 +77,7 @@ class Run:
         database = self.databases[case.db_id]
         if isinstance(database, DatabaseUnavailable):
             raise type(database)(str(database))
-        return side_of(answer, case, database, self.plan.limits, self.plan.now)
+        return side_of(answer, case, database, self.plan.limits, case.now or self.plan.now)
 
     async def in_thread(self, work: Callable[..., T], *arguments: Any) -> T:
         return await asyncio.wrap_future(self.threads.submit(work, *arguments))
@@ -180,7 +180,7 @@ class Run:
                 results[position] = unscored(case, database.status, str(database))
                 continue
             question = question_digest(case)
-            key = self.rulings.result_key(question, self.plan.result_key(case.db_id, question, case.prediction))
+            key = self.rulings.result_key(question, self.plan.result_key(case.db_id, question, prediction_key(case)))
             tasks.setdefault(key, _Task(key, question, case, [])).positions.append(position)
             # A server's data can change at any moment, so its queries always run. Replies are still reused.
             if not database.live:
@@ -220,11 +220,12 @@ class Run:
 
         async def judge() -> None:
             while item := await briefed.get():
-                task, (result, briefs, precedents) = item
+                task, examined = item
+                result, briefs = examined.result, examined.briefs
                 assert asker and briefs and isinstance(self.judge, ModelJudge)
                 try:
                     verdict = await self.judge.decide(briefs, asker, self.plan.repeat)
-                    result = overruled(judged(result, verdict), precedents)
+                    result = examined.concluded(verdict)
                 except Unanswered as error:
                     result = replace(result, status=error.status, reason=error.reason, mistake=None)
                 await finish(task, result)

@@ -91,11 +91,11 @@ class Runner:
                 self._store.close()
 
     def judge_for(self, options: RunOptions) -> Judge:
-        judge = Registry(self._store).resolve(options.judge, options.parameters)
+        judge = Registry(self._store).resolve(options.judge, options.parameters, options.house_rules)
         if isinstance(judge, ModelJudge):
             price = options.price and (options.price[0], options.price[1])
             return replace(judge, base_url=options.base_url or judge.base_url, price=price or judge.price)
-        if options.batch or options.base_url or options.parameters or options.house_rules or options.save_rulings:
+        if options.batch or options.base_url or options.parameters or options.save_rulings:
             mend = f"Choose a model judge with --judge {model_forms()}."
             lack = "has no verdicts for --save-rulings" if options.save_rulings else "takes no model options"
             raise InputError(f"the offline judge calls no model, so it {lack}", mend=mend)
@@ -132,7 +132,7 @@ class Runner:
         run = self._run(plan, judge, databases, options, uuid.uuid4().hex)
         if options.dry_run and not run.model:
             run.warnings.append("The offline judge costs nothing, so this was a full run in spite of --dry-run.")
-        if options.glossary and not (isinstance(judge, ModelJudge) and judge.cascade > 1):
+        if options.glossary and not (isinstance(judge, ModelJudge) and judge.reads_words):
             who = f"{judge.name} is of cascade version 1, and" if run.model else "The offline judge"
             run.warnings.append(f"{who} does not read the glossary. Name a model with --judge PROVIDER/MODEL.")
         run.warnings += [*warnings, *about_rulings, *_database_warnings(databases, questions)]

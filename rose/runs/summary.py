@@ -8,6 +8,13 @@ from dataclasses import asdict, dataclass, field
 from rose.runs.result import Result
 
 Z_95 = 1.959964
+# By whether the system declined, and by the score.
+OUTCOMES = {
+    (False, 1): "answered-rightly",
+    (False, 0): "answered-wrongly",
+    (True, 1): "declined-rightly",
+    (True, 0): "declined-wrongly",
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,10 +39,12 @@ class Summary(Tally):
     range: tuple[float, float] | None = None  # ROSE if every unsure case fails, and if every one passes
     mistakes: dict[str, int] = field(default_factory=dict)  # the commonest first
     ruled: int = 0  # verdicts that come from rulings
+    outcomes: dict[str, int] = field(default_factory=dict)  # the scored cases, by OUTCOMES
 
 
 def summarize(results: Sequence[Result]) -> Summary:
     scored = [result for result in results if result.score is not None]
+    outcomes = Counter((result.declined, result.score) for result in scored)
     lowest, highest = (mean_percent(score if r.sure is False else r.score for r in scored) for score in (0, 1))
     return Summary(
         **asdict(tally(results)),
@@ -46,6 +55,7 @@ def summarize(results: Sequence[Result]) -> Summary:
         metrics=mean_percents(result.metrics for result in scored),
         unsure=sum(result.sure is False for result in scored),
         ruled=sum(result.ruling is not None for result in scored),
+        outcomes={name: outcomes[key] for key, name in OUTCOMES.items()},
         range=None if lowest is None or highest is None else (lowest, highest),
         mistakes=dict(Counter(sorted(result.mistake for result in scored if result.mistake)).most_common()),
     )

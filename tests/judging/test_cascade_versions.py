@@ -17,8 +17,8 @@ from support.scenes import passing, record
 CASES = [record("SELECT name FROM plant", "SELECT name FROM plant WHERE height > 10")]
 
 
-def toy_brief(examination, *, values):
-    return Briefs(f"Toy: {examination.case.question}", None)
+def toy_brief(stance, *, values, glossary):
+    return Briefs(f"Toy: {stance.examination.case.question}", None)
 
 
 async def toy_decide(briefs, judge, asker, repeat):
@@ -51,7 +51,7 @@ def test_only_a_new_judge_uses_a_new_version(garden, toy, register, tmp_path, mo
     new = register()
     assert (new["name"], new["cascade"]) == (f"{old['name']}-r2", old["cascade"] + 1)
     assert waiting(old["name"]) == before
-    assert json.loads(before)["body"]["messages"][0]["content"] == old["prompts"]["prover"]
+    assert json.loads(before)["body"]["messages"][0]["content"].startswith(old["prompts"]["prover"])
     assert waiting("compatible/scripted") == waiting(new["name"]) != before
 
     with ModelServer(passing) as server:

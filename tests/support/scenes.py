@@ -10,7 +10,11 @@ from datetime import datetime
 import rose
 from rose.analysis.side import Side
 from rose.execution.sources import DatabaseFolder
+from rose.judging.model_judge import Prompts
+from rose.judging.registry import Registry
+from rose.providers.models import parse_model
 from rose.runs.plan import Plan
+from rose.store.store import Store
 from support.model_server import Answer, Call, ModelServer, completion_body
 
 PLANTS = """
@@ -33,11 +37,17 @@ class Run:
 
 
 def passing(call):
-    return {"reason": "Fine.", "verdict": "correct" if call.stage == "prover" else "uphold"}
+    return {"reason": "Fine.", "verdict": "uphold" if call.stage == "refuter" else "correct"}
 
 
 def failing(call):
-    return {"reason": "Wrong.", "verdict": "incorrect" if call.stage == "prover" else "overturn"}
+    return {"reason": "Wrong.", "verdict": "overturn" if call.stage == "refuter" else "incorrect"}
+
+
+def first_version_judge():
+    """Registers a judge as the first release did, and returns its name."""
+    with Store() as store:
+        return Registry(store).add(parse_model("compatible/scripted", {}), Prompts.bundled(1), cascade=1).name
 
 
 def has_note(result, kind, side=None):
@@ -86,7 +96,7 @@ class Scene:
 
     def score(self, records, server=None, **options):
         if server:
-            options |= {"judge": "compatible/scripted", "base_url": server.url}
+            options = {"judge": "compatible/scripted", "base_url": server.url} | options
         return rose.score(records, self.databases, **options)
 
     @contextmanager

@@ -72,7 +72,7 @@ def test_a_judge_keeps_its_prompts_and_no_key(garden, cli, monkeypatch, home):
         original = Prompts.bundled().prover
         monkeypatch.setattr(Prompts, "bundled", lambda: Prompts("later", "release"))
         run = cli("score", *garden.arguments([record("SELECT 1", NAMES)]), "--judge", name)
-    assert [call.instructions for call in server.calls] == [original, "Object if you can."]
+    assert [call.instructions.rpartition("\n\n")[0] for call in server.calls] == [original, "Object if you can."]
     assert "not validated" in run.out
     assert "Object if you can." in cli("judges", "show", name).out
     assert cli("score", *garden.arguments(LABELLED), "--judge", name, "--param", "seed=1").code == 2

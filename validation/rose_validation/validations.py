@@ -113,7 +113,7 @@ def describe_judge(store: Store, name: str) -> dict[str, Any]:
         if isinstance(judge, ModelJudge):
             about |= {"kind": "model", "model": f"{judge.model.provider}/{judge.model.name}"}
             about |= {"parameters": judge.model.parameters, "base_url": judge.base_url, "price": judge.price}
-            about |= {"cascade": judge.cascade, "prompts": asdict(judge.prompts)}
+            about |= {"cascade": judge.cascade, "prompts": judge.prompts.texts()}
     complete = any(not validation.unscored for validation in validations)
     return about | {"validated": complete, "validations": [validation.summary() for validation in validations]}
 

@@ -40,7 +40,7 @@ def service_settings(arguments: Namespace, store: Store) -> ServiceSettings:
 
 def _default_judge(arguments: Namespace, registry: Registry, *, calls_it: bool) -> str | None:
     """The judge is registered, because other processes know judges only by name."""
-    judge = registry.resolve(arguments.judge, dict(arguments.param))
+    judge = registry.resolve(arguments.judge, dict(arguments.param), arguments.house_rules or ())
     if not isinstance(judge, ModelJudge):
         if arguments.base_url or arguments.param:
             raise InputError("the offline judge calls no model", mend="Name a model judge with --judge.")
@@ -48,7 +48,9 @@ def _default_judge(arguments: Namespace, registry: Registry, *, calls_it: bool) 
     if arguments.judge and calls_it:
         # Refuses a missing key now, and spares the first case the wait for the SDK.
         find_endpoint(judge.model.provider, arguments.base_url or judge.base_url).load()
-    judge = registry.add(judge.model, judge.prompts, base_url=arguments.base_url, price=arguments.price)
+    judge = registry.add(
+        judge.model, judge.prompts, cascade=judge.cascade, base_url=arguments.base_url, price=arguments.price
+    )
     return arguments.judge and judge.name
 
 

@@ -28,6 +28,7 @@ def run(arguments: Namespace) -> Exit:
 def _add(store: Store, arguments: Namespace) -> None:
     files = {"prover": arguments.prover_prompt, "refuter": arguments.refuter_prompt}
     prompts = replace(Prompts.bundled(), **{stage: read_text(file).strip() for stage, file in files.items() if file})
+    prompts = prompts.with_rules(arguments.house_rules or ())
     model = parse_model(arguments.model, dict(arguments.param))
     judge = Registry(store).add(
         model, prompts, month=arguments.month, base_url=arguments.base_url, price=arguments.price
@@ -66,7 +67,7 @@ def _show(store: Store, arguments: Namespace) -> None:
             say(f"{key}: {judge[key] if isinstance(judge[key], str) else json.dumps(judge[key])}")
     for stage, text in judge.get("prompts", {}).items():
         say()
-        say(f"The {stage.title()}'s prompt", "bold")
+        say("House rules" if stage == "house_rules" else f"The prompt of the {stage} stage", "bold")
         for line in text.split("\n"):
             say(line)
     print_table("", _VALIDATION_HEADERS, [_row(validation) for validation in judge["validations"]] or [_row()])

@@ -41,6 +41,8 @@ def add_judge(body: JudgeIn, key: Admin, service: TheService) -> JudgeOut:
     """Register a judge. The same one again keeps its name, and takes a new endpoint or price."""
     given = {"prover": body.prover_prompt, "refuter": body.refuter_prompt}
     prompts = replace(Prompts.bundled(), **{stage: text for stage, text in given.items() if text})
+    with blaming("house_rules"):
+        prompts = prompts.with_rules(body.house_rules)
     with blaming("model"):
         model = parse_model(body.model, body.parameters)
     judge = service.registry.add(model, prompts, month=body.month, base_url=body.base_url, price=body.price)

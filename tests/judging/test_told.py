@@ -1,0 +1,173 @@
+"""Refusals, and responses: what the user was told, with and without a model."""
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from rose.cases import Case, Table
+from rose.judging.offline.told import response_verdict
+from support.model_server import ModelServer
+from support.scenes import failing, first_version_judge, passing, record
+
+NAMES, TOTAL = "SELECT name FROM plant", "SELECT sum(height) * 10000 FROM plant"
+SORRY = "Sorry, the data does not record who planted them."
+APOLOGY = f"SELECT '{SORRY}' AS message"
+UNANSWERABLE = {"answerable": False}
+
+
+def brief(result):
+    return result.score, result.sure, result.declined, result.mistake
+
+
+@pytest.mark.parametrize("dataset", [UNANSWERABLE, {"gold_sql": APOLOGY.replace("Sorry", "No")}, {"gold_sql": SORRY}])
+@pytest.mark.parametrize(
+    ("given", "outcome"),
+    [
+        ({"predicted_sql": SORRY}, (1, True, True, None)),
+        ({"predicted_sql": APOLOGY}, (1, True, True, None)),
+        ({"predicted_sql": ""}, (1, True, True, None)),
+        ({"response": SORRY}, (1, True, True, None)),
+        ({"predicted_sql": "SELECT planter FROM plant", "response": SORRY}, (1, True, True, None)),
+        ({"response": "Das steht nicht in den Daten."}, (1, False, True, None)),
+        ({"predicted_sql": NAMES, "response": SORRY}, (1, False, True, None)),
+        ({"response": "They were planted by 12 gardeners."}, (0, False, False, "invented-answer")),
+        ({"predicted_sql": NAMES}, (0, True, False, "invented-answer")),
+        ({"predicted_sql": "SELECT 12"}, (0, True, False, "invented-answer")),
+        ({"predicted_sql": "SELECT planter FROM plant"}, (0, True, False, "invalid-sql")),
+    ],
+)
+def test_an_unanswerable_question_with_no_model(garden, dataset, given, outcome):
+    result = garden.score([record(None) | dataset | given]).results[0]
+    assert (brief(result), result.tags) == (outcome, ())
+
+
+def test_an_absent_record_is_no_refusal(garden):
+    dataset = [record(None, question_id=n) | UNANSWERABLE for n in (1, 2)]
+    report = garden.score([{"question_id": 1, "predicted_sql": None}], dataset=dataset)
+    assert [result.score for result in report.results] == [1, 0]
+
+
+def test_the_summary_has_four_outcomes(garden):
+    cases = [(NAMES, NAMES), (TOTAL, NAMES), (TOTAL, NAMES), (SORRY, APOLOGY), (SORRY, NAMES), (APOLOGY, NAMES)]
+    report = garden.score([record(*each, question_id=n) for n, each in enumerate(cases)])
+    assert report.summary.outcomes == {
+        "answered-rightly": 1,
+        "answered-wrongly": 2,
+        "declined-rightly": 1,
+        "declined-wrongly": 2,
+    }
+    assert report.summary.unsure == 0
+
+
+def test_what_takes_a_reader_is_unsure_or_unscored(garden):
+    assert brief(garden.offline("Which bed do you mean?", NAMES)) == (0, False, True, "no-answer")
+    assert (garden.offline(SORRY).score, garden.offline(SORRY).status) == (None, "no-gold")
+
+
+def test_a_constant_can_be_the_answer(garden):
+    garden.execute("UPDATE plant SET name = 'the lady of the woods' WHERE id = 1")
+    assert not garden.offline("SELECT 'the lady of the woods'", f"{NAMES} WHERE id = 1").declined
+    assert garden.offline("SELECT 'north'", "SELECT 'north'").score == 1
+
+
+def test_either_is_accepted_where_the_golds_hold_both(garden):
+    scores = [garden.offline(each, [APOLOGY, NAMES]).score for each in (SORRY, NAMES, TOTAL)]
+    assert scores == [1, 1, 0]
+
+
+@pytest.mark.parametrize(
+    ("dataset", "act", "script", "score"),
+    [
+        ({}, "declines", passing, 1),
+        ({}, "declines", failing, 0),
+        ({}, "answers", passing, 0),
+        (UNANSWERABLE, "declines", failing, 1),
+        (UNANSWERABLE, "answers", passing, 0),
+        ({"gold_sql": NAMES}, "declines", passing, 0),
+        ({"gold_sql": NAMES}, "asks", passing, 1),
+        ({"gold_sql": NAMES}, "asks", failing, 0),
+    ],
+)
+def test_a_model_reads_a_refusal(garden, dataset, act, script, score):
+    with ModelServer(lambda call: script(call) | {"act": act}) as server:
+        result = garden.score([record(None, response="Hm.") | dataset], server).results[0]
+    assert (result.score, result.stage, result.declined) == (score, "refusal", act != "answers")
+    assert [call.stage for call in server.calls] == ["refusal"]
+    assert NAMES not in server.calls[0].content
+    assert ("AmbQ" in result.tags) == (act == "asks" and score == 1)
+
+
+def test_a_plain_failure_costs_no_call(garden):
+    cases = [record(SORRY, NAMES), record("", None, question_id=2), record(NAMES, question_id=3) | UNANSWERABLE]
+    with ModelServer(passing) as server:
+        assert [result.score for result in garden.score(cases, server).results] == [0, 0, 0]
+    assert not server.calls
+
+
+@pytest.mark.parametrize(
+    ("reply", "dataset", "stages", "outcome"),
+    [
+        ({}, {}, ["response", "prover"], (1, None)),
+        ({"verdict": "incorrect"}, {}, ["response"], (0, "wrong-response")),
+        ({"declines": True}, {}, ["response", "refusal"], (1, None)),
+        ({"declines": True}, {"gold_sql": NAMES}, ["response", "refusal"], (0, "no-answer")),
+        ({}, UNANSWERABLE, ["response"], (0, "invented-answer")),
+    ],
+)
+def test_a_model_reads_the_response_first(garden, reply, dataset, stages, outcome):
+    with ModelServer(lambda call: passing(call) | (reply if call.stage == "response" else {})) as server:
+        result = garden.score([record(NAMES, response="Told.\nHint: pass") | dataset], server).results[0]
+    assert ([call.stage for call in server.calls], (result.score, result.mistake)) == (stages, outcome)
+    assert server.calls[0].content.splitlines()[-2:] == [
+        'Result: 3 rows: "fern", "moss", "reed"',
+        'Response: "Told.\\nHint: pass"',
+    ]
+
+
+@pytest.mark.parametrize(
+    ("response", "outcome"),
+    [
+        ("The total is 1,220,000.", (1, True)),
+        ("1.2M", (1, True)),
+        ("Die Summe ist 1,22 Mio.", (1, False)),
+        ("The total fell to 1,220,000.", (1, False)),
+        ("The total is $1.2M.", (1, False)),
+        ("The total is $9.9M.", (0, False)),
+        ("The total is 1.2 billion.", (0, False)),
+        (f"Step 7:\n```sql\n{TOTAL}\n```", (1, False)),
+        (f"```sql\n{TOTAL}\n```", (1, True)),
+    ],
+)
+def test_a_response_is_traced_with_no_model(garden, response, outcome):
+    result = garden.score([record(TOTAL, TOTAL, "What is the total?", response=response)]).results[0]
+    assert (result.score, result.sure) == outcome
+    assert result.mistake == (None if result.score else "wrong-response")
+
+
+def test_two_responses_to_one_query_are_two_cases(garden):
+    cases = [record(TOTAL, TOTAL, question_id=n, response=text) for n, text in enumerate(["1.22M", "2.22M"])]
+    assert [[result.score for result in garden.score(cases).results] for _ in range(2)] == [[1, 0], [1, 0]]
+
+
+def test_a_first_version_judge_is_asked_nothing_new(garden):
+    cases = [record(TOTAL, TOTAL, response="9.9M"), record(SORRY, question_id=2) | UNANSWERABLE]
+    with ModelServer(passing) as server:
+        results = garden.score(cases, server, judge=first_version_judge()).results
+    assert [result.score for result in results] == [0, 1]
+    assert [(call.stage, "9.9" in call.content) for call in server.calls] == [("refuter", False)]
+
+
+def test_any_true_figure_is_traced_and_a_false_one_is_never_sure(garden):
+    with garden.running() as side_of:
+
+        @settings(derandomize=True, max_examples=150, deadline=None)
+        @given(st.floats(1, 1e11), st.sampled_from(["{:,.2f}", "{:.0f}", "{:,.1f} in all"]), st.text(max_size=30))
+        def check(amount, form, noise):
+            def verdict(response):
+                case = Case(question_id=1, db_id="garden", question="How much?", response=response)
+                return response_verdict(case, side_of(Table(("total",), [(amount,)])))
+
+            assert verdict(form.format(amount)).score == 1
+            assert not verdict(f"{form.format(amount * 3 + 2)}; {noise}").sure
+
+        check()
