@@ -37,7 +37,7 @@ def test_with_no_gold_the_prover_decides_alone(garden):
 def test_any_of_several_golds_may_match(garden):
     result, shown = garden.judged(NAMES, [TALL, "SELECT broken", f"{NAMES} ORDER BY 1"])
     assert (result.ex, result.tags, list(shown)) == (1, ("GoldX",), ["refuter"])
-    assert "Gold 1: SELECT name FROM plant ORDER BY 1\n" in shown["refuter"]
+    assert "Gold: SELECT name FROM plant ORDER BY 1\n" in shown["refuter"]
 
 
 def test_tables_and_context_reach_the_judge(garden):

@@ -33,7 +33,7 @@ def test_a_qualified_table_is_shown_among_many(tmp_path, fillers):
     prover, refuter = (call.content for call in server.calls)
     assert "sales.orders(id integer, status varchar, net decimal, day date) -- One row for each checkout" in prover
     assert "- sales.orders.net: In euros, before tax" in prover
-    assert "'Paid'" in line(prover, "Prediction fact")
+    assert '"Paid" is nowhere' in line(prover, "Prediction fact")
     assert "View sales.paid" not in prover
     assert "status = 'paid'" in line(refuter, "View sales.paid")
     assert len(prover) < 2500
