@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TextIO
 
 from rose.engines.driver import Address, LazyLibrary, ServerFault
 from rose.engines.duckdb import SETTINGS, quoted
-from rose.phrases import listed, shorten, shown
+from rose.phrases import counted, listed, shorten, shown
 
 if TYPE_CHECKING:
     import duckdb
@@ -22,7 +22,8 @@ else:
 
 _DELIMITERS, _SAMPLE_ROWS = ",;\t|", 2000
 _COMMA_FRACTION = re.compile(r"-?\d+,(\d+)")
-_NUMERAL = r"^\W*\d[\d\s\pZ.,'']*\pS?%?\)?\s*$|^\W*\d+[-/.]\d+[-/.]\d+"  # a number or a date, however it is dressed
+# A number or a date, however it is dressed. This goes into a string of SQL.
+_NUMERAL = r"^\W*\d[\d\s\pZ.,'']*\pS?%?\)?\s*$|^\W*\d+[-/. ](\d+|\pL{3})[-/. ]\d+"
 _CODE = r"^[0+]\d+$"
 
 
@@ -97,9 +98,6 @@ class TableLoader:
                 return []
             return [f"{self._named(files[0])}: {doubt}" for doubt in self._copy(quoted(name), source, files)]
         except duckdb.Error as error:
-            for file in files:
-                if not is_parquet(file):
-                    _check_rows(file)
             blamed = next((file for file in files if str(file) in str(error)), files[0])
             problem = _first_line(error).replace(str(blamed), blamed.name)
             raise _Unreadable(blamed, f"cannot be read ({shorten(problem, 300)})") from None
@@ -113,7 +111,13 @@ class TableLoader:
         options = f"delim = '{shape.delimiter}', skip = {shape.titles}, decimal_separator = '{shape.decimal_mark}'"
         options += ", header = true, quote = '\"', escape = '\"', comment = '', sample_size = -1"
         run = self._connection.execute
-        run(f"CREATE TABLE {table} AS FROM read_csv({source}, {options})")
+        try:
+            run(f"CREATE TABLE {table} AS FROM read_csv({source}, {options})")
+        except (duckdb.InvalidInputException, duckdb.ConversionException):
+            for file in files:
+                _check_rows(file)
+            options += ", strict_mode = false"  # the rows are sound, but their line ends may be mixed
+            run(f"CREATE TABLE {table} AS FROM read_csv({source}, {options})")
         types = {name: kind for name, kind, *_ in run(f"DESCRIBE {table}").fetchall()}
         # Spreadsheets save the empty rows and columns round a table.
         if len(shape.header) > 1:
@@ -127,6 +131,8 @@ class TableLoader:
                 raise _Unreadable(files[0], f"has no name for column {number + 1}. Start it with a full header")
         if numbers := [title for title in shape.header if re.fullmatch(r"[-\d.,: ]*\d", title)]:
             yield f"the first row is taken as the header, though it holds {listed(numbers, 3)}."
+        if shape.header[1:] and all(title.startswith(" ") for title in shape.header[1:]):
+            yield "a space follows each delimiter, and is read as part of the text."
         for name, kind in types.items():
             if kind == "VARCHAR":
                 yield from self._doubt_about_text(table, name)
@@ -134,7 +140,7 @@ class TableLoader:
             formats = self._row(
                 f"SELECT DateFormat, TimestampFormat FROM sniff_csv({_paths(files[:1])[1:-1]}, {options})"
             )
-            if guessed := [form for form in formats if form and not form.startswith("%Y-%m-%d")]:
+            if guessed := [form for form in formats if form and not form.startswith("%Y")]:
                 yield f"dates are read as {listed(guessed)}. If that is wrong, write them as 2025-06-30."
 
     def _doubt_about_text(self, table: str, name: str) -> Iterator[str]:
@@ -178,7 +184,7 @@ def _first_line(error: Exception) -> str:
     return str(error).partition("\n")[0]
 
 
-def _rows(path: Path, delimiter: str) -> Iterator[tuple[int, list[str]]]:
+def _rows(path: Path, delimiter: str, *, strict: bool = False) -> Iterator[tuple[int, list[str]]]:
     """Each row with its last line."""
     csv.field_size_limit(1 << 30)
     try:
@@ -186,11 +192,13 @@ def _rows(path: Path, delimiter: str) -> Iterator[tuple[int, list[str]]]:
             path, "rt", encoding="utf-8-sig", newline=""
         )
         with file:
-            reader = csv.reader(file, delimiter=delimiter)
+            reader = csv.reader(file, delimiter=delimiter, strict=strict)
             yield from ((reader.line_num, row) for row in reader)
     except UnicodeDecodeError:
         raise _Unreadable(path, "is not UTF-8. Save it as CSV UTF-8") from None
-    except (OSError, EOFError, zlib.error, csv.Error) as error:
+    except csv.Error:
+        raise _Unreadable(path, f"has quotes that do not pair up, by line {reader.line_num}") from None
+    except (OSError, EOFError, zlib.error) as error:
         raise _Unreadable(path, f"cannot be read ({getattr(error, 'strerror', None) or error})") from None
 
 
@@ -220,7 +228,7 @@ def _shape_of(path: Path) -> _Shape:
 def _check_rows(path: Path) -> None:
     """DuckDB says only that it could not make a file out, so this finds the line."""
     shape = _shape_of(path)
-    for line, row in islice(_rows(path, shape.delimiter), shape.titles, None):
+    for line, row in islice(_rows(path, shape.delimiter, strict=True), shape.titles, None):
         if row and len(row) != len(shape.header):
-            problem = f"has {len(row)} cells in line {line}, and {len(shape.header)} in its header"
+            problem = f"has {counted(len(row), 'cell')} in line {line}, and {len(shape.header)} in its header"
             raise _Unreadable(path, f"{problem}. Mend that row, and put text that holds a delimiter in double quotes")

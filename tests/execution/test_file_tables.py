@@ -188,6 +188,7 @@ def test_no_query_writes_to_a_file_that_it_may_read(data, pool):
     "text",
     [
         "\ufeffid,item,price\r\n1,fern,2.5\r\n2,moss,4",
+        "id,item,price\r\n1,fern,2.5\n2,moss,4\r\n",
         "id;item;price\n1;fern;2,5\n2;moss;4\n",
         "sep=;\nid;item;price\n1;fern;2.5\n2;moss;4\n",
         'Orders of May,,,\n,,,\nid,item,price,\n1,"fern",2.5,\n,,,\n2,moss,4,\n,,,\n\n',
@@ -247,6 +248,7 @@ def test_a_doubtful_reading_is_told(data, pool, text, warning):
         ("bad.csv", b"id,name\n" + b"1,x\n" * 30_000 + b"1,M\xfcller\n", "bad.csv is not UTF-8"),
         ("bad.csv", ORDERS.encode("utf-16"), "bad.csv is not UTF-8"),
         ("bad.csv", b"id,name\n1,a\n2,b,c\n3,d\n", "bad.csv has 3 cells in line 3"),
+        ("bad.csv", b'id,name\n1,"a\n2,b\n', "bad.csv has quotes that do not pair up"),
         ("bad.csv", b"", "bad.csv is empty"),
         ("bad.csv.gz", ORDERS.encode(), "bad.csv.gz cannot be read"),
         ("bad.parquet", b"version https://git-lfs\n", "bad.parquet cannot be read"),
@@ -254,7 +256,7 @@ def test_a_doubtful_reading_is_told(data, pool, text, warning):
         ("items/_delta_log/0.json", b"{}", "items is a Delta or Iceberg table"),
         ("Orders.parquet", b"x", "Orders.parquet and orders.csv would both be the table"),
     ],
-    ids=range(10),
+    ids=range(11),
 )
 def test_a_file_that_cannot_be_read_is_named(data, pool, name, content, message):
     put(data, "orders.csv", "items/part-0.parquet")
