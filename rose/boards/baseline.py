@@ -25,7 +25,7 @@ _ADVICE = {
     "dataset": "Add --common to compare the questions that both have unchanged, or --databases to score the baseline's "
     "predictions against today's golds.",
     "rulings": "Score the baseline with these --rulings, or add --common to leave out questions whose rulings changed.",
-    "now": "Give both the same --now.",
+    "now": "Give both the same --now, or add --databases to score the baseline's predictions under the run's clock.",
 }
 _UNSEEN = f"A server's rows may have changed between the two runs, which their signatures cannot show. {_RESCORE}"
 _ASKED = ("db_id", "question", "evidence", "dialogue", "documents", "setup_sql", "writes", "now")
@@ -147,7 +147,7 @@ def compare(run: Saved, baseline: Saved, *, common: bool = False) -> Comparison:
         signatures = [run["signature"], baseline["signature"]]
         # Each of these verdicts rests on the rows of its own day, which are part of the dataset.
         recorded = all(map(is_recorded, signatures))
-        free = ["dataset", "rulings"] * common + ["dataset", "databases"] * recorded
+        free = ["dataset", "rulings"] * common + ["dataset", "databases", "now"] * recorded
         differing = differences(*signatures)
         shared_signature(
             signatures, but_for=free, advice={} if recorded else dict.fromkeys(differing, _RESCORE) | _ADVICE

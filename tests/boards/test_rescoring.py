@@ -193,3 +193,26 @@ def test_a_whole_report_serves_as_a_baseline(team, garden):
     garden.execute(NEW_ROW)
     team.run(cases(LUCKY))
     assert team.compare().code == 1
+
+
+def test_the_baseline_is_judged_with_the_runs_glossary(team, garden):
+    (glossary := garden.folder / "terms.md").write_text("- Tall: over fifty centimetres.\n")
+    with ModelServer(passing) as server:
+        team.baseline(cases(TALL), *model_flags(server))
+        team.run(cases(LUCKY), *model_flags(server), "--glossary", glossary)
+        asked, refused = len(server.calls), team.compare("--base-url", server.url)
+        assert (refused.code, "the same --glossary" in refused.err, len(server.calls)) == (2, True, asked)
+        assert team.compare("--base-url", server.url, "--glossary", glossary).code == 0
+    assert ["over fifty centimetres" in call.content for call in server.calls[asked:]] == [True]
+
+
+def test_an_old_response_is_not_set_against_todays_rows(team, garden):
+    with ModelServer(passing) as server:
+        team.baseline([each | {"response": "Only the reed."} for each in cases(TALL)], *model_flags(server))
+        garden.execute(NEW_ROW)
+        team.run([each | {"response": "Reed and oak."} for each in cases(ALSO_TALL)], *model_flags(server))
+        asked = len(server.calls)
+        assert team.compare("--base-url", server.url).code == 0
+    assert server.calls[asked:] and not any(
+        "Reed and oak" in c.content or "Only the" in c.content for c in server.calls[asked:]
+    )
