@@ -6,8 +6,8 @@ from itertools import product
 from rose.analysis.alignment import Alignment, Shown, align
 from rose.analysis.checks.facts import Fact
 from rose.analysis.embedding import embedded
-from rose.analysis.logic import Output, reading_of
-from rose.analysis.naming import id_against_name
+from rose.analysis.logic import reading_of
+from rose.analysis.naming import Renamed, id_against_name, may_name_alike
 from rose.analysis.presentation import shown
 from rose.analysis.side import Side
 from rose.analysis.ties import tie_at_limit
@@ -17,7 +17,7 @@ from rose.analysis.ties import tie_at_limit
 class Answers:
     alignment: Alignment  # with every tied row kept, if there is a tie
     tie: Fact | None = None
-    renamed: tuple[list[Output], list[Output]] | None = None  # the prediction's columns, and the gold's
+    renamed: Renamed | None = None
     ties_sought: bool = False
 
 
@@ -30,6 +30,8 @@ def compare_answers(prediction: Side, gold: Side) -> Answers:
         return tied
     if not (renamed := id_against_name(prediction, gold)) and not alignment.swapped and not alignment.only_repeats:
         alignment = embedded(prediction, gold) or alignment
+    if (why := gold.database.unprobed) and may_name_alike(prediction, gold):
+        alignment = replace(alignment, skipped=f"the ids were not matched with the names, as {why}")
     return Answers(alignment, renamed=renamed, ties_sought=sought)
 
 

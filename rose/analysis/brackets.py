@@ -17,6 +17,14 @@ def missing_brackets(side: Side) -> Fact | None:
     return None
 
 
+def brackets_skipped(side: Side) -> dict[str, str]:
+    """As `Checked.skipped`, if the query has such an OR and no probe may tell whether that matters."""
+    subject = side.subject
+    if subject and subject.unprobed and any(map(_bracketed, subject.query.find_all(exp.Or))):
+        return {"missing-brackets": subject.unprobed}
+    return {}
+
+
 def _bracketed(either: exp.Or) -> exp.Expr | None:
     if isinstance(either.this, exp.Or) or isinstance(either.parent, exp.Or):
         return None

@@ -12,10 +12,24 @@ from rose.analysis.side import Side
 from rose.sql.schema import fold
 
 _MOST_ROWS = 20_000  # the proof runs one of the queries again
+Renamed = tuple[list[Output], list[Output]]  # the prediction's columns, and the gold's
 
 
-def id_against_name(prediction: Side, gold: Side) -> tuple[list[Output], list[Output]] | None:
+def id_against_name(prediction: Side, gold: Side) -> Renamed | None:
     """The columns that only the prediction shows and those that only the gold does, if they name the same rows."""
+    if not (suspects := may_name_alike(prediction, gold)):
+        return None
+    own, other = suspects
+    if (wider := _showing_too(prediction, other)) and align(wider, shown(gold)).same:
+        return suspects
+    if (wider := _showing_too(gold, own)) and align(wider, shown(prediction)).same:
+        shared = len(prediction.table.columns) - len(own) >= len(gold.table.columns) - len(other)
+        return suspects if shared else None
+    return None
+
+
+def may_name_alike(prediction: Side, gold: Side) -> Renamed | None:
+    """Those columns, if one query's are a key and the other's are names for it. Only a probe can tell the rest."""
     ours, theirs = reading_of(prediction), reading_of(gold)
     if not ours or not theirs or not 0 < len(prediction.table.rows) == len(gold.table.rows) <= _MOST_ROWS:
         return None
@@ -23,10 +37,7 @@ def id_against_name(prediction: Side, gold: Side) -> tuple[list[Output], list[Ou
     for names, keys in ((own, other), (other, own)):
         key = keys[0].value.plain if len(keys) == 1 else None
         if key and key.key and names and all(_is_name_for(name, key) for name in names):
-            if (wider := _showing_too(prediction, other)) and align(wider, shown(gold)).same:
-                return own, other
-            if (wider := _showing_too(gold, own)) and align(wider, shown(prediction)).same:
-                return (own, other) if len(ours.outputs) - len(own) >= len(theirs.outputs) - len(other) else None
+            return own, other
     return None
 
 

@@ -47,13 +47,14 @@ def _name(named: object) -> str:
 
 def links_used(sql: str, schema: Schema | None, dialect: Dialect = SQLITE) -> Links | None:
     """Returns None if the SQL cannot be parsed or, with no schema, does not say which table a column is from."""
-    if (tree := Query(sql, dialect).tree) is None:
+    query = Query(sql, dialect)
+    if (tree := query.tree) is None:
         return None
     tree = tree.copy()
     for identifier in tree.find_all(exp.Identifier):
         identifier.set("this", identifier.name.lower())
-    relations = schema.relations.values() if schema else ()
-    known = {each.name.lower(): {column.name.lower(): "text" for column in each.columns} for each in relations}
+    relations = schema.find(query.paths(query.find_all(exp.Table))) if schema else ()
+    known = {each.parts[-1].lower(): {column.name.lower(): "text" for column in each.columns} for each in relations}
     try:
         scopes = traverse_scope(qualify(tree, dialect.grammar, schema={**known}, validate_qualify_columns=False))
     except (SqlglotError, RecursionError):
@@ -66,7 +67,7 @@ def links_used(sql: str, schema: Schema | None, dialect: Dialect = SQLITE) -> Li
                 continue  # a subquery's, which has its own turn
             if table := _table_of(column, scope):
                 columns.add(f"{table}.{column.name}")
-            elif not known and not column.table:
+            elif not schema and not column.table:
                 sources = [scope.sources.get(name) for name, _ in scope.references]
                 if len(sources) != 1:
                     return None

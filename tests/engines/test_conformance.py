@@ -6,7 +6,7 @@ import pytest
 
 from support.conformance import *  # noqa: F403
 from support.conformance import SCRIPT, SHED, TOOLS, Engine
-from support.engines import MariadbServer, MysqlServer, postgres_roles
+from support.engines import MariadbServer, MysqlServer, postgres_roles, write_and_count
 from support.scenes import Scene
 
 COMMENTS = "COMMENT ON COLUMN plant.price IS 'in euros, with tax'; COMMENT ON TABLE plant IS 'What grows here'"
@@ -57,7 +57,7 @@ def postgres_engine(folder, request):
             "postgresql",
             reader,
             busy=lambda: admin.execute(busy).fetchall(),
-            change=lambda sql: admin.execute(f"{sql}; SELECT pg_stat_force_next_flush()").connection.execute("SELECT"),
+            change=lambda sql: write_and_count(admin, sql),
             privileged=owner,
             typed="""'{"b": 1.0, "a": [2]}'::jsonb, ARRAY[1.50, 2], TIMESTAMPTZ '2021-03-10 02:00+02'""",
             lifting="set_config('statement_timeout', '0', false),",

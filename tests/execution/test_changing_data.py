@@ -29,6 +29,7 @@ from rose.execution.sqlite_logs import find_damage
 from rose.runs.processes import WORTH_PROCESSES, Processes
 from rose.store.store import Store
 from rose.store.tables import findings, results
+from support.engines import write_and_count
 from support.model_server import ModelServer
 from support.scenes import COMMAND, PLANTS, counting, passing, record
 from support.servers import program, wait_until
@@ -301,10 +302,10 @@ def test_a_reader_is_no_change(garden):
 
 def test_a_server_whose_rows_change_is_scored_with_a_warning(postgres):
     with psycopg.connect(url := postgres.new_database(), autocommit=True) as connection:
-        connection.execute(PLANTS)
+        write_and_count(connection, PLANTS)
 
         def meddling(call):
-            connection.execute("UPDATE plant SET height = height + 1")
+            write_and_count(connection, "UPDATE plant SET height = height + 1")
             return passing(call)
 
         for script, warned in ((passing, False), (meddling, True)):

@@ -26,8 +26,14 @@ def postgres_roles(postgres, script):
         )
         admin.execute(f"CREATE DATABASE {name} OWNER {name}_owner")
     with psycopg.connect(postgres.url(name, f"{name}_owner"), autocommit=True) as owner:
-        owner.execute(script)
+        write_and_count(owner, script)
     return postgres.url(name, f"{name}_reader"), postgres.url(name, f"{name}_owner")
+
+
+def write_and_count(connection, sql):
+    """PostgreSQL may otherwise wait some seconds before it adds a write to its statistics."""
+    connection.execute(sql)
+    connection.execute("SELECT pg_stat_force_next_flush()")
 
 
 class MariadbServer:

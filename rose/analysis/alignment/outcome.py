@@ -88,7 +88,7 @@ class Alignment:
     only_repeats: bool = False  # the same set of rows, some of them more or less often
     only_zero_rows_missing: bool = False  # the prediction lacks only rows whose measures are all 0 or NULL
     weak: str | None = None  # why the match may be luck
-    skipped: str | None = None  # what was not tried, because of the results' size
+    skipped: str | None = None  # what was not tried, as for the results' size
     first_difference: str = ""  # empty if the results are the same
 
     @property

@@ -7,7 +7,7 @@ from dataclasses import replace
 from datetime import datetime, timedelta
 from decimal import Decimal
 
-from rose.analysis.logic.parts import PERIODS, Condition, Constant, Operator, Value
+from rose.analysis.logic.parts import PERIODS, Condition, Constant, Operator, Unknown, Value
 from rose.phrases import shorten
 
 OPPOSITE: dict[str, Operator] = {">": "<=", ">=": "<", "<": ">=", "<=": ">"}
@@ -45,6 +45,8 @@ def show(constant: Constant) -> str:
         return constant.isoformat(" ").removesuffix(" 00:00:00")
     if isinstance(constant, float):
         return f"{constant:.12g}"
+    if isinstance(constant, Unknown):
+        return shorten(constant, 60)
     return repr(shorten(constant.spelling if isinstance(constant, _Text) else constant, 40))
 
 

@@ -16,6 +16,7 @@ from rose.analysis.logic.parts import (
     Output,
     Ranking,
     Reading,
+    Unknown,
     Value,
     combined,
     listed,
@@ -203,6 +204,10 @@ class _Comparison:
         added = self._only_in(self._ours.conditions, self._theirs.conditions)
         dropped = self._only_in(self._theirs.conditions, self._ours.conditions)
         added = [condition for condition in added if not _only_drops_null(condition)]
+        if unknown := self._unknown(added, dropped):
+            subject = min(str(each.subject) for each in unknown)
+            yield Departure("other-test", f"only the database could tell whether the queries' tests of {subject} agree")
+            added, dropped = ([each for each in own if each not in unknown] for own in (added, dropped))
         unpaired = list(added)
         for theirs in dropped:
             if _only_drops_null(theirs) and self._ignores_null(theirs.subject):
@@ -240,6 +245,16 @@ class _Comparison:
             for theirs in self._apart(self._theirs.choices, self._ours.choices)[:1]:
                 if theirs.operator in OPPOSITE:
                     yield Departure("other-choice", f"only the gold's CASE tests {theirs.text}")
+
+    def _unknown(self, added: list[Condition], dropped: list[Condition]) -> set[Condition]:
+        """The tests of a column by both queries, if one is against an unknown value. They may well be the same."""
+        return {
+            condition
+            for ours, theirs in product(added, dropped)
+            if self._fields(ours.subject.fields) == self._fields(theirs.subject.fields)
+            and any(isinstance(each, Unknown) for each in ours.written | theirs.written)
+            for condition in (ours, theirs)
+        }
 
     def _ignores_null(self, subject: Value) -> bool:
         """Whether the prediction passes over NULL in this column anyway, by measuring, ranking or comparing it."""

@@ -8,6 +8,14 @@ from typing import Literal, TypeAlias
 from sqlglot import exp
 
 Constant: TypeAlias = str | float | datetime  # text is in lower case
+
+
+class Unknown(str):
+    """A constant that no probe has worked out, such as "30 days ago". It is its SQL, and so equals only that."""
+
+    __slots__ = ()
+
+
 Operator: TypeAlias = Literal["in", "starts", "ends", "contains", "like", ">", ">=", "<", "<=", "null", "has", "other"]
 PERIODS = frozenset({"year", "quarter", "month", "week", "day"})  # as functions, they cut a time down to its period
 

@@ -22,6 +22,7 @@ from rose.analysis.logic.parts import (
     Output,
     Ranking,
     Reading,
+    Unknown,
     Value,
     combined,
 )
@@ -287,7 +288,9 @@ class _Reader:
         sql = self._subject.sql(exp.select(node.copy()))
         if sql not in self._evaluated:
             table = self._subject.probe(sql) if len(self._evaluated) < _MOST_EVALUATIONS else None
-            self._evaluated[sql] = constant_of(table.rows[0][0] if table and table.rows else sql)
+            self._evaluated[sql] = (
+                constant_of(table.rows[0][0]) if table and table.rows else Unknown(self._subject.sql(node))
+            )
         return self._evaluated[sql]
 
     # Values

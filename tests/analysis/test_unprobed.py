@@ -1,0 +1,30 @@
+"""Where no probe may run, the offline judge does not pass off a guess as knowledge."""
+
+import duckdb
+import pytest
+
+import rose
+from support.scenes import record
+
+SCRIPT = """
+CREATE TABLE plant(id INTEGER PRIMARY KEY, name TEXT, height INTEGER, sown DATE);
+INSERT INTO plant VALUES (1, 'fern', 40, '2021-03-10'), (2, 'moss', 2, '2020-01-05'), (3, 'reed', 40, '2021-03-19');
+"""
+SINCE = "SELECT name FROM plant WHERE sown >= current_date - "
+
+
+@pytest.mark.parametrize(
+    ("predicted", "gold", "without"),
+    [
+        (f"{SINCE} 14", f"{SINCE} INTERVAL 2 WEEK", 1),
+        ("SELECT name FROM plant WHERE height > 9", "SELECT id FROM plant WHERE height > 9", 0),
+        (*(f"SELECT name FROM plant ORDER BY height DESC, id {way} LIMIT 1" for way in ("ASC", "DESC")), 0),
+    ],
+    ids=["a date to work out", "names for ids", "a tie"],
+)
+def test_what_passes_by_a_probe_is_unsure_without_one(tmp_path, predicted, gold, without):
+    with duckdb.connect(tmp_path / "garden.duckdb") as connection:
+        connection.execute(SCRIPT)
+    url, cases = f"duckdb:///{tmp_path}/garden.duckdb", [record(predicted, gold)]
+    probed, unprobed = (rose.score(cases, url + option, now="2021-03-20").results[0] for option in ("", "?probes=off"))
+    assert (probed.score, unprobed.score, unprobed.sure) == (1, without, False)
