@@ -14,7 +14,7 @@ from rose.judging.offline.pair import Ground, Pair
 from rose.judging.offline.reasoning import MISTAKES, in_order, logic_grounds
 from rose.judging.verdict import GOLD_WRONG, CellChange, Difference, Mistake, Verdict
 
-VERSION = 5  # in the judge's fingerprint: any change to what it decides or says needs a new one
+VERSION = 6  # in the judge's fingerprint: any change to what it decides or says needs a new one
 
 
 class Assessment(NamedTuple):

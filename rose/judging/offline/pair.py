@@ -14,6 +14,7 @@ from rose.analysis.question import Wording, stems, wording_of
 from rose.analysis.side import Side
 from rose.cases import Case
 from rose.judging.verdict import Mistake
+from rose.sql.query import spelt
 
 
 @dataclass(frozen=True, slots=True)
@@ -83,9 +84,12 @@ class Pair:
             names = {subject.names_of(each) for each in sources if each and str(each) in map(str, departure.fields)}
             if len(names) == len(departure.fields):
                 table, columns = min(names)[0], ", ".join(sorted(column for _, column in names))
-                repeated = f"GROUP BY {columns} HAVING count(*) > 1"
-                test = f"WHERE {columns} IS NULL" if departure.kind == "lookup" else repeated
-                found = subject.probe(f"SELECT 1 FROM {table} {test} LIMIT 1")
+                repeated = "GROUP BY {columns} HAVING count(*) > 1"
+                test = "WHERE {columns} IS NULL" if departure.kind == "lookup" else repeated
+                sql = spelt(
+                    f"SELECT 1 FROM {{table}} {test} LIMIT 1", subject.query.dialect, table=table, columns=columns
+                )
+                found = subject.probe(sql)
                 return found is None or bool(found.rows)
         return False
 

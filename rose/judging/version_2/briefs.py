@@ -21,7 +21,7 @@ from rose.sql.schema import fold
 
 _MOST_GOLDS, _MOST_FACTS, _MOST_TITLES, _MOST_DIFFERENCES = 4, 3, 40, 3
 _TITLE_CHARACTERS, _GLOSSARY_CHARACTERS, _TOLD_CHARACTERS = 60, 2000, 12_000
-_SPARE_CHARACTERS = {"prover": 700, "refuter": 250, "refusal": 8000}  # for the tables that no query reads
+_SPARE = {"prover": (700, 3), "refuter": (200, 1), "refusal": (8000, 40)}  # characters for tables, and column notes
 _RESPONSE_ROWS, _RESPONSE_CHARACTERS = 60, 4000
 _DAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")  # strftime follows the locale
 
@@ -81,7 +81,7 @@ class _Writer:
         database, case = self._prediction.database, self._case
         yield f"Schema ({database.dialect.name}):"
         asked = f"{case.question} {case.evidence}"
-        yield from show_tables(database, sides, asked, spare_characters=_SPARE_CHARACTERS[stage])
+        yield from show_tables(database, sides, asked, *_SPARE[stage])
         yield from self._question(sides)
 
     def _question(self, sides: Sequence[Side]) -> Iterator[str]:

@@ -12,12 +12,15 @@ from rose.sql.canonical import quote
 from rose.sql.schema import Column, Relation, Schema, fold
 
 _LARGE_SCHEMA, _MOST_FETCHED = 30, 12  # tables
-_MOST_COLUMNS, _MOST_NOTES, _SPARE_NOTES = 80, 14, 3
+_MOST_COLUMNS, _MOST_NOTES = 80, 14
 _COMMENT_CHARACTERS, _NOTE_CHARACTERS, _VIEW_CHARACTERS, _NAME_LIST_CHARACTERS = 400, 160, 1500, 300
 _SHORT_TYPES = {"character varying": "varchar", " without time zone": "", " with time zone": "tz", " precision": ""}
 
 
-def show_tables(database: Database, sides: Sequence[Side], asked: str, *, spare_characters: int) -> list[str]:
+def show_tables(
+    database: Database, sides: Sequence[Side], asked: str, spare_characters: int, spare_notes: int
+) -> list[str]:
+    """What is spare goes to tables and columns that no query names."""
     schema, asked_words = database.schema, words(asked)
     named = {fold(token.name) for side in sides if side.query for token in side.query.tokens}
     used = list({table.name: table for side in sides for table in side.tables}.values())
@@ -35,7 +38,7 @@ def show_tables(database: Database, sides: Sequence[Side], asked: str, *, spare_
             left_out.append(name)
     if left_out:
         lines.append(shorten(f"Other tables ({len(left_out):,}): {', '.join(left_out[:999])}", name_characters))
-    lines += _column_notes(shown, used, named, asked_words)
+    lines += _column_notes(shown, used, named, asked_words, spare_notes)
     lines = [line.replace("`", database.dialect.quote_mark) for line in lines]
     lines += [f"View {each.name}: {_brief(each.definition, _VIEW_CHARACTERS)}" for each in used if each.definition]
     return list(map(one_line, lines))
@@ -88,7 +91,9 @@ def _short_typed(column: Column) -> Column:
     return replace(column, type=shorten(kind.replace("(", "<").replace(")", ">"), _NOTE_CHARACTERS))
 
 
-def _column_notes(shown: list[Relation], used: list[Relation], named: set[str], asked: Set[str]) -> list[str]:
+def _column_notes(
+    shown: list[Relation], used: list[Relation], named: set[str], asked: Set[str], spare: int
+) -> list[str]:
     """Descriptions of the columns that the queries name, then of those that the question seems to, then of others."""
     ranked = []
     for table in shown:
@@ -101,7 +106,7 @@ def _column_notes(shown: list[Relation], used: list[Relation], named: set[str], 
                 note = f"- {table.name}.{column.name}: {_brief(column.description, _NOTE_CHARACTERS)}"
                 ranked.append((is_used and fold(column.name) in named, overlap, note))
     ranked.sort(key=lambda entry: entry[:2], reverse=True)
-    most = min(_MOST_NOTES, sum(in_query for in_query, _, _ in ranked) + _SPARE_NOTES) if used else 3 * _MOST_NOTES
+    most = min(_MOST_NOTES, sum(in_query for in_query, _, _ in ranked)) + spare
     return [note for _, _, note in ranked[:most]]
 
 
