@@ -2,10 +2,9 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
 
 from rose.boards.baseline import Change, Comparison, Rescored, Saved, by_occurrence, is_recorded, reading_reports
-from rose.cases import Case, question_digest
+from rose.cases import Case, QuestionId, question_digest
 from rose.errors import InputError
 from rose.execution.database import DatabaseUnavailable
 from rose.formats.fields import case_from_record
@@ -23,7 +22,6 @@ from rose.runs.summary import mean_percent
 _LIMITS = {"timeout": "timeout_seconds", "memory": "memory_mib", "sql": "sql_bytes", "rows": "result_rows"}
 _DATA = {"databases", "engine"}
 _BY_CASE = {"dataset", "rulings"}  # parts of a signature that each result also has for itself
-_FAILED = "prediction-error"
 
 
 @dataclass(frozen=True)
@@ -37,11 +35,14 @@ class _Pair:
         """Without its response, which spoke of the rows of its own day."""
         return Submitted(self.old.get("predicted_sql")).to(self.case)
 
-    @property
-    def is_unchanged(self) -> bool:
-        """Whether the run's verdict is also that of the baseline's SQL."""
-        same_sql = self.case.prediction is not None and self.old_case.prediction == self.case.prediction
-        return same_sql and (self.case.response is None or self.new["score"] == 1)
+    def known_before(self, same_signature: bool) -> Saved | None:
+        """The result that the baseline's prediction would get today, if a report already holds it."""
+        same_sql = self.old_case.prediction == self.case.prediction
+        is_about_sql = self.case.response is None or self.new["score"] == 1
+        if same_sql and is_about_sql and self.can_be_judged:
+            return self.new
+        same_case = all(self.old.get(name) == self.new.get(name) for name in ("question_digest", "rulings_digest"))
+        return self.old if same_signature and same_case and self.old["score"] is not None else None
 
     @property
     def can_be_judged(self) -> bool:
@@ -83,40 +84,36 @@ class Rescoring:
 
     async def compare(self, run: Run) -> tuple[Comparison, Report]:
         """The report is of the predictions that had to be scored, which are those whose verdict is not yet known."""
-        signature = run.plan.signature([])
-        moved = differences(signature, self._run["signature"]).keys() - _BY_CASE
+        moved = differences(run.plan.signature([]), self._run["signature"]).keys() - _BY_CASE
         self._check(run, moved - _DATA)
-        same_settings = not differences(self._run["signature"], self._baseline["signature"]).keys() - _BY_CASE
-
-        def same_data(pair: _Pair) -> bool:
-            database = run.databases[pair.case.db_id]
-            return not (moved or isinstance(database, DatabaseUnavailable) or database.live)
-
-        def old_stands(pair: _Pair) -> bool:
-            same_case = all(pair.old.get(name) == pair.new.get(name) for name in ("question_digest", "rulings_digest"))
-            return same_settings and same_data(pair) and same_case and pair.old["score"] is not None
-
-        old = [n for n, p in enumerate(self._pairs) if p.can_be_judged and not p.is_unchanged and not old_stands(p)]
-        # Where the rows may have changed since the run, its prediction is scored again too, so both see the same ones.
-        new = [n for n in old if self._pairs[n].case.prediction is not None and not same_data(self._pairs[n])]
-        cases = [self._pairs[n].old_case for n in old] + [self._pairs[n].case for n in new]
-        report = await run.score_and_report(cases) if cases else run.report([], [])
-        results = [result.to_dict() for result in report.results]
-        olds, news = dict(zip(old, results, strict=False)), dict(zip(new, results[len(old) :], strict=True))
+        # A server's signature may miss a change of its rows.
+        databases = {} if moved else run.databases
+        steady = {name for name, each in databases.items() if not (isinstance(each, DatabaseUnavailable) or each.live)}
+        alike = not differences(self._run["signature"], self._baseline["signature"]).keys() - _BY_CASE
+        known = [pair.known_before(alike and pair.case.db_id in steady) for pair in self._pairs]
+        wanted: dict[tuple[str, int], Case] = {}
+        for n, pair in enumerate(self._pairs):
+            if known[n] is None and pair.can_be_judged:
+                wanted["old", n] = pair.old_case
+                if pair.case.db_id not in steady and pair.case.prediction is not None:  # both must see the same rows
+                    wanted["new", n] = pair.case
+        report = await run.score_and_report(list(wanted.values())) if wanted else run.report([], [])
+        scored = {key: result.to_dict() for key, result in zip(wanted, report.results, strict=True)}
         changes, kept = [], []
         for n, pair in enumerate(self._pairs):
-            after = _unless_unrunnable(news.get(n, pair.new), pair.new)
-            before = olds.get(n, pair.new if pair.is_unchanged else pair.old)
-            # SQL that a change of the schema broke says nothing against the system that wrote it. As a 0, it would
-            # hide a regression.
-            stale = before.get("status") == _FAILED != pair.old.get("status") and pair.old["score"] is not None
-            if stale or not (pair.can_be_judged or pair.is_unchanged or old_stands(pair)):
+            before, after = known[n] or scored.get(("old", n)), scored.get(("new", n), pair.new)
+            # SQL that a change of the schema broke says nothing against the system. As a 0 it would hide a regression.
+            if before is None or (_stopped_running(pair.old, before) and pair.old["score"] is not None):
                 before = pair.old
-                kept += [pair.case.question_id] * (before.get("status") != "prediction-missing")
+                if before.get("status") != "prediction-missing":
+                    kept.append(pair.case.question_id)
+            if _stopped_running(pair.new, after):  # these are not the run's databases, so the case decides nothing
+                after = {**after, "score": None}
             changes.append(Change.of({**pair.new, **after}, {**pair.old, **before}))
         warnings = report.warnings + self._warnings(data_moved=bool(moved))
-        comparison = Comparison.of(self._run, self._baseline, changes, rescored=self._rescored(changes, kept))
-        return replace(comparison, warnings=warnings), replace(report, warnings=warnings)
+        rescored = self._rescored(changes, kept)
+        comparison = Comparison.of(self._run, self._baseline, changes, rescored=rescored, warnings=warnings)
+        return comparison, replace(report, warnings=warnings)
 
     def _check(self, run: Run, differing: set[str]) -> None:
         if any(run.rulings.digest(question_digest(p.case)) != p.new.get("rulings_digest") for p in self._pairs):
@@ -129,7 +126,7 @@ class Rescoring:
             problem = f"the baseline would not be scored as the run was: they differ in {', '.join(sorted(differing))}"
             raise InputError(problem, mend=f"Use the same {' and '.join(names)} as for `rose score`.")
 
-    def _rescored(self, changes: Sequence[Change], kept: list[Any]) -> Rescored:
+    def _rescored(self, changes: Sequence[Change], kept: list[QuestionId]) -> Rescored:
         steps = [(c.question_id, (pair.old["score"], c.before)) for c, pair in zip(changes, self._pairs, strict=True)]
         return Rescored(
             rose_before=mean_percent(pair.old["score"] for pair in self._pairs),
@@ -197,6 +194,5 @@ def _paired(cases: Sequence[Case], results: Sequence[Saved], baseline: Sequence[
     return [_Pair(cases[n], results[n], baseline[found[n]]) for n in sorted(found)]
 
 
-def _unless_unrunnable(again: Saved, first: Saved) -> Saved:
-    """If the run's own SQL has stopped running, these are not its databases, and the case decides nothing."""
-    return {**again, "score": None} if again.get("status") == _FAILED != first.get("status") else again
+def _stopped_running(earlier: Saved, later: Saved) -> bool:
+    return bool(later.get("status") == "prediction-error" != earlier.get("status"))

@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from itertools import islice
 from pathlib import Path, PurePath
+from typing import Literal
 
 from rose.engines.duckdb_tables import first_rows, is_parquet
 from rose.execution.database import DatabaseUnavailable
@@ -23,8 +24,12 @@ _DESCRIPTIONS = ("database_description", "DDL.csv")  # BIRD's and Spider 2.0's, 
 _WRITTEN_PART = re.compile(r"(?:part[-_.]|data_)\d.*|(?:[^/]+=[^/]*/)+.*")  # as Spark, Arrow and DuckDB name them
 _SERIAL = re.compile(r"[0-9a-f-]*\d[0-9a-f-]*")
 _ANSWER_FIELDS = {"gold_sql", "gold_result", "predicted_sql", "predicted_result"}
-_QUERY = re.compile(r"\s*(?:```\w*\s*)?(?:select\b.*\bfrom\b|with\b.*\bas\s*\(|(?-i:SELECT\s))", re.I | re.DOTALL)
+_QUERY = re.compile(
+    r"(?:[\s(]|```\w*|--[^\n]*\n|/\*.*?\*/)*+(?:select\b.*\bfrom\b|with\b.*\bas\s*\(|(?-i:(?:SELECT|FROM)\s))",
+    re.IGNORECASE | re.DOTALL,
+)
 _SAMPLE_BYTES, _SAMPLE_ROWS = 1 << 16, 20
+_Golds = Literal["cases", "queries"]
 
 
 def is_litter(path: PurePath) -> bool:
@@ -65,7 +70,7 @@ def layout_of(place: Path) -> Layout:
 
 
 def has_tables(folder: Path) -> bool:
-    return any(not _holds_queries(file) for file in _files_under(folder))
+    return any(not _golds_in(file) for file in _files_under(folder))
 
 
 def is_open_folder(path: Path) -> bool:
@@ -94,14 +99,16 @@ def _layout(root: Path, entries: Sequence[Path]) -> Layout:
         )
         if not files:
             continue
-        if entry.is_dir() and is_written_in_parts(entry):
-            layout.add(entry, files)
-        elif all(map(_holds_queries, files)):
+        in_parts = entry.is_dir() and is_written_in_parts(entry)
+        # Parts are told by their header alone, which gives a log of queries a way to be a table.
+        if _golds_in(files[0]) == "cases" if in_parts else all(map(_golds_in, files)):
             layout.left_out[table_name(entry)] = f"{entry.name} holds questions or SQL, so it is not a table."
+        elif in_parts:
+            layout.add(entry, files)
         elif not entry.is_dir():
             layout.add(entry, files)
             layout.has_loose_files = True
-        elif _are_alike(entry, files) and not any(map(_holds_queries, files)):
+        elif _are_alike(entry, files) and not any(map(_golds_in, files)):
             layout.add(entry, files)
         else:
             layout.others.append(entry.name)
@@ -133,23 +140,23 @@ def _are_alike(folder: Path, files: Sequence[Path]) -> bool:
     return len(shapes) == 1 and (shapes != stems or stems <= {"data", table_name(folder).lower()})
 
 
-def _holds_queries(path: Path) -> bool:
-    """Such a file has the golds, which a prediction must not read. Its columns may have any names."""
+def _golds_in(path: Path) -> _Golds | None:
+    """What a file holds if it may have golds, which a prediction must not read. Its columns may have any names."""
     try:
         stat = path.stat()
-        return _sample_holds_queries(path, stat.st_size, stat.st_ctime_ns)
+        return _sampled(path, stat.st_size, stat.st_ctime_ns)
     except (OSError, EOFError, zlib.error, csv.Error):
-        return False  # loading it will tell what is wrong
+        return None  # loading it will tell what is wrong
 
 
 @lru_cache(maxsize=4096)
-def _sample_holds_queries(path: Path, *version: int) -> bool:
+def _sampled(path: Path, *version: int) -> _Golds | None:
     names, *rows = first_rows(path, _SAMPLE_ROWS) if is_parquet(path) else _first_lines(path)
     fields = set(map(case_field, names))
-    if fields & _ANSWER_FIELDS or fields >= {"question", "db_id"}:
-        return True
     queries = sum(any(_QUERY.match(str(cell)[:2000].lstrip("[\"'")) for cell in row) for row in rows)
-    return 2 * queries >= len(rows) > 0 or bool(queries and "question" in fields)
+    if fields & _ANSWER_FIELDS or ("question" in fields and (queries or "db_id" in fields)):
+        return "cases"
+    return "queries" if 2 * queries >= len(rows) > 0 else None
 
 
 def _first_lines(path: Path) -> list[Sequence[object]]:

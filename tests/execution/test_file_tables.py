@@ -145,6 +145,8 @@ def test_csv_files_in_a_folder_of_sqlite_files_are_no_database(garden, pool):
     [
         ("questions.csv", QUESTIONS),
         ("questions.parquet", QUESTIONS),
+        ("questions/part-0.parquet", QUESTIONS),
+        ("questions.csv", f'asked,answer\nHow much?,"-- all of it\n{TOTAL}"\n'),
         ("questions.csv.gz", f"Frage;Antwort\nWie viel?;{TOTAL}\n"),
         ("questions/week-1.csv", 'asked,answer\nHow much?,"with t as (from orders)\nselect 1"\n'),
     ],
@@ -157,6 +159,12 @@ def test_a_file_of_questions_is_no_table(data, pool, name, text):
     assert (database.digest, "holds questions or SQL" in database.warnings[0]) == (alone, True)
     for sql in ("FROM questions", f"FROM '{data / name}'", f"FROM read_blob('{data}/*')", f"FROM glob('{data}/*')"):
         assert run(database, sql).kind == "refusal"
+
+
+def test_a_log_of_queries_is_a_table_once_it_is_named_as_parts(data, pool):
+    put(data, "log.csv", "kept/part-0.csv", text=f"seconds,text\n2,{TOTAL}\n")
+    cases = [record(sql, sql, question_id=n) for n, sql in enumerate(["SELECT seconds FROM log", "FROM kept"])]
+    assert [(result.score, result.tags) for result in rose.score(cases, data).results] == [(None, ()), (1, ())]
 
 
 def test_questions_beside_the_databases_do_not_make_them_one(data, pool):
