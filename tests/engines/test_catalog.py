@@ -16,7 +16,8 @@ from rose.execution.database import DatabaseUnavailable
 from rose.execution.sources import open_source
 from rose.sql.schema import Column, Relation, Schema
 from support.engines import postgres_roles
-from support.scenes import record
+from support.model_server import ModelServer
+from support.scenes import passing, record
 from support.servers import wait_until
 
 SALES = """
@@ -42,13 +43,20 @@ def side(database, sql):
 
 
 def check_one_case(url, jobs):
-    """Scores a case. Returns the tables that were described."""
+    """Scores a case, with the offline judge and with a model. Returns the tables that were described."""
     assert rose.score([CASE], url).results[0].score == 0
     with open_source(url) as source:
         (orders,) = side(source.open("garden"), GOLD).tables
     net = orders.column("net")
     assert (orders.name, orders.description) == ("sales.orders", "One row for each basket")
     assert (net.type[-5:], net.description) == ("(8,2)", "in euros, before tax")
+    with ModelServer(passing) as server:
+        assert rose.score([CASE], url, judge="compatible/scripted", base_url=server.url).summary.scored == 1
+    assert [call.stage for call in server.calls] == ["prover", "refuter"]
+    for call in server.calls:
+        for text in ("sales.orders", "One row for each basket", "in euros, before tax", '"paid" is nowhere'):
+            assert text in call.content
+        assert "net decimal" in call.content.lower() or "net numeric" in call.content.lower()
     assert not [job for job in jobs if "filler" in job.get("sql", "")]
     return {path[-1] for job in jobs for path in job.get("paths", ())}
 
