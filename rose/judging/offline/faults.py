@@ -6,7 +6,7 @@ from dataclasses import replace
 from sqlglot import exp
 
 from rose.analysis.alignment import align
-from rose.analysis.brackets import missing_brackets
+from rose.analysis.brackets import brackets_skipped, missing_brackets
 from rose.analysis.checks.facts import Fact
 from rose.analysis.presentation import shown
 from rose.analysis.side import Side
@@ -52,7 +52,8 @@ def own_fault(prediction: Side) -> Ground | None:
 
 def unchecked(side: Side, name: str, *, ties: bool = False) -> Iterator[Ground]:
     """A bare table has no query to check, and so leaves nothing undone."""
-    for check, reason in list((side.ranking if ties else side.faults).skipped.items())[: 1 if side.query else 0]:
+    skipped = side.ranking.skipped if ties else side.faults.skipped | brackets_skipped(side)
+    for check, reason in list(skipped.items())[: 1 if side.query else 0]:
         yield Ground("skipped-check", f"the check {check} did not run on the {name}, as {reason}")
 
 
