@@ -52,6 +52,9 @@ class Dialect:
     clock: Mapping[str, str] = field(default_factory=dict)
     calls_title_columns: bool = False  # the column of `SELECT now()` is named now
     query_starts: tuple[str, ...] = _QUERIES  # the permitted first words of a query
+    # A pattern for what a query may not hold. It is sought in its lower-case tokens, which have a space between each
+    # two, and a ? for anything in quotes.
+    not_in_query: str = ""
     write_starts: tuple[str, ...] = _QUERIES + _WRITES + _UPKEEP  # and of a statement in a write task
     is_complete: Callable[[str], bool] = bool  # whether a semicolon after this text would end a statement
     row_id: tuple[str, ...] = ()  # the hidden columns that tell apart the rows of a table with no primary key

@@ -84,6 +84,10 @@ class ServerFault(Unreachable):
     """The server answers, but with trouble of its own, such as a full disk or another session's lock."""
 
 
+class Queued(ServerFault):
+    """The deadline passed, but the server had kept the query waiting for much of its time."""
+
+
 class StartOver(Exception):
     """A copier gives up a short cut. The task is run again on a new copy, whose address has `started_over`."""
 

@@ -10,6 +10,7 @@ from typing import Any
 
 from rose.engines.driver import (
     QueryFault,
+    Queued,
     ServerFault,
     StartOver,
     Unreachable,
@@ -46,6 +47,8 @@ def handle(job: dict[str, Any], now: str, seconds: float, rows: int, memory_mib:
             outcome = error.kind, str(error), []
         except (RecursionError, UnicodeError, OverflowError) as error:  # of a value that Python cannot hold
             outcome = "limit", str(error), []
+        except Queued as error:
+            return ("unavailable", str(error), []), False, 0
         except Unreachable as error:
             # A query that twice loses a connection to a server that is up has ended it itself, or been ended for cause.
             if connected and not deadline.passed and not isinstance(error, ServerFault):

@@ -16,7 +16,7 @@ from rose.engines import Dialect, dialects
 from rose.errors import InputError
 
 _SWITCH = {"on": True, "true": True, "1": True, "off": False, "false": False, "0": False}
-_SCAN_GIB = 10.0
+_SCAN_GIB = 10.0  # where queries cost money
 _SECRET = r"pass|pwd|token|secret|key|credential|header|authorization"
 _PLACE = r"(file|path|dir|url|uri)$"  # the name of where a secret is kept
 _LONG = 8  # a shorter secret is hidden only as a whole word
@@ -48,7 +48,7 @@ class OwnOptions:
     """Drivers are not given these among a URL's options."""
 
     probes: bool
-    max_scan_gib: float
+    max_scan_gib: float  # 0 for no cap
 
     @classmethod
     def of(cls, url: sa.URL, dialect: Dialect, source: str = "") -> Self:
@@ -58,8 +58,10 @@ class OwnOptions:
         if "max_scan_gib" in url.query and not dialect.caps_scans:
             problem = f"has max_scan_gib, but ROSE cannot limit what {dialect.title} scans"
             raise InputError(problem, source=source, mend="Leave it out, and rely on --timeout.")
+        if "max_scan_gib" not in url.query:
+            return cls(probes, _SCAN_GIB * dialect.metered)
         try:
-            gib = float(str(url.query.get("max_scan_gib", _SCAN_GIB)))
+            gib = float(str(url.query["max_scan_gib"]))
         except ValueError:
             gib = 0
         if not 0 < gib < math.inf:
@@ -69,7 +71,8 @@ class OwnOptions:
     def signed(self, dialect: Dialect) -> list[str]:
         """Those that are not at their defaults, for the signature, since they can change a verdict."""
         probes = [f"probes={'on' if self.probes else 'off'}"] * (self.probes == dialect.metered)
-        return probes + [f"max_scan_gib={self.max_scan_gib:.12g}"] * (self.max_scan_gib != _SCAN_GIB)
+        changed = self.max_scan_gib != _SCAN_GIB * dialect.metered
+        return probes + [f"max_scan_gib={self.max_scan_gib:.12g}"] * changed
 
 
 def driver_options(url: sa.URL) -> dict[str, object]:

@@ -43,6 +43,10 @@ class Query:
         first = self.tokens[0]
         if fold(first.text) not in self.dialect.query_starts:
             return f"starts with {first.text[:30]!r}, and only a SELECT statement is permitted"
+        if self.dialect.not_in_query:
+            words = ("?" if token.kind in ("string", "double", "quoted") else token.text for token in self.tokens)
+            if found := re.search(self.dialect.not_in_query, fold(" ".join(words))):
+                return f"holds {found[0].strip()[:30].upper()}, and only one plain SELECT statement is permitted"
         return None
 
     @property
