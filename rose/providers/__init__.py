@@ -17,7 +17,7 @@ def provider_names() -> list[str]:
 
 
 def model_forms() -> str:
-    """How a model is named, for a message: ``openai/MODEL, google/MODEL or compatible/MODEL``."""
+    """How a model is named, for a message: ``openai/MODEL, google/MODEL, ... or compatible/MODEL``."""
     *others, last = (f"{name}/MODEL" for name in _providers())
     return f"{', '.join(others)} or {last}"
 

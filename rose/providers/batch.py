@@ -1,30 +1,33 @@
-"""Exchanges requests and replies as OpenAI batch files, with no network."""
+"""Exchanges requests and replies as batch files, with no network. They are in OpenAI's format or Anthropic's."""
 
 import json
 import os
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from rose.errors import InputError
 from rose.formats.text import read_text, split_lines
 from rose.phrases import encodable
+from rose.providers import find_provider
+from rose.providers.apis.anthropic import messages_body, read_message
 from rose.providers.apis.compatible import chat_body, read_chat
-from rose.providers.exchange import Reply, Request, Unanswered
+from rose.providers.exchange import Model, Reply, Request, Unanswered
 from rose.providers.failures import AttemptError, Remedy, http_failure
 from rose.providers.prices import Price
 from rose.providers.provider import Completion
 from rose.providers.reply_parsing import count_at, decode, text_at, value_at
 from rose.providers.usage import Usage
 
-# OpenAI's limits for one file.
+# OpenAI's limits for one file. Anthropic's are higher.
 MAX_REQUESTS = 50_000
 MAX_BYTES = 200_000_000
 
 _REASONS_SHOWN = 5
-_ADVICE = "Give the batch's output file: JSON Lines, each with a custom_id and a response or an error."
+_ADVICE = "Give the batch's output file: JSON Lines, each with a custom_id and a response, a result or an error."
 
 
 class BatchSource:
@@ -100,15 +103,25 @@ class BatchSource:
     def _request_lines(self) -> Iterator[bytes]:
         size = 0
         for key in sorted(self._waiting)[:MAX_REQUESTS]:
-            body = chat_body(self._waiting[key])
-            for message in body["messages"]:
-                message["content"] = encodable(message["content"])
-            entry = {"custom_id": key, "method": "POST", "url": "/v1/chat/completions", "body": body}
-            line = json.dumps(entry).encode() + b"\n"
+            line = json.dumps({"custom_id": key, **_request_fields(self._waiting[key])}).encode() + b"\n"
             size += len(line)
             if size > MAX_BYTES:
                 return
             yield line
+
+
+def check_batches(model: Model) -> None:
+    if find_provider(model.provider).batch_format is None:
+        problem = f"ROSE does not write or read the batch files of the {model.provider} provider"
+        mend = "Drop --batch-out and --batch-in, or call the model through anthropic/MODEL or google/MODEL."
+        raise InputError(problem, mend=mend)
+
+
+def _request_fields(request: Request) -> dict[str, Any]:
+    request = replace(request, instructions=encodable(request.instructions), content=encodable(request.content))
+    if find_provider(request.model.provider).batch_format == "messages":
+        return {"params": messages_body(request)}
+    return {"method": "POST", "url": "/v1/chat/completions", "body": chat_body(request)}
 
 
 def _read_replies(path: Path) -> dict[str, list[dict[str, Any]]]:
@@ -128,12 +141,17 @@ def _line_problem(line: Any) -> str | None:
         return "this is not a JSON object"
     if not text_at(line, "custom_id"):
         return "there is no custom_id"
-    if "response" not in line and "error" not in line:
-        return "this is a request, not a reply" if "body" in line else "there is no response"
+    if not line.keys() & {"response", "result", "error"}:
+        return "this is a request, not a reply" if line.keys() & {"body", "params"} else "there is no response"
     return None
 
 
 def _completion(request: Request, line: dict[str, Any]) -> Completion:
+    if text_at(line, "result", "type") == "succeeded":
+        return read_message(request, value_at(line, "result", "message"))
+    if "result" in line:
+        said = text_at(line, "result", "error", "error", "message") or text_at(line, "result", "type")
+        raise AttemptError(Remedy.WAIT, f"the request failed ({said or 'no reason given'})")
     if line.get("error"):
         said = text_at(line, "error", "message") or text_at(line, "error", "code") or text_at(line, "error")
         raise AttemptError(Remedy.WAIT, f"the request failed ({said or 'no reason given'})")

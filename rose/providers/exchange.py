@@ -37,6 +37,7 @@ class Tokens:
     input: int = 0  # all of them, cached ones included
     cached: int = 0
     output: int = 0  # reasoning included
+    cache_written: int = 0  # those of the input that were put in the provider's cache, which may cost extra
 
 
 @dataclass(frozen=True, slots=True)

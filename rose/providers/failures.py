@@ -2,25 +2,30 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from enum import Enum, auto
 from typing import Any
 
 from rose.errors import RoseError
 from rose.phrases import shorten
+from rose.providers.headers import VARIABLE, GatewayHeaders, is_plain
 from rose.providers.reply_parsing import list_at, text_at, value_at
 
 KEY_ADVICE = "Set a valid key."
 
 _LONGEST_PROBLEM = 400
 _QUOTA_CODES = {"insufficient_quota", "billing_hard_limit_reached", "billing_not_active"}
+_QUOTA_CODES |= {"enforced_spend_limit_reached", "contract_spend_limit_reached"}
 _KEY_CODES = {"invalid_api_key", "API_KEY_INVALID", "API_KEY_EXPIRED"}
 _PARAMETER_CODES = {"unsupported_parameter", "unsupported_value", "unknown_parameter"}
 _BLOCKED_CODES = {"invalid_prompt", "content_filter", "content_policy_violation"}
 _OVERFLOW_CODES = {"context_length_exceeded", "exceed_context_size_error"}
-# Gemini, vLLM and DeepSeek give an overflow no code of its own.
-_OVERFLOW_WORDS = re.compile(r"context (length|size|window)|input token count", re.IGNORECASE)
+# Many servers give these faults no code of their own.
+_OVERFLOW_WORDS = re.compile(r"context (length|size|window|limit)|input token count|(prompt|input) is too long", re.I)
+_QUOTA_WORDS = re.compile(r"credit balance is too low|too many tokens per day", re.I)
+_MODEL_WORDS = re.compile(r"model identifier is invalid|on-demand throughput isn.t supported", re.I)
+_FLAGGED_WORDS = re.compile(r"(input|prompt|content) (was |is )?flagged", re.I)
 
 
 class Remedy(Enum):
@@ -28,6 +33,7 @@ class Remedy(Enum):
     ASK_AGAIN = auto()  # the model slipped: try again now
     SKIP = auto()  # the model cannot take this one request
     GIVE_UP = auto()  # rejected for a reason that may or may not hold for other requests
+    DENIED = auto()  # like STOP, but like GIVE_UP once the server has answered other requests
     STOP = auto()  # every request would fail in the same way
 
 
@@ -40,15 +46,29 @@ class AttemptError(RoseError):
     advice: str = ""  # what the user can do about it
     wait: float | None = None  # the seconds that the server asked us to wait
     maybe_billed: bool = False  # the model may have done the work although we never saw its reply
+    secrets: Sequence[str] = field(default=(), repr=False)  # what the request carried, such as a cloud's token
 
-    def describe(self, key: str = "") -> str:
-        """One short line, without the key, which some servers echo."""
+    def describe(self, *secrets: str) -> str:
+        """One short line, without the secrets, which some servers echo."""
         problem = self.problem
-        if key:
+        values = {*secrets, *self.secrets}
+        values |= {value.partition(" ")[2] for value in values}  # the token of "Bearer TOKEN"
+        for value in sorted(filter(None, values), key=lambda value: (-len(value), value)):
             # A placeholder such as "x" is also a part of ordinary words.
-            problem = re.sub(re.escape(key) if len(key) >= 8 else rf"\b{re.escape(key)}\b", "[key]", problem)
+            pattern = re.escape(value) if len(value) >= 8 else rf"(?<!\w){re.escape(value)}(?!\w)"
+            problem = re.sub(pattern, "[key]", problem)
         problem = shorten("".join(filter(str.isprintable, " ".join(problem.split()))), _LONGEST_PROBLEM + 1)
         return f"{problem.rstrip('.')}. {self.advice}" if self.advice else problem
+
+
+def response_failure(response: Any, body: Any) -> AttemptError:
+    """Classifies the HTTP client's error response, given its decoded body."""
+    failure = http_failure(response.status_code, response.headers, body)
+    failure.secrets = [value for name, value in response.request.headers.items() if not is_plain(name)]
+    gateways = GatewayHeaders()
+    if response.status_code in (401, 403) and gateways.secrets() and not gateways.for_url(str(response.request.url)):
+        failure.advice = f"{failure.advice} No URL in {VARIABLE} matches this server.".lstrip()
+    return failure
 
 
 def http_failure(status: int, headers: Mapping[str, str], body: Any) -> AttemptError:
@@ -56,24 +76,26 @@ def http_failure(status: int, headers: Mapping[str, str], body: Any) -> AttemptE
     error = value_at(body, "error") or value_at(body, 0, "error") or body
     details = list_at(error, "details")
     codes = {text_at(error, "code"), text_at(error, "type"), *(text_at(item, "reason") for item in details)}
-    message = text_at(error, "message") or text_at(error, "detail") or text_at(error)
+    codes.add(text_at(error, "details", "error_code"))
+    message = text_at(error, "message") or text_at(error, "Message") or text_at(error, "detail") or text_at(error)
     said = f"HTTP {status}: {message}" if message else f"HTTP {status}"
 
     if status == 401 or codes & _KEY_CODES:
         # The server's own message quotes a part of the key.
         return AttemptError(Remedy.STOP, f"the API key was rejected (HTTP {status})", KEY_ADVICE)
-    if status == 402 or codes & _QUOTA_CODES or _is_daily_quota(details):
+    if status == 402 or codes & _QUOTA_CODES or _QUOTA_WORDS.search(message) or _is_daily_quota(details):
         advice = "Run again when there is quota; the replies so far are kept."
         return AttemptError(Remedy.STOP, f"the quota is exhausted ({said})", advice)
-    if codes & _BLOCKED_CODES:
+    flagged = value_at(error, "metadata", "flagged_input") is not None or _FLAGGED_WORDS.search(message)
+    if codes & _BLOCKED_CODES or (status == 403 and flagged):
         return AttemptError(Remedy.SKIP, f"the prompt was blocked ({said})")
     if status == 413 or codes & _OVERFLOW_CODES or (status == 400 and _OVERFLOW_WORDS.search(message)):
         return AttemptError(Remedy.SKIP, f"the prompt does not fit the model's context ({said})")
-    if status in (404, 405) or "model_not_found" in codes:
-        advice = "Check the model's name and --base-url, which usually ends in /v1."
+    if status in (404, 405) or "model_not_found" in codes or _MODEL_WORDS.search(message):
+        advice = "Check the model's name, and any --base-url, which usually ends in /v1."
         return AttemptError(Remedy.STOP, f"the model was not found ({said})", advice)
-    if status == 403:
-        return AttemptError(Remedy.STOP, f"access was denied ({said})", "Check what the API key may use.")
+    if status == 403:  # which a gateway's firewall also says to one prompt, when it takes its SQL for an attack
+        return AttemptError(Remedy.DENIED, f"access was denied ({said})", "Check what the API key may use.")
     if codes & _PARAMETER_CODES:
         return AttemptError(Remedy.STOP, f"a parameter was rejected ({said})", "Change or drop that --param.")
     if status in (408, 409, 429) or status >= 500:
@@ -89,6 +111,17 @@ def connection_failure(error: BaseException) -> AttemptError:
     problem = "the connection broke" if sent else "the server cannot be reached"
     advice = "" if sent else "Check --base-url and the network."
     return AttemptError(Remedy.WAIT, f"{problem} ({str(error) or type(error).__name__})", advice, maybe_billed=sent)
+
+
+def sign_in_failure(cloud: str, cause: object, *, passing: bool = False) -> AttemptError:
+    """A cloud's chain of credentials gave none."""
+    problem = f"ROSE cannot sign in to {cloud}: {cause}"
+    return AttemptError(Remedy.WAIT, problem) if passing else AttemptError(Remedy.STOP, problem, KEY_ADVICE)
+
+
+def missing_extra(name: str, key_variable: str) -> AttemptError:
+    advice = f"Set {key_variable}, or run: pip install 'rose-sql[{name}]'"
+    return AttemptError(Remedy.STOP, f"the {name} provider has no key, and signing in needs an extra", advice)
 
 
 def unexpected_body(body: Any) -> AttemptError:

@@ -10,10 +10,10 @@ from rose.errors import InputError
 from rose.phrases import encodable
 from rose.providers.budget import Budget
 from rose.providers.caller import PendingRequest, current_request
-from rose.providers.endpoints import find_endpoint
+from rose.providers.endpoints import TIMEOUT_VARIABLE, find_endpoint
 from rose.providers.exchange import Model, Reply, Request, Unanswered
 from rose.providers.failures import AttemptError, Remedy
-from rose.providers.prices import Price, most_tokens
+from rose.providers.prices import Price, highest_cost
 from rose.providers.provider import Completion, ProviderClient
 from rose.providers.usage import Usage, is_metered
 
@@ -28,6 +28,7 @@ class Retries:
     longest_wait_seconds: float = 120.0  # a server that asks for more is given up on
     timeout_seconds: float = 300.0  # for one attempt
     failures_to_stop: int = 20  # requests given up in a row
+    unusable_to_stop: int = 10  # paid replies that are of no use, before any is
 
     def wait(self, attempt: int, requested: float | None) -> float:
         """Seconds to wait after the given attempt, jittered so that calls do not return all at once."""
@@ -70,12 +71,21 @@ class LiveSource:
         self._budget = budget
         self._throttle = throttle
         self._retries = retries
+        self._concurrency = concurrency
         self._slots = asyncio.Semaphore(concurrency)
         self._later_stages = asyncio.Lock()
         self._waits: set[asyncio.Future[None]] = set()
+        self._calls: set[asyncio.Future[Completion]] = set()
         self._failures_in_a_row = 0
+        self._replies = self._usable = self._unusable = 0
         self._connecting = asyncio.Lock()
         self._client: ProviderClient | None = None  # made on first use: a run from the store needs no SDK
+
+    async def sign_in(self) -> None:
+        """Looks for a cloud's credentials now, and raises `InputError` if there are none."""
+        if self._endpoint.provider.sign_in and not self.stopped:
+            with self._endpoint.refusing():
+                await self._connected()
 
     async def answer(self, request: Request, parse: Callable[[str], object], usage: Usage) -> Reply:
         request = replace(request, content=encodable(request.content))
@@ -108,7 +118,7 @@ class LiveSource:
         while True:
             attempts += 1
             try:
-                return (await self._attempt(request, usage, pending)).accept(parse)
+                return self._accept(await self._attempt(request, usage, pending), parse)
             except AttemptError as failure:
                 pending.sent = False
                 malformed += failure.remedy is Remedy.ASK_AGAIN
@@ -123,11 +133,27 @@ class LiveSource:
                 if failure.remedy is Remedy.WAIT:
                     await self._wait(asyncio.sleep(retries.wait(attempts, failure.wait)))
 
+    def _accept(self, completion: Completion, parse: Callable[[str], object]) -> Reply:
+        try:
+            reply = completion.accept(parse)
+        except AttemptError as failure:
+            self._unusable += failure.remedy is Remedy.ASK_AGAIN
+            if not self._usable and self._unusable >= self._retries.unusable_to_stop:
+                reason = self._endpoint.describe(failure)
+                self._stop(f"none of the first {self._unusable} replies was usable; the last: {reason}")
+            raise
+        self._usable += 1
+        return reply
+
     async def _attempt(self, request: Request, usage: Usage, pending: PendingRequest) -> Completion:
         """Makes one call and accounts for it."""
         self._check_running()
-        client = await self._connected()
-        worst = self.price.cost(most_tokens(request)) if self.price and self._budget else 0.0
+        try:
+            client = await self._connected()
+        except AttemptError as failure:
+            self._stop_if_lasting(failure)
+            raise
+        worst = highest_cost(request, self.price) if self.price and self._budget else 0.0
         if self._budget:
             await self._budget.reserve(worst)
         spent = 0.0
@@ -145,8 +171,9 @@ class LiveSource:
             return completion
         except AttemptError as failure:
             spent = worst if failure.maybe_billed else 0.0
-            if failure.remedy is Remedy.STOP:  # stop first, because settling lets a waiting request go ahead
-                self._stop(self._endpoint.describe(failure))
+            if failure.remedy is Remedy.DENIED and not self._replies and self._calls:
+                await asyncio.wait(self._calls)  # a denial is quick, so the others may yet be answered
+            self._stop_if_lasting(failure)  # first, because settling lets a waiting request go ahead
             raise
         finally:
             if self._budget:
@@ -154,17 +181,32 @@ class LiveSource:
 
     async def _connected(self) -> ProviderClient:
         async with self._connecting:
+            self._check_running()
             if self._client is None:  # in a thread: importing the SDK would stall requests and lease renewals
                 self._client = await asyncio.to_thread(self._endpoint.connect)
             return self._client
 
     async def _call(self, client: ProviderClient, request: Request) -> Completion:
-        seconds = self._retries.timeout_seconds
+        """A local server queues our requests, so a call gets more time while others that may be ahead are answered."""
+        seconds = self._endpoint.timeout_seconds or self._retries.timeout_seconds
+        call = asyncio.ensure_future(client.complete(request))
+        self._calls.add(call)
+        first = seen = self._replies
         try:
-            async with asyncio.timeout(seconds):
-                return await client.complete(request)
-        except TimeoutError:
-            raise AttemptError(Remedy.WAIT, f"no reply came within {seconds:g} s", maybe_billed=True) from None
+            while True:
+                await asyncio.wait([call], timeout=seconds)
+                if call.done():
+                    completion = call.result()
+                    self._replies += 1
+                    return completion
+                if not seen < self._replies < first + self._concurrency:
+                    advice = f"If the server is slow, lower --concurrency or raise {TIMEOUT_VARIABLE}."
+                    raise AttemptError(Remedy.WAIT, f"no reply came within {seconds:g} s", advice, maybe_billed=True)
+                seen = self._replies
+        finally:
+            self._calls.discard(call)
+            if call.cancel():
+                await asyncio.gather(call, return_exceptions=True)
 
     def _give_up(self, failure: AttemptError) -> Unanswered:
         reason = self._endpoint.describe(failure)
@@ -173,6 +215,10 @@ class LiveSource:
             if self._failures_in_a_row >= self._retries.failures_to_stop:
                 self._stop(f"{self._failures_in_a_row} requests in a row failed; the last: {reason}")
         return Unanswered("judge-error", reason)
+
+    def _stop_if_lasting(self, failure: AttemptError) -> None:
+        if failure.remedy is Remedy.STOP or (failure.remedy is Remedy.DENIED and not self._replies):
+            self._stop(self._endpoint.describe(failure))
 
     def _stop(self, reason: str) -> None:
         """Calls in progress are left to finish, since they will be billed."""

@@ -22,6 +22,8 @@ def parse_model(spec: str, parameters: Mapping[str, Any]) -> Model:
         problem = f"{spec!r} does not name a model" + ("" if known else f": there is no provider {prefix!r}")
         raise InputError(problem, mend=f"Write {model_forms()}.")
     provider = find_provider(prefix)
+    if provider.names and not provider.names.accepts(name):
+        raise InputError(f"a {prefix} model must be {provider.names.expected}, not {name!r}", source="--judge")
     settings: dict[str, Any] = {"max_output_tokens": provider.output_limit}
     for key, value in parameters.items():
         if (parameter := provider.parameters.get(key)) is None:

@@ -36,7 +36,12 @@ class _ListedPrice:
         import genai_prices
 
         cached = min(tokens.cached, tokens.input)
-        usage = genai_prices.Usage(input_tokens=tokens.input, cache_read_tokens=cached, output_tokens=tokens.output)
+        usage = genai_prices.Usage(
+            input_tokens=tokens.input,
+            cache_read_tokens=cached,
+            cache_write_tokens=min(tokens.cache_written, tokens.input - cached),
+            output_tokens=tokens.output,
+        )
         context = {"processing": "batch"} if batch else None
         price = genai_prices.calc_price(usage, self.name, provider_id=self.provider, price_context=context)
         return float(price.total_price)
@@ -68,8 +73,9 @@ def estimate_text_tokens(text: str) -> int:
     return math.ceil(len(text) / _CHARACTERS_PER_TOKEN)
 
 
-def most_tokens(request: Request) -> Tokens:
+def highest_cost(request: Request, price: Price) -> float:
     """What one call cannot exceed, given that no token is shorter than a byte."""
     prompt = request.instructions + request.content + json.dumps(dict(request.schema))
-    size = len(prompt.encode(errors="replace"))
-    return Tokens(input=size + _FRAMING_TOKENS, output=output_limit(request.model))
+    size = len(prompt.encode(errors="replace")) + _FRAMING_TOKENS
+    output = output_limit(request.model)
+    return max(price.cost(Tokens(input=size, output=output, cache_written=written)) for written in (0, size))

@@ -1,11 +1,13 @@
 """What a provider's module supplies: a description of the provider, and a client that calls it."""
 
+import os
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Any, Literal, Protocol
 
 from rose.providers.exchange import MalformedReply, Reply, Request
 from rose.providers.failures import AttemptError, Remedy
+from rose.providers.headers import GatewayHeaders
 
 if TYPE_CHECKING:
     import httpx2
@@ -40,6 +42,7 @@ class Completion:
     reply: Reply
     truncated: bool = False
     refusal: str = ""
+    schema_advice: str = "Check that the model, and any gateway at --base-url, supports structured output."
 
     def accept(self, parse: Callable[[str], object]) -> Reply:
         """Returns the reply if it is usable, and otherwise raises `AttemptError`."""
@@ -53,7 +56,7 @@ class Completion:
         try:
             parse(self.reply.text)
         except MalformedReply as error:
-            raise AttemptError(Remedy.ASK_AGAIN, f"the reply was malformed: {error}") from error
+            raise AttemptError(Remedy.ASK_AGAIN, f"the reply was malformed: {error}", self.schema_advice) from error
         return self.reply
 
 
@@ -70,21 +73,39 @@ class Provider:
 
     client: Callable[[str, str | None], ProviderClient]  # takes the key, which may be empty, and the base URL
     key_variables: tuple[str, ...]  # environment variables, of which the first that is set is used
-    sdk: str | None = None  # the module that the client imports, which a server loads before its first request
     needs_key: bool = True
+    sign_in: str = ""  # what to do instead of setting a key, if the client can then find a cloud's own credentials
     needs_base_url: bool = False
+    url_variable: str | None = None  # an environment variable that stands in for --base-url
+    names: Parameter | None = None  # the models that the client can call, if not all that the provider has
     parameters: Mapping[str, Parameter] = field(default_factory=COMMON_PARAMETERS.copy)
     reserved_fields: tuple[str, ...] = ()  # those that extra_body may not set, because they would void the cost cap
     settings_field: str | None = None  # the object that holds those fields, if they are not at the top of the body
     output_limit: int = 8192  # the default max_output_tokens, which is in each request's key and so never changes
     price_id: str | None = None  # its id in genai-prices; with None, the model's name alone finds the price
-    chat_limit_field: str = "max_tokens"  # what the output limit is called in a batch file
+    batch_format: Literal["chat", "messages"] | None = "chat"  # None if its batch service takes neither
+    chat_limit_field: str = "max_tokens"  # what the output limit is called in Chat Completions
     position: int = 50  # its place where providers are listed
 
 
+def setting(*variables: str) -> str:
+    """The first of these environment variables that is not blank."""
+    return next(filter(None, (os.environ.get(name, "").strip() for name in variables)), "")
+
+
 def http_client() -> "httpx2.AsyncClient":
-    """An HTTP client to give to an SDK. It leaves the limits on time and on connections to the retry loop."""
+    """An HTTP client to give to an SDK. It leaves the limits on time and on connections to the retry loop.
+
+    It follows no redirect, which could take a key to another host.
+    """
     import httpx2
 
+    gateways = GatewayHeaders()
+
+    async def add_headers(request: httpx2.Request) -> None:
+        request.headers.update(gateways.for_url(str(request.url)))
+
     limits = httpx2.Limits(max_connections=None, max_keepalive_connections=None)
-    return httpx2.AsyncClient(limits=limits, timeout=httpx2.Timeout(None, connect=15))
+    return httpx2.AsyncClient(
+        limits=limits, timeout=httpx2.Timeout(None, connect=15), event_hooks={"request": [add_headers]}
+    )

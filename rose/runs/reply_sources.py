@@ -9,7 +9,7 @@ from typing import TypeVar
 from rose.errors import InputError
 from rose.judging.cascade import Asker
 from rose.judging.model_judge import ModelJudge
-from rose.providers.batch import BatchSource
+from rose.providers.batch import BatchSource, check_batches
 from rose.providers.budget import Budget
 from rose.providers.caller import Caller
 from rose.providers.endpoints import find_endpoint
@@ -120,6 +120,8 @@ class ModelAccess:
     def __init__(self, judge: ModelJudge, options: RunOptions, connections: Connections, run_id: str) -> None:
         self._judge, self._connections, self._run_id = judge, connections, run_id
         self._batch_out = options.batch_out
+        if options.batch:
+            check_batches(judge.model)
         price = find_price(judge.model, judge.price) if options.batch or options.dry_run else None
         batch = BatchSource(options.batch_in, price) if options.batch else None
         self._batch = None if options.dry_run else batch
@@ -141,6 +143,8 @@ class ModelAccess:
             yield _Refusing(refusal)
         else:
             async with self._connections.use(self._judge, self._run_id) as connection:
+                if not self._connections.serving:
+                    await connection.source.sign_in()
                 try:
                     yield _charging(connection.caller, usage)
                 finally:

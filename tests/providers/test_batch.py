@@ -7,6 +7,7 @@ from rose.providers import batch
 from rose.providers.batch import BatchSource
 from rose.providers.prices import FlatPrice
 from support.model_server import Answer, completion_body
+from support.scenes import record
 
 GOOD = {"reason": "A line separator, \u2028, is no line break.", "verdict": "correct"}
 
@@ -36,7 +37,10 @@ def read(path):
     return [json.loads(line) for line in path.read_text().splitlines()]
 
 
-@pytest.mark.parametrize(("provider", "limit"), [("openai", "max_completion_tokens"), ("google", "max_tokens")])
+@pytest.mark.parametrize(
+    ("provider", "limit"),
+    [("openai", "max_completion_tokens"), ("azure", "max_completion_tokens"), ("google", "max_tokens")],
+)
 def test_waiting_requests_are_written_once_in_key_order(bench, tmp_path, provider, limit):
     source = BatchSource(None, None)
     results = bench.use(provider, reasoning_effort="low").ask(source, "abca")
@@ -91,6 +95,35 @@ def test_an_unusable_reply_is_asked_again(bench, line, replies, fault, words):
     assert words in warning
 
 
+def test_anthropics_batches_go_out_and_come_back_in_its_own_format(bench, tmp_path, replies):
+    from anthropic.types.messages import MessageBatchIndividualResponse
+
+    bench.use("anthropic", reasoning_effort="low").live(lambda call: Answer(refusal="No."), "a")
+    source = BatchSource(None, None)
+    bench.ask(source, "a")
+    source.write(tmp_path / "out.jsonl")
+    assert read(tmp_path / "out.jsonl") == [{"custom_id": bench.request("a").key, "params": bench.server.calls[0].body}]
+
+    overloaded = {"type": "error", "error": {"type": "overloaded_error", "message": "Busy."}}
+    outcomes = {
+        "a": {"type": "succeeded", "message": completion_body("messages", "judge-1", Answer(GOOD))},
+        "b": {"type": "errored", "error": overloaded},
+        "c": {"type": "expired"},
+    }
+    lines = [{"custom_id": bench.request(content).key, "result": result} for content, result in outcomes.items()]
+    source = replies(*(MessageBatchIndividualResponse.model_validate(line).to_json(indent=None) for line in lines))
+    assert [getattr(result, "status", result) for result in bench.ask(source, "abc")] == ["correct", *["waiting"] * 2]
+    assert {warning.rpartition(" ")[2] for warning in source.warnings()} == {"(Busy.)", "(expired)"}
+
+
+@pytest.mark.parametrize("judge", ["bedrock/claude-1", "vertex/claude-1", "vertex/gemini-1"])
+@pytest.mark.parametrize("flag", ["--batch-out", "--batch-in"])
+def test_a_cloud_whose_batches_take_another_format_is_refused(garden, cli, tmp_path, judge, flag):
+    run = cli("score", *garden.arguments([record("SELECT 1")]), "--judge", judge, flag, tmp_path / "batch.jsonl")
+    assert run.code == 2 and "does not write or read the batch files" in " ".join(run.err.split())
+    assert not (tmp_path / "batch.jsonl").exists()
+
+
 def test_replies_to_another_run_are_reported(bench, line, replies):
     source = replies(line("x"), line("y"))
     bench.ask(source, "a")
@@ -102,6 +135,7 @@ def test_replies_to_another_run_are_reported(bench, line, replies):
     ("content", "words"),
     [
         (b'{"custom_id": "k", "method": "POST", "body": {}}', "a request, not a reply"),
+        (b'{"custom_id": "k", "params": {}}', "a request, not a reply"),
         (b'{"custom_id": "k", "respo', "not a JSON object"),
         (b'{"question_id": 1}', "no custom_id"),
         (b'{"custom_id": "k"}', "no response"),

@@ -30,6 +30,9 @@ def test_equal_settings_have_one_digest():
         ("compatible/m", {"structured_output": "xml"}, "json_schema or json_object"),
         ("compatible/m", {"extra_body": "x"}, "JSON object"),
         ("compatible/m", {"extra_body": {"max_tokens": 99999}}, "may not set max_tokens"),
+        ("anthropic/m", {"extra_body": {"output_config": {}}}, "may not set output_config"),
+        ("bedrock/amazon.nova-pro-v1:0", {}, "must be a Claude model"),
+        ("vertex/m", {"extra_body": {"generationConfig": {"maxOutputTokens": 9}}}, "may not set maxOutputTokens"),
         ("google/m", {"extra_body": {"generationConfig": {"maxOutputTokens": 9}}}, "may not set maxOutputTokens"),
     ],
 )

@@ -6,7 +6,7 @@ from rose.errors import InputError
 from rose.providers.budget import SpendingCap
 from rose.providers.exchange import Tokens
 from rose.providers.models import parse_model
-from rose.providers.prices import FlatPrice, estimate_tokens, find_price
+from rose.providers.prices import FlatPrice, estimate_tokens, find_price, highest_cost
 from support.model_server import Answer, Fault, Hangup, in_turn
 
 GOOD = {"reason": "Fine.", "verdict": "correct"}
@@ -14,12 +14,13 @@ DOLLAR_A_TOKEN = FlatPrice(0, 1e6)
 
 
 @pytest.fixture
-def capped(bench):
-    """Runs under a cap, with calls that cost at most $100."""
+def capped(each):
+    """Runs each provider under a cap, with calls that cost at most $100."""
+    bench = each
 
     def run(script, count, limit):
         cap = SpendingCap(limit)
-        bench.use("compatible", max_output_tokens=100)
+        bench.use(f"{bench.model.provider}/{bench.model.name}", max_output_tokens=100)
         results = bench.live(script, map(str, range(count)), concurrency=50, price=DOLLAR_A_TOKEN, budget=cap)
         return [getattr(result, "status", result) for result in results], cap.spent_usd
 
@@ -68,12 +69,33 @@ def test_impossible_amounts_are_refused(bench, amount):
         find_price(bench.model, (1, amount))
 
 
-@pytest.mark.parametrize("spec", ["openai/gpt-5", "google/gemini-2.5-flash"])
+@pytest.mark.parametrize("spec", ["openai/gpt-5", "google/gemini-2.5-flash", "anthropic/claude-sonnet-4-5"])
 def test_list_prices_know_caches_and_batches(spec):
     price = find_price(parse_model(spec, {}))
     full = price.cost(Tokens(1000, 0, 100))
     assert 0 < price.cost(Tokens(1000, 900, 100)) < full
     assert price.cost(Tokens(1000, 0, 100), batch=True) == pytest.approx(full / 2)
+
+
+@pytest.mark.parametrize(
+    "spec",
+    [
+        "anthropic/claude-sonnet-4-5",
+        "bedrock/eu.anthropic.claude-sonnet-4-5-20250929-v1:0",
+        "vertex/claude-sonnet-4-5@20250929",
+    ],
+)
+def test_writing_to_claudes_cache_costs_extra_even_under_a_cap(bench, spec):
+    price = find_price(bench.use(spec).model)
+    plain = price.cost(Tokens(1000))
+    assert price.cost(Tokens(1000, cache_written=1000)) == pytest.approx(plain * 1.25)
+    dearest = Tokens(input=50_000, output=8192, cache_written=50_000)
+    assert highest_cost(bench.request("x" * 50_000), price) >= price.cost(dearest)
+
+
+@pytest.mark.parametrize("spec", ["vertex/gemini-2.5-flash", "azure/gpt-5"])
+def test_the_clouds_have_list_prices(spec):
+    assert find_price(parse_model(spec, {})).cost(Tokens(1000, 0, 100)) > 0
 
 
 def test_an_unlisted_model_has_only_the_price_it_is_given(bench):

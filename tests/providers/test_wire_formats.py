@@ -7,10 +7,12 @@ import threading
 import pytest
 
 from rose.errors import InputError
+from rose.providers import find_provider
 from rose.providers.budget import SpendingCap
+from rose.providers.exchange import Tokens
 from rose.providers.prices import FlatPrice
 from rose.providers.usage import Usage
-from support.model_server import Answer, Fault
+from support.model_server import Answer, Fault, ModelServer, completion_body
 
 GOOD = {"reason": "Fine.", "verdict": "correct"}
 LOOPBACK = "http://127.0.0.1:9/v1"  # never called
@@ -24,7 +26,7 @@ def test_a_reply_is_read_and_priced(each):
     answer = Answer(GOOD, model="judge-1-0601", tokens=(1000, 400, 51))
     assert each.live(lambda call: answer, price=FlatPrice(1, 10)) == ["correct"]
     [call] = each.server.calls
-    assert (call.model, call.stage, call.instructions, call.content) == ("judge-1", "prover", "Judge it.", "case")
+    assert (call.model, call.stage, call.instructions, call.content) == (each.model.name, "prover", "Judge it.", "case")
     assert each.usage == Usage(
         calls=1,
         input_tokens=1000,
@@ -101,6 +103,78 @@ def test_compatible_request(bench):
     assert [call.body[name] for name in ("max_tokens", "temperature", "seed", "top_k")] == [4096, 0, 7, 5]
 
 
+def test_anthropic_request(bench):
+    parameters = {"reasoning_effort": "low", "thinking_budget": 2000, "temperature": 1, "max_output_tokens": 64000}
+    bench.use("anthropic", **parameters, extra_body={"service_tier": "auto"}).live(good)
+    [call] = bench.server.calls
+    assert (call.path, call.headers["authorization"]) == ("/v1/messages", "Bearer secret-ANTHROPIC_API_KEY")
+    schema = {"title": "prover", **bench.request("").schema}
+    assert list(call.body["output_config"]["format"]["schema"]["properties"]) == ["reason", "verdict"]
+    assert call.body == {
+        "model": "judge-1",
+        "max_tokens": 64000,
+        "system": [{"type": "text", "text": "Judge it.", "cache_control": {"type": "ephemeral"}}],
+        "messages": [{"role": "user", "content": "case"}],
+        "output_config": {"format": {"type": "json_schema", "schema": schema}, "effort": "low"},
+        "thinking": {"type": "enabled", "budget_tokens": 2000},
+        "temperature": 1,
+        "service_tier": "auto",
+    }
+
+
+def test_claudes_three_counts_of_input_are_added_up(bench):
+    body = completion_body("messages", "judge-1", Answer(GOOD))
+    body["usage"] |= {"input_tokens": 1, "cache_read_input_tokens": 20, "cache_creation_input_tokens": 300}
+    bench.use("anthropic").live(lambda call: Fault(200, body))
+    [reply] = bench.store.values()
+    assert reply.tokens == Tokens(input=321, cached=20, output=20, cache_written=300)
+
+
+def test_a_reply_that_claude_could_not_keep_to_the_schema_is_not_used(bench):
+    body = completion_body("messages", "judge-1", Answer(GOOD)) | {"stop_reason": "schema_enforcement_failed"}
+    [result] = bench.use("anthropic").live(lambda call: Fault(200, body))
+    assert result.status == "judge-error"
+
+
+VERTEX = "/v1/projects/garden/locations/europe-west1/publishers"
+
+
+@pytest.mark.parametrize(
+    ("spec", "given", "path"),
+    [
+        ("anthropic/claude-1", "/team/", "/team/v1/messages"),
+        ("bedrock/eu.anthropic.claude-1-v1:0", "", "/model/eu.anthropic.claude-1-v1:0/invoke"),
+        ("bedrock/arn:aws:bedrock:r:1:profile/a", "", "/model/arn:aws:bedrock:r:1:profile%2Fa/invoke"),
+        ("vertex/claude-1", "", f"{VERTEX}/anthropic/models/claude-1:rawPredict"),
+        ("vertex/claude-1", "/v1", f"{VERTEX}/anthropic/models/claude-1:rawPredict"),
+        ("vertex/gemini-1", "", f"{VERTEX}/google/models/gemini-1:generateContent"),
+        ("vertex/gemini-1", "/v1", f"{VERTEX}/google/models/gemini-1:generateContent"),
+        *(("azure/judge", given, "/openai/v1/chat/completions") for given in ("/", "/openai", "/openai/v1/")),
+    ],
+)
+def test_where_a_request_goes_and_with_which_key(bench, monkeypatch, spec, given, path):
+    monkeypatch.setenv("GOOGLE_CLOUD_LOCATION", "europe-west1")
+    with ModelServer(good) as server:
+        assert bench.use(spec).ask(bench.live_source(server.url.removesuffix("/v1") + given), ["case"]) == ["correct"]
+    [call] = server.calls
+    assert call.path == path
+    secrets = [value for value in call.headers.values() if "secret" in value]
+    assert secrets == [f"Bearer secret-{find_provider(bench.model.provider).key_variables[0]}"]
+
+
+def test_azure_request(bench, monkeypatch):
+    with pytest.raises(InputError, match="AZURE_OPENAI_ENDPOINT"):
+        bench.use("azure", reasoning_effort="low").live_source(None)
+    monkeypatch.setenv("OPENAI_CUSTOM_HEADERS", "Authorization: Bearer openai\nX-Gateway: openai")
+    with ModelServer(good) as server:
+        monkeypatch.setenv("AZURE_OPENAI_ENDPOINT", server.url)
+        assert bench.ask(bench.live_source(None), ["case"]) == ["correct"]
+    [call] = server.calls
+    assert call.headers["authorization"] == "Bearer secret-AZURE_OPENAI_API_KEY" and "x-gateway" not in call.headers
+    assert call.body["response_format"]["json_schema"]["strict"] is True
+    assert (call.body["max_completion_tokens"], call.body["reasoning_effort"]) == (8192, "low")
+
+
 def test_a_compatible_server_gets_nothing_meant_for_openai(bench, monkeypatch):
     monkeypatch.delenv("ROSE_COMPATIBLE_API_KEY")
     monkeypatch.setenv("OPENAI_ORG_ID", "secret-organisation")
@@ -125,7 +199,10 @@ def test_a_server_without_json_schema_is_served_by_json_object(bench):
     assert "structured_output" not in call.body
 
 
-@pytest.mark.parametrize(("provider", "variable"), [("openai", "OPENAI_API_KEY"), ("google", "GEMINI_API_KEY")])
+@pytest.mark.parametrize(
+    ("provider", "variable"),
+    [("openai", "OPENAI_API_KEY"), ("google", "GEMINI_API_KEY"), ("anthropic", "ANTHROPIC_API_KEY")],
+)
 @pytest.mark.parametrize("key", [" ", "secret\nkey", "secret’"])
 def test_a_missing_or_damaged_key_is_refused(bench, monkeypatch, provider, variable, key):
     monkeypatch.setenv(variable, key)
@@ -165,7 +242,7 @@ def test_settings_that_cannot_work_are_refused(bench):
 def test_importing_loads_no_sdk():
     program = (
         "import sys, rose.providers.batch, rose.providers.caller, rose.providers.live\n"
-        "print(sorted({'openai', 'google.genai', 'genai_prices', 'httpx2'} & set(sys.modules)))"
+        "print(sorted({'openai', 'anthropic', 'google.genai', 'genai_prices', 'httpx2'} & set(sys.modules)))"
     )
     assert subprocess.check_output([sys.executable, "-c", program], text=True).strip() == "[]"
 

@@ -1,4 +1,4 @@
-"""A scripted model server on loopback that speaks Responses, Chat Completions and Gemini.
+"""A scripted model server on loopback that speaks Responses, Chat Completions, Gemini and Claude's Messages.
 
 with ModelServer(lambda call: {"reason": "Fine.", "verdict": "correct"}) as server:
     ...  # pass server.url as the base URL
@@ -8,20 +8,22 @@ import json
 import threading
 from collections.abc import Callable, Mapping
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any
+from urllib.parse import unquote
 
 
 @dataclass(frozen=True)
 class Call:
-    api: str  # responses, chat or gemini
+    api: str  # responses, chat, gemini or messages
     model: str
     stage: str | None  # None when the request names no schema
     instructions: str
     content: str
     body: dict[str, Any]
     headers: dict[str, str]  # names in lower case
+    path: str = ""
 
 
 @dataclass(frozen=True)
@@ -92,6 +94,7 @@ class ModelServer:
         call = _read_call(path, body, headers)
         if call is None:
             return Fault(404)
+        call = replace(call, path=path)
         with self._counting(call):
             try:
                 outcome = self.script(call)
@@ -169,13 +172,17 @@ def _read_call(path: str, body: dict[str, Any], headers: dict[str, str]) -> Call
         instructions = body["systemInstruction"]["parts"][0]["text"]
         content = body["contents"][0]["parts"][0]["text"]
         return Call("gemini", model, stage, instructions, content, body, headers)
+    if path.endswith(("/v1/messages", "/invoke", ":rawPredict")):  # Anthropic, Bedrock and Vertex AI
+        model = body.get("model") or unquote(path.removesuffix("/invoke").removesuffix(":rawPredict").split("/")[-1])
+        stage = body["output_config"]["format"]["schema"].get("title")
+        return Call("messages", model, stage, body["system"][0]["text"], body["messages"][0]["content"], body, headers)
     return None
 
 
 def completion_body(api: str, model: str, answer: Answer) -> dict[str, Any]:
-    """The body that the API would send. With ``chat``, it also serves for a batch output file."""
+    """The body that the API would send. With ``chat`` or ``messages``, it also serves for a batch output file."""
     text = answer.text if isinstance(answer.text, str) else json.dumps(answer.text)
-    build = {"responses": _responses_body, "chat": _chat_body, "gemini": _gemini_body}[api]
+    build = {"responses": _responses_body, "chat": _chat_body, "gemini": _gemini_body, "messages": _messages_body}[api]
     body = build(answer, text, answer.model or model, *(answer.tokens or (0, 0, 0)))
     return {name: value for name, value in body.items() if answer.tokens or not name.startswith("usage")}
 
@@ -213,6 +220,18 @@ def _chat_body(answer: Answer, text: str, model: str, prompt: int, cached: int, 
             "prompt_tokens_details": {"cached_tokens": cached},
             "completion_tokens": output,
         },
+    }
+
+
+def _messages_body(answer: Answer, text: str, model: str, prompt: int, cached: int, output: int):
+    return {
+        "id": "msg_1",
+        "type": "message",
+        "role": "assistant",
+        "model": model,
+        "content": [{"type": "thinking", "thinking": "Hmm.", "signature": ""}, {"type": "text", "text": text}],
+        "stop_reason": "refusal" if answer.refusal else "max_tokens" if answer.truncated else "end_turn",
+        "usage": {"input_tokens": prompt - cached, "cache_read_input_tokens": cached, "output_tokens": output},
     }
 
 

@@ -2,19 +2,21 @@
 
 import json
 import re
+from dataclasses import replace
 from typing import Any
 
 from rose.providers import find_provider
 from rose.providers.apis.openai import sdk_failures, strict_schema
 from rose.providers.exchange import Reply, Request, Tokens
 from rose.providers.failures import AttemptError, Remedy, unexpected_body
+from rose.providers.headers import is_plain
 from rose.providers.models import output_limit
 from rose.providers.provider import COMMON_PARAMETERS, INTEGER, Completion, Parameter, Provider, http_client
 from rose.providers.reply_parsing import count_at, decode, list_at, text_at, value_at
 
-_PLAIN_HEADERS = re.compile(r"host|accept.*|connection|content-.*|user-agent|x-stainless-.*")
 # Servers share no error code for a lack of structured output, so it is recognised by these words.
 _SCHEMA_WORDS = re.compile(r"json_schema|response_format")
+_SCHEMA_ADVICE = "If the server lacks json_schema, add --param structured_output=json_object."
 
 _STRUCTURED_OUTPUT = Parameter(
     "json_schema or json_object",
@@ -29,11 +31,12 @@ class CompatibleClient:
 
         self._key = key
         client = http_client()
-        client.event_hooks["request"].append(self._set_credentials)
+        client.event_hooks["request"].insert(0, self._set_credentials)  # a gateway's headers are added after it
         self._client = openai.AsyncOpenAI(api_key="unused", base_url=base_url, max_retries=0, http_client=client)
 
     async def complete(self, request: Request) -> Completion:
         body = chat_body(request)
+        sent_schema = "json_schema" in body["response_format"]
         try:
             with sdk_failures():
                 response = await self._client.chat.completions.with_raw_response.create(
@@ -41,11 +44,11 @@ class CompatibleClient:
                 )
         except AttemptError as failure:
             rejected = failure.remedy in (Remedy.GIVE_UP, Remedy.STOP)
-            if rejected and "json_schema" in body["response_format"] and _SCHEMA_WORDS.search(failure.problem):
-                advice = "If the server lacks json_schema, add --param structured_output=json_object."
-                raise AttemptError(Remedy.STOP, failure.problem, advice) from None
+            if rejected and sent_schema and _SCHEMA_WORDS.search(failure.problem):
+                raise replace(failure, remedy=Remedy.STOP, advice=_SCHEMA_ADVICE) from None
             raise
-        return read_chat(request, decode(response.http_response.text))
+        completion = read_chat(request, decode(response.http_response.text))
+        return replace(completion, schema_advice=_SCHEMA_ADVICE if sent_schema else "Try a more capable model.")
 
     async def aclose(self) -> None:
         await self._client.close()
@@ -53,7 +56,7 @@ class CompatibleClient:
     async def _set_credentials(self, request: Any) -> None:
         """The SDK adds headers from OPENAI_* variables, which are not for a third party to see."""
         for name in list(request.headers):
-            if not _PLAIN_HEADERS.fullmatch(name):
+            if not is_plain(name):
                 del request.headers[name]
         if self._key:
             request.headers["authorization"] = f"Bearer {self._key}"
@@ -62,7 +65,6 @@ class CompatibleClient:
 PROVIDER = Provider(
     CompatibleClient,
     key_variables=("ROSE_COMPATIBLE_API_KEY",),  # its own, so that a third party never gets the OpenAI key
-    sdk="openai",
     needs_key=False,
     needs_base_url=True,
     parameters={**COMMON_PARAMETERS, "seed": INTEGER, "structured_output": _STRUCTURED_OUTPUT},
@@ -106,6 +108,7 @@ def read_chat(request: Request, body: Any) -> Completion:
         input=count_at(body, "usage", "prompt_tokens"),
         cached=count_at(body, "usage", "prompt_tokens_details", "cached_tokens"),
         output=count_at(body, "usage", "completion_tokens"),
+        cache_written=count_at(body, "usage", "prompt_tokens_details", "cache_write_tokens"),
     )
     text = text_at(message, "content") or "".join(parts)
     finish = text_at(choice, "finish_reason")

@@ -3,7 +3,7 @@
 from typing import Any
 
 from rose.providers.exchange import Reply, Request, Tokens
-from rose.providers.failures import AttemptError, Remedy, connection_failure, http_failure, unexpected_body
+from rose.providers.failures import AttemptError, Remedy, connection_failure, response_failure, unexpected_body
 from rose.providers.models import chosen, output_limit
 from rose.providers.provider import COMMON_PARAMETERS, INTEGER, Completion, Provider, http_client
 from rose.providers.reply_parsing import count_at, decode, list_at, text_at, value_at
@@ -12,15 +12,18 @@ _CUT_SHORT = {"MAX_TOKENS", "CONTINUATION"}
 _BLOCKED = {"SAFETY", "RECITATION", "LANGUAGE", "BLOCKLIST", "PROHIBITED_CONTENT", "SPII", "MODEL_ARMOR"}
 
 
-class GoogleClient:
-    def __init__(self, key: str, base_url: str | None) -> None:
+class GeminiClient:
+    def __init__(self, base_url: str | None, api_version: str | None = None, **account: Any) -> None:
         from google.genai import Client, types
 
         self._http = http_client()
         options = types.HttpOptions(
-            base_url=base_url, httpx_async_client=self._http, retry_options=types.HttpRetryOptions(attempts=1)
+            base_url=base_url,
+            api_version=api_version,
+            httpx_async_client=self._http,
+            retry_options=types.HttpRetryOptions(attempts=1),
         )
-        self._client = Client(vertexai=False, api_key=key, http_options=options)
+        self._client = Client(http_options=options, **account)
 
     async def complete(self, request: Request) -> Completion:
         import httpx2
@@ -31,7 +34,7 @@ class GoogleClient:
                 model=request.model.name, contents=request.content, config=_config(request)
             )
         except errors.APIError as error:
-            raise http_failure(error.code, error.response.headers, error.details) from None
+            raise response_failure(error.response, error.details) from None
         except httpx2.HTTPError as error:
             raise connection_failure(error) from None
         except ValueError as error:  # a model name that the SDK refuses, or an error body that is not text
@@ -46,9 +49,8 @@ class GoogleClient:
 
 
 PROVIDER = Provider(
-    GoogleClient,
+    lambda key, base_url: GeminiClient(base_url, vertexai=False, api_key=key),
     key_variables=("GEMINI_API_KEY", "GOOGLE_API_KEY"),
-    sdk="google.genai",
     parameters={**COMMON_PARAMETERS, "seed": INTEGER, "thinking_budget": INTEGER},
     reserved_fields=("contents", "maxOutputTokens", "candidateCount"),
     settings_field="generationConfig",

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from rose.providers.exchange import Reply, Request, Tokens
-from rose.providers.failures import connection_failure, http_failure, unexpected_body
+from rose.providers.failures import connection_failure, response_failure, unexpected_body
 from rose.providers.models import chosen, output_limit
 from rose.providers.provider import COMMON_PARAMETERS, WORD, Completion, Provider, http_client
 from rose.providers.reply_parsing import count_at, decode, list_at, text_at, value_at
@@ -30,7 +30,6 @@ class OpenAIClient:
 PROVIDER = Provider(
     OpenAIClient,
     key_variables=("OPENAI_API_KEY",),
-    sdk="openai",
     parameters={**COMMON_PARAMETERS, "verbosity": WORD},
     price_id="openai",
     chat_limit_field="max_completion_tokens",  # its reasoning models refuse the older name
@@ -46,7 +45,7 @@ def sdk_failures() -> Iterator[None]:
     try:
         yield
     except openai.APIStatusError as error:
-        raise http_failure(error.status_code, error.response.headers, error.body) from None
+        raise response_failure(error.response, error.body) from None
     except openai.APIError as error:
         raise connection_failure(error.__cause__ or error) from None
 
@@ -80,6 +79,7 @@ def _read(request: Request, body: Any) -> Completion:
         input=count_at(body, "usage", "input_tokens"),
         cached=count_at(body, "usage", "input_tokens_details", "cached_tokens"),
         output=count_at(body, "usage", "output_tokens"),
+        cache_written=count_at(body, "usage", "input_tokens_details", "cache_write_tokens"),
     )
     text = "".join(text_at(part, "text") for part in parts)
     refusal = "".join(text_at(part, "refusal") for part in parts)
