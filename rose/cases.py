@@ -63,8 +63,9 @@ class Case:
     predicted_result: Table | None = None  # the rows that a prediction in SQL gave elsewhere, for --no-execute
 
     def __post_init__(self) -> None:
-        golds: object = self.golds  # a lone query must not be taken for a list of its characters
-        object.__setattr__(self, "golds", (golds,) if isinstance(golds, str | Table) else tuple(self.golds))
+        golds: object = self.golds  # a lone query or data frame must not be taken for a list of its parts
+        is_lone = isinstance(golds, str) or hasattr(golds, "columns")
+        object.__setattr__(self, "golds", (golds,) if is_lone else tuple(self.golds))
         if self.now is not None:
             object.__setattr__(self, "now", utc_moment(self.now))
 

@@ -10,17 +10,21 @@ from rose.formats.submission import read_submission
 from rose.limits import Limits
 from rose.runs.options import CONCURRENCY, RunOptions, check_writable
 from rose.runs.report import Report
-from rose.runs.runner import run_locally
+from rose.runs.runner import check_source, local_reading, run_locally
 
 Cases: TypeAlias = Iterable[Case | Mapping[str, Any]]
 
 
 def score(
     predictions: File | Cases | Iterable[str | None] | Mapping[str, str],
-    databases: File,
+    databases: File | None = None,
     *,
     dataset: File | Cases | None = None,
     gold: File | None = None,
+    field: Mapping[str, str] | None = None,
+    no_execute: bool = False,
+    schema: File | None = None,
+    dialect: str | None = None,
     judge: str | None = None,
     parameters: Mapping[str, Any] | None = None,
     house_rules: Iterable[str] = (),
@@ -45,7 +49,8 @@ def score(
 
     Args:
         predictions: A file, or cases in memory. With a dataset, also SQL strings in its order.
-        databases: A folder of SQLite files, or the URL of a PostgreSQL, MySQL or DuckDB database.
+        databases: A folder of databases or of tables, a file, or a URL. None with `no_execute`.
+        field: By a case's field, the column that holds it.
         parameters: The model's, as with ``--param``.
         house_rules: Each is what ``--house-rule`` takes.
         limits: In place of ``--timeout`` and the other limits.
@@ -58,7 +63,9 @@ def score(
     options = RunOptions.of(locals())
     if options.batch_out:
         check_writable(options.batch_out, predictions, dataset, gold)
-    submission = read_submission(predictions, dataset, gold=Path(gold) if gold else None)
+    check_source(databases, options)
+    reading = local_reading(databases, field, options)
+    submission = read_submission(predictions, dataset, gold=Path(gold) if gold else None, reading=reading)
     cases, warnings = submission.cases, submission.warnings
     return run_locally(
         lambda run: run.score_and_report(cases), cases, databases, options, warnings=warnings, progress=progress

@@ -16,8 +16,11 @@ from rose.cases import Case, File
 from rose.errors import InputError, Outage, RoseError
 from rose.formats.fields import Submitted
 from rose.formats.glossary import read_glossary
+from rose.formats.python_values import cell_of, columns_and_rows
+from rose.formats.reading import Columns, Reading
 from rose.formats.writing import prediction_record, record_of
 from rose.glossary import Glossary
+from rose.runs.options import RunOptions
 from rose_api.documents import DatabaseOut, DatasetOut, Items, Page, ResultDetail, ResultOut, RunOut, ScoreOut
 
 __all__ = ["Client", "ServiceError"]
@@ -42,8 +45,8 @@ class Client:
     """Tries each request again for up to `patience` seconds while the service is busy or down.
 
     Every POST has an Idempotency-Key, so that is safe. `key` defaults to ROSE_API_KEY. The `choices` of the
-    methods are `judge`, `now`, `timeout_seconds`, `retry_timeouts`, `rulings`, `glossary` (a path, which is read
-    here) and, for a run, `name`.
+    methods are `judge`, `now`, `timeout_seconds`, `retry_timeouts`, `rulings`, `glossary`, `no_execute`,
+    `dialect`, `schema` and, for a run, `name`. A glossary and a schema are paths, which are read here.
     """
 
     def __init__(self, url: str, key: str | None = None, *, patience: float = 60) -> None:
@@ -81,11 +84,13 @@ class Client:
             body = {"questions": questions, "predictions": list(map(prediction_record, ready))}
         return self._call(RunOut, "POST", "/v1/runs", json=body | _given(choices))
 
-    def submit_file(self, predictions: File, dataset: str | None = None, **choices: Any) -> RunOut:
+    def submit_file(
+        self, predictions: File, dataset: str | None = None, *, field: Columns = None, **choices: Any
+    ) -> RunOut:
         """`dataset` is a stored one's NAME or NAME@VERSION."""
-        form = _given(choices | {"dataset": dataset})
+        form = _given(choices | {"dataset": dataset, "field": _pairs(field)})
         # A form's plain fields are limited in size.
-        files = {name: (name, form.pop(name).encode()) for name in ("glossary",) if name in form}
+        files = {name: (name, form.pop(name).encode()) for name in ("glossary", "schema") if name in form}
         return self._call(RunOut, "POST", "/v1/runs/upload", files={"file": _file(predictions), **files}, data=form)
 
     def run(self, run_id: str) -> RunOut:
@@ -121,8 +126,11 @@ class Client:
         form = _given({"db_id": db_id})
         return self._call(Items[DatabaseOut], "POST", "/v1/databases", files={"file": _file(file)}, data=form).items
 
-    def upload_dataset(self, name: str, file: File, *, hidden: bool | None = None) -> DatasetOut:
-        form = _given({"name": name, "hidden": hidden})
+    def databases(self) -> list[DatabaseOut]:
+        return self._call(Items[DatabaseOut], "GET", "/v1/databases").items
+
+    def upload_dataset(self, name: str, file: File, *, hidden: bool | None = None, field: Columns = None) -> DatasetOut:
+        form = _given({"name": name, "hidden": hidden, "field": _pairs(field)})
         return self._call(DatasetOut, "POST", "/v1/datasets", files={"file": _file(file)}, data=form)
 
     def _call(self, kind: type[T], method: str, path: str, **content: Any) -> T:
@@ -140,7 +148,7 @@ class Client:
         headers = {"Idempotency-Key": uuid.uuid4().hex} if method == "POST" else {}
         if "json" in content:  # the library's own encoder fails on NaN and lone surrogates, which predictions do hold
             headers["Content-Type"] = "application/json"
-            content["content"] = json.dumps(content.pop("json"))
+            content["content"] = json.dumps(content.pop("json"), default=_plain)
         started = time.monotonic()
         while True:
             waited = time.monotonic() - started
@@ -168,7 +176,21 @@ def _given(values: Mapping[str, Any]) -> dict[str, Any]:
     if glossary := values.get("glossary"):
         definitions = (glossary if isinstance(glossary, Glossary) else read_glossary(glossary)).definitions
         texts["glossary"] = json.dumps(list(map(asdict, definitions)))
+    if values.get("schema"):
+        recorded = {name: values.get(name) for name in ("no_execute", "dialect", "schema")}
+        texts["schema"] = json.dumps(RunOptions.of(recorded).schema)
     return {name: value for name, value in values.items() if value is not None} | texts
+
+
+def _pairs(columns: Columns) -> list[str] | None:
+    return [f"{name}={column}" for name, column in Reading.of(columns).columns.items()] or None
+
+
+def _plain(value: object) -> object:
+    """What JSON lacks, and a result that was built in Python may hold."""
+    if table := columns_and_rows(value):
+        return {"columns": table[0], "rows": table[1]}
+    return cell.hex() if isinstance(cell := cell_of(value), bytes) else cell
 
 
 def _file(file: File) -> tuple[str, bytes]:

@@ -30,6 +30,8 @@ GlossaryIn = Annotated[
     str | list[Definition] | None,
     Field(description="Business definitions for a model judge: text, or what the client makes of dbt's files."),
 ]
+SCHEMA = "With no_execute: CREATE statements, or a JSON object, as text, with those of each db_id. Never a path."
+Columns = Annotated[list[Label], Field(description="Each is NAME=COLUMN, and reads a field from another column.")]
 Role = Literal["submitter", "curator", "admin"]
 State = Literal["queued", "running", "done", "cancelled"]
 
@@ -54,12 +56,15 @@ class CaseIn(BaseModel):
     model_config = ConfigDict(extra="allow", json_schema_extra={"examples": [EXAMPLE_CASE]})
 
     question_id: int | str | None = None
-    db_id: str
+    db_id: str | None = Field(None, description="It may be left out if the service has only one database.")
     question: str
     evidence: str | None = None
     difficulty: str | int | None = None
     gold_sql: str | list[str] | None = None
     predicted_sql: Any = Field(None, description="Anything but text is a missing prediction, and scores 0.")
+    predicted_result: Any = Field(None, description="With columns and rows. Beside SQL, only no_execute reads it.")
+    gold_result: Any = Field(None, description="With columns and rows, or a list of such results.")
+    predicted_error: Any = Field(None, description="Why the system gave nothing or, with no_execute, its query failed.")
     response: Any = Field(None, description="The text that the user was shown.")
     answerable: Any = Field(None, description="false if the data cannot answer the question.")
     now: Any = Field(None, description="When the question was asked, such as 2025-06-30. By default the run's clock.")
@@ -82,7 +87,13 @@ class BodyOptionsIn(OptionsIn):
     glossary: GlossaryIn = None  # type: ignore[assignment]
 
 
-class RunIn(BodyOptionsIn):
+class RecordedIn(Strict):
+    no_execute: bool = Field(False, description="Run no SQL, and judge by predicted_result and gold_result.")
+    dialect: Label | None = Field(None, description="With no_execute, of the SQL. By default standard SQL.")
+    schema_text: str | None = Field(None, alias="schema", description=SCHEMA)  # pydantic has taken the plain name
+
+
+class RunIn(BodyOptionsIn, RecordedIn):
     """Whole `cases`, or `predictions` for a stored `dataset` or for the `questions` given here."""
 
     model_config = ConfigDict(json_schema_extra={"examples": [{"cases": [EXAMPLE_CASE]}]})
@@ -255,7 +266,7 @@ class JudgeOut(BaseModel):
     prompts: dict[str, str] | None = None
 
 
-class ValidationIn(BodyOptionsIn):
+class ValidationIn(BodyOptionsIn, RecordedIn):
     """Cases that each have a `label`. With `verdicts`, these are recorded under `judge` and nothing is run."""
 
     model_config = ConfigDict(

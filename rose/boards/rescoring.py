@@ -7,8 +7,7 @@ from rose.boards.baseline import Change, Comparison, Rescored, Saved, by_occurre
 from rose.cases import Case, QuestionId, question_digest
 from rose.errors import InputError
 from rose.execution.database import DatabaseUnavailable
-from rose.formats.fields import case_from_record
-from rose.formats.pairing import Submitted
+from rose.formats.fields import Submitted, case_from_record
 from rose.formats.records import Record
 from rose.formats.rulings import asked_digest
 from rose.limits import Limits

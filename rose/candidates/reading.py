@@ -12,6 +12,7 @@ from rose.cases import Case, Table
 from rose.errors import InputError
 from rose.formats.fields import case_from_record, find_repeats, is_absent, list_from, sql_prediction, table_from
 from rose.formats.pairing import predictions_by_record
+from rose.formats.reading import AS_WRITTEN, Holding, Reading
 from rose.formats.records import Record, content_of, read_records, records_of
 from rose.formats.spider2 import read_answer, warn_of_strangers
 from rose.formats.submission import DatasetSource, misnamed_golds, read_dataset
@@ -54,21 +55,25 @@ class CandidateSubmission:
 
 
 def read_candidates(
-    source: CandidateSource, dataset: DatasetSource | None = None, *, k: int | None = None
+    source: CandidateSource,
+    dataset: DatasetSource | None = None,
+    *,
+    k: int | None = None,
+    reading: Reading = AS_WRITTEN,
 ) -> CandidateSubmission:
     """Each question with its first `k` candidates. Without a dataset, the records hold the questions too."""
     if k is not None and k < 1:
         raise InputError(f"must be at least 1, not {k}", source="-k")
     warnings: list[str] = []
     if dataset is None:
-        questions, offers = _whole(_records(source), warnings)
+        questions, offers = _whole(_records(source, reading, "cases"), warnings)
     else:
-        asked = read_dataset(dataset)
+        asked = read_dataset(dataset, reading=reading)
         questions, warnings = asked.cases, asked.warnings
         if isinstance(source, str | PathLike) and Path(source).is_dir():
             offers = read_run(Path(source), questions, warnings)
         else:
-            offers = _paired(_records(source), questions, warnings)
+            offers = _paired(_records(source, reading, "predictions"), questions, warnings)
     candidate_sets = [CandidateSet(question, offer[:k]) for question, offer in zip(questions, offers, strict=True)]
     if missing := [
         candidate_set.question.question_id for candidate_set in candidate_sets if not candidate_set.candidates
@@ -80,13 +85,14 @@ def read_candidates(
     return CandidateSubmission(candidate_sets, warnings)
 
 
-def _records(source: CandidateSource) -> list[Record]:
+def _records(source: CandidateSource, reading: Reading, holding: Holding) -> list[Record]:
     if not isinstance(source, str | PathLike):
         records = records_of(content_of(source, "candidates"))
     elif Path(source).is_dir():
         raise InputError("a run folder holds no questions", source=source, mend="Pass them with --dataset.")
     else:
-        records = read_records(Path(source))
+        records = read_records(Path(source), columns=reading.columns.values())
+    records = reading.applied(records, holding)
     # A misnamed field would otherwise give a score of 0 that looks real.
     if not any("candidates" in record.fields for record in records):
         problem = f"no record has candidates (the fields are {listed(records[0].fields)})"
@@ -108,7 +114,7 @@ def _whole(records: Sequence[Record], warnings: list[str]) -> tuple[list[Case], 
 def _paired(records: Sequence[Record], questions: Sequence[Case], warnings: list[str]) -> list[_Offer]:
     offers = [_offer(record) for record in records]
     marked = [
-        replace(record, fields={**record.fields, "predicted_sql": mark})
+        replace(record, fields={**record.fields, "predicted_sql": mark, "predicted_result": None})
         for record, mark in zip(records, _marks(offers), strict=True)
     ]
     marks = predictions_by_record(marked, questions, warnings)

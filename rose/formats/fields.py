@@ -1,21 +1,25 @@
 """Checks a record's fields, and builds a case from them. Labels are read apart, and never enter a case."""
 
 import json
-import math
 import re
+import shlex
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import date, datetime
 from numbers import Integral
+from operator import is_
+from types import NoneType
 from typing import Any, NamedTuple, Self, TypeAlias
 
 from rose.cases import Answer, Case, Cell, Context, QuestionId, Table, script_of, utc_moment
-from rose.formats.records import GOLD_SQL_FIELDS, Content, ItemList, Record, case_field, records_of
+from rose.formats.python_values import cell_of, columns_and_rows, is_null
+from rose.formats.records import GOLD_SQL_FIELDS, Content, ItemList, Record, case_field, letters, records_of
 from rose.phrases import encodable, listed, shown
 
 Fields: TypeAlias = Mapping[str, Any]
 
 _NO_CONTEXT = Context()
+_PLAIN_TYPES = (int, float, str, bytes, NoneType)
 _PATH_SIGNS = re.compile(r"[/\\:\x00-\x1f]|\.\.|^\.$")
 
 _WORDS = {
@@ -34,8 +38,12 @@ class Submitted(NamedTuple):
 
     @classmethod
     def read(cls, fields: Fields, record: Record) -> Self:
-        prediction = prediction_from(fields, record)
-        return cls(prediction, fields.get("response"), fields.get("predicted_error") if prediction is None else None)
+        """The prediction is the SQL as written, or else the result."""
+        sql, response, error = sql_from(fields), fields.get("response"), fields.get("predicted_error")
+        rows = (
+            table_from(fields["predicted_result"], "predicted_result", record) if "predicted_result" in fields else None
+        )
+        return cls(rows, response, error) if sql is None else cls(sql, response, error, rows)
 
     @classmethod
     def of(cls, case: Case) -> Self:
@@ -55,9 +63,11 @@ def case_from_record(record: Record, position: int = 0) -> Case:
     question_id = question_id_from(fields, record)
     db_id, question = db_id_from(fields, record), text_from(fields.get("question"), "question", record)
     if not db_id or not question:
+        lacking = "db_id" if question else "question"
         raise record.refusal(
-            f"{'question' if db_id else 'db_id'} is missing (the fields are {listed(record.fields)})",
-            "Add it or, if this file holds only predictions, pass the questions with --dataset.",
+            f"{lacking} is missing (the fields are {listed(record.fields)})",
+            f"Add it, name its column with {field_flag(lacking, record)} or, if this file holds only predictions, "
+            "pass the questions with --dataset.",
         )
     difficulty = fields.get("difficulty")
     if isinstance(difficulty, int):  # some datasets grade by number
@@ -99,6 +109,27 @@ def other_fields(record: Record) -> dict[str, Any]:
         for key, value in record.fields.items()
         if case_field(key) in (None, "response", "predicted_error") or _means_something_else(key, value)
     }
+
+
+# What people call the columns of the fields that a file cannot do without.
+_USUAL_TITLES = {
+    "db_id": re.compile(r"(db|database)(name|id)?"),
+    "question": re.compile(r"(user|nl)?(question(text)?|prompt|input|utterance|query)|nl|text"),
+    "predicted_sql": re.compile(r"(pred|gen|model|output|actual|llm).*(sql|query)|pred|prediction|output|generated"),
+    "label": re.compile(r".*(label|verdict|correct)"),
+}
+
+
+def likely_columns(name: str, record: Record) -> list[str]:
+    """The unread columns whose titles suggest this field."""
+    return [
+        key for key in other_fields(record) if name in _USUAL_TITLES and _USUAL_TITLES[name].fullmatch(letters(key))
+    ]
+
+
+def field_flag(name: str, record: Record) -> str:
+    """The flag that would supply a missing field. A guess at its column is only ever suggested."""
+    return "--field " + shlex.quote(f"{name}={next(iter(likely_columns(name, record)), 'COLUMN')}")
 
 
 def _yes_or_no(value: object) -> bool | None:
@@ -170,13 +201,9 @@ def db_id_from(fields: Fields, record: Record) -> str:
     return db_id
 
 
-def prediction_from(fields: Fields, record: Record) -> Answer | None:
-    """The predicted SQL as written, or else the predicted result."""
+def sql_from(fields: Fields) -> str | None:
     given = fields.get("predicted_sql")
-    sql = sql_prediction(script_of(given) if isinstance(given, list | tuple) and all(map(is_text, given)) else given)
-    if sql is None and "predicted_result" in fields:
-        return table_from(fields["predicted_result"], "predicted_result", record)
-    return sql
+    return sql_prediction(script_of(given) if isinstance(given, list | tuple) and all(map(is_text, given)) else given)
 
 
 def sql_prediction(value: object) -> str | None:
@@ -232,10 +259,25 @@ def entries_of(content: Content) -> list[Record]:
     for place, item in content.items:
         if isinstance(item, Case):
             names = {"question_id": item.question_id, "db_id": item.db_id, "question": item.question}
-            entries.append(GivenCase(content.source, place, {**names, "predicted_sql": None}, item))
+            record = Record(content.source, place, {**names, "predicted_sql": None})
+            entries.append(GivenCase(record.source, place, record.fields, _with_plain_cells(item, record)))
         else:
             entries += records_of(ItemList(content.source, [(place, item)]))
     return entries
+
+
+def _with_plain_cells(case: Case, record: Record) -> Case:
+    """A table that was built in Python may be a data frame, or hold dates and decimals."""
+
+    def plain(answer: Any, name: str) -> Any:
+        if isinstance(answer, Table) and all(type(cell) in _PLAIN_TYPES for row in answer.rows for cell in row):
+            return answer
+        return table_from(answer, name, record) if hasattr(answer, "columns") else answer
+
+    answers = {name: plain(getattr(case, name), name) for name in ("prediction", "predicted_result")}
+    golds = tuple(plain(gold, "a gold") for gold in case.golds)
+    given = case.prediction, case.predicted_result, *case.golds
+    return case if all(map(is_, (*answers.values(), *golds), given)) else replace(case, golds=golds, **answers)
 
 
 def case_in(entry: Record, position: int) -> Case:
@@ -270,7 +312,8 @@ def marks_of(records: list[Record], field: str, *, required: bool) -> dict[str, 
         values = [value for key, value in record.fields.items() if str(key).strip().lower() == field]
         if not values or (required and is_absent(values[0])):
             problem = f"{field} is missing (the fields are {listed(record.fields)})"
-            raise record.refusal(problem, f"Give each record a {field} of 1 or 0.")
+            flag = f", or name its column with {field_flag(field, record)}" if field in _USUAL_TITLES else ""
+            raise record.refusal(problem, f"Give each record a {field} of 1 or 0{flag}.")
         mark = _WORDS.get(str(values[0]).strip().lower())
         if mark is None and not is_absent(values[0]):
             raise record.refusal(f"{field} is {shown(values[0])}", "Write 1 or 0, or true or false.")
@@ -289,7 +332,7 @@ def is_absent(value: object) -> bool:
     """Whether a value is one of the ways in which JSON, CSV and data frames say "nothing"."""
     if isinstance(value, str):
         return not value or value.isspace()
-    return value is None or (isinstance(value, float) and math.isnan(value))
+    return is_null(value)
 
 
 def is_text(value: object) -> bool:
@@ -325,18 +368,19 @@ def list_from(value: object) -> list[Any]:
 
 
 def table_from(value: object, name: str, record: Record) -> Table:
-    """Reads an answer that is given as columns and rows, with no SQL."""
+    """Reads an answer that is given as columns and rows, or as a data frame."""
     value = _unpacked(value)
-    if isinstance(value, Table):
-        return value
     mend = 'Write it as {"columns": ["name"], "rows": [["fern"]]}.'
-    columns, rows = (value.get("columns"), value.get("rows")) if isinstance(value, Mapping) else (None, None)
+    given = value if isinstance(value, Mapping) else {}
+    columns, rows = columns_and_rows(value) or (given.get("columns"), given.get("rows"))
     if not isinstance(columns, list | tuple) or not isinstance(rows, list | tuple):
         raise record.refusal(f"{name} needs a list of columns and a list of rows", mend)
     if not columns or not all(map(is_text, columns)):
         raise record.refusal(f"{name} needs a name, as text, for each column", mend)
+    if isinstance(count := given.get("row_count"), int) and count > len(rows):  # as in ROSE's own reports
+        raise record.refusal(f"{name} holds only {len(rows):,} of its {count:,} rows", "Give them all.")
     for number, row in enumerate(rows, 1):
-        if not isinstance(row, list | tuple) or len(row) != len(columns):
+        if not isinstance(row, Sequence) or isinstance(row, str | bytes) or len(row) != len(columns):
             raise record.refusal(f"row {number} of {name} is not a list with one cell for each column", mend)
     return Table(tuple(columns), tuple(tuple(_cell(cell, name, record) for cell in row) for row in rows))
 
@@ -354,13 +398,10 @@ def dialogue_from(value: object, record: Record) -> tuple[tuple[str, str], ...]:
 
 
 def _cell(value: object, name: str, record: Record) -> Cell:
-    if isinstance(value, bool):
-        return int(value)
-    if isinstance(value, float) and not math.isinf(value):
-        return None if math.isnan(value) else value  # as SQLite stores it
-    if value is None or isinstance(value, int | str | bytes):
-        return value
-    raise record.refusal(f"a cell of {name} is {shown(value)}", "Use text, numbers and null.")
+    try:
+        return cell_of(value)
+    except TypeError:
+        raise record.refusal(f"a cell of {name} is {shown(value)}", "Use text, numbers, dates and null.") from None
 
 
 def _unpacked(value: object) -> object:

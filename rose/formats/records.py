@@ -1,4 +1,4 @@
-"""Reads a JSON, JSON Lines, CSV or TSV file as records, each of which knows where it came from.
+"""Reads JSON, JSON Lines, CSV, TSV, a spreadsheet or Parquet as records, each of which knows where it came from.
 
 CSV is read as spreadsheets save it: with any common delimiter, title lines and blank rows.
 """
@@ -6,26 +6,30 @@ CSV is read as spreadsheets save it: with any common delimiter, title lines and 
 import csv
 import io
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import lru_cache
-from itertools import takewhile
-from pathlib import Path
+from itertools import islice, takewhile
+from pathlib import Path, PurePath
 from typing import Any, TypeAlias
 
 from rose.errors import InputError
-from rose.formats.text import parse_json_values, read_text, refuse_conflicting_keys, split_lines
+from rose.formats.binary_tables import PARQUET, SPREADSHEETS, Sheet, read_parquet, read_sheets
+from rose.formats.text import parse_json_values, read_text, refuse_conflicting_keys, split_lines, without_gzip
 from rose.phrases import listed, shown
 
 PREDICTION_FIELDS = ("predicted_sql", "predicted_result")
 GOLD_SQL_FIELDS = ("gold_sql", "sql", "query")
-_FIELDS = (
-    *("question_id", "db_id", "question", "evidence", "difficulty", "dialogue", "documents", "gold_result"),
-    *("writes", "setup_sql", "answerable", "response", "now", "predicted_error"),
-    *PREDICTION_FIELDS,
-    *GOLD_SQL_FIELDS,
+SUBMITTED_FIELDS = (*PREDICTION_FIELDS, "predicted_error", "response")
+FIELDS = (
+    *("question_id", "db_id", "question", "evidence", *GOLD_SQL_FIELDS, "gold_result", *SUBMITTED_FIELDS),
+    *("difficulty", "dialogue", "documents", "writes", "setup_sql", "answerable", "now"),
 )
-_BY_LETTERS = {name.replace("_", ""): name for name in _FIELDS}
+_BY_LETTERS = {name.replace("_", ""): name for name in FIELDS}
+
+JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
+CSV_SUFFIXES = (".csv", ".tsv")
+BINARY_SUFFIXES = (*SPREADSHEETS, PARQUET)
 
 _DELIMITERS = ",\t;|"
 _TITLE_LINES = 20
@@ -37,9 +41,20 @@ _INTEGER = re.compile(r"(0|-?[1-9][0-9]{0,17})(?:\.0)?")
 
 
 @lru_cache(maxsize=1024)
+def letters(key: object) -> str:
+    """A key or header without its letter case, padding and word breaks."""
+    return re.sub(r"[\s_-]+", "", str(key)).lower()
+
+
+@lru_cache(maxsize=1024)
 def case_field(key: object) -> str | None:
-    """The field that a key or header names, whatever its letter case, padding and word breaks."""
-    return _BY_LETTERS.get(re.sub(r"[\s_-]+", "", str(key)).lower())
+    """The field that a key or header names."""
+    return _BY_LETTERS.get(letters(key))
+
+
+def whole_number(value: object) -> object:
+    """The integer that a cell's text stands for, or else the value itself."""
+    return int(number[1]) if isinstance(value, str) and (number := _INTEGER.fullmatch(value)) else value
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,54 +64,78 @@ class Header:
     lines_above: int
     delimiter: str
     cells: list[str]
+    columns: Collection[str]  # that the user has named
 
     @property
     def case_fields(self) -> int:
         """How many cells name a field of a case."""
-        return sum(case_field(cell) is not None for cell in self.cells)
+        return sum(bool(case_field(cell) or letters(cell) in map(letters, self.columns)) for cell in self.cells)
 
 
-def find_header(text: str) -> Header:
-    """The early line that names most case fields or, if none names any, has most cells of plain words."""
+def find_header(text: str, columns: Collection[str] = ()) -> Header:
     lines = [line[:10_000] for line in text.split("\n", _TITLE_LINES)[:_TITLE_LINES]]
     # A query's columns may be named like fields, and no header comes after the first query.
     lines = list(takewhile(lambda line: not _QUERY.search(line), lines)) or [""]
-    candidates = [
-        Header(above, delimiter, next(csv.reader([line], delimiter=delimiter, skipinitialspace=True)))
-        for above, line in enumerate(lines)
-        for delimiter in _DELIMITERS
-    ]
+    return _likeliest(
+        [
+            Header(above, delimiter, next(csv.reader([line], delimiter=delimiter, skipinitialspace=True)), columns)
+            for above, line in enumerate(lines)
+            for delimiter in _DELIMITERS
+        ]
+    )
+
+
+def _sheet_header(sheet: Sheet, columns: Collection[str]) -> Header:
+    filled = islice(((above, cells) for above, cells in enumerate(sheet.rows) if any(cells)), _TITLE_LINES)
+    return _likeliest([Header(above, "", cells, columns) for above, cells in filled])
+
+
+def _likeliest(candidates: list[Header]) -> Header:
+    """The first that names most case fields or, if none names any, has most cells of plain words."""
     best = max(candidates, key=lambda header: header.case_fields)
     if best.case_fields:
         return best
     return max(candidates, key=lambda header: sum(bool(_WORDS.fullmatch(cell)) for cell in header.cells))
 
 
-def parse_rows(text: str, header: Header, source: str) -> Iterator[tuple[int, dict[str, int | str]]]:
-    """Each row's first line, and its cells by column name in lower case with underscores."""
-    rows = _rows(text, header, source)
-    line, titles = next(rows, (1, []))
+def _named(rows: Iterator[tuple[str, list[str]]], source: str) -> Iterator[tuple[str, dict[str, object]]]:
+    """The place of each row under the first, and its cells by column name in lower case with underscores."""
+    place, titles = next(rows, ("", []))
     names = [case_field(title) or "_".join(title.lower().split()) for title in titles]
     for index, name in enumerate(names):
         if name and name in names[:index]:
             problem = f"two columns are named {shown(name)}"
-            raise InputError(problem, source=source, record=f"line {line}", mend="Remove or rename one.")
+            raise InputError(problem, source=source, record=place, mend="Remove or rename one.")
     width = max((index + 1 for index, name in enumerate(names) if name), default=0)
-    for line, cells in rows:
+    for place, cells in rows:
         # In a table of one column, a quoted empty cell is a value that holds a position.
         if cells == titles or not (any(cells) or len(cells) == len(names) == 1):
             continue
         if any(cells[width:]):
             problem = f"the row has more cells than the header's {width}"
-            raise InputError(problem, source=source, record=f"line {line}", mend=_QUOTING)
-        fields: dict[str, int | str] = {name: cell for name, cell in zip(names, cells, strict=False) if name}
-        for name in ("question_id", "id"):
-            if number := _INTEGER.fullmatch(str(fields.get(name))):
-                fields[name] = int(number[1])
-        yield line, fields
+            raise InputError(problem, source=source, record=place, mend=_QUOTING)
+        pairs = ((name, cell) for name, cell in zip(names, cells, strict=False) if name)
+        yield place, {name: whole_number(cell) if name in ("question_id", "id") else cell for name, cell in pairs}
 
 
-def _rows(text: str, header: Header, source: str) -> Iterator[tuple[int, list[str]]]:
+def _sheet_rows(path: Path, columns: Collection[str]) -> Iterator[tuple[str, list[str]]]:
+    """The header and the rows of the one sheet that holds records."""
+    sheets = [(sheet, _sheet_header(sheet, columns)) for sheet in read_sheets(path)]
+    if not sheets:
+        raise InputError("no visible sheet holds anything", source=path, mend="Check that it was saved.")
+    # A sheet of notes may well have one cell that names a field.
+    enough = min(2, max(header.case_fields for _, header in sheets))
+    (sheet, header), *others = fitting = [each for each in sheets if each[1].case_fields >= enough]
+    if others:
+        problem = f"the records could be on any of the sheets {listed(sheet.name for sheet, _ in fitting)}"
+        raise InputError(problem, source=path, mend="Hide the others, or save that sheet as a file of its own.")
+    # A note beside the table has no header, and is no sign of a misplaced delimiter as it is in CSV.
+    titled = [index for index, title in enumerate(header.cells) if title]
+    for number, cells in enumerate(sheet.rows[header.lines_above :], header.lines_above + 1):
+        yield f"row {number} of {shown(sheet.name)}", [cells[index] for index in titled]
+
+
+def _rows(text: str, header: Header, source: str) -> Iterator[tuple[str, list[str]]]:
     # An oversized query fails its own case later; it must not make the whole file unreadable.
     csv.field_size_limit(max(csv.field_size_limit(), len(text)))
     table = io.StringIO(text.split("\n", header.lines_above)[-1])
@@ -104,7 +143,7 @@ def _rows(text: str, header: Header, source: str) -> Iterator[tuple[int, list[st
     line = header.lines_above + 1
     try:
         for cells in reader:
-            yield line, [cell.strip() for cell in cells]
+            yield f"line {line}", [cell.strip() for cell in cells]
             line = header.lines_above + reader.line_num + 1
     except csv.Error as error:
         problem = f"the row's quotes do not pair up ({error})"
@@ -151,9 +190,9 @@ class ItemList:
 Content: TypeAlias = TextLines | KeyedValues | ItemList
 
 
-def read_records(path: Path, holder: str | None = None) -> list[Record]:
-    """The records of a JSON, JSON Lines, CSV or TSV file, or those under its key `holder`. There is at least one."""
-    content = read_content(path)
+def read_records(path: Path, holder: str | None = None, columns: Collection[str] = ()) -> list[Record]:
+    """The records of a file, or those under its key `holder`. There is at least one."""
+    content = read_content(path, columns)
     if isinstance(content, KeyedValues) and holder in content.values:
         content = content_of(content.values[holder], content.source)
     return records_of(content)
@@ -167,18 +206,26 @@ def read_objects(source: Path | Content) -> list[Record]:
     )
 
 
-def read_content(path: Path) -> Content:
-    """What a file holds. The text decides where the extension does not."""
-    text, source, suffix = read_text(path), str(path), path.suffix.lower()
-    is_table = suffix in (".csv", ".tsv")
+def suffix_of(path: PurePath) -> str:
+    return without_gzip(path).suffix.lower()
+
+
+def read_content(path: Path, columns: Collection[str] = ()) -> Content:
+    """What a file holds. The text decides where the extension does not. `columns` help to find a table's header."""
+    source, suffix = str(path), suffix_of(path)
+    if suffix in SPREADSHEETS:
+        return ItemList(source, list(_named(_sheet_rows(path, columns), source)))
+    if suffix == PARQUET:
+        return ItemList(source, [(f"row {number}", row) for number, row in enumerate(read_parquet(path), 1)])
+    text, is_table = read_text(path), suffix in CSV_SUFFIXES
     if not is_table and text.lstrip().startswith(("[", "{")):
         return _json_content(text, source)
-    header = find_header(text)
-    if suffix in (".json", ".jsonl", ".ndjson") and header.case_fields < 2:
+    header = find_header(text, columns)
+    if suffix in JSON_SUFFIXES and header.case_fields < 2:
         return _json_content(text, source)
     # A lone name further down may be a line of a query, or a database's name.
     if is_table or header.case_fields > 1 or (header.case_fields and not header.lines_above):
-        return ItemList(source, [(f"line {line}", row) for line, row in parse_rows(text, header, source)])
+        return ItemList(source, list(_named(_rows(text, header, source), source)))
     return TextLines(source, split_lines(text))
 
 

@@ -14,7 +14,7 @@ from rose.digests import digest
 from rose.errors import InputError
 from rose.formats.fields import case_from_record, marks_of, text_from
 from rose.formats.records import ItemList, Record, records_of
-from rose.formats.text import parse_json_values, read_text
+from rose.formats.text import is_gzip, parse_json_values, read_text
 from rose.formats.writing import record_of
 from rose.phrases import encodable
 
@@ -63,7 +63,7 @@ def without_rows(case: Case) -> dict[str, Any]:
     prediction = script_of(case.prediction) if isinstance(case.prediction, tuple) else case.prediction
     queries = tuple(gold for gold in case.golds if not isinstance(gold, Table))
     sql = None if isinstance(prediction, Table) else prediction
-    return record_of(replace(case, prediction=sql, golds=queries, difficulty=None))
+    return record_of(replace(case, prediction=sql, predicted_result=None, golds=queries, difficulty=None))
 
 
 def asked_digest(case: Case) -> str:
@@ -109,6 +109,8 @@ def rulings_text(rulings: Iterable[Ruling]) -> str:
 
 def add_rulings(path: Path, new: Sequence[Ruling]) -> None:
     """Puts them at the end of the file, in place of those that they replace. The file is never left half written."""
+    if is_gzip(path):
+        raise InputError("rulings are written as plain text", source=path, mend="Name a .jsonl file.")
     target = path.resolve()
     draft = target.with_name(f".{target.name}.new")
     folder = os.open(target.parent, os.O_RDONLY)

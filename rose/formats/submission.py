@@ -1,6 +1,7 @@
 """Reads predictions, a dataset and a gold file into the cases to score."""
 
 import re
+import shlex
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from os import PathLike
@@ -16,6 +17,7 @@ from rose.formats.fields import (
     case_fields,
     case_in,
     entries_of,
+    field_flag,
     find_repeats,
     other_fields,
     question_id_from,
@@ -28,7 +30,12 @@ from rose.formats.pairing import (
     queries_by_order,
     with_gold_file,
 )
+from rose.formats.reading import AS_WRITTEN, Holding, Reading
+from rose.formats.recorded import check_recorded
 from rose.formats.records import (
+    BINARY_SUFFIXES,
+    CSV_SUFFIXES,
+    JSON_SUFFIXES,
     PREDICTION_FIELDS,
     Content,
     ItemList,
@@ -38,17 +45,19 @@ from rose.formats.records import (
     case_field,
     content_of,
     read_content,
+    suffix_of,
 )
 from rose.formats.spider2 import is_task, read_answer_folder, read_tasks
+from rose.formats.text import without_gzip
 from rose.phrases import listed
 
-DatasetSource: TypeAlias = str | PathLike[str] | Iterable[Mapping[str, Any] | Case]
+DatasetSource: TypeAlias = str | PathLike[str] | Content | Iterable[Mapping[str, Any] | Case]
 PredictionSource: TypeAlias = DatasetSource | Iterable[str | None] | Mapping[Any, Any]
 
 _SQL = re.compile(r"\s*(select|with)\s", re.IGNORECASE)
 _HOLDS_SQL = re.compile(r"\bSELECT\s|(?i:```sql|^\s*select\s|\bas\s*\(\s*select\s)")
 
-_SUFFIXES = (".json", ".jsonl", ".ndjson", ".csv", ".tsv", ".txt", ".sql")
+_SUFFIXES = (*JSON_SUFFIXES, *CSV_SUFFIXES, ".txt", ".sql", *BINARY_SUFFIXES)
 
 
 @dataclass(frozen=True, slots=True)
@@ -74,6 +83,7 @@ def read_submission(
     *,
     gold: Path | None = None,
     subset: bool = False,
+    reading: Reading = AS_WRITTEN,
 ) -> Submission:
     """Reads whole cases or, given a dataset, one case for each of its questions, in its order.
 
@@ -91,20 +101,22 @@ def read_submission(
     if isinstance(predictions, str | PathLike) and Path(predictions).is_dir():
         content = Path(predictions)
     else:
-        content = _content(predictions, "predictions")
+        content = _content(predictions, "predictions", reading)
     if dataset is None:
         if isinstance(content, Path):
             mend = "Name a file in it or, for a folder of <id>.sql or <id>.csv, pass the questions with --dataset."
             raise InputError("this is a folder", source=content, mend=mend)
-        return _whole_cases(content, gold)
-    questions = read_dataset(dataset, gold=gold)
+        return _whole_cases(content, gold, reading)
+    questions = read_dataset(dataset, gold=gold, reading=reading)
     warnings = questions.warnings
     if isinstance(content, Path):
         source = str(content)
         answers = _bare(read_answer_folder(content, questions.cases, warnings, subset=subset))
     else:
-        source, answers = content.source, _answers(content, questions.cases, warnings, subset)
+        source, answers = content.source, _answers(content, questions.cases, warnings, subset, reading)
     cases = [answer.to(case) for case, answer in zip(questions.cases, answers, strict=True)]
+    if reading.recorded:
+        check_recorded(cases, source)
     return Submission(cases, warnings + missing_predictions(source, cases))
 
 
@@ -119,23 +131,27 @@ def _has_nothing(case: Case) -> bool:
     return case.prediction is None and (bool(case.error) or (not case.response and case.answerable is not False))
 
 
-def read_dataset(source: DatasetSource, *, gold: Path | None = None) -> Dataset:
+def read_dataset(source: DatasetSource, *, gold: Path | None = None, reading: Reading = AS_WRITTEN) -> Dataset:
     """Reads questions and golds, as cases with no prediction."""
-    content = _content(source, "dataset")
+    content = _content(source, "dataset", reading)
     if _is_bare_sql(content):
         mend = "Give the questions, such as dev.json, as the dataset, and a file of gold queries with --gold."
         problem = f"there are {'lines of text' if isinstance(content, TextLines) else 'queries'} here and no questions"
         raise InputError(problem, source=content.source, mend=mend + " Are two files swapped?")
     warnings: list[str] = []
     entries = entries_of(content)
+    has_tasks = isinstance(source, str | PathLike) and is_task(entries[0])
+    entries = entries if has_tasks else reading.applied(entries, "questions")
     names = set(map(case_field, entries[0].fields))
     if "predicted_sql" in names and "question" not in names:
         raise entries[0].refusal("there is a prediction here and no question", "Are two files swapped?")
     others = list(map(other_fields, entries))
-    if isinstance(source, str | PathLike) and is_task(entries[0]):
-        tasks = zip(entries, read_tasks(entries, Path(source), warnings), strict=True)
+    if has_tasks:
+        tasks = zip(entries, read_tasks(entries, Path(content.source), warnings), strict=True)
         entries = [GivenCase(entry.source, entry.place, {"db_id": case.db_id}, case) for entry, case in tasks]
     cases = list(map(Submitted().to, _cases(entries, gold, warnings)))
+    if reading.recorded:
+        check_recorded(cases, content.source)
     # Repeats stay: the benchmark counts them, and positional files leave room for them.
     if repeats := find_repeats(entries, cases):
         warnings.append(
@@ -144,8 +160,10 @@ def read_dataset(source: DatasetSource, *, gold: Path | None = None) -> Dataset:
     return Dataset(cases, warnings, others, "spider" if "query" in names else "bird", "predicted_sql" in names)
 
 
-def _content(source: object, name: str) -> Content:
-    return read_content(Path(source)) if isinstance(source, str | PathLike) else content_of(source, name)
+def _content(source: object, name: str, reading: Reading) -> Content:
+    if isinstance(source, str | PathLike):
+        return read_content(Path(source), reading.columns.values())
+    return source if isinstance(source, Content) else content_of(source, name)
 
 
 def _cases(entries: Sequence[Record], gold: Path | None, warnings: list[str]) -> list[Case]:
@@ -165,25 +183,31 @@ def misnamed_golds(record: Record, cases: Sequence[Case]) -> list[str]:
     """Cases need no gold, so one under an unknown name would be passed over in silence."""
     others = other_fields(record).items()
     queries = [key for key, value in others if isinstance(value, str) and _SQL.match(value)]
-    advice = f"{record.source}: no record has a gold. If {listed(queries)} holds it, name that field gold_sql."
-    return [advice] if queries and not any(case.golds for case in cases) else []
+    if not queries or any(case.golds for case in cases):
+        return []
+    mend = f"name that field gold_sql, or add --field {shlex.quote(f'gold_sql={queries[0]}')}"
+    return [f"{record.source}: no record has a gold. If {listed(queries)} holds it, {mend}."]
 
 
-def _whole_cases(content: Content, gold: Path | None) -> Submission:
+def _whole_cases(content: Content, gold: Path | None, reading: Reading) -> Submission:
     if _is_bare_sql(content):
         problem = "there are predictions by position here, but no questions"
         raise InputError(problem, source=content.source, mend="Pass the questions with --dataset.")
     warnings: list[str] = []
-    entries = _prediction_entries(content, warnings)
+    entries = _prediction_entries(content, warnings, reading, "cases")
     cases = _cases(entries, gold, warnings)
+    if reading.recorded:
+        check_recorded(cases, content.source)
     if repeats := find_repeats(entries, cases):
         warnings.append(f"{content.source}: identical duplicates count once: question_id {listed(repeats.values())}")
     return Submission([case for position, case in enumerate(cases) if position not in repeats], warnings)
 
 
-def _answers(content: Content, questions: Sequence[Case], warnings: list[str], subset: bool) -> list[Submitted]:
+def _answers(
+    content: Content, questions: Sequence[Case], warnings: list[str], subset: bool, reading: Reading
+) -> list[Submitted]:
     if not _is_bare_sql(content):
-        entries = _prediction_entries(content, warnings)
+        entries = _prediction_entries(content, warnings, reading, "predictions")
         if subset:
             ids = {str(question.question_id) for question in questions}
             # A file with none of these ids is kept whole, to be refused or paired by position.
@@ -210,8 +234,8 @@ def _is_bare_sql(content: Content) -> bool:
     return True
 
 
-def _prediction_entries(content: Content, warnings: list[str]) -> list[Record]:
-    entries = entries_of(content)
+def _prediction_entries(content: Content, warnings: list[str], reading: Reading, holding: Holding) -> list[Record]:
+    entries = reading.applied(entries_of(content), holding)
     warnings += unread_fields(entries, "response")
     if any(case_field(key) in PREDICTION_FIELDS for entry in entries for key in entry.fields):
         return entries
@@ -221,7 +245,8 @@ def _prediction_entries(content: Content, warnings: list[str]) -> list[Record]:
     if has_sql or not any("response" in case_fields(entry) for entry in entries):
         seen = listed((key for entry in entries for key in entry.fields), 20)
         problem = f"no record has a prediction (the fields are {seen or 'none'})"
-        raise InputError(problem, source=content.source, mend="Name the field predicted_sql.")
+        mend = f"Name the field predicted_sql, or add {field_flag('predicted_sql', entries[0])}."
+        raise InputError(problem, source=content.source, mend=mend)
     warnings.append(f"{content.source}: no record has predicted_sql, so each response stands with no query.")
     return entries
 
@@ -234,9 +259,11 @@ def system_files(folder: Path, but_for: Sequence[Path | None] = ()) -> dict[str,
     files: dict[str, Path] = {}
     others = {path.resolve() for path in but_for if path}
     for path in sorted(path for path in folder.iterdir() if path.resolve() not in others):
-        wanted = path.is_file() and path.suffix.lower() in _SUFFIXES and not path.name.startswith((".", "~$"))
-        if wanted and files.setdefault(path.stem, path) != path:
-            raise InputError(f"names the same system as {files[path.stem].name}", source=path, mend="Rename one.")
+        wanted = path.is_file() and suffix_of(path) in _SUFFIXES and not path.name.startswith((".", "~$"))
+        if wanted and files.setdefault(system := without_gzip(path).stem, path) != path:
+            raise InputError(f"names the same system as {files[system].name}", source=path, mend="Rename one.")
     if not files:
-        raise InputError("holds no prediction files", source=folder, mend=f"They end in {', '.join(_SUFFIXES)}.")
+        raise InputError(
+            "holds no prediction files", source=folder, mend=f"They end in {', '.join(_SUFFIXES)}, and perhaps .gz."
+        )
     return files

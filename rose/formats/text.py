@@ -3,9 +3,14 @@
 The parser keeps the line numbers and repeated keys that ``json.loads`` forgets.
 """
 
+import gzip
+import io
 import json
 import re
-from pathlib import Path
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path, PurePath
 from typing import Any
 
 from rose.errors import InputError
@@ -15,11 +20,30 @@ from rose.phrases import shown
 _GAP = re.compile(r"[\s\ufeff]*")
 
 
-def read_text(path: Path, *, may_be_empty: bool = False, keep_endings: bool = False) -> str:
-    """The text of a file, with every line ending as a line feed unless they are to be kept."""
+def is_gzip(path: PurePath) -> bool:
+    return path.suffix.lower() == ".gz"
+
+
+def without_gzip(path: PurePath) -> PurePath:
+    """The name whose stem and suffix tell what a file holds."""
+    return path.with_suffix("") if is_gzip(path) else path
+
+
+@contextmanager
+def refusing_bad_gzip(source: object) -> Iterator[None]:
     try:
-        with path.open(encoding="utf-8-sig", newline="" if keep_endings else None) as file:
-            text = file.read()
+        yield
+    except (gzip.BadGzipFile, zlib.error, EOFError) as error:
+        mend = "Check that it was written in full, or take .gz off its name."
+        raise InputError(f"the file cannot be read as gzip ({error})", source=source, mend=mend) from None
+
+
+@contextmanager
+def opened(path: Path) -> Iterator[gzip.GzipFile | io.BufferedReader]:
+    """A file's bytes, unpacked if its name ends in .gz. A fault in reading them becomes an InputError."""
+    try:
+        with gzip.open(path) if is_gzip(path) else path.open("rb") as file, refusing_bad_gzip(path):
+            yield file
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
         problem = f"the file is not UTF-8 (byte 0x{error.object[error.start]:02x})"
@@ -31,6 +55,12 @@ def read_text(path: Path, *, may_be_empty: bool = False, keep_endings: bool = Fa
     except (OSError, ValueError) as error:
         problem = f"the file cannot be read ({getattr(error, 'strerror', None) or error})"
         raise InputError(problem, source=path, mend="Check the path and its permissions.") from None
+
+
+def read_text(path: Path, *, may_be_empty: bool = False, keep_endings: bool = False) -> str:
+    """The text of a file, with every line ending as a line feed unless they are to be kept."""
+    with opened(path) as file, io.TextIOWrapper(file, "utf-8-sig", newline="" if keep_endings else None) as decoded:
+        text = decoded.read()
     if not may_be_empty and (not text or text.isspace()):
         raise InputError("the file is empty", source=path, mend="Check that it was written in full.")
     return text

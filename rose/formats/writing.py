@@ -29,7 +29,7 @@ def record_of(case: Case) -> dict[str, Any]:
         "writes": case.writes,
         "now": case.now and case.now.isoformat().removesuffix("T00:00:00"),
     }
-    record = {"question_id": case.question_id, "db_id": case.db_id, "question": case.question}
+    record: dict[str, Any] = {"question_id": case.question_id, "db_id": case.db_id, "question": case.question}
     record |= {name: value for name, value in optional.items() if value}
     if case.answerable is not None:
         record["answerable"] = case.answerable
@@ -42,7 +42,8 @@ def prediction_record(case: Case) -> dict[str, Any]:
     record = (
         {"predicted_result": _table(prediction)} if isinstance(prediction, Table) else {"predicted_sql": prediction}
     )
-    optional = {"response": case.response, "predicted_error": case.error}
+    rows = case.predicted_result and _table(case.predicted_result)
+    optional = {"predicted_result": rows, "predicted_error": case.error, "response": case.response}
     return {**record, **{name: value for name, value in optional.items() if value is not None}}
 
 

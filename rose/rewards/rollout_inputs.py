@@ -8,12 +8,13 @@ from typing import Any
 from rose.cases import Case, QuestionId, question_digest
 from rose.errors import InputError
 from rose.formats.fields import case_fields, case_from_record, question_id_from
-from rose.formats.records import GOLD_SQL_FIELDS, Record, read_objects
+from rose.formats.records import GOLD_SQL_FIELDS, Record, read_objects, suffix_of
 from rose.formats.text import parse_json_values
 from rose.phrases import shown
 from rose.rewards.linking import Links, links_named
 from rose.rewards.turn_reading import Trajectory, asked_in, read_trajectory
 
+_SUFFIXES = (".json", ".jsonl", ".parquet")
 _HOLDERS = ("extra_info", "metadata", "label", "reward_model", "ground_truth")  # the outer ones first
 _TAKEN = (
     *("question_id", "db_id", "question", "evidence", "documents", "dialogue", "answerable", "now", "gold_result"),
@@ -43,9 +44,11 @@ def group_of(task: Mapping[str, Any], rollouts: Iterable[object], source: str = 
 
 def read_groups(path: Path, dataset: Path | None, *, judged: bool) -> list[Group]:
     """The rollouts of a file or folder, by question. Unless they are to be `judged`, they need no question."""
-    files = sorted(each for each in path.iterdir() if each.suffix in (".json", ".jsonl")) if path.is_dir() else [path]
+    files = sorted(each for each in path.iterdir() if suffix_of(each) in _SUFFIXES) if path.is_dir() else [path]
     if not files:
-        raise InputError("holds no .json or .jsonl file", source=path, mend="Give the folder of the rollouts.")
+        raise InputError(
+            "holds no .json, .jsonl or .parquet file", source=path, mend="Give the folder of the rollouts."
+        )
     questions: dict[str, Record] = {}
     for position, record in enumerate(_records(dataset) if dataset else ()):
         if questions.setdefault(name := str(_id(record, position)), record) is not record:

@@ -11,11 +11,13 @@ from typing import Literal, NamedTuple
 from rose.analysis.comparison import Match
 from rose.analysis.examination import Examination
 from rose.analysis.metrics import METRICS
+from rose.analysis.recorded import recorded_sides
 from rose.analysis.side import Side, side_of
 from rose.cases import Answer, Case, MarkedTable, earlier_writes
 from rose.digests import digest
 from rose.errors import bug_report
 from rose.execution.database import Database, DatabaseUnavailable, Failure
+from rose.execution.recorded import NoDatabase
 from rose.formats.rulings import Ruling
 from rose.judging.briefs import Briefs
 from rose.judging.model_judge import Judge, ModelJudge
@@ -56,8 +58,12 @@ class Examiner:
 
     def examine(self, case: Case) -> Examination:
         """Runs the prediction and the golds. Raises DatabaseUnavailable."""
-        prediction, *golds = (self.side(case, answer) for answer in (case.prediction, *case.golds))
-        return Examination.of(case, case.now or self._now, prediction, golds)
+        database, now = self._databases[case.db_id], case.now or self._now
+        if isinstance(database, NoDatabase):
+            prediction, *golds = recorded_sides(case, database, self._limits, now)
+        else:
+            prediction, *golds = (self.side(case, answer) for answer in (case.prediction, *case.golds))
+        return Examination.of(case, now, prediction, golds)
 
     def side(self, case: Case, answer: Answer | None) -> Side:
         database, now = self._databases[case.db_id], case.now or self._now

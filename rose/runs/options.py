@@ -3,7 +3,7 @@
 import math
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from datetime import date, datetime
 from numbers import Real
 from pathlib import Path
@@ -38,6 +38,9 @@ class ScoringOptions:
             "metavar": "PATH",
         },
     )
+    no_execute: bool = False  # judge by the rows that came with the cases
+    dialect: str | None = None
+    schema: Mapping[str, str] | None = None  # by database, the statements that define its tables
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -75,9 +78,22 @@ class RunOptions(ScoringOptions):
     def of(cls, values: Mapping[str, Any]) -> Self:
         """Picks the options out of a command's flags, a function's arguments or a request's fields."""
         given = {each.name: values[each.name] for each in fields(cls) if values.get(each.name) not in (None, "")}
-        return cls(**{name: _READERS.get(name, lambda same: same)(value) for name, value in given.items()})
+        options = cls(**{name: _READERS.get(name, lambda same: same)(value) for name, value in given.items()})
+        return options._with_schema_read() if options.no_execute else options
+
+    def _with_schema_read(self) -> Self:
+        from rose.formats.schema_files import read_schemas, schemas_from  # these load sqlglot
+        from rose.sql.dialects import dialect_named
+
+        dialect, given = dialect_named(self.dialect), self.schema
+        if given is not None:
+            given = schemas_from(given, dialect) if isinstance(given, Mapping) else read_schemas(Path(given), dialect)
+        return replace(self, dialect=dialect.name, schema=given)
 
     def __post_init__(self) -> None:
+        if (self.schema or self.dialect) and not self.no_execute:
+            mend = "Add --no-execute, or leave it out: a database gives its own."
+            raise InputError("is for recorded rows only", source="--schema" if self.schema else "--dialect", mend=mend)
         if self.concurrency < 1:
             raise InputError(f"must be 1 or more, not {self.concurrency}", source="--concurrency")
         if self.price is not None and not (isinstance(self.price, tuple | list) and len(self.price) == 2):

@@ -18,6 +18,7 @@ from rose.sql import replies
 Kind = Literal["score", "audit", "validation"]
 Pins = dict[str, dict[str, str]]  # by db_id: the digest and engine of each database that is present
 _SHORT = 10
+_NAMED_ELSEWHERE = ("limits", "now", "also", "dialect", "schema")  # the last two as the engine and the databases
 
 
 @dataclass(frozen=True)
@@ -75,8 +76,9 @@ class Plan(ScoringOptions):
     @cached_property
     def _other_options(self) -> dict[str, str]:
         """An option at its default is left out, so that adding one changes no existing key or signature."""
-        others = (each for each in fields(ScoringOptions) if each.name not in ("limits", "now", "also"))
-        return {each.name: digest(value) for each in others if (value := getattr(self, each.name)) != each.default}
+        others = (each for each in fields(ScoringOptions) if each.name not in _NAMED_ELSEWHERE)
+        given = {each.name: value for each in others if (value := getattr(self, each.name)) != each.default}
+        return {name: "yes" if value is True else digest(value) for name, value in given.items()}
 
 
 def _bounds(limits: Limits) -> dict[str, float]:

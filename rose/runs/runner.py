@@ -7,17 +7,21 @@ from collections import Counter
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import fields, replace
+from functools import partial
 from typing import Protocol, Self, TypeVar
 
 from rose.cases import Case, File, Table, dataset_digest
 from rose.concurrency import run_blocking
 from rose.errors import InputError
 from rose.execution.database import Database, DatabaseChanged, DatabaseUnavailable
+from rose.execution.recorded import no_database, recorded_names
 from rose.execution.shares import OwnThreads
 from rose.execution.sources import open_source
+from rose.formats.reading import Columns, Reading
 from rose.formats.rulings import read_rulings
 from rose.judging.model_judge import Judge, ModelJudge
 from rose.judging.registry import Registry
+from rose.phrases import listed
 from rose.providers import model_forms
 from rose.providers.budget import SpendingCap
 from rose.runs.options import RunOptions, ScoringOptions
@@ -62,10 +66,31 @@ class LocalDatabases:
         self._source.pool.close()
 
 
+def local_reading(place: File | None, columns: Columns, options: ScoringOptions | None = None) -> Reading:
+    """How to read the cases for these databases. With only one, a case need not name it."""
+
+    def names() -> list[str]:
+        if options and options.no_execute:
+            return recorded_names(options.schema)
+        if not place:
+            return []
+        with open_source(place) as source:
+            return source.names()
+
+    return Reading.of(columns, names, recorded=bool(options and options.no_execute))
+
+
+def check_source(place: File | None, options: ScoringOptions, other_way: str = "") -> None:
+    if place and options.no_execute:
+        raise InputError("uses no database", source="--no-execute", mend="Leave out either it or --databases.")
+    if not place and not options.no_execute:
+        raise InputError("--databases DIR is required", mend=f"Or judge recorded rows, with --no-execute{other_way}.")
+
+
 class Runner:
     """Holds what runs share: the store, the databases, connections to providers, threads and processes."""
 
-    def __init__(self, store: Store, databases: Databases, connections: Connections) -> None:
+    def __init__(self, store: Store, databases: Databases | None, connections: Connections) -> None:
         self._store, self._databases, self._connections = store, databases, connections
         self._processes = Processes()
         # Queued runs have threads of their own, so that a caller who waits is not held up behind them.
@@ -73,9 +98,11 @@ class Runner:
         self._owns_store = False
 
     @classmethod
-    def local(cls, databases: File, options: RunOptions) -> Self:
+    def local(cls, databases: File | None, options: RunOptions) -> Self:
         """A runner on the user's own store, which it closes with itself."""
-        source, store = LocalDatabases(databases, allow_privileged=options.allow_privileged), Store()
+        check_source(databases, options)
+        source = LocalDatabases(databases, allow_privileged=options.allow_privileged) if databases else None
+        store = Store()
         cap = None if options.max_cost is None else SpendingCap(options.max_cost)
         runner = cls(store, source, Connections(store, options.concurrency, cap))
         runner._owns_store = True
@@ -86,7 +113,8 @@ class Runner:
             await self._connections.close()
         finally:
             self._processes.close()
-            self._databases.close()
+            if self._databases:
+                self._databases.close()
             if self._owns_store:
                 self._store.close()
 
@@ -117,12 +145,10 @@ class Runner:
         """
         check_cases(questions, options.limits.run_cases)
         rulings, about_rulings = _rulings_for(questions, options)
-        databases, pins = self._databases.pin({case.db_id for case in questions})
-        if not pins and not any(isinstance(database, DatabaseChanged) for database in databases.values()):
-            raise self._databases.none_found(databases)
+        databases, pins = self._pin({case.db_id for case in questions}, options)
         dataset = dataset_digest(questions)
         # Golds that are result tables come from Spider 2.0, whose own comparison is then always shown.
-        tabular = any(isinstance(gold, Table) for case in questions for gold in case.golds)
+        tabular = not options.no_execute and any(isinstance(gold, Table) for case in questions for gold in case.golds)
         chosen = {each.name: getattr(options, each.name) for each in fields(ScoringOptions)}
         chosen["now"] = options.now or first_seen(self._store, dataset)
         chosen["also"] = tuple(sorted({*options.also, *["spider2"] * tabular}))
@@ -135,8 +161,19 @@ class Runner:
         if options.glossary and not (isinstance(judge, ModelJudge) and judge.reads_words):
             who = f"{judge.name} is of cascade version 1, and" if run.model else "The offline judge"
             run.warnings.append(f"{who} does not read the glossary. Name a model with --judge PROVIDER/MODEL.")
+        elif options.glossary and options.glossary.db_ids and (bare := sorted(pins.keys() - options.glossary.db_ids)):
+            run.warnings.append(f"The glossary has no file for {listed(bare)}. Name each file DB_ID.glossary.md.")
         run.warnings += [*warnings, *about_rulings, *_database_warnings(databases, questions)]
         return replace(run, rulings=rulings, save_rulings=None if options.dry_run else options.save_rulings)
+
+    def _pin(self, db_ids: set[str], options: ScoringOptions) -> tuple[Opened, Pins]:
+        if options.no_execute:
+            return open_databases(partial(no_database, options.schema, options.dialect), db_ids)
+        assert self._databases
+        databases, pins = self._databases.pin(db_ids)
+        if not pins and not any(isinstance(database, DatabaseChanged) for database in databases.values()):
+            raise self._databases.none_found(databases)
+        return databases, pins
 
     def resume(self, plan: Plan, databases: Opened, run_id: str, size: int) -> Run:
         """A queued run of `size` cases, which was prepared earlier and perhaps in another process."""
@@ -160,7 +197,7 @@ class Runner:
 def run_locally(
     work: Callable[[Run], Awaitable[T]],
     questions: Sequence[Case],
-    databases: File,
+    databases: File | None,
     options: RunOptions,
     *,
     kind: Kind = "score",

@@ -83,7 +83,7 @@ def test_tables_and_context_as_values_or_as_csv_cells(write):
         ({"question_id": 1.5}, "whole number"),
         ({"gold_sql": 0}, "gold_sql must be text"),
         ({"gold_result": {"columns": ["a"], "rows": [[1, 2]]}}, "row 1 of gold_result"),
-        ({"gold_result": {"columns": ["a"], "rows": [[[1]]]}}, "a cell of gold_result"),
+        ({"gold_result": {"columns": ["a"], "rows": [[object()]]}}, "a cell of gold_result"),
         ({"predicted_result": [[1]]}, "list of columns"),
         ({"dialogue": ["Hello"]}, "turn 1"),
         ({"documents": [1]}, "document must be text"),

@@ -7,7 +7,8 @@ from pathlib import Path
 from rose.cases import Case, prediction_key, question_digest
 from rose.digests import digest
 from rose.formats.fields import marks_of
-from rose.formats.records import Record, read_records
+from rose.formats.reading import AS_WRITTEN, Reading
+from rose.formats.records import Record, read_content, read_records, records_of
 from rose.formats.rulings import Ruling, judge_scores, read_rulings
 from rose.formats.submission import read_submission
 from rose.phrases import listed
@@ -32,12 +33,13 @@ class LabelledSet:
         return digest(sorted(self.keys))
 
 
-def read_labelled(path: Path) -> LabelledSet:
-    records = read_records(path)
+def read_labelled(path: Path, reading: Reading = AS_WRITTEN) -> LabelledSet:
+    content = read_content(path, reading.columns.values())
+    records = reading.applied(records_of(content))
     names = {str(name).strip().lower() for name in records[0].fields}
     if "ruling" in names and "label" not in names:
         return _of_rulings(path.name, read_rulings(path))
-    submission = read_submission(path)
+    submission = read_submission(content, reading=reading)
     return labelled_set(path.name, submission.cases, records, submission.warnings)
 
 

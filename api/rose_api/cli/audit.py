@@ -11,7 +11,7 @@ from rose_api.cli.audit_view import print_findings
 from rose_api.cli.exits import Exit
 from rose_api.cli.options import options_from
 from rose_api.cli.outputs import check_outputs, pages, write_outputs
-from rose_api.cli.running import present, run_command, systems_named
+from rose_api.cli.running import present, reading_from, run_command, systems_named
 from rose_api.cli.score_view import print_next_steps, print_unscored, print_usage
 from rose_api.cli.terminal import say
 from rose_api.reports.audit import CAVEAT, audit_csv, audit_headline, audit_markdown
@@ -20,10 +20,11 @@ from rose_api.reports.audit import CAVEAT, audit_csv, audit_headline, audit_mark
 def run(arguments: Namespace) -> Exit:
     options = options_from(arguments)
     check_outputs(arguments)
-    dataset = read_dataset(arguments.dataset, gold=arguments.gold)
+    reading = reading_from(arguments)
+    dataset = read_dataset(arguments.dataset, gold=arguments.gold, reading=reading)
     files = systems_named(arguments, dataset) if arguments.submissions else {}
     predictions = {
-        name: [case.prediction for case in read_submission(path, dataset.cases, subset=True).cases]
+        name: [case.prediction for case in read_submission(path, dataset.cases, subset=True, reading=reading).cases]
         for name, path in files.items()
     }
 

@@ -8,7 +8,7 @@ from rose.formats.submission import Submission
 from rose.phrases import counted
 from rose_api.cli.exits import Exit
 from rose_api.cli.options import options_from
-from rose_api.cli.running import present, run_command
+from rose_api.cli.running import present, reading_from, run_command
 from rose_api.cli.score_view import causes, print_judge, print_next_steps, print_unscored
 from rose_api.cli.terminal import print_table, say
 
@@ -17,7 +17,7 @@ _TITLES = {"rose": "ROSE", "ex": "EX"}
 
 def run(arguments: Namespace) -> Exit:
     options = options_from(arguments)
-    given = read_candidates(arguments.candidates, arguments.dataset, k=arguments.k)
+    given = read_candidates(arguments.candidates, arguments.dataset, k=arguments.k, reading=reading_from(arguments))
 
     questions = Submission([candidate_set.question for candidate_set in given.candidate_sets], given.warnings)
     report = run_command(

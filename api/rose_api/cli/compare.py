@@ -12,7 +12,7 @@ from rose.runs.report import Report
 from rose_api.cli.exits import Exit
 from rose_api.cli.options import options_from
 from rose_api.cli.outputs import check_outputs, write_outputs
-from rose_api.cli.running import present, run_command
+from rose_api.cli.running import present, reading_from, run_command
 from rose_api.cli.score_view import print_next_steps, print_usage, run_fields
 from rose_api.cli.terminal import print_table, say, warn
 from rose_api.reports.ci import comparison_junit, comparison_markdown, comparison_sentences
@@ -49,7 +49,7 @@ def run(arguments: Namespace) -> Exit:
 
 
 def _rescored(arguments: Namespace, options: RunOptions, saved: Saved, baseline: Saved) -> tuple[Comparison, Report]:
-    dataset = read_dataset(arguments.dataset).cases if arguments.dataset else []
+    dataset = read_dataset(arguments.dataset, reading=reading_from(arguments)).cases if arguments.dataset else []
     rescoring = Rescoring(saved, baseline, dataset)
     questions = Submission(rescoring.questions, [])
     return run_command("Re-scoring", arguments, rescoring.like_the_run(options), questions, rescoring.compare)

@@ -23,12 +23,13 @@ from rose.judging.registry import Registry
 from rose.runs.options import RunOptions, read_now
 from rose.runs.plan import parts_of
 from rose.runs.report import Report
+from rose.runs.runner import check_source
 from rose.store.store import Store
 from rose_api.cli.board_view import print_board
 from rose_api.cli.exits import Exit
 from rose_api.cli.options import options_from
 from rose_api.cli.outputs import check_outputs, pages, write_outputs
-from rose_api.cli.running import present, run_command, systems_named
+from rose_api.cli.running import present, reading_from, run_command, systems_named
 from rose_api.cli.score_view import print_estimate, print_next_steps, run_fields
 from rose_api.cli.terminal import say, warn
 from rose_api.reports.board import board_csv, board_markdown
@@ -37,9 +38,10 @@ from rose_api.reports.board import board_csv, board_markdown
 def run(arguments: Namespace) -> Exit:
     options = options_from(arguments)
     check_outputs(arguments)
-    if not arguments.verdicts and not arguments.databases:
-        raise InputError("--databases DIR is required", mend="Or import recorded verdicts with --verdicts DIR.")
-    dataset = read_dataset(arguments.dataset, gold=arguments.gold)
+    if not arguments.verdicts:
+        check_source(arguments.databases, options, ", or import recorded verdicts, with --verdicts DIR")
+    reading = reading_from(arguments, options)
+    dataset = read_dataset(arguments.dataset, gold=arguments.gold, reading=reading)
     warn(dataset.warnings)
     files = systems_named(arguments, dataset)
     with Store() as store:
@@ -47,7 +49,7 @@ def run(arguments: Namespace) -> Exit:
         if arguments.verdicts:
             board, report = _recorded(arguments, dataset.cases, list(files)), None
         else:
-            systems = {name: read_submission(path, dataset.cases) for name, path in files.items()}
+            systems = {name: read_submission(path, dataset.cases, reading=reading) for name, path in files.items()}
             options = _like(old, options, arguments) if old else options
             pays = isinstance(Registry(store).resolve(options.judge), ModelJudge) and not options.batch
             if old and pays and not options.dry_run and not _agrees_to_cost(arguments, systems, options):

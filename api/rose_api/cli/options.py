@@ -47,6 +47,18 @@ def add_gold(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def add_fields(parser: argparse.ArgumentParser) -> None:
+    meaning = "read a case's field from another column, such as db_id=db_name; may be repeated"
+    parser.add_argument("--field", action="append", default=[], metavar="NAME=COLUMN", help=meaning)
+
+
+def add_recorded(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("with no database").add_argument
+    add("--no-execute", action="store_true", help="run no SQL: judge by each case's predicted_result and gold_result")
+    add("--schema", type=Path, metavar="FILE", help="CREATE statements with comments, or a folder of <db>.sql")
+    add("--dialect", metavar="NAME", help="of the SQL, such as postgres, snowflake or oracle (default: standard SQL)")
+
+
 def add_allow_unscored(parser: argparse.ArgumentParser) -> None:
     meaning = "do not exit with 3 for up to this many unscored cases"
     parser.add_argument("--allow-unscored", type=count, default=0, metavar="N", help=meaning)

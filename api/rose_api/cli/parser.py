@@ -13,10 +13,12 @@ from rose_api.cli.options import (
     add_allow_unscored,
     add_daemon_options,
     add_databases,
+    add_fields,
     add_gold,
     add_json,
     add_model_options,
     add_outputs,
+    add_recorded,
     add_run_options,
     add_show,
     count,
@@ -61,7 +63,7 @@ def _demo(parser: argparse.ArgumentParser) -> None:
 
 def _score(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("predictions", type=Path, help="cases as JSON, JSON Lines or CSV, or a BIRD or Spider prediction file")
+    add("predictions", type=Path, help="cases as JSON, CSV, Excel or Parquet, or a BIRD or Spider prediction file")
     add_databases(parser)
     add("--server", metavar="URL", help="score on a service instead, with the key in ROSE_API_KEY")
     add("--name", help="with --server, the system's name on leaderboards (default: the file's)")
@@ -69,6 +71,8 @@ def _score(parser: argparse.ArgumentParser) -> None:
         "--dataset", type=Path, metavar="FILE", help="the questions and golds, such as dev.json; or a service's dataset"
     )
     add_gold(parser)
+    add_fields(parser)
+    add_recorded(parser)
     add("--fail-under", type=percent, metavar="PERCENT", help="exit with 1 if ROSE is below this, from 0 to 100")
     add_allow_unscored(parser)
     add(
@@ -100,9 +104,11 @@ def _rule(parser: argparse.ArgumentParser) -> None:
 def _validate(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("labelled", type=Path, help="cases with a label of 1 or 0, rulings, or rose-vec once it is fetched")
-    source = parser.add_mutually_exclusive_group(required=True).add_argument
+    source = parser.add_mutually_exclusive_group().add_argument
     source("--databases", metavar="DIR|URL", help="run the judge on these databases")
     source("--verdicts", type=Path, metavar="FILE", help="measure recorded verdicts: a question_id and a score each")
+    add_fields(parser)
+    add_recorded(parser)
     add("--against", metavar="JUDGE|FILE", help="gate on a validated judge or recorded verdicts; exit with 1 if worse")
     add("--repeats", type=int, default=1, metavar="N", help="judge N times over, and report how often verdicts flip")
     add_run_options(parser)
@@ -142,6 +148,7 @@ def _data(parser: argparse.ArgumentParser) -> None:
 def _dataset(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("dataset", type=Path, help="the questions and golds, such as dev.json")
     add_gold(parser)
+    add_fields(parser)
 
 
 def _audit(parser: argparse.ArgumentParser) -> None:
@@ -178,6 +185,7 @@ def _publish(parser: argparse.ArgumentParser) -> None:
     _dataset(parser)
     add = parser.add_argument
     add("--out", type=Path, required=True, metavar="FILE", help="where to write the new edition")
+    add("--databases", metavar="DIR|URL", help="the one database, if the dataset has no db_id")
     add("--format", choices=["bird", "spider"], help="its layout (default: the dataset's)")
     add("--gold-out", type=Path, metavar="FILE", help="also write its golds as SQL<tab>db_id lines")
     add_json(parser)
@@ -189,6 +197,8 @@ def _leaderboard(parser: argparse.ArgumentParser) -> None:
     add("--dataset", type=Path, required=True, metavar="FILE", help="the questions and golds, such as dev.json")
     add_databases(parser)
     add_gold(parser)
+    add_fields(parser)
+    add_recorded(parser)
     add(
         "--verdicts", type=Path, metavar="DIR", help="import recorded verdicts, a file for each system, and run nothing"
     )
@@ -205,6 +215,7 @@ def _compare(parser: argparse.ArgumentParser) -> None:
     add("--baseline", type=Path, required=True, metavar="FILE", help="the same, or the file of --save-baseline")
     add_databases(parser)
     add("--dataset", type=Path, metavar="FILE", help="with --databases, the run's dataset, if its golds are tables")
+    add_fields(parser)
     add("--rulings", type=Path, metavar="FILE", help="with --databases, the run's rulings")
     add("--max-regressions", type=count, metavar="N", help="exit with 1 if more cases than this are newly broken")
     add_allow_unscored(parser)
@@ -222,6 +233,7 @@ def _candidates(parser: argparse.ArgumentParser) -> None:
     add("candidates", type=Path, help="a FlexSQL run folder, or records whose `candidates` is a list of SQL")
     add_databases(parser, required=True)
     add("--dataset", type=Path, metavar="FILE", help="the questions and golds")
+    add_fields(parser)
     add("-k", type=count, metavar="K", help="take only each question's first K candidates")
     add_run_options(parser)
 

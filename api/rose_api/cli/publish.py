@@ -7,10 +7,12 @@ from rose.audit.report import stored_queue
 from rose.audit.review import missed_by_decisions, revise
 from rose.cases import Case, dataset_digest
 from rose.errors import InputError
+from rose.formats.records import BINARY_SUFFIXES, CSV_SUFFIXES
 from rose.formats.submission import read_dataset
 from rose.formats.writing import dataset_json, gold_lines, still_true
 from rose.judging.verdict import GOLD_WRONG
 from rose.phrases import counted, listed
+from rose.runs.runner import local_reading
 from rose.store.store import Store
 from rose_api.cli.exits import Exit
 from rose_api.cli.outputs import check_outputs, write_outputs
@@ -19,9 +21,10 @@ from rose_api.cli.terminal import print_json, say, warn
 
 def run(arguments: Namespace) -> Exit:
     check_outputs(arguments)
-    if arguments.out.suffix.lower() in (".csv", ".tsv", ".jsonl"):
+    if arguments.out.suffix.lower() in (*CSV_SUFFIXES, *BINARY_SUFFIXES, ".jsonl", ".gz"):
         raise InputError("an edition is written as one JSON list", source=arguments.out, mend="Name a .json file.")
-    dataset = read_dataset(arguments.dataset, gold=arguments.gold)
+    reading = local_reading(arguments.databases, arguments.field)
+    dataset = read_dataset(arguments.dataset, gold=arguments.gold, reading=reading)
     with Store() as store:
         cases, revised = dataset.cases, revise(store, dataset.cases)
         warnings = list(_warnings(store, cases, revised, lines=bool(arguments.gold_out)))

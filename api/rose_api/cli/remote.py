@@ -2,7 +2,7 @@
 
 import re
 from argparse import Namespace
-from dataclasses import fields
+from dataclasses import fields, replace
 
 from rose.errors import InputError
 from rose.formats.submission import read_submission
@@ -13,10 +13,13 @@ from rose.runs.options import RunOptions
 from rose.runs.report import Report
 from rose.runs.result import Result
 from rose.runs.run import Progress
+from rose.runs.runner import local_reading
 from rose.runs.summary import Summary
 from rose_api.cli.terminal import say
 from rose_api.client import Client
 from rose_api.documents import REFERENCE, RunIn
+
+_TAKEN = {field.alias or name for name, field in RunIn.model_fields.items()}
 
 
 def score_remotely(arguments: Namespace, options: RunOptions, progress: Progress) -> Report:
@@ -25,7 +28,7 @@ def score_remotely(arguments: Namespace, options: RunOptions, progress: Progress
             "a service keeps its own rulings", source="--server", mend="A curator can import a file there."
         )
     timeout = options.limits.timeout_seconds
-    sent = {each.name: getattr(options, each.name) for each in fields(options) if each.name in RunIn.model_fields}
+    sent = {each.name: getattr(options, each.name) for each in fields(options) if each.name in _TAKEN}
     del sent["rulings"]
     if options != RunOptions(**sent, limits=Limits(timeout_seconds=timeout)):
         flags = ", ".join(f"--{name.replace('_', '-')}" for name in sorted(sent))
@@ -37,10 +40,13 @@ def score_remotely(arguments: Namespace, options: RunOptions, progress: Progress
     dataset = arguments.dataset
     is_stored = dataset and not dataset.exists() and not arguments.gold and re.match(REFERENCE, str(dataset))
     with Client(arguments.server) as client:
+        reading = local_reading(None, arguments.field, options)
+        if not options.no_execute:
+            reading = replace(reading, databases=lambda: [database.db_id for database in client.databases()])
         if is_stored:
-            run = client.submit_file(arguments.predictions, str(arguments.dataset), **choices)
+            run = client.submit_file(arguments.predictions, str(arguments.dataset), field=reading.columns, **choices)
         else:
-            submission = read_submission(arguments.predictions, arguments.dataset, gold=arguments.gold)
+            submission = read_submission(arguments.predictions, arguments.dataset, gold=arguments.gold, reading=reading)
             run, warnings = client.submit(submission.cases, **choices), warnings + submission.warnings
         say(f"The service accepted run {run.id}.", "dim", stderr=True)
         run = client.wait(run.id, progress)

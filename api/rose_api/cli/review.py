@@ -14,6 +14,7 @@ from rose.execution.sources import open_source
 from rose.formats.submission import read_dataset
 from rose.limits import Limits
 from rose.phrases import counted
+from rose.runs.runner import local_reading
 from rose.store.store import Store
 from rose_api.cli.audit_view import print_decision, print_finding, print_findings
 from rose_api.cli.exits import Exit
@@ -24,7 +25,8 @@ def run(arguments: Namespace) -> Exit:
     given = {name: getattr(arguments, name) for name in ("sql", "question", "hint", "note")}
     if not arguments.action and any(given.values()):
         raise InputError("--sql, --question, --hint and --note belong to a decision", mend="Name one, such as edit.")
-    cases = read_dataset(arguments.dataset, gold=arguments.gold).cases
+    reading = local_reading(arguments.databases, arguments.field)
+    cases = read_dataset(arguments.dataset, gold=arguments.gold, reading=reading).cases
     with Store() as store:
         if arguments.id is None:
             return _list(stored_queue(store, cases), arguments)

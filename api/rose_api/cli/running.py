@@ -5,12 +5,13 @@ from collections.abc import Awaitable, Callable
 from pathlib import Path
 from typing import Any, Protocol, TypeVar
 
+from rose.formats.reading import Reading
 from rose.formats.submission import Dataset, Submission, system_files
 from rose.runs.estimate import Estimate
 from rose.runs.options import RunOptions
 from rose.runs.plan import Kind
 from rose.runs.run import Run
-from rose.runs.runner import run_locally
+from rose.runs.runner import local_reading, run_locally
 from rose_api.cli.score_view import print_estimate
 from rose_api.cli.terminal import print_json, progress_bar, warn
 
@@ -25,6 +26,10 @@ class Work(Protocol):
     def warnings(self) -> list[str]: ...
     @property
     def estimate(self) -> Estimate | None: ...
+
+
+def reading_from(arguments: Namespace, options: RunOptions | None = None) -> Reading:
+    return local_reading(arguments.databases, arguments.field, options)
 
 
 def systems_named(arguments: Namespace, dataset: Dataset) -> dict[str, Path]:

@@ -3,14 +3,14 @@
 from argparse import Namespace
 
 from rose.boards.baseline import baseline_text
-from rose.errors import InputError
 from rose.formats.submission import read_submission
 from rose.runs.options import RunOptions
 from rose.runs.report import Report
+from rose.runs.runner import check_source
 from rose_api.cli.exits import Exit
 from rose_api.cli.options import options_from
 from rose_api.cli.outputs import check_outputs, pages, write_outputs
-from rose_api.cli.running import present, run_command
+from rose_api.cli.running import present, reading_from, run_command
 from rose_api.cli.score_view import print_for_log, print_next_steps, print_report
 from rose_api.cli.terminal import progress_bar, say
 from rose_api.reports.ci import Threshold, run_junit, run_markdown
@@ -45,7 +45,7 @@ def _score(arguments: Namespace, options: RunOptions) -> Report:
 
         with progress_bar("Scoring") as progress:
             return score_remotely(arguments, options, progress)
-    if not arguments.databases:
-        raise InputError("--databases DIR is required", mend="Or score on a service, with --server URL.")
-    submission = read_submission(arguments.predictions, arguments.dataset, gold=arguments.gold)
+    check_source(arguments.databases, options, ", or score on a service, with --server URL")
+    reading = reading_from(arguments, options)
+    submission = read_submission(arguments.predictions, arguments.dataset, gold=arguments.gold, reading=reading)
     return run_command("Scoring", arguments, options, submission, lambda run: run.score_and_report(submission.cases))

@@ -9,10 +9,11 @@ from typing import Any
 
 from rose.errors import InputError
 from rose.formats.submission import Submission
+from rose.runs.runner import check_source
 from rose.store.store import Store
 from rose_api.cli.exits import Exit
 from rose_api.cli.options import options_from
-from rose_api.cli.running import present, run_command
+from rose_api.cli.running import present, reading_from, run_command
 from rose_api.cli.score_view import causes, print_next_steps, print_unscored, print_usage, run_fields
 from rose_api.cli.terminal import warn
 from rose_api.cli.validate_view import print_gate, print_measurement
@@ -27,7 +28,9 @@ def run(arguments: Namespace) -> Exit:
     options = options_from(arguments)
     if arguments.repeats < 1 or (arguments.verdicts and (arguments.repeats > 1 or options.batch)):
         raise InputError("--repeats must be 1 or more, and recorded verdicts can be neither repeated nor batched")
-    labelled = read_labelled(labelled_path(arguments.labelled))
+    if not arguments.verdicts:
+        check_source(arguments.databases, options, ", or measure recorded verdicts, with --verdicts FILE")
+    labelled = read_labelled(labelled_path(arguments.labelled), reading_from(arguments, options))
     warn(labelled.warnings)
     report, statuses = None, Counter[str]()
     with Store() as store:

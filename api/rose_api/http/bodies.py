@@ -1,8 +1,9 @@
 """Saves request bodies and uploaded files to disk, checking size and depth so that a bad one never fills memory."""
 
+import gzip
 import re
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import accumulate
@@ -13,6 +14,9 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from rose.errors import InputError
+from rose.formats.records import BINARY_SUFFIXES, CSV_SUFFIXES, JSON_SUFFIXES, Content, suffix_of
+from rose.formats.text import is_gzip, refusing_bad_gzip
+from rose_api.http.unpacking import too_large, unpacked
 from rose_api.service.errors import TooLarge
 
 MOST_DEPTH = 64
@@ -20,9 +24,7 @@ _PIECE_BYTES = 1 << 20
 _STEPS = {ord("["): 1, ord("{"): 1, ord("]"): -1, ord("}"): -1}
 _NOT_BRACKETS = bytes(set(range(256)) - set(_STEPS))
 _ESCAPE = re.compile(rb"\\.", re.DOTALL)
-
-_JSON = (".json", ".jsonl", ".ndjson")
-_SUFFIXES = (*_JSON, ".csv", ".tsv")
+_SUFFIXES = (*JSON_SUFFIXES, *CSV_SUFFIXES, *BINARY_SUFFIXES)
 
 
 class JsonDepth:
@@ -92,21 +94,31 @@ class BodyLimitMiddleware:
 class UploadedFiles:
     """Uploaded files, saved under names of our own. Messages name the form's field, never a path on the server."""
 
-    def __init__(self, folder: Path) -> None:
-        self._folder = folder
+    def __init__(self, folder: Path, most_bytes: int) -> None:
+        self._folder, self._most_bytes = folder, most_bytes
         self._fields: dict[str, str] = {}
 
     def path(self, field: str, upload: UploadFile) -> Path:
-        suffix = PurePosixPath(upload.filename or "").suffix.lower()
+        """Saves the file, and unpacks it if it is gzip."""
+        name = PurePosixPath(upload.filename or "")
+        suffix = suffix_of(name)
         path = self._folder / (field + (suffix if suffix in _SUFFIXES else ".txt"))
-        depth = JsonDepth() if suffix in _JSON else None
-        with path.open("wb") as file:
-            while piece := upload.file.read(1 << 16):
+        depth = JsonDepth() if suffix in JSON_SUFFIXES else None
+        given = gzip.GzipFile(fileobj=upload.file, mode="rb") if is_gzip(name) else upload.file
+        with path.open("wb") as file, refusing_bad_gzip(field):
+            while piece := given.read(1 << 16):
+                if file.tell() + len(piece) > self._most_bytes:
+                    raise too_large(self._most_bytes)
                 if depth:
                     depth.check(piece, field)
                 file.write(piece)
         self._fields[str(path)] = field
         return path
+
+    def content(self, field: str, upload: UploadFile, columns: Collection[str]) -> Content | Path:
+        """What the readers of records take: the file's path or, if it is not safe to read here, its content."""
+        path = self.path(field, upload)
+        return unpacked(path, columns, self._most_bytes) if path.suffix in BINARY_SUFFIXES else path
 
     def reworded(self, messages: Sequence[str]) -> list[str]:
         for path, field in self._fields.items():
@@ -115,9 +127,9 @@ class UploadedFiles:
 
 
 @contextmanager
-def uploaded_files() -> Iterator[UploadedFiles]:
+def uploaded_files(most_bytes: int) -> Iterator[UploadedFiles]:
     with tempfile.TemporaryDirectory(prefix="rose-upload-") as folder:
-        saved = UploadedFiles(Path(folder))
+        saved = UploadedFiles(Path(folder), most_bytes)
         try:
             yield saved
         except InputError as error:

@@ -20,7 +20,7 @@ _STATUSES: dict[type[RoseError], int] = {Forbidden: 403, NotFound: 404, Conflict
 _MOST_ERRORS = 20
 # The library names the command line's flags.
 _FIELDS = {"--param": "parameters", "--base-url": "base_url"} | {
-    f"--{name}": name for name in ("now", "month", "force", "price", "judge", "against")
+    f"--{name}": name for name in ("now", "month", "force", "price", "judge", "against", "field", "schema", "dialect")
 }
 _UNION_BRANCH = re.compile(r"int|str|date|datetime|(list|dict)\[.*\]")
 _log = logging.getLogger("rose.http")

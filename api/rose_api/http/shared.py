@@ -8,6 +8,7 @@ from typing import Annotated, Any, TypeVar
 from fastapi import Path, Query
 
 from rose.errors import InputError
+from rose.formats.reading import Reading
 from rose.formats.records import ItemList, Record, records_of
 from rose.formats.submission import Submission, read_submission
 from rose.runs.report import Report
@@ -25,9 +26,9 @@ def page(items: list[T], offset: int, total: int) -> Page[T]:
     return Page(items=items, total=total, next_offset=end if end < total else None)
 
 
-def whole_cases(cases: Sequence[CaseIn], field: str = "cases") -> Submission:
+def whole_cases(cases: Sequence[CaseIn], reading: Reading, field: str = "cases") -> Submission:
     with blaming(field, "predictions"):
-        return read_submission([case.record() for case in cases])
+        return read_submission([case.record() for case in cases], reading=reading)
 
 
 @contextmanager

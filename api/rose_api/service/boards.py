@@ -147,6 +147,7 @@ class Boards:
         timeout = min(first.plan.limits.timeout_seconds, self._service.settings.limits.timeout_seconds)
         asked = {"judge": changes["judge"] or first.judge, "retry_timeouts": changes["retry_timeouts"]}
         asked["glossary"] = changes.get("glossary") or first.plan.glossary
+        asked |= {"no_execute": first.plan.no_execute, "dialect": first.plan.dialect, "schema_text": first.plan.schema}
         return dataset, systems, asked | {"now": first.plan.now, "timeout_seconds": timeout}
 
 

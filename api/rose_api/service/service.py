@@ -12,8 +12,11 @@ from pydantic import TypeAdapter, ValidationError
 from rose.cases import Case
 from rose.errors import InputError, StoreError
 from rose.execution.children import CORES
+from rose.execution.recorded import no_database, recorded_names
 from rose.execution.shares import OwnThreads
 from rose.formats.glossary import glossary_from_text
+from rose.formats.reading import Reading
+from rose.formats.schema_files import EVERY_DATABASE
 from rose.formats.submission import Submission
 from rose.glossary import Definition, Glossary
 from rose.judging.model_judge import Judge, ModelJudge
@@ -25,7 +28,7 @@ from rose.runs.plan import Kind
 from rose.runs.reply_sources import Connections
 from rose.runs.report import Report
 from rose.runs.result import Result
-from rose.runs.run import Run
+from rose.runs.run import Opened, Run
 from rose.runs.runner import Runner
 from rose.store.store import Store
 from rose_api.service.databases import ServiceDatabases
@@ -41,6 +44,7 @@ from rose_api.service.settings import ServiceSettings
 from rose_api.service.spending import KeyBudget, paid_by
 
 _DEFINITIONS = TypeAdapter(list[Definition])
+_SCHEMAS = TypeAdapter(dict[str, str])
 
 
 class Service:
@@ -79,6 +83,16 @@ class Service:
         if self.settings.calls_per_minute:
             await self.rates.wait(f"{judge.model.provider}:{judge.base_url or ''}", self.settings.calls_per_minute)
 
+    def reading(self, asked: Mapping[str, Any]) -> Reading:
+        """How to read a request's cases."""
+
+        def names() -> list[str]:
+            if asked.get("no_execute"):
+                return recorded_names(_schemas(asked.get("schema_text")))
+            return [entry["db_id"] for entry in self.databases.listing()]
+
+        return Reading.of(asked.get("field"), names, recorded=bool(asked.get("no_execute")))
+
     def prepare(self, key: Key, submission: Submission, asked: Mapping[str, Any], kind: Kind = "score") -> Run:
         """Prepares a run with the options that a request asks for, if this service and this key allow them."""
         limits = self.settings.limits
@@ -86,9 +100,9 @@ class Service:
             if timeout > limits.timeout_seconds:
                 raise InputError(f"this service allows at most {limits.timeout_seconds:g}", source="timeout_seconds")
             limits = replace(limits, timeout_seconds=timeout)
-        # A request never names a file: its `rulings` is a yes or a no, and its glossary is the text itself.
+        # A request never names a file: its `rulings` is a yes or a no, and its glossary and schema are texts.
         given = {"limits": limits, "rulings": None, "glossary": _glossary(asked.get("glossary"))}
-        options = RunOptions.of({**asked, **given})
+        options = RunOptions.of({**asked, **given, "schema": _schemas(asked.get("schema_text"))})
         judge = self._judge_for(key, options.judge)
         run = self._runner.prepare(submission.cases, options, judge, kind, submission.warnings)
         if not asked.get("rulings"):
@@ -131,9 +145,13 @@ class Service:
 
     def resume(self, stored: StoredRun, cases: Sequence[Case]) -> Run:
         """The run on which a worker scores these of a queued run's cases."""
-        pins = stored.plan.databases
-        databases = {db_id: self.databases.open_pinned(db_id, pins) for db_id in {case.db_id for case in cases}}
-        run = self._runner.resume(stored.plan, databases, f"{stored.id}-{stored.round}", stored.cases)
+        plan, db_ids = stored.plan, {case.db_id for case in cases}
+        databases: Opened
+        if plan.no_execute:
+            databases = {db_id: no_database(plan.schema, plan.dialect, db_id) for db_id in db_ids}
+        else:
+            databases = {db_id: self.databases.open_pinned(db_id, plan.databases) for db_id in db_ids}
+        run = self._runner.resume(plan, databases, f"{stored.id}-{stored.round}", stored.cases)
         return replace(run, rulings=self.rulings.of_run(stored.id, stored.dataset, cases))
 
     async def score_now(
@@ -168,7 +186,7 @@ class Service:
         return self.runs.get(run.id)
 
     def retry(self, run: StoredRun) -> StoredRun:
-        self.runs.retry(run, self.databases.pin(self.runs.db_ids(run))[1])
+        self.runs.retry(run, {} if run.plan.no_execute else self.databases.pin(self.runs.db_ids(run))[1])
         self.on_new_work()
         return self.runs.get(run.id)
 
@@ -180,9 +198,20 @@ def _glossary(given: Glossary | str | list[Definition] | None) -> Glossary | Non
             given = _DEFINITIONS.validate_json(given)
         except ValidationError:
             raise InputError("is not a list of definitions", source="glossary", mend="Give them as text.") from None
-    if not given or isinstance(given, Glossary):
-        return given or None
+    if not given:
+        return None
+    if isinstance(given, Glossary):
+        return given
     return glossary_from_text(given) if isinstance(given, str) else Glossary(tuple(given))
+
+
+def _schemas(given: Mapping[str, str] | str | None) -> Mapping[str, str] | None:
+    if not given or isinstance(given, Mapping):
+        return given or None
+    try:
+        return _SCHEMAS.validate_json(given) if given.lstrip().startswith("{") else {EVERY_DATABASE: given}
+    except ValidationError:
+        raise InputError("is neither SQL nor an object with the SQL of each db_id", source="schema") from None
 
 
 def is_hidden_from(subject: StoredRun | DatasetVersion, key: Key) -> bool:

@@ -1,5 +1,6 @@
 """Several candidates for one question, scored while the caller waits."""
 
+import asyncio
 from dataclasses import dataclass
 from typing import Annotated, Any
 
@@ -47,7 +48,7 @@ async def score_candidates(
 ) -> CandidatesOut:
     """Pass@k and Majority@k for one question. A figure of null is not known, and is no verdict."""
     with blaming("body", "candidates"):
-        given = read_candidates([question.record()])
+        given = await asyncio.to_thread(read_candidates, [question.record()], reading=service.reading({}))
     (candidate_set,) = given.candidate_sets
     run, report = await service.score_now(
         key, Submission([candidate_set.question], given.warnings), dict(options), candidate_set.cases

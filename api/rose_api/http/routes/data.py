@@ -4,11 +4,12 @@ from dataclasses import asdict
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Form, Path, UploadFile
+from pydantic import Field
 
 from rose.formats.submission import read_dataset
 from rose.formats.writing import record_of
 from rose.runs.run import check_cases
-from rose_api.documents import DatabaseOut, DatasetChange, DatasetName, DatasetOut, Items, Label, Page, Strict
+from rose_api.documents import Columns, DatabaseOut, DatasetChange, DatasetName, DatasetOut, Items, Label, Page, Strict
 from rose_api.http.access import Curator, Submitter, TheService
 from rose_api.http.bodies import uploaded_files
 from rose_api.http.shared import Limit, Offset, page
@@ -29,6 +30,7 @@ class DatasetUpload(Strict):
     file: UploadFile
     gold: UploadFile | None = None
     hidden: bool | None = None
+    field: Columns = Field(default_factory=list)
 
 
 @router.get("/databases")
@@ -56,8 +58,10 @@ def upload_dataset(
     form: Annotated[DatasetUpload, Form(media_type="multipart/form-data")], key: Curator, service: TheService
 ) -> DatasetOut:
     """Add the next version of a dataset, from a file of questions and perhaps one of gold lines."""
-    with uploaded_files() as saved:
-        read = read_dataset(saved.path("file", form.file), gold=saved.path("gold", form.gold) if form.gold else None)
+    reading = service.reading(dict(form))
+    with uploaded_files(service.settings.request_bytes) as saved:
+        content = saved.content("file", form.file, reading.columns.values())
+        read = read_dataset(content, gold=saved.path("gold", form.gold) if form.gold else None, reading=reading)
         check_cases(read.cases, service.settings.limits.run_cases)
     dataset = service.datasets.publish(form.name, read.cases, read.others, key.name, form.hidden)
     return DatasetOut(**asdict(dataset), warnings=saved.reworded(read.warnings))

@@ -60,7 +60,7 @@ def get_judge(name: Label, key: Submitter, service: TheService) -> JudgeOut:
 @router.post("/validations", status_code=202)
 def create_validation(body: ValidationIn, key: Admin, service: TheService, run_id: RunId) -> ValidationOut:
     """Measure a judge on labelled cases. Only admins may, since the gate trusts the labels."""
-    submission = whole_cases(body.cases)
+    submission = whole_cases(body.cases, service.reading(dict(body)))
     records = as_records([case.record() for case in body.cases], "cases")
     labelled = labelled_set(body.name, submission.cases, records, submission.warnings)
     if body.verdicts is None:

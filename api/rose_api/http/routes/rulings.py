@@ -65,7 +65,7 @@ def import_rulings(
 ) -> RulingsOut:
     """Add the rulings in a file, for later runs. The warnings are about the dataset's newest version."""
     questions = service.datasets.cases(service.datasets.find(form.dataset)) if form.dataset else []
-    with uploaded_files() as saved:
+    with uploaded_files(service.settings.request_bytes) as saved:
         rulings = read_rulings(saved.path("file", form.file))
     service.rulings.add(form.dataset, rulings, alone=form.replace)
     return RulingsOut(imported=len(rulings), warnings=in_force(rulings, questions)[1])

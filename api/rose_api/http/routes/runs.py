@@ -11,18 +11,22 @@ from pydantic import Field
 from starlette.responses import StreamingResponse
 
 from rose.errors import InputError
+from rose.formats.reading import Reading
 from rose.formats.submission import PredictionSource, Submission, read_submission
-from rose.formats.text import read_text
+from rose.formats.text import read_text, without_gzip
 from rose.formats.writing import record_of
 from rose.runs.result import Status
 from rose.store.cache import StoredReplies
 from rose_api.documents import (
+    SCHEMA,
     Also,
+    Columns,
     DatasetReference,
     Exchange,
     Label,
     OptionsIn,
     Page,
+    RecordedIn,
     ResultDetail,
     ResultOut,
     RunIn,
@@ -45,9 +49,11 @@ _AGGREGATES = ("cases", "scored", "unscored", "passed", "rose", "ex", "interval"
 _EVENT_SECONDS, _QUIET_SECONDS = 0.25, 10
 
 
-class RunUpload(OptionsIn):
+class RunUpload(OptionsIn, RecordedIn):
     file: UploadFile
     glossary: UploadFile | None = Field(None, description="Business definitions, as text.")  # type: ignore[assignment]
+    schema_text: UploadFile | None = Field(None, alias="schema", description=SCHEMA)  # type: ignore[assignment]
+    field: Columns = Field(default_factory=list)
     also: Also = Field(default_factory=list)
     rulings: UseRulings = True
     dataset: DatasetReference | None = None
@@ -60,14 +66,16 @@ def create_run(body: RunIn, key: Submitter, service: TheService, run_id: RunId) 
     given = {name for name in ("cases", "dataset", "questions", "predictions") if getattr(body, name) is not None}
     if given not in ({"cases"}, {"dataset", "predictions"}, {"questions", "predictions"}):
         raise InputError("give cases, or predictions with either a dataset or questions", source="cases")
-    dataset = None
+    dataset, reading = None, service.reading(dict(body))
     if body.dataset:
-        dataset, submission = _paired(service, key, body.predictions or [], body.dataset, "predictions")
+        dataset, submission = _paired(service, key, body.predictions or [], body.dataset, "predictions", reading)
     elif body.questions is not None:
         with blaming("questions", "dataset"):
-            submission = read_submission(body.predictions or [], [case.record() for case in body.questions])
+            submission = read_submission(
+                body.predictions or [], [case.record() for case in body.questions], reading=reading
+            )
     else:
-        submission = whole_cases(body.cases or [])
+        submission = whole_cases(body.cases or [], reading)
     run = service.prepare(key, submission, dict(body))
     return shown(service, key, service.submit(key, run, submission.cases, run_id, name=body.name, dataset=dataset))
 
@@ -80,24 +88,31 @@ def upload_run(
     run_id: RunId,
 ) -> RunOut:
     """Start a run from a file in any format that `rose score` reads: predictions for a dataset, or whole cases."""
-    with uploaded_files() as saved:
-        path = saved.path("file", form.file)
-        dataset, read = (
-            _paired(service, key, path, form.dataset, "file") if form.dataset else (None, read_submission(path))
-        )
-        texts = {"glossary": form.glossary and read_text(saved.path("glossary", form.glossary))}
+    with uploaded_files(service.settings.request_bytes) as saved:
+        asked = dict(form) | {
+            "glossary": form.glossary and read_text(saved.path("glossary", form.glossary)),
+            "schema_text": form.schema_text and read_text(saved.path("schema", form.schema_text)),
+        }
+        reading = service.reading(asked)
+        content = saved.content("file", form.file, reading.columns.values())
+        if form.dataset:
+            dataset, read = _paired(service, key, content, form.dataset, "file", reading)
+        else:
+            dataset, read = None, read_submission(content, reading=reading)
         submission = replace(read, warnings=saved.reworded(read.warnings))
-    name = form.name or "".join(filter(str.isprintable, PurePosixPath(form.file.filename or "").stem))[:200]
-    run = service.prepare(key, submission, dict(form) | texts)
+    name = (
+        form.name or "".join(filter(str.isprintable, without_gzip(PurePosixPath(form.file.filename or "")).stem))[:200]
+    )
+    run = service.prepare(key, submission, asked)
     return shown(service, key, service.submit(key, run, submission.cases, run_id, name=name, dataset=dataset))
 
 
 def _paired(
-    service: Service, key: Key, predictions: PredictionSource, reference: str, field: str
+    service: Service, key: Key, predictions: PredictionSource, reference: str, field: str, reading: Reading
 ) -> tuple[DatasetVersion, Submission]:
     dataset = service.datasets.named(reference)
     try:
-        return dataset, read_submission(predictions, service.datasets.cases(dataset))
+        return dataset, read_submission(predictions, service.datasets.cases(dataset), reading=reading)
     except InputError as error:
         if not is_hidden_from(dataset, key):
             raise

@@ -1,0 +1,36 @@
+"""What a case must hold to be judged with nothing run: beside each query, the rows that it gave."""
+
+from collections.abc import Sequence
+
+from rose.cases import Answer, Case, Table
+from rose.errors import InputError
+from rose.phrases import counted, shown
+
+
+def recorded_golds(case: Case) -> list[tuple[Answer, Table]]:
+    """Each gold with its rows. The queries and the results are paired in their order."""
+    tables = [gold for gold in case.golds if isinstance(gold, Table)]
+    return list(zip([gold for gold in case.golds if not isinstance(gold, Table)] or tables, tables, strict=True))
+
+
+def unrecorded(case: Case) -> tuple[str, str] | None:
+    """What the case lacks, if anything, and the mend."""
+    tables = sum(isinstance(gold, Table) for gold in case.golds)
+    if case.writes:
+        return "a write task is judged by what it changes", "Score it with --databases."
+    if (queries := len(case.golds) - tables) and queries != tables:
+        problem = f"the case has {counted(queries, 'gold')} in SQL and {counted(tables, 'gold_result')}"
+        return problem, "Give each gold query's rows, in the same order."
+    if isinstance(case.prediction, str | tuple) and not (case.predicted_result or case.error):
+        mend = "Give the query's rows or, if it failed, the database's message as predicted_error."
+        return "predicted_sql has no predicted_result", mend
+    if case.predicted_result and case.error:
+        return "the prediction has both rows and a predicted_error", "Leave out the one that does not apply."
+    return None
+
+
+def check_recorded(cases: Sequence[Case], source: str) -> None:
+    for case in cases:
+        if lack := unrecorded(case):
+            place = f"question_id {shown(case.question_id)}"
+            raise InputError(f"--no-execute runs nothing, and {lack[0]}", source=source, record=place, mend=lack[1])
