@@ -40,6 +40,15 @@ def _id_of(path: PurePath) -> str:
     return re.sub(r"[\\:\x00-\x1f]|\.\.", "_", name) or "files"
 
 
+def _has_database_file(folder: Path) -> bool:
+    """CSV and Parquet files that lie beside one are its sources, or are about it."""
+    return any(entry.suffix in _DATABASE_SUFFIXES for entry in entries_in(folder))
+
+
+def _holds_tables(entry: Path) -> bool:
+    return is_open_folder(entry) and not _has_database_file(entry) and has_tables(entry)
+
+
 class DatabaseFolder:
     """Databases in files. The place is one database, which serves every ``db_id``, or has each under its id.
 
@@ -84,22 +93,14 @@ class DatabaseFolder:
             return [_id_of(self.folder)]
         with suppress(DatabaseUnavailable):  # opening it will say why
             if not self._as_one():
-                folders = [entry.name for entry in entries_in(self.folder) if self._holds_tables(entry)]
-                return sorted({*self._file_names(), *folders})
+                entries = [] if _has_database_file(self.folder) else entries_in(self.folder)
+                return sorted({*self._file_names(), *(entry.name for entry in entries if _holds_tables(entry))})
         return [_id_of(self.folder)]
 
     def _file_names(self) -> set[str]:
         paths = (path for pattern in ("*", "*/*") for path in self.folder.glob(pattern))
         files = [p for p in paths if p.suffix in _DATABASE_SUFFIXES and not is_litter(p.relative_to(self.folder))]
         return {path.stem for path in files if path.parent in (self.folder, self.folder / path.stem)}
-
-    def _holds_tables(self, entry: Path) -> bool:
-        """CSV files that lie beside a database's own file are its sources, or are about it."""
-        return (
-            is_open_folder(entry)
-            and not any(p.suffix in _DATABASE_SUFFIXES for p in entry.iterdir())
-            and has_tables(entry)
-        )
 
     def _as_one(self) -> Layout | None:
         """The folder's tables, unless it holds databases."""
@@ -122,7 +123,7 @@ class DatabaseFolder:
                     return path, None
         whole = self._as_one()
         is_table = whole and db_id in whole.tables and (whole.has_loose_files or is_written_in_parts(own))
-        if is_plain and not is_table and self._holds_tables(own):
+        if is_plain and not is_table and _holds_tables(own):
             return own, layout_of(own)
         if whole:
             return self.folder, whole
