@@ -34,3 +34,17 @@ def test_a_large_schema_is_cut_to_what_matters(garden):
     assert "watering(plant_id -> plant.id, litres)" in shown
     assert "old_stock(id, name, bed)" in shown  # a look-alike
     assert len(shown) < 4000  # of some 30,000 for the whole schema
+
+
+def test_the_requests_of_version_2(tmp_path):
+    cases, databases = write_example(tmp_path)
+    (glossary := tmp_path / "terms.md").write_text("- Fleet: every vessel that is in service\n")
+    records = json.loads(cases.read_text())
+    records += [each | {"response": "It is 7."} for each in records[:3]]
+    records += [each | {"predicted_sql": "Which year do you mean?", "now": "2026-03-01"} for each in records[:2]]
+    records = [each | {"question_id": number} for number, each in enumerate(records)]
+    options = {"judge": "compatible/scripted", "now": "2026-01-01", "glossary": glossary, "house_rules": ["Be fair."]}
+    with ModelServer(passing) as server:
+        rose.score(records, databases, base_url=server.url, **options)
+    assert {call.stage for call in server.calls} == {"prover", "refuter", "response", "refusal"}
+    assert digest(sorted(json.dumps(call.body) for call in server.calls))[:16] == "a3ee266535914ac6"

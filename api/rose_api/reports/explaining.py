@@ -23,6 +23,9 @@ def ruling_sentences(summary: Summary) -> Iterator[str]:
 
 
 def mistake_sentences(summary: Summary) -> Iterator[str]:
+    outcomes = summary.outcomes
+    if outcomes.get("declined-rightly") or outcomes.get("declined-wrongly") or "invented-answer" in summary.mistakes:
+        yield f"Outcomes: {', '.join(f'{count:,} {name}' for name, count in outcomes.items()).replace('-', ' ')}."
     if summary.mistakes:
         yield f"Mistakes: {', '.join(f'{count:,} {name}' for name, count in summary.mistakes.items())}."
 
