@@ -20,14 +20,13 @@ class Endpoint:
     provider: Provider
     base_url: str | None
     key: str = field(repr=False)
-    headers: GatewayHeaders = field(repr=False)
     timeout_seconds: float | None  # for one attempt, if the user has chosen it
 
     def describe(self, failure: AttemptError) -> str:
         advice = f"Set a valid key in {' or '.join(self.provider.key_variables)}"
         if self.provider.sign_in and not self.key:
             advice += f", or {self.provider.sign_in}"
-        return failure.describe(self.key, *self.headers.secrets()).replace(KEY_ADVICE, f"{advice}.")
+        return failure.describe(self.key).replace(KEY_ADVICE, f"{advice}.")
 
     def connect(self) -> ProviderClient:
         """Blocks, since it imports the SDK and may sign in. Raises `AttemptError` if that fails."""
@@ -57,7 +56,8 @@ def find_endpoint(name: str, base_url: str | None) -> Endpoint:
     elif provider.needs_base_url:
         mend = f"Give it, or set {provider.url_variable}." if provider.url_variable else URL_ADVICE
         raise InputError(f"the {name} provider needs its server's URL", source="--base-url", mend=mend)
-    return Endpoint(provider, base_url, _key(name, provider), GatewayHeaders(), _timeout())
+    GatewayHeaders()  # refuses a mistake in them now
+    return Endpoint(provider, base_url, _key(name, provider), _timeout())
 
 
 def check_base_url(url: str) -> None:

@@ -9,7 +9,7 @@ from typing import Any
 
 from rose.errors import RoseError
 from rose.phrases import shorten
-from rose.providers.headers import VARIABLE, GatewayHeaders, is_plain
+from rose.providers.headers import HEADERS_VARIABLE, Sent
 from rose.providers.reply_parsing import list_at, text_at, value_at
 
 KEY_ADVICE = "Set a valid key."
@@ -46,29 +46,22 @@ class AttemptError(RoseError):
     advice: str = ""  # what the user can do about it
     wait: float | None = None  # the seconds that the server asked us to wait
     maybe_billed: bool = False  # the model may have done the work although we never saw its reply
-    secrets: Sequence[str] = field(default=(), repr=False)  # what the request carried, such as a cloud's token
+    sent: Sent = field(default_factory=Sent)
 
-    def describe(self, *secrets: str) -> str:
+    def describe(self, key: str = "") -> str:
         """One short line, without the secrets, which some servers echo."""
         problem = self.problem
-        values = {*secrets, *self.secrets}
+        values = {key, *self.sent.secrets}
         values |= {value.partition(" ")[2] for value in values}  # the token of "Bearer TOKEN"
         for value in sorted(filter(None, values), key=lambda value: (-len(value), value)):
             # A placeholder such as "x" is also a part of ordinary words.
             pattern = re.escape(value) if len(value) >= 8 else rf"(?<!\w){re.escape(value)}(?!\w)"
             problem = re.sub(pattern, "[key]", problem)
         problem = shorten("".join(filter(str.isprintable, " ".join(problem.split()))), _LONGEST_PROBLEM + 1)
-        return f"{problem.rstrip('.')}. {self.advice}" if self.advice else problem
-
-
-def response_failure(response: Any, body: Any) -> AttemptError:
-    """Classifies the HTTP client's error response, given its decoded body."""
-    failure = http_failure(response.status_code, response.headers, body)
-    failure.secrets = [value for name, value in response.request.headers.items() if not is_plain(name)]
-    gateways = GatewayHeaders()
-    if response.status_code in (401, 403) and gateways.secrets() and not gateways.for_url(str(response.request.url)):
-        failure.advice = f"{failure.advice} No URL in {VARIABLE} matches this server.".lstrip()
-    return failure
+        advice = self.advice
+        if self.sent.unmatched and (advice == KEY_ADVICE or self.remedy is Remedy.DENIED):
+            advice += f" No URL in {HEADERS_VARIABLE} matches this server."
+        return f"{problem.rstrip('.')}. {advice}" if advice else problem
 
 
 def http_failure(status: int, headers: Mapping[str, str], body: Any) -> AttemptError:

@@ -1,19 +1,21 @@
-"""The headers that a gateway asks for.
+"""The headers that a gateway asks for, and a record of the secrets that a call carried.
 
-Their values are secrets, so they live only in the environment, under the URL that they are meant for. Each is added
+A gateway's headers live only in the environment, under the URL that they are meant for. Each is added
 as a request leaves, where no SDK can log it, and a judge with another URL never gets it.
 """
 
 import json
 import os
 import re
+from contextvars import ContextVar
+from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import urlsplit
 
 from rose.errors import InputError
 from rose.providers.urls import check_url
 
-VARIABLE = "ROSE_HEADERS"
+HEADERS_VARIABLE = "ROSE_HEADERS"
 
 _ADVICE = 'Write it like {"https://gateway.example.com": {"X-Gateway-Key": "..."}}.'
 _NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
@@ -22,22 +24,37 @@ _PLAIN = re.compile(r"host|accept.*|connection|content-.*|user-agent|x-stainless
 _PORTS = {"http": 80, "https": 443}
 
 
+@dataclass(slots=True)
+class Sent:
+    """What left with one call. The SDKs' errors do not tell, and a cloud's token is known only to its SDK."""
+
+    secrets: list[str] = field(default_factory=list, repr=False)
+    unmatched: bool = False  # there are gateway headers, but none for this call's URL
+
+
+current_call: ContextVar[Sent] = ContextVar("current_call")
+
+
 class GatewayHeaders:
     """What the environment holds now. Raises `InputError` if that is malformed, and quotes none of it."""
 
     def __init__(self) -> None:
         try:
-            given = json.loads(os.environ.get(VARIABLE, "").strip() or "{}")
+            given = json.loads(os.environ.get(HEADERS_VARIABLE, "").strip() or "{}")
         except (ValueError, RecursionError):
             given = None
         if not isinstance(given, dict) or not all(isinstance(headers, dict) for headers in given.values()):
-            raise InputError("this is not a JSON object of URLs and their headers", source=VARIABLE, mend=_ADVICE)
+            raise InputError(
+                "this is not a JSON object of URLs and their headers", source=HEADERS_VARIABLE, mend=_ADVICE
+            )
         entries = []
         for number, (url, headers) in enumerate(given.items(), 1):
-            check_url(url, VARIABLE, f"URL {number}")
+            check_url(url, HEADERS_VARIABLE, f"URL {number}")
             for position, (name, value) in enumerate(headers.items(), 1):
                 if problem := _problem(name, value):
-                    raise InputError(problem, source=VARIABLE, record=f"URL {number}, header {position}", mend=_ADVICE)
+                    raise InputError(
+                        problem, source=HEADERS_VARIABLE, record=f"URL {number}, header {position}", mend=_ADVICE
+                    )
             entries.append((_steps(url), {name.lower(): value.strip() for name, value in headers.items()}))
         self._entries = sorted(entries, key=lambda entry: len(entry[0]))  # so that the longer URL wins
 
@@ -47,8 +64,13 @@ class GatewayHeaders:
         matching = (headers for prefix, headers in self._entries if steps[: len(prefix)] == prefix)
         return {name: value for headers in matching for name, value in headers.items()}
 
-    def secrets(self) -> list[str]:
-        return [value for _, headers in self._entries for value in headers.values()]
+    async def add_to(self, request: Any) -> None:
+        """The HTTP client's last hook."""
+        headers = self.for_url(str(request.url))
+        request.headers.update(headers)
+        sent = current_call.get(Sent())
+        sent.secrets += [value for name, value in request.headers.items() if name in headers or not is_plain(name)]
+        sent.unmatched = bool(self._entries) and not headers
 
 
 def is_plain(name: str) -> bool:

@@ -13,6 +13,7 @@ from rose.providers.caller import PendingRequest, current_request
 from rose.providers.endpoints import TIMEOUT_VARIABLE, find_endpoint
 from rose.providers.exchange import Model, Reply, Request, Unanswered
 from rose.providers.failures import AttemptError, Remedy
+from rose.providers.headers import Sent, current_call
 from rose.providers.prices import Price, highest_cost
 from rose.providers.provider import Completion, ProviderClient
 from rose.providers.usage import Usage, is_metered
@@ -189,7 +190,7 @@ class LiveSource:
     async def _call(self, client: ProviderClient, request: Request) -> Completion:
         """A local server queues our requests, so a call gets more time while others that may be ahead are answered."""
         seconds = self._endpoint.timeout_seconds or self._retries.timeout_seconds
-        call = asyncio.ensure_future(client.complete(request))
+        call = asyncio.create_task(_complete(client, request))
         self._calls.add(call)
         first = seen = self._replies
         try:
@@ -242,3 +243,12 @@ class LiveSource:
         finally:
             self._waits.discard(wait)
             wait.cancel()
+
+
+async def _complete(client: ProviderClient, request: Request) -> Completion:
+    current_call.set(sent := Sent())
+    try:
+        return await client.complete(request)
+    except AttemptError as failure:
+        failure.sent = sent
+        raise

@@ -100,12 +100,6 @@ def http_client() -> "httpx2.AsyncClient":
     """
     import httpx2
 
-    gateways = GatewayHeaders()
-
-    async def add_headers(request: httpx2.Request) -> None:
-        request.headers.update(gateways.for_url(str(request.url)))
-
+    hooks = {"request": [GatewayHeaders().add_to]}
     limits = httpx2.Limits(max_connections=None, max_keepalive_connections=None)
-    return httpx2.AsyncClient(
-        limits=limits, timeout=httpx2.Timeout(None, connect=15), event_hooks={"request": [add_headers]}
-    )
+    return httpx2.AsyncClient(limits=limits, timeout=httpx2.Timeout(None, connect=15), event_hooks=hooks)

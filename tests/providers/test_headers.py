@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from rose.errors import InputError
 from rose.providers.failures import http_failure
 from rose.providers.headers import GatewayHeaders
+from support.deployment import Deployment
 from support.model_server import Fault, ModelServer, in_turn
 from support.scenes import model_flags, passing, record
 
@@ -84,6 +85,21 @@ def test_a_gateway_that_echoes_them_gets_them_into_no_output(garden, cli, header
     assert runs[0].json["signature"] == runs[2].json["signature"]
     written = [path.read_bytes() for path in (tmp_path / "batch.jsonl", *home.glob("store.sqlite*"))]
     assert PASS not in str(runs) + str(written)
+
+
+def test_a_service_sends_them_and_keeps_them_to_itself(garden, tmp_path):
+    def script(call):
+        return passing(call) if call.headers.get("x-pass") == PASS else Fault(401)
+
+    with ModelServer(script) as server:
+        environment = {"ROSE_HEADERS": json.dumps({server.url: {"X-Pass": PASS}})}
+        with Deployment(tmp_path, "--databases", garden.databases, *model_flags(server), **environment) as service:
+            queued = service.admin.post("/v1/runs", json={"cases": [record("SELECT 1", "SELECT 2")]}).json()
+            run = service.finished(queued["id"])
+            judges = service.admin.get("/v1/judges").text
+    assert run["summary"]["rose"] == 100 and server.url in judges
+    stored = [path.read_bytes() for path in tmp_path.glob("server/store.sqlite*")]
+    assert stored and PASS not in str([run, judges, service.logs(), stored])
 
 
 @given(st.text(st.characters(min_codepoint=33, max_codepoint=126), min_size=8), st.sampled_from(["", "Bearer "]))

@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING, Any
 
 from rose.providers.exchange import Reply, Request, Tokens
-from rose.providers.failures import connection_failure, response_failure, unexpected_body
+from rose.providers.failures import connection_failure, http_failure, unexpected_body
 from rose.providers.models import chosen, output_limit
 from rose.providers.provider import COMMON_PARAMETERS, INTEGER, Completion, Provider, http_client
 from rose.providers.reply_parsing import count_at, decode, list_at, text_at, value_at
@@ -31,7 +31,7 @@ class MessagesClient:
             # The rest goes as extra_body, because the SDK has no argument for what only older models take.
             response = await self._messages.create(**required, extra_body=body)
         except anthropic.APIStatusError as error:
-            raise response_failure(error.response, error.body) from None
+            raise http_failure(error.status_code, error.response.headers, error.body) from None
         except anthropic.APIError as error:
             raise connection_failure(error.__cause__ or error) from None
         return read_message(request, decode(response.http_response.text))

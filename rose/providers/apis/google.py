@@ -3,7 +3,7 @@
 from typing import Any
 
 from rose.providers.exchange import Reply, Request, Tokens
-from rose.providers.failures import AttemptError, Remedy, connection_failure, response_failure, unexpected_body
+from rose.providers.failures import AttemptError, Remedy, connection_failure, http_failure, unexpected_body
 from rose.providers.models import chosen, output_limit
 from rose.providers.provider import COMMON_PARAMETERS, INTEGER, Completion, Provider, http_client
 from rose.providers.reply_parsing import count_at, decode, list_at, text_at, value_at
@@ -34,7 +34,7 @@ class GeminiClient:
                 model=request.model.name, contents=request.content, config=_config(request)
             )
         except errors.APIError as error:
-            raise response_failure(error.response, error.details) from None
+            raise http_failure(error.code, error.response.headers, error.details) from None
         except httpx2.HTTPError as error:
             raise connection_failure(error) from None
         except ValueError as error:  # a model name that the SDK refuses, or an error body that is not text

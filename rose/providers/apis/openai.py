@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from rose.providers.exchange import Reply, Request, Tokens
-from rose.providers.failures import connection_failure, response_failure, unexpected_body
+from rose.providers.failures import connection_failure, http_failure, unexpected_body
 from rose.providers.models import chosen, output_limit
 from rose.providers.provider import COMMON_PARAMETERS, WORD, Completion, Provider, http_client
 from rose.providers.reply_parsing import count_at, decode, list_at, text_at, value_at
@@ -45,7 +45,7 @@ def sdk_failures() -> Iterator[None]:
     try:
         yield
     except openai.APIStatusError as error:
-        raise response_failure(error.response, error.body) from None
+        raise http_failure(error.status_code, error.response.headers, error.body) from None
     except openai.APIError as error:
         raise connection_failure(error.__cause__ or error) from None
 
