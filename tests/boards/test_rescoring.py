@@ -216,3 +216,37 @@ def test_an_old_response_is_not_set_against_todays_rows(team, garden):
     assert server.calls[asked:] and not any(
         "Reed and oak" in c.content or "Only the" in c.content for c in server.calls[asked:]
     )
+
+
+def test_recorded_rows_may_differ_from_day_to_day(team, cli, garden):
+    def day(now, gold, *predicted):
+        def table(names):
+            return {"columns": ["name"], "rows": [[name] for name in names]}
+
+        pairs = zip(cases(*[ALSO_TALL] * len(predicted)), predicted, strict=True)
+        records = [each | {"gold_result": table(gold), "predicted_result": table(rows)} for each, rows in pairs]
+        return cli("score", garden.write(records), "--no-execute", "--json", "--now", now, "--save-baseline", saved).out
+
+    saved = garden.folder / "saved.json"
+    day("2026-01-01", ["reed"], ["reed"], ["reed"])
+    saved.rename(team.old)
+    team.new.write_text(day("2026-02-01", ["reed", "oak"], ["oak", "reed"], ["fern"]))
+    run = team.plain("--json")
+    assert (run.code, ids(run, "broken"), run.err, "reed" in team.old.read_text()) == (1, [1], "", False)
+    refused = team.compare()
+    assert (refused.code, "Leave out --databases" in refused.err) == (2, True)
+    team.new.write_text(day("2026-02-01", ["oak"], ["oak"]))
+    assert (team.plain().code, team.plain("--common").code) == (2, 0)
+    team.run(cases(TALL, WRONG))  # the baseline's SQL can be run, once there is a database
+    assert ids(team.compare("--json"), "broken") == [1]
+
+
+def test_an_export_in_a_folder_of_another_name(team, garden):
+    for name, rows, save in (("may", "reed,90", team.baseline), ("june", "reed,90\noak,900", team.run)):
+        team.databases = garden.folder / name
+        team.databases.mkdir()
+        (team.databases / "plant.csv").write_text(f"name,height\nfern,30\n{rows}\n")
+        save(
+            [{"question": "Tall?", "gold_sql": TALL, "predicted_sql": TALL if name == "may" else "FROM plant LIMIT 1"}]
+        )
+    assert ids(team.compare("--json"), "broken") == [0]
