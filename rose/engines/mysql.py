@@ -63,7 +63,7 @@ _FAULTS: dict[int, type[Exception]] = {
 
 class MysqlDriver:
     def __init__(self, address: Address, seconds: float, memory_mib: int) -> None:
-        self._address = address
+        self._address, self._has_unread_rows = address, False
         self._connection = self._connect()
         self._mariadb = "MariaDB" in self._connection.get_server_info()
         milliseconds = round(1000 * seconds) + 500
@@ -125,15 +125,18 @@ class MysqlDriver:
             cursor.execute(sql)
             if not cursor.description:
                 raise QueryFault("it returns no result")
+            self._has_unread_rows = True
             yield [column[0] for column in cursor.description]
             yield from iter(cursor.fetchone, None)
+            self._has_unread_rows = False
 
     def interrupt(self) -> None:
         with contextlib.suppress(Unreachable, pymysql.Error), self._connect() as other:
             other.cursor().execute(f"KILL {self._id}")
 
     def close(self) -> None:
-        self.interrupt()  # or the driver would read all the rows that were not wanted
+        if self._has_unread_rows:
+            self.interrupt()  # or the driver would read them all
         with contextlib.suppress(pymysql.Error):
             self._connection.close()
 

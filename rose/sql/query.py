@@ -107,6 +107,11 @@ def as_stored(name: str, quoted: bool, dialect: Dialect) -> str:
     return sqlglot.Dialect.get_or_raise(dialect.grammar).normalize_identifier(exp.to_identifier(name, False)).name
 
 
+def quoted_name(parts: Iterable[str], dialect: Dialect) -> str:
+    """A name from the catalog, as SQL."""
+    return ".".join(exp.to_identifier(part, quoted=True).sql(dialect.grammar) for part in parts)
+
+
 def spelt(template: str, dialect: Dialect, **parts: str) -> str:
     """ROSE's own SQL as the dialect spells it, such as TOP for LIMIT. Each {name} takes SQL in that spelling."""
     return re.sub(r"rose_blank_(\w+)", lambda blank: parts[blank[1]], _translated(template, dialect.grammar))

@@ -10,10 +10,14 @@ from rose.analysis.checks.facts import Fact
 from rose.analysis.checks.version_1 import first_facts
 from rose.audit.checks import check_gold
 from rose.audit.fixes import audited_fix
+from rose.audit.model_review.excerpts import Catalog, MessageBudget
+from rose.audit.model_review.model_calls import Probe
+from rose.audit.model_review.tools import Tools
 from rose.audit.observations import Inquiry
 from rose.cases import Case
 from support.gardens import ENGINES, build, running
-from support.scenes import Scene
+from support.model_server import ModelServer
+from support.scenes import Scene, first_version_judge, passing, record
 
 SCRIPT = """
 CREATE TABLE plant(id INTEGER PRIMARY KEY, name TEXT, bed TEXT, height INT, price TEXT, age TEXT, mass FLOAT);
@@ -205,7 +209,9 @@ def test_cascade_version_1_is_told_only_what_it_always_was(run):
 def test_a_table_without_rowid_is_checked_but_changes_no_request(tmp_path):
     scene = Scene(tmp_path, SCRIPT.replace('"order"));', '"order")) WITHOUT ROWID;'))
     sql = f'SELECT sum("T".seeds) {TRAYS}'
-    result, shown = scene.judged(sql, "SELECT 1")
+    with ModelServer(passing) as server:
+        (result,) = scene.score([record(sql, "SELECT 1")], judge=first_version_judge(), base_url=server.url).results
+    shown = {call.stage: call.content for call in server.calls}
     assert [note.kind for note in result.notes] == ["multiplied-rows"]
     assert "fact:" not in shown["prover"] + shown["refuter"]
 
@@ -214,3 +220,14 @@ def test_a_check_that_cannot_run_is_reported(run):
     gold = "SELECT (SELECT minutes FROM visit WHERE plant = p.id ORDER BY minutes LIMIT 1) FROM plant p WHERE id = 1"
     (note,) = check_gold(ask(run, "How long?", gold))
     assert (note.kind, note.suggests, note.strength, "ranking" in note.text) == ("unchecked", None, 0, True)
+
+
+def test_the_auditing_model_can_look_at_values(run):
+    database = run("SELECT 1").database
+    table = database.schema.relation("Seed Tray")
+    tools = Tools(database, run)
+    tools.answer(Probe(tool, '"Seed Tray"', "order", "1") for tool in ("distinct_values", "find_rows"))
+    values, rows = tools.show(MessageBudget(), 9_000)
+    assert ("=> 1 distinct, page 1: 1 x" in values, "of (Row, order, Kind" in rows) == (True, True)
+    (note,) = Catalog(database, run("SELECT 1").probe, "").notes([(table, table.column("Kind"))])
+    assert "distinct in 3 rows" in note

@@ -5,10 +5,12 @@ from collections.abc import Callable, Iterable, Iterator
 from rose.analysis.preview import show_rows, show_table
 from rose.analysis.side import Side
 from rose.cases import Table
+from rose.execution.database import Database
 from rose.judging.schema_view import adds_words, show_column, words
 from rose.phrases import counted, one_line, shorten
 from rose.sql.canonical import quote
-from rose.sql.schema import Column, Relation, Schema, fold
+from rose.sql.query import quoted_name, spelt
+from rose.sql.schema import Column, Relation, fold
 
 # With the instructions and the reply schema, this keeps a request under 8,000 tokens of four characters.
 RECORD_CHARACTERS = 23_000
@@ -54,23 +56,27 @@ class MessageBudget:
         return taken
 
 
+def show_name(relation: Relation) -> str:
+    return one_line(".".join(map(quote, relation.parts)))
+
+
 def show_relation(relation: Relation, columns: Iterable[Column]) -> str:
-    return f"Table {one_line(quote(relation.name))}({one_line(', '.join(map(show_column, columns)))})"
+    return f"Table {show_name(relation)}({one_line(', '.join(map(show_column, columns)))})"
 
 
 def named_by(side: Side) -> list[Place]:
     """The columns that a query may name, in the tables that it reads."""
     names = {fold(token.name) for token in side.query.tokens} if side.query else set()
-    return [(r, column) for r in side.relations for column in r.columns if fold(column.name) in names]
+    return [(r, column) for r in side.tables for column in r.columns if fold(column.name) in names]
 
 
 class Catalog:
-    def __init__(self, schema: Schema, probe: Callable[[str], Table | None], asked: str) -> None:
-        self.schema, self._probe = schema, probe
+    def __init__(self, database: Database, probe: Callable[[str], Table | None], asked: str) -> None:
+        self.schema, self._dialect, self._probe = database.schema, database.dialect, probe
         self._asked = words(asked)
         self._spelled = set("".join(c if c.isalnum() or c in "_-" else " " for c in fold(asked)).split())
         self._notes: dict[tuple[str, str], str] = {}
-        lines = [show_relation(relation, relation.columns) for relation in schema.relations.values()]
+        lines = [show_relation(relation, relation.columns) for relation in self.schema.relations.values()]
         self.preloaded = sum(len(line) + 1 for line in lines) <= _PRELOAD_CHARACTERS
         self.whole = lines if self.preloaded else []
 
@@ -115,12 +121,13 @@ class Catalog:
         return f"- {clip(f'{relation.name}.{column.name}', 200)}: {' | '.join(filter(None, parts))}"
 
     def _values(self, relation: Relation, column: Column) -> str:
-        found = self._probe(
-            f"""SELECT v, count(v) OVER (), sum(n) OVER (), sum(CASE WHEN v IS NULL THEN n ELSE 0 END) OVER ()
-                FROM (SELECT v, count(*) AS n FROM
-                      (SELECT {quote(column.name)} AS v FROM {quote(relation.name)} LIMIT {_SAMPLED_ROWS}) GROUP BY v)
-                ORDER BY v IS NULL, n DESC, v LIMIT {_FEW_VALUES}"""
-        )
+        template = f"""
+            SELECT v, count(v) OVER (), sum(n) OVER (), sum(CASE WHEN v IS NULL THEN n ELSE 0 END) OVER ()
+            FROM (SELECT v, count(*) AS n FROM (SELECT {{column}} AS v FROM {{table}} LIMIT {_SAMPLED_ROWS}) AS sampled
+                  GROUP BY v) AS counted
+            ORDER BY CASE WHEN v IS NULL THEN 1 ELSE 0 END, n DESC, v LIMIT {_FEW_VALUES}"""
+        table, name = (quoted_name(parts, self._dialect) for parts in (relation.parts, [column.name]))
+        found = self._probe(spelt(template, self._dialect, table=table, column=name))
         if found is None or not found.rows:
             return "" if found is None else "no rows"
         distinct, rows, nulls = (int(str(cell)) for cell in found.rows[0][1:])

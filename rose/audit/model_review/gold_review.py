@@ -77,7 +77,7 @@ class GoldReview:
         """Of a large schema, the gold's tables and the proposed ones. A wide table shows the columns in use."""
         gold, proposal = self._inquiry.gold, self._reader.proposal
         used = named_by(gold) + [(relation, column) for relation, columns in proposal.items() for column in columns]
-        for relation in dict.fromkeys([*gold.relations, *proposal]):
+        for relation in dict.fromkeys([*gold.tables, *proposal]):
             if len(line := show_relation(relation, relation.columns)) > 1_200:
                 columns = dict.fromkeys(column for owner, column in used if owner is relation)
                 line = shorten(f"{show_relation(relation, columns)} and more columns", 1_200)

@@ -52,8 +52,8 @@ class QuestionReader:
         self.question, self._run = question, run
         neutral = run("SELECT 1")
         self.dialect = neutral.database.dialect.name
-        self.catalog = Catalog(neutral.database.schema, neutral.probe, question.words)
-        self.tools = Tools(neutral.database.schema, run)
+        self.catalog = Catalog(neutral.database, neutral.probe, question.words)
+        self.tools = Tools(neutral.database, run)
         self.readings: list[Interpretation] = []  # the likeliest first
         self.proposal: dict[Relation, list[Column]] = {}
         self._notes = self._objection = ""
@@ -116,7 +116,7 @@ class QuestionReader:
 
     def _write(self, move: ReadingsReply) -> bool:
         readings = [Interpretation(draft.meaning, draft.likelihood, self._run(draft.sql)) for draft in move.drafts]
-        outside = {r.name for reading in readings for r in reading.side.relations if r not in self.proposal}
+        outside = {r.name for reading in readings for r in reading.side.tables if r not in self.proposal}
         if outside and not self.catalog.preloaded:
             self._objection = f"Readings rejected. Not in an accepted proposal: {', '.join(sorted(outside))}"
             return False

@@ -1,16 +1,20 @@
 """Runs the read-only tools that the model calls, and remembers which names it has been shown."""
 
+import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
+from sqlglot import exp
+
 from rose.analysis.preview import show_row, show_rows
 from rose.analysis.side import Side
-from rose.audit.model_review.excerpts import MessageBudget, Place, clip, show_outcome
+from rose.audit.model_review.excerpts import MessageBudget, Place, clip, show_name, show_outcome
 from rose.audit.model_review.model_calls import TOOLS, Probe
+from rose.execution.database import Database
 from rose.judging.schema_view import show_column
 from rose.phrases import counted, one_line, shorten
-from rose.sql.canonical import quote
-from rose.sql.schema import Column, Relation, Schema, fold
+from rose.sql.query import quoted_name, spelt
+from rose.sql.schema import Column, Relation, fold
 
 _PAGE_CHARACTERS = 1_600
 _PAGE_VALUES = 30
@@ -26,8 +30,8 @@ class ToolResult:
 
 
 class Tools:
-    def __init__(self, schema: Schema, run: Callable[[str], Side]) -> None:
-        self._schema, self._run = schema, run
+    def __init__(self, database: Database, run: Callable[[str], Side]) -> None:
+        self._schema, self._dialect, self._run = database.schema, database.dialect, run
         self._observations: dict[Probe, ToolResult] = {}  # the latest last
         self._seen: set[Name] = set()
 
@@ -75,7 +79,7 @@ class Tools:
         return known, unseen
 
     def _relation(self, name: str) -> Relation | None:
-        return self._schema.relation(name) or self._schema.relation(name.strip('`"[]'))
+        return self._schema.relation(name) or self._schema.relation(re.sub(r'[][`"]', "", name))
 
     def _observe(self, probe: Probe) -> ToolResult:
         asked = " ".join(" ".join([probe.tool, probe.table, probe.column, probe.text]).split())
@@ -99,8 +103,14 @@ class Tools:
         if column and probe.tool == "distinct_values":
             return self._values((relation, column), probe)
         searched = [column] if column else relation.columns[:_MOST_SEARCHED_COLUMNS]
-        holds = " OR ".join(_holds(each, probe.text) for each in searched)
-        return self._rows(f"SELECT * FROM {quote(relation.name)} WHERE {holds} LIMIT {_MOST_ROWS}")
+        holds = " OR ".join(self._holds(each, probe.text) for each in searched)
+        table = f"{quoted_name(relation.parts, self._dialect)} WHERE {holds}"
+        return self._rows(spelt(f"SELECT * FROM {{table}} LIMIT {_MOST_ROWS}", self._dialect, table=table))
+
+    def _holds(self, column: Column, text: str) -> str:
+        stored = exp.Lower(this=exp.cast(exp.column(column.name, quoted=True), "TEXT"))
+        position = exp.StrPosition(this=stored, substr=exp.Lower(this=exp.Literal.string(text)))
+        return f"{position.sql(self._dialect.grammar)} > 0"
 
     def _tables(self, search: str) -> list[Relation]:
         terms = fold(search).split()
@@ -114,11 +124,11 @@ class Tools:
 
     def _values(self, place: Place, probe: Probe) -> ToolResult:
         relation, column = place
-        name, where = quote(column.name), f"WHERE {_holds(column, probe.text)}" if probe.text else ""
-        side = self._run(
-            f"SELECT {name}, count(*), count(*) OVER () FROM {quote(relation.name)} {where} GROUP BY 1 "
-            f"ORDER BY 2 DESC, 1 LIMIT {_PAGE_VALUES} OFFSET {(probe.page - 1) * _PAGE_VALUES}"
-        )
+        template = f"""SELECT {{column}}, count(*), count(*) OVER () FROM {{table}} GROUP BY {{column}}
+            ORDER BY count(*) DESC, {{column}} LIMIT {_PAGE_VALUES} OFFSET {(probe.page - 1) * _PAGE_VALUES}"""
+        table, name = (quoted_name(parts, self._dialect) for parts in (relation.parts, [column.name]))
+        where = f" WHERE {self._holds(column, probe.text)}" if probe.text else ""
+        side = self._run(spelt(template, self._dialect, table=table + where, column=name))
         if side.failure or not side.table.rows:
             return ToolResult(show_outcome(side))
         # Each value gets its share of the page, so that paging skips none.
@@ -138,13 +148,8 @@ def _column(relation: Relation, name: str) -> Column | None:
     return relation.column(name) or relation.column(name.strip('`"[]'))
 
 
-def _holds(column: Column, text: str) -> str:
-    literal = text.replace("'", "''")
-    return f"instr(lower({quote(column.name)}), lower('{literal}')) > 0"
-
-
 def _entry(relation: Relation) -> ToolResult:
-    return ToolResult(one_line(quote(relation.name)), ((relation.name, None),))
+    return ToolResult(show_name(relation), ((relation.name, None),))
 
 
 def _columns(relation: Relation, probe: Probe) -> ToolResult:
