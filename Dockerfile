@@ -4,7 +4,7 @@ COPY pyproject.toml README.md LICENSE ./
 COPY rose rose
 COPY api api
 COPY validation validation
-RUN python -m venv /opt/rose && /opt/rose/bin/pip install --no-cache-dir ".[postgres]"
+RUN python -m venv /opt/rose && /opt/rose/bin/pip install --no-cache-dir ".[postgres,bedrock,azure]"
 
 FROM python:3.11-slim
 RUN useradd --uid 10001 --no-create-home --home-dir /data rose && install -d -o rose -g rose /data

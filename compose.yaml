@@ -22,7 +22,16 @@ x-environment: &environment
   # The service needs these too: it answers POST /v1/score itself.
   OPENAI_API_KEY:
   GEMINI_API_KEY:
+  ANTHROPIC_API_KEY:
+  AWS_BEARER_TOKEN_BEDROCK:
+  AWS_REGION:
+  GOOGLE_CLOUD_PROJECT:
+  GOOGLE_CLOUD_LOCATION:
+  AZURE_OPENAI_API_KEY:
+  AZURE_OPENAI_ENDPOINT:
   ROSE_COMPATIBLE_API_KEY:
+  ROSE_HEADERS:
+  ROSE_MODEL_TIMEOUT:
 
 services:
   service:
