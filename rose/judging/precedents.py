@@ -3,6 +3,8 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from sqlglot import exp
+
 from rose.analysis.answers import compare_answers
 from rose.analysis.comparison import same_rows
 from rose.analysis.examination import Examination, sorts
@@ -60,7 +62,8 @@ def _is_same_query(prediction: Side, other: Side) -> bool:
     if prediction.query.text == other.query.text:
         return True
     # The canonical spelling drops aliases, but names that have changed places make another answer.
-    ours, theirs = prediction.table.columns, () if other.failure else other.table.columns
+    written = other.tree.named_selects if isinstance(other.tree, exp.Query) else ()  # where it has no recorded rows
+    ours, theirs = prediction.table.columns, written if other.failure else other.table.columns
     return not any(name != own and name in ours for name, own in zip(theirs, ours, strict=False))
 
 
