@@ -5,10 +5,12 @@ import os
 import subprocess
 import sys
 import sysconfig
+import tomllib
 import zipfile
 from pathlib import Path
 
 from hatchling.builders.wheel import WheelBuilder
+from packaging.requirements import Requirement
 
 
 def test_the_wheel_runs_the_example_outside_the_checkout(tmp_path):
@@ -20,3 +22,9 @@ def test_the_wheel_runs_the_example_outside_the_checkout(tmp_path):
     command = [sys.executable, "-S", "-m", "rose_api", "demo", "--json"]
     run = subprocess.run(command, cwd=tmp_path, env=os.environ | {"PYTHONPATH": path}, capture_output=True, check=True)
     assert json.loads(run.stdout)["summary"]["scored"] == 12
+
+
+def test_rose_installs_beside_frameworks_that_need_rich_14():
+    project = tomllib.loads((Path(__file__).parent.parent / "pyproject.toml").read_text())["project"]
+    (rich,) = (each for each in map(Requirement, project["dependencies"]) if each.name == "rich")
+    assert "14.0.0" in rich.specifier

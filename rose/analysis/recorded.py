@@ -24,11 +24,11 @@ class RecordedSide(Side):
         self, sql: Answer | None, outcome: Table | Failure, database: Database, limits: Limits, now: datetime
     ) -> None:
         super().__init__(sql, database, limits, now)
-        if self.query and not self.query.tokens:
-            self.query = None
-        if isinstance(outcome, Table):  # as a driver would have given them
-            outcome = Table(outcome.columns, [tuple(map(cell, row)) for row in outcome.rows])
-        self._execution = Execution(outcome, bool(self.query and _reads_clock(self.query, now)))
+        if isinstance(outcome, Table):
+            outcome = Table(outcome.columns, [tuple(map(cell, row)) for row in outcome.rows])  # as a driver gives them
+            if not self.query or not self.query.tokens:
+                self.answer, self.query = outcome, None
+        self._execution = Execution(outcome, bool(self.query and self.query.tokens and _reads_clock(self.query, now)))
 
     def _why_unchecked(self) -> str:
         """A check finds nothing wrong with a table that it does not know, which would pass for a clean bill."""

@@ -27,16 +27,16 @@ def read_sheets(path: Path) -> list[Sheet]:
 
     with opened(path) as file:
         content = io.BytesIO(file.read())
-    sheets = []
+    sheets, has_merges = [], path.suffix.lower() != ".ods"  # the library reads none there
     try:
         book = CalamineWorkbook.from_filelike(content)
         for about in book.sheets_metadata:
             if about.typ == SheetTypeEnum.WorkSheet and about.visible == SheetVisibleEnum.Visible:
-                cells = book.get_sheet_by_name(about.name)
+                cells = book.get_sheet_by_name(about.name, load_merged_cells=has_merges)
                 rows = [list(map(_text, row)) for row in cells.to_python(skip_empty_area=False)]
                 # A cell that is merged down several rows is meant for each of them.
-                for (top, left), (bottom, _) in () if path.suffix.lower() == ".ods" else cells.merged_cell_ranges:
-                    for row in rows[top + 1 : bottom + 1]:
+                for (top, left), (bottom, _) in cells.merged_cell_ranges if has_merges else ():
+                    for row in filter(any, rows[top + 1 : bottom + 1]):
                         row[left : left + 1] = rows[top][left : left + 1]
                 sheets.append(Sheet(about.name, rows))
     except CalamineError as error:

@@ -1,10 +1,11 @@
 """What a case must hold to be judged with nothing run: beside each query, the rows that it gave."""
 
+from collections import Counter
 from collections.abc import Sequence
 
 from rose.cases import Answer, Case, Table
 from rose.errors import InputError
-from rose.phrases import counted, shown
+from rose.phrases import counted, listed, shown
 
 
 def recorded_golds(case: Case) -> list[tuple[Answer, Table]]:
@@ -29,8 +30,23 @@ def unrecorded(case: Case) -> tuple[str, str] | None:
     return None
 
 
-def check_recorded(cases: Sequence[Case], source: str) -> None:
+def check_recorded(cases: Sequence[Case], source: str) -> list[str]:
+    """Refuses a case that lacks something, and returns warnings."""
     for case in cases:
         if lack := unrecorded(case):
             place = f"question_id {shown(case.question_id)}"
             raise InputError(f"--no-execute runs nothing, and {lack[0]}", source=source, record=place, mend=lack[1])
+    moved = [case.question_id for case in cases if _same_query_gave_other_rows(case)]
+    warning = (
+        f"{source}: the prediction is the gold's query but has other rows, for question_id {listed(moved)}. "
+        "If the two sides were recorded on different data, right answers fail."
+    )
+    return [warning] if moved else []
+
+
+def _same_query_gave_other_rows(case: Case) -> bool:
+    if not isinstance(case.prediction, str) or not (ours := case.predicted_result):
+        return False
+    words = case.prediction.rstrip("; \n").split()
+    same = (rows for sql, rows in recorded_golds(case) if isinstance(sql, str) and sql.rstrip("; \n").split() == words)
+    return any(Counter(map(tuple, theirs.rows)) != Counter(map(tuple, ours.rows)) for theirs in same)

@@ -69,7 +69,11 @@ class Header:
     @property
     def case_fields(self) -> int:
         """How many cells name a field of a case."""
-        return sum(bool(case_field(cell) or letters(cell) in map(letters, self.columns)) for cell in self.cells)
+        return sum(_is_known(cell, self.columns) for cell in self.cells)
+
+
+def _is_known(key: object, columns: Collection[str]) -> bool:
+    return bool(case_field(key)) or letters(key) in map(letters, columns)
 
 
 def find_header(text: str, columns: Collection[str] = ()) -> Header:
@@ -219,22 +223,23 @@ def read_content(path: Path, columns: Collection[str] = ()) -> Content:
         return ItemList(source, [(f"row {number}", row) for number, row in enumerate(read_parquet(path), 1)])
     text, is_table = read_text(path), suffix in CSV_SUFFIXES
     if not is_table and text.lstrip().startswith(("[", "{")):
-        return _json_content(text, source)
+        return _json_content(text, source, columns)
     header = find_header(text, columns)
     if suffix in JSON_SUFFIXES and header.case_fields < 2:
-        return _json_content(text, source)
+        return _json_content(text, source, columns)
     # A lone name further down may be a line of a query, or a database's name.
     if is_table or header.case_fields > 1 or (header.case_fields and not header.lines_above):
         return ItemList(source, list(_named(_rows(text, header, source), source)))
     return TextLines(source, split_lines(text))
 
 
-def content_of(value: object, source: str) -> Content:
+def content_of(value: object, source: str, columns: Collection[str] = ()) -> Content:
     """What a parsed JSON document, or data given from Python, holds."""
     if isinstance(value, Mapping):
         holder = next((key for key in value if str(key).strip().lower() == "cases"), None)
         if holder is None:
-            is_record = any(map(case_field, value))
+            # ROSE's own reports have a `now` too.
+            is_record = any(_is_known(key, columns) for key in value if key != "now")
             return ItemList(source, [("record 1", value)]) if is_record else KeyedValues(source, value)
         refuse_conflicting_keys(value, source, None)
         value = value[holder]
@@ -278,8 +283,8 @@ def _objects(content: Content) -> list[Record]:
     return records
 
 
-def _json_content(text: str, source: str) -> Content:
+def _json_content(text: str, source: str, columns: Collection[str]) -> Content:
     values = parse_json_values(text, source)
     if len(values) == 1:
-        return content_of(values[0][1], source)
+        return content_of(values[0][1], source, columns)
     return ItemList(source, [(f"line {line}", value) for line, value in values])

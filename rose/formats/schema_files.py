@@ -27,7 +27,7 @@ _NOT_SQL = re.compile(
     r"^COPY [^\n]* FROM stdin;$.*?^\\\.$|^\\[^\n]*|^GO[ \t]*$", re.MULTILINE | re.DOTALL | re.IGNORECASE
 )
 _DEFINITION = re.compile(
-    r"create (?:(?!as |on |function |procedure |trigger |index )\S+ ){0,20}?(?P<kind>table|view) "
+    r"create (?:(?!as |on |function |procedure |trigger |index )\S+ ){0,20}?(?:table|view) "
     r"|comment on (?:table|column|view|materialized view) |alter table .* add |use "
 )
 
@@ -35,7 +35,7 @@ _DEFINITION = re.compile(
 def read_schemas(path: Path, dialect: Dialect) -> dict[str, str]:
     """By database, the statements that define its tables. A single file serves every database."""
     if not path.is_dir():
-        return schemas_from({EVERY_DATABASE: _script(path)}, dialect, path)
+        return schemas_from({EVERY_DATABASE: _script(path, dialect)}, dialect, path)
     scripts: dict[str, str] = {}
     for file in sorted(path.glob("[!.]*")):
         if suffix_of(file) == ".sql":
@@ -43,7 +43,7 @@ def read_schemas(path: Path, dialect: Dialect) -> dict[str, str]:
         # Spider 2.0 keeps <db>/DDL.csv, or <db>/<schema>/DDL.csv.
         elif file.is_dir() and (tables := [*file.glob("DDL.csv"), *sorted(file.glob("*/DDL.csv"))]):
             uses = ("" if each.parent == file else f"USE {_quoted(each.parent.name, dialect)};\n" for each in tables)
-            scripts[file.name] = "".join(use + _script(each) for use, each in zip(uses, tables, strict=True))
+            scripts[file.name] = "".join(use + _script(each, dialect) for use, each in zip(uses, tables, strict=True))
     if not scripts:
         raise InputError("holds no schema file", source=path, mend="Name each database's file DB_ID.sql.")
     return schemas_from(scripts, dialect, path)
@@ -53,11 +53,16 @@ def _quoted(name: str, dialect: Dialect) -> str:
     return exp.to_identifier(name).sql(dialect.grammar)
 
 
-def _script(path: Path) -> str:
+def _script(path: Path, dialect: Dialect) -> str:
     if suffix_of(path) not in CSV_SUFFIXES:
         return read_text(path)
     rows = [{letters(key): value for key, value in record.fields.items()} for record in read_objects(path)]
-    return "".join(f"{row.get('ddl', '')}\n;\n" for row in rows)
+    statements = [str(row.get("ddl", "")) for row in rows]
+    for row in rows:
+        if row.get("tablename") and row.get("description"):
+            comment = exp.Literal.string(row["description"]).sql(dialect.grammar)
+            statements.append(f"COMMENT ON TABLE {_quoted(row['tablename'], dialect)} IS {comment}")
+    return "".join(f"{statement}\n;\n" for statement in statements)
 
 
 def schemas_from(scripts: Mapping[str, str], dialect: Dialect, source: object = "schema") -> dict[str, str]:

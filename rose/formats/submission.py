@@ -116,7 +116,7 @@ def read_submission(
         source, answers = content.source, _answers(content, questions.cases, warnings, subset, reading)
     cases = [answer.to(case) for case, answer in zip(questions.cases, answers, strict=True)]
     if reading.recorded:
-        check_recorded(cases, source)
+        warnings += check_recorded(cases, source)
     return Submission(cases, warnings + missing_predictions(source, cases))
 
 
@@ -151,7 +151,7 @@ def read_dataset(source: DatasetSource, *, gold: Path | None = None, reading: Re
         entries = [GivenCase(entry.source, entry.place, {"db_id": case.db_id}, case) for entry, case in tasks]
     cases = list(map(Submitted().to, _cases(entries, gold, warnings)))
     if reading.recorded:
-        check_recorded(cases, content.source)
+        warnings += check_recorded(cases, content.source)
     # Repeats stay: the benchmark counts them, and positional files leave room for them.
     if repeats := find_repeats(entries, cases):
         warnings.append(
@@ -197,7 +197,7 @@ def _whole_cases(content: Content, gold: Path | None, reading: Reading) -> Submi
     entries = _prediction_entries(content, warnings, reading, "cases")
     cases = _cases(entries, gold, warnings)
     if reading.recorded:
-        check_recorded(cases, content.source)
+        warnings += check_recorded(cases, content.source)
     if repeats := find_repeats(entries, cases):
         warnings.append(f"{content.source}: identical duplicates count once: question_id {listed(repeats.values())}")
     return Submission([case for position, case in enumerate(cases) if position not in repeats], warnings)

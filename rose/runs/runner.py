@@ -163,6 +163,8 @@ class Runner:
             run.warnings.append(f"{who} does not read the glossary. Name a model with --judge PROVIDER/MODEL.")
         elif options.glossary and options.glossary.db_ids and (bare := sorted(pins.keys() - options.glossary.db_ids)):
             run.warnings.append(f"The glossary has no file for {listed(bare)}. Name each file DB_ID.glossary.md.")
+        if options.no_execute and not options.schema and not run.model:
+            run.warnings.append("With no --schema the queries cannot be checked, so most verdicts are unsure.")
         run.warnings += [*warnings, *about_rulings, *_database_warnings(databases, questions)]
         return replace(run, rulings=rulings, save_rulings=None if options.dry_run else options.save_rulings)
 

@@ -37,7 +37,8 @@ def add_outputs(parser: argparse.ArgumentParser, *formats: str) -> None:
 
 
 def add_databases(parser: argparse.ArgumentParser, *, required: bool = False) -> None:
-    meaning = f"a folder of <db>/<db>.sqlite or <db>.sqlite, or the URL of {', '.join(engine_names(by_url=True))}"
+    meaning = "a folder of SQLite, DuckDB, CSV or Parquet files, one such file, or the URL of "
+    meaning += ", ".join(engine_names(by_url=True))
     parser.add_argument("--databases", required=required, metavar="DIR|URL", help=meaning)
 
 
