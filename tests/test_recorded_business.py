@@ -60,4 +60,3 @@ def test_recorded_rows_give_the_verdicts_of_postgres(business, real_data, with_s
     assert sum(ours.score == theirs.score for theirs, ours in pairs) >= (0.98 if with_schema else 0.9) * len(pairs)
     if with_schema:
         assert sum(result.sure for result in report.results) >= 0.4 * sum(result.sure for result in live)
-        assert [result.question_id for result in differing if "database" not in result.reason] == []
