@@ -68,7 +68,7 @@ class RunOptions(ScoringOptions):
     )
     batch_out: Path | None = field(
         default=None,
-        metadata={"help": "write the waiting requests as an OpenAI batch file", "type": Path, "metavar": "FILE"},
+        metadata={"help": "write the waiting requests as a batch file", "type": Path, "metavar": "FILE"},
     )
     batch_in: Path | None = field(
         default=None, metadata={"help": "read the replies to a batch file", "type": Path, "metavar": "FILE"}
