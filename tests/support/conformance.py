@@ -188,8 +188,8 @@ def test_the_offline_judge_follows_qualified_names(engine):
 
 
 def test_a_verdict_that_needs_a_probe_is_unsure_without_one(engine):
-    gold = f"{NAMES} WHERE name = 'fern'"
-    cases = [record(f"{NAMES} WHERE 'fern' = name", gold, question_id=1), record(f"{NAMES} p", NAMES, question_id=2)]
+    gold = f"{NAMES} WHERE name != 'fern'"
+    cases = [record(f"{NAMES} WHERE 'fern' != name", gold, question_id=1), record(f"{NAMES} p", NAMES, question_id=2)]
     probed = rose.score(cases, engine.place)
     assert [(each.score, each.sure) for each in probed.results] == [(1, True), (1, True)]
     if "://" in str(engine.place):

@@ -20,9 +20,25 @@ def compared_texts(subject: Subject) -> Iterator[tuple[ColumnSource, str, exp.Ex
 
 def check_absent_literals(subject: Subject) -> Iterator[Fact | None]:
     for source, value, node in compared_texts(subject):
-        if value:
+        if value and not _is_borne_out(subject, node):
             absent = column_holds(subject, source, value) is False
             yield absent_fact(subject, source, value, node, _nearest(subject, source, value)) if absent else None
+
+
+def _is_borne_out(subject: Subject, literal: exp.Expr) -> bool:
+    """Whether the result shows that a row has this text, which saves a probe: every row must, and some row did."""
+    select, test = subject.tree, literal.parent
+    above = test.parent if isinstance(test, exp.EQ) else None
+    while isinstance(above, exp.And | exp.Paren):
+        above = above.parent
+    if not isinstance(above, exp.Where) or above.parent is not select or not isinstance(select, exp.Select):
+        return False
+    items = [item.unalias() for item in select.expressions]
+    if select.is_star or len(items) != len(subject.result.columns):
+        return False
+    # Of no rows, these are NULL or 0.
+    telling = [n for n, item in enumerate(items) if isinstance(item, exp.Count | exp.Sum) or subject.source(item)]
+    return any(row[n] for row in subject.result.rows[:10] for n in telling)
 
 
 def column_holds(subject: Subject, source: ColumnSource, value: str) -> bool | None:
