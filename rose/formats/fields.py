@@ -115,7 +115,9 @@ def other_fields(record: Record) -> dict[str, Any]:
 _USUAL_TITLES = {
     "db_id": re.compile(r"(db|database)(name|id)?"),
     "question": re.compile(r"(user|nl)?(question(text)?|prompt|input|utterance|query)|nl|text"),
-    "predicted_sql": re.compile(r"(pred|gen|model|output|actual|llm).*(sql|query)|pred|prediction|output|generated"),
+    "predicted_sql": re.compile(
+        r"(?!gold|expect|ref|correct|tru|ground|target|user|nl).*(sql|query)|pred.*|output|generated"
+    ),
     "label": re.compile(r".*(label|verdict|correct)"),
 }
 
@@ -162,6 +164,13 @@ def _means_something_else(key: object, value: object) -> bool:
     if (name := case_field(key)) in _COMMON_WORDS:
         return _COMMON_WORDS[name][0](value) is None
     return key == "sql" and isinstance(value, Mapping)  # Spider's parse tree. Its gold is under "query"
+
+
+def check_readable(record: Record, name: str) -> None:
+    """For a field whose column the user has named, and which can therefore mean nothing else."""
+    value = record.fields.get(name)
+    if not is_absent(value) and name in _COMMON_WORDS and _means_something_else(name, value):
+        raise record.refusal(f"{name} is {shown(value)}", f"Write it as {_COMMON_WORDS[name][1]}.")
 
 
 def unread_fields(records: Sequence[Record], *names: str) -> list[str]:

@@ -5,7 +5,16 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Literal, Self, TypeAlias
 
 from rose.errors import InputError
-from rose.formats.fields import GivenCase, case_fields, field_flag, is_absent, likely_columns, other_fields, sql_from
+from rose.formats.fields import (
+    GivenCase,
+    case_fields,
+    check_readable,
+    field_flag,
+    is_absent,
+    likely_columns,
+    other_fields,
+    sql_from,
+)
 from rose.formats.records import (
     FIELDS,
     GOLD_SQL_FIELDS,
@@ -109,7 +118,10 @@ def _renamed(record: Record, columns: Mapping[str, str]) -> Record:
     fields |= {name: given[column] for name, column in columns.items() if column in given}
     if "question_id" in columns and "question_id" in fields:
         fields["question_id"] = whole_number(fields["question_id"])
-    return replace(record, fields=fields)
+    record = replace(record, fields=fields)
+    for name in columns:
+        check_readable(record, name)
+    return record
 
 
 def _without_outcome(record: Record) -> Record:

@@ -75,7 +75,7 @@ def schemas_from(scripts: Mapping[str, str], dialect: Dialect, source: object = 
 
 
 def _definitions(script: str, dialect: Dialect) -> Iterator[str]:
-    script = _NOT_SQL.sub(";", script)
+    script = _NOT_SQL.sub(";", script).replace("\xa0", " ")  # as SQL that was copied from a page has
     for is_end, group in groupby(scan(script, dialect), lambda token: token.text == ";"):
         tokens = list(group)
         if not is_end and _DEFINITION.match("".join(f"{fold(token.text)} " for token in tokens[:30])):

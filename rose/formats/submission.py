@@ -235,7 +235,7 @@ def _is_bare_sql(content: Content) -> bool:
 
 
 def _prediction_entries(content: Content, warnings: list[str], reading: Reading, holding: Holding) -> list[Record]:
-    entries = reading.applied(entries_of(content), holding)
+    entries = reading.applied(written := entries_of(content), holding)
     warnings += unread_fields(entries, "response")
     if any(case_field(key) in PREDICTION_FIELDS for entry in entries for key in entry.fields):
         return entries
@@ -243,7 +243,7 @@ def _prediction_entries(content: Content, warnings: list[str], reading: Reading,
     others = (value for entry in entries for value in other_fields(entry).values())
     has_sql = any(isinstance(value, str) and _HOLDS_SQL.search(value) for value in others)
     if has_sql or not any("response" in case_fields(entry) for entry in entries):
-        seen = listed((key for entry in entries for key in entry.fields), 20)
+        seen = listed((key for entry in written for key in entry.fields), 20)
         problem = f"no record has a prediction (the fields are {seen or 'none'})"
         mend = f"Name the field predicted_sql, or add {field_flag('predicted_sql', entries[0])}."
         raise InputError(problem, source=content.source, mend=mend)

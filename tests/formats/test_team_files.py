@@ -154,6 +154,7 @@ def test_a_chosen_column_loses_its_usual_meaning_in_its_own_file_only(tmp_path):
         (["db_name=db_id"], "'db_name' is no field of a case. The field comes first"),
         (["evidence"], "Write NAME=COLUMN"),
         (["evidence=hnit"], "no record has the column 'hnit'"),
+        (["now=question_id"], "record 1: now is 7. Write it as a date such as"),
         (["evidence=a", "evidence=b"], "evidence is given two columns"),
     ],
 )
