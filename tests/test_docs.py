@@ -8,6 +8,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+import duckdb
+import openpyxl
 import pytest
 
 from rose_api.cli.parser import build_parser
@@ -52,6 +54,22 @@ def test_examples_run_against_a_service(page, cli, tmp_path, monkeypatch):
             command = ["bash", "-euo", "pipefail"] if language == "shell" else [sys.executable]
             run = subprocess.run([*command, "-c", here], capture_output=True, text=True)
             assert run.returncode == 0, (block, run.stdout, run.stderr)
+
+
+def test_the_readme_goes_from_parquet_and_a_spreadsheet_to_a_verdict(cli, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("warehouse").mkdir()
+    duckdb.sql("SELECT * FROM (VALUES ('north', 5), ('south', 7)) t(region, net)").write_parquet(
+        "warehouse/orders.parquet"
+    )
+    book, gold = openpyxl.Workbook(), "SELECT sum(net) FROM orders"
+    book.active.append(["question", "gold_sql", "Assistant SQL"])
+    book.active.append(["What did we take?", gold, "SELECT sum(o.net) AS takings FROM orders o"])
+    book.active.append(["What did we take in all?", gold, "SELECT max(net) FROM orders"])
+    book.save("questions.xlsx")
+    (command,) = re.findall(r"^rose (score questions.xlsx.*)", PAGES[0].read_text(), re.MULTILINE)
+    run = cli(*shlex.split(command))
+    assert (run.code, "ROSE 50.00" in run.out, run.err) == (0, True, "")
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
