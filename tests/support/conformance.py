@@ -22,6 +22,7 @@ from support.scenes import Scene, offline_plan, passing, record
 from support.servers import wait_until
 
 NOW = datetime(2021, 3, 20, 14, 30)
+MOMENT, DAY, TIME = "2021-03-20 14:30:00", "2021-03-20", "14:30:00"
 LIMITS = rose.Limits(result_rows=5000, memory_mib=200)
 SCRIPT = """
 CREATE TABLE bed(id INTEGER PRIMARY KEY, side VARCHAR(20));
@@ -55,6 +56,7 @@ class Engine:
     change: object = None  # runs a write, if the catalog's stamp will show it
     privileged: str = ""  # a URL whose role ROSE refuses
     tool: str = "shed.tool"
+    guarded: bool = True  # it refuses a write by itself. If not, the role is the guard, behind ROSE's check
     keys: bool = True
     comments: bool = True  # "What grows here" on plant, and "in euros, with tax" on its price
     definitions: bool = True  # of views
@@ -75,6 +77,10 @@ def outcome(database, sql, limits=LIMITS):
 
 def side(database, sql):
     return Side(sql, database, LIMITS, NOW)
+
+
+def is_refused(engine, database, sql):
+    return isinstance(outcome(database, sql) if engine.guarded else side(database, sql).failure, Failure)
 
 
 def first(database, sql):
@@ -198,7 +204,7 @@ def test_a_verdict_that_needs_a_probe_is_unsure_without_one(engine):
         assert ("probes=on" in unprobed.results[0].reason, unprobed.signature == probed.signature) == (True, False)
 
 
-def test_no_write_gets_through_the_engines_own_guard(database, tmp_path):
+def test_no_write_gets_through_the_guard(engine, database, tmp_path):
     made = tmp_path / "made"
     for sql in [
         "DELETE FROM plant",
@@ -211,7 +217,7 @@ def test_no_write_gets_through_the_engines_own_guard(database, tmp_path):
         f"COPY plant TO '{made}'",
         f"ATTACH '{made}' AS other",
     ]:
-        assert isinstance(outcome(database, sql), Failure), sql
+        assert is_refused(engine, database, sql), sql
     assert (outcome(database, "SELECT count(*) FROM plant").rows, made.exists()) == ([(3,)], False)
 
 
@@ -271,7 +277,7 @@ def test_a_privileged_role_is_refused_unless_allowed(engine):
     with pytest.raises(rose.InputError, match="--allow-privileged"):
         rose.score([record(NAMES, NAMES)], engine.privileged)
     with open_source(engine.privileged, allow_privileged=True) as source:
-        assert isinstance(outcome(source.open("garden"), "DELETE FROM plant"), Failure)
+        assert is_refused(engine, source.open("garden"), "DELETE FROM plant")
 
 
 def test_changed_data_is_never_scored_from_the_store(engine, database, tmp_path):
@@ -297,7 +303,7 @@ def test_changed_data_is_never_scored_from_the_store(engine, database, tmp_path)
             "SELECT count(*){0}- -1, max(name) as Top{0}FROM plant",
             "select name, 'A -- b /* c */ ''d'''{0}from plant where id in (1,{0}3) order by id",
             "with Kept as (select bed_id from plant){0}select side from Kept join bed on bed.id={0}bed_id order by 1",
-            "select cast(price as decimal(6, 1)){0}* 1e1, case when sown is null then .5 end from plant order by id",
+            "select cast(price as decimal(6, 1)){0}* 1e1, case when sown is null then (.5) end from plant order by id",
         ]
     ),
     st.sampled_from([" ", "\n\t", " /* select */ ", " -- 'it\n"]),
