@@ -83,7 +83,7 @@ def mysql_engine(folder, request):
         )
         yield Engine(
             request.param,
-            server.url("", "reader"),
+            server.url("", "reader") + "?ssl_disabled=true",  # or each query would load the system's certificates
             busy=lambda: server.execute("SELECT info FROM information_schema.processlist WHERE user = 'reader'"),
             change=server.execute,
             privileged=server.url("", "root"),
