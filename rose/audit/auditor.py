@@ -81,8 +81,9 @@ class _Auditor:
         inquiry, finding = await self.run.in_thread(self._without_model, case, predictions)
         if isinstance(judge, ModelJudge):
             assert self.asker
+            told = self.run.plan.glossary if judge.reads_words else None, judge.prompts.house_rules
             try:
-                opinion = await model_review.examine(inquiry, finding.evidence, judge.model, self.asker, threads)
+                opinion = await model_review.examine(inquiry, finding.evidence, judge.model, self.asker, threads, *told)
             except Unanswered as error:
                 evidence = tuple(replace(each, fix=None) for each in finding.evidence)  # none has been audited
                 return replace(finding, status=error.status, reason=error.reason, p_gold_wrong=None, evidence=evidence)

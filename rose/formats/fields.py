@@ -7,13 +7,12 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import date, datetime
 from numbers import Integral
-from operator import is_
 from types import NoneType
 from typing import Any, NamedTuple, Self, TypeAlias
 
 from rose.cases import Answer, Case, Cell, Context, QuestionId, Table, script_of, utc_moment
 from rose.formats.python_values import cell_of, columns_and_rows, is_null
-from rose.formats.records import GOLD_SQL_FIELDS, Content, ItemList, Record, case_field, letters, records_of
+from rose.formats.records import GOLD_SQL_FIELDS, Content, ItemList, Record, case_field, keys_of, letters, records_of
 from rose.phrases import encodable, listed, shown
 
 Fields: TypeAlias = Mapping[str, Any]
@@ -72,6 +71,7 @@ def case_from_record(record: Record, position: int = 0) -> Case:
     difficulty = fields.get("difficulty")
     if isinstance(difficulty, int):  # some datasets grade by number
         difficulty = str(difficulty)
+    submitted = Submitted.read(fields, record)
     return Case(
         question_id=position if question_id is None else question_id,
         db_id=db_id,
@@ -83,7 +83,10 @@ def case_from_record(record: Record, position: int = 0) -> Case:
         writes=_writes(fields, record),
         answerable=fields.get("answerable"),
         now=fields.get("now"),
-        **Submitted.read(fields, record)._asdict(),
+        prediction=submitted.prediction,
+        response=submitted.response,
+        error=submitted.error,
+        predicted_result=submitted.predicted_result,
     )
 
 
@@ -92,10 +95,10 @@ def case_fields(record: Record) -> Fields:
     fields: dict[str, Any] = {}
     for key, value in record.fields.items():
         name = case_field(key)
-        if name is None or is_absent(value) or _means_something_else(key, value):
+        if name is None or is_absent(value) or (key == "sql" and _means_something_else(key, value)):
             continue
-        if name in _COMMON_WORDS:
-            value = _COMMON_WORDS[name][0](value)
+        if name in _COMMON_WORDS and (value := _COMMON_WORDS[name][0](value)) is None:
+            continue
         if name in fields and fields[name] != value:
             raise record.refusal(f"{name} is given twice, with different values", "Keep one of them.")
         fields[name] = value
@@ -176,10 +179,10 @@ def check_readable(record: Record, name: str) -> None:
 def unread_fields(records: Sequence[Record], *names: str) -> list[str]:
     """A warning for each of these fields that holds something which is not read."""
     places: dict[str, list[str]] = {}
-    for record in records:
-        for key, value in record.fields.items():
-            if (name := case_field(key)) in names and not is_absent(value) and _means_something_else(key, value):
-                places.setdefault(name, []).append(record.place)
+    for key in keys_of(records):
+        for record in records if (name := case_field(key)) in names else ():
+            if not is_absent(value := record.fields.get(key)) and _means_something_else(key, value):
+                places.setdefault(str(name), []).append(record.place)
     return [
         f"{records[0].source}: {name} is ignored where it is not {_COMMON_WORDS[name][1]}: {listed(where, 3)}"
         for name, where in places.items()
@@ -278,15 +281,17 @@ def entries_of(content: Content) -> list[Record]:
 def _with_plain_cells(case: Case, record: Record) -> Case:
     """A table that was built in Python may be a data frame, or hold dates and decimals."""
 
-    def plain(answer: Any, name: str) -> Any:
-        if isinstance(answer, Table) and all(type(cell) in _PLAIN_TYPES for row in answer.rows for cell in row):
-            return answer
-        return table_from(answer, name, record) if hasattr(answer, "columns") else answer
+    given: list[Any] = [case.prediction, case.predicted_result, *case.golds]
+    if all(map(_is_plain, given)):
+        return case
+    prediction, rows, *golds = (each if _is_plain(each) else table_from(each, "a result", record) for each in given)
+    return replace(case, prediction=prediction, predicted_result=rows, golds=tuple(golds))  # type: ignore[arg-type]
 
-    answers = {name: plain(getattr(case, name), name) for name in ("prediction", "predicted_result")}
-    golds = tuple(plain(gold, "a gold") for gold in case.golds)
-    given = case.prediction, case.predicted_result, *case.golds
-    return case if all(map(is_, (*answers.values(), *golds), given)) else replace(case, golds=golds, **answers)
+
+def _is_plain(answer: object) -> bool:
+    if isinstance(answer, Table):
+        return all(type(cell) in _PLAIN_TYPES for row in answer.rows for cell in row)
+    return not hasattr(answer, "columns")
 
 
 def case_in(entry: Record, position: int) -> Case:

@@ -21,6 +21,7 @@ from rose.formats.records import (
     SUBMITTED_FIELDS,
     Record,
     case_field,
+    keys_of,
     letters,
     whole_number,
 )
@@ -30,6 +31,7 @@ Columns: TypeAlias = Mapping[str, str] | Iterable[str] | None  # a mapping, or w
 Holding: TypeAlias = Literal["cases", "questions", "predictions"]
 _NAMES = {letters(name): name for name in (*FIELDS, "label", "candidates") if name not in GOLD_SQL_FIELDS[1:]}
 _SUBMITTED = (*SUBMITTED_FIELDS, "candidates")
+_OUTCOME = {"predicted_result", "predicted_error"}
 _PAIRING = ("question_id", "db_id", "question")  # which either of two files may hold
 
 
@@ -66,13 +68,15 @@ class Reading:
         written = [record for record in records if not isinstance(record, GivenCase)]
         if written and (columns := self._columns_in(written, holding)):
             records = [each if isinstance(each, GivenCase) else _renamed(each, columns) for each in records]
-        if not self.recorded:
+        if not self.recorded and (len(written) < len(records) or _OUTCOME & set(map(case_field, keys_of(written)))):
             records = list(map(_without_outcome, records))
         return records if holding == "predictions" else self._with_database(records)
 
     def _columns_in(self, records: list[Record], holding: Holding) -> dict[str, str]:
         """The choices that concern this file. A dataset's `SQL` is its gold, whatever `sql` is in the predictions."""
-        keys = _keys(records)
+        if not self.columns:
+            return {}
+        keys = keys_of(records)
         present = set(map(letters, keys))
         columns = {}
         for name, column in self.columns.items():
@@ -105,10 +109,6 @@ class Reading:
 AS_WRITTEN = Reading()
 
 
-def _keys(records: Iterable[Record]) -> list[object]:
-    return list({key: None for record in records for key in record.fields})
-
-
 def _renamed(record: Record, columns: Mapping[str, str]) -> Record:
     """A chosen column loses any other meaning, and takes the place of the field's own."""
     replaced = {*columns, *(GOLD_SQL_FIELDS if "gold_sql" in columns else ())}
@@ -130,7 +130,8 @@ def _without_outcome(record: Record) -> Record:
         case = record.case
         is_bare = case.prediction is None or (case.error is None and case.predicted_result is None)
         return record if is_bare else replace(record, case=replace(case, error=None, predicted_result=None))
-    unread = {"predicted_result", "predicted_error"}
-    if unread.isdisjoint(map(case_field, record.fields)) or sql_from(case_fields(record)) is None:
+    if sql_from(case_fields(record)) is None:
         return record
-    return replace(record, fields={key: value for key, value in record.fields.items() if case_field(key) not in unread})
+    return replace(
+        record, fields={key: value for key, value in record.fields.items() if case_field(key) not in _OUTCOME}
+    )

@@ -9,7 +9,7 @@ import re
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import lru_cache
-from itertools import islice, takewhile
+from itertools import chain, islice, takewhile
 from pathlib import Path, PurePath
 from typing import Any, TypeAlias
 
@@ -253,6 +253,11 @@ def content_of(value: object, source: str, columns: Collection[str] = ()) -> Con
 def records_of(content: Content) -> list[Record]:
     """The records in some content, which must hold records and nothing else."""
     return list(map(_identified, _objects(content)))
+
+
+def keys_of(records: Iterable[Record]) -> list[str]:
+    """Every key that any record has, in the order in which they come."""
+    return list(dict.fromkeys(chain.from_iterable(record.fields for record in records)))
 
 
 def _identified(record: Record) -> Record:

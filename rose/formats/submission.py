@@ -44,6 +44,7 @@ from rose.formats.records import (
     TextLines,
     case_field,
     content_of,
+    keys_of,
     read_content,
     suffix_of,
 )
@@ -243,7 +244,7 @@ def _prediction_entries(content: Content, warnings: list[str], reading: Reading,
     others = (value for entry in entries for value in other_fields(entry).values())
     has_sql = any(isinstance(value, str) and _HOLDS_SQL.search(value) for value in others)
     if has_sql or not any("response" in case_fields(entry) for entry in entries):
-        seen = listed((key for entry in written for key in entry.fields), 20)
+        seen = listed(keys_of(written), 20)
         problem = f"no record has a prediction (the fields are {seen or 'none'})"
         mend = f"Name the field predicted_sql, or add {field_flag('predicted_sql', entries[0])}."
         raise InputError(problem, source=content.source, mend=mend)

@@ -313,3 +313,11 @@ def test_paging_lists_all_785_tables(chembl):
     }
     print(f"largest request: {script.most_tokens:.0f} tokens")
     assert script.most_tokens < 8_000
+
+
+def test_the_model_is_given_the_teams_definitions_and_rules(garden, cli):
+    (glossary := garden.folder / "terms.md").write_text("- Tall: higher than 50 centimetres\n")
+    cases = [{"question": "Which plants are tall?", "gold_sql": NORTH, "now": "2026-06-17"}]
+    flags = ["--judge", "openai/model", "--glossary", glossary, "--house-rule", "Weeds never count."]
+    cli("audit", *garden.arguments(cases), *flags, "--batch-out", requests := garden.folder / "requests.jsonl")
+    assert all(text in requests.read_text() for text in ("higher than 50", "Weeds never count.", "2026-06-17"))

@@ -8,6 +8,7 @@ from rose.audit.model_review.gold_review import GoldAssessment, conclude
 from rose.audit.model_review.model_calls import EXAMINATION_SCHEMA, INSTRUCTIONS, READINGS_SCHEMA, ModelCalls
 from rose.audit.observations import Inquiry, Observation
 from rose.digests import digest
+from rose.glossary import Glossary
 from rose.judging.cascade import Asker
 from rose.providers.exchange import Model
 
@@ -19,7 +20,13 @@ MOST_CALLS = question_reading.EXPLORING_ROUNDS + gold_review.ROUNDS
 
 
 async def examine(
-    inquiry: Inquiry, evidence: Sequence[Observation], model: Model, asker: Asker, threads: Executor
+    inquiry: Inquiry,
+    evidence: Sequence[Observation],
+    model: Model,
+    asker: Asker,
+    threads: Executor,
+    glossary: Glossary | None = None,
+    house_rules: Sequence[str] = (),
 ) -> GoldAssessment:
     """Has the model assess a gold, given what the checks and the pooled submissions showed.
 
@@ -28,7 +35,7 @@ async def examine(
     """
     calls = ModelCalls(model, asker, threads)
     # The first phase gets no Inquiry and no Case, since both hold the gold.
-    question = question_reading.ShownQuestion.of(inquiry.case)
+    question = await calls.work(question_reading.ShownQuestion.of, inquiry.case, glossary, house_rules)
     reader = await calls.work(question_reading.QuestionReader, question, inquiry.run)
     await reader.conduct(calls)
     review = gold_review.GoldReview(inquiry, evidence, reader)

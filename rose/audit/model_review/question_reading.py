@@ -1,6 +1,6 @@
 """The first phase: the model writes a query for each reading of the question, without seeing the gold."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -10,6 +10,8 @@ from rose.audit.model_review.model_calls import ModelCalls, ReadingsReply
 from rose.audit.model_review.tools import Tools
 from rose.audit.observations import is_blank
 from rose.cases import Case
+from rose.glossary import Glossary
+from rose.judging.definitions import definitions_for
 from rose.phrases import counted
 from rose.sql.schema import Column, Relation
 
@@ -23,8 +25,15 @@ class ShownQuestion:
     lines: tuple[str, ...]
 
     @classmethod
-    def of(cls, case: Case) -> Self:
-        lines = []
+    def of(cls, case: Case, glossary: Glossary | None = None, house_rules: Sequence[str] = ()) -> Self:
+        """The definitions are chosen by the question's words alone, since the tables would give the gold away."""
+        lines = [f"House rules: {clip(' '.join(house_rules), 2_000)}"] if house_rules else []
+        if glossary:
+            asked = " ".join([*(text for _, text in case.context.dialogue), case.question, case.evidence])
+            definitions = definitions_for(glossary, case.db_id, asked, (), frozenset(), characters=2_000)
+            lines += [f"Definition: {text}" for text in definitions]
+        if case.now:
+            lines.append(f"Asked at: {case.now.isoformat(' ')}")
         if case.context.documents:
             lines.append(f"Document: {clip(' '.join(case.context.documents), 4_000)}")
         lines += [f"Earlier turn, {clip(f'{speaker}: {text}', 300)}" for speaker, text in case.context.dialogue[-4:]]
