@@ -10,7 +10,15 @@ from typing import Any, TypeAlias
 
 from rose.cases import Case, Table
 from rose.errors import InputError
-from rose.formats.fields import case_from_record, find_repeats, is_absent, list_from, sql_prediction, table_from
+from rose.formats.fields import (
+    Submitted,
+    case_from_record,
+    find_repeats,
+    is_absent,
+    list_from,
+    sql_prediction,
+    table_from,
+)
 from rose.formats.pairing import predictions_by_record
 from rose.formats.reading import AS_WRITTEN, Holding, Reading
 from rose.formats.records import Record, content_of, read_records, records_of
@@ -108,7 +116,7 @@ def _whole(records: Sequence[Record], warnings: list[str]) -> tuple[list[Case], 
     if repeats := find_repeats(records, marked):
         warnings.append(f"{records[0].source}: identical duplicates count once: question_id {listed(repeats.values())}")
     kept = [position for position in range(len(records)) if position not in repeats]
-    return [replace(questions[position], prediction=None) for position in kept], [offers[position] for position in kept]
+    return [Submitted().to(questions[position]) for position in kept], [offers[position] for position in kept]
 
 
 def _paired(records: Sequence[Record], questions: Sequence[Case], warnings: list[str]) -> list[_Offer]:

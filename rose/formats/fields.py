@@ -285,7 +285,7 @@ def _with_plain_cells(case: Case, record: Record) -> Case:
     if all(map(_is_plain, given)):
         return case
     prediction, rows, *golds = (each if _is_plain(each) else table_from(each, "a result", record) for each in given)
-    return replace(case, prediction=prediction, predicted_result=rows, golds=tuple(golds))  # type: ignore[arg-type]
+    return replace(case, prediction=prediction, predicted_result=rows, golds=tuple(golds))
 
 
 def _is_plain(answer: object) -> bool:

@@ -24,7 +24,7 @@ EVERY_DATABASE = "*"
 _USUAL_SCHEMAS = ("public", "main", "dbo")  # a query need not name them
 # What a dump holds that is not SQL: the rows after COPY, psql's commands and SQL Server's GO.
 _NOT_SQL = re.compile(
-    r"^COPY [^\n]* FROM stdin;$.*?^\\\.$|^\\[^\n]*|^GO[ \t]*$", re.MULTILINE | re.DOTALL | re.IGNORECASE
+    r"^COPY [^\n]* FROM stdin;$.*?(?:^\\\.$|\Z)|^\\[^\n]*|^GO[ \t]*$", re.MULTILINE | re.DOTALL | re.IGNORECASE
 )
 _DEFINITION = re.compile(
     r"create (?:(?!as |on |function |procedure |trigger |index )\S+ ){0,20}?(?:table|view) "

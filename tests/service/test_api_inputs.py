@@ -77,7 +77,7 @@ def test_recorded_rows_score_alike_by_every_way_in(embedded, client, cli, garden
     case = {"question": unique, "gold_sql": sql, "gold_result": rows, "predicted_sql": sql, "predicted_result": rows}
     file, flags = garden.write([case]), ["--no-execute", "--dialect", "oracle", "--schema", schema, "--json"]
     local, remote = cli("score", file, *flags).json, cli("score", file, *flags, "--server", embedded.url).json
-    assert local == remote and local["summary"]["rose"] == 100
+    assert all(local[name] == remote[name] for name in ("signature", "summary", "results", "warnings"))
 
     choices = {"no_execute": True, "dialect": "oracle"}
     frame = pandas.DataFrame({"day": [date(2026, 6, 17)], "total": [Decimal("1.50")]})

@@ -34,7 +34,8 @@ def test_every_way_in_warns_of_a_misnamed_gold(api, unique):
         api.scene.score([case]).to_dict(),
     ]
     said = [[warning.partition(": ")[2] for warning in reply["warnings"]] for reply in replies]
-    assert said == [["no record has a gold. If 'gold' holds it, name that field gold_sql."]] * 4
+    advice = "If 'gold' holds it, name that field gold_sql, or add --field gold_sql=gold."
+    assert said == [[f"no record has a gold. {advice}"]] * 4
 
 
 def test_a_run_that_its_provider_stops_says_so_until_it_is_retried(api, unique):

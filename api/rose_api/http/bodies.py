@@ -24,7 +24,7 @@ _PIECE_BYTES = 1 << 20
 _STEPS = {ord("["): 1, ord("{"): 1, ord("]"): -1, ord("}"): -1}
 _NOT_BRACKETS = bytes(set(range(256)) - set(_STEPS))
 _ESCAPE = re.compile(rb"\\.", re.DOTALL)
-_SUFFIXES = (*JSON_SUFFIXES, *CSV_SUFFIXES, *BINARY_SUFFIXES)
+_TEXT_SUFFIXES = (*JSON_SUFFIXES, *CSV_SUFFIXES)
 
 
 class JsonDepth:
@@ -98,11 +98,11 @@ class UploadedFiles:
         self._folder, self._most_bytes = folder, most_bytes
         self._fields: dict[str, str] = {}
 
-    def path(self, field: str, upload: UploadFile) -> Path:
-        """Saves the file, and unpacks it if it is gzip."""
+    def path(self, field: str, upload: UploadFile, suffixes: Collection[str] = _TEXT_SUFFIXES) -> Path:
+        """Saves the file, and unpacks it if it is gzip. With any other suffix than these, it is read as text."""
         name = PurePosixPath(upload.filename or "")
         suffix = suffix_of(name)
-        path = self._folder / (field + (suffix if suffix in _SUFFIXES else ".txt"))
+        path = self._folder / (field + (suffix if suffix in suffixes else ".txt"))
         depth = JsonDepth() if suffix in JSON_SUFFIXES else None
         given = gzip.GzipFile(fileobj=upload.file, mode="rb") if is_gzip(name) else upload.file
         with path.open("wb") as file, refusing_bad_gzip(field):
@@ -117,7 +117,7 @@ class UploadedFiles:
 
     def content(self, field: str, upload: UploadFile, columns: Collection[str]) -> Content | Path:
         """What the readers of records take: the file's path or, if it is not safe to read here, its content."""
-        path = self.path(field, upload)
+        path = self.path(field, upload, _TEXT_SUFFIXES + BINARY_SUFFIXES)
         return unpacked(path, columns, self._most_bytes) if path.suffix in BINARY_SUFFIXES else path
 
     def reworded(self, messages: Sequence[str]) -> list[str]:

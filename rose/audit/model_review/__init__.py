@@ -26,7 +26,7 @@ async def examine(
     asker: Asker,
     threads: Executor,
     glossary: Glossary | None = None,
-    house_rules: Sequence[str] = (),
+    house_rules: str = "",
 ) -> GoldAssessment:
     """Has the model assess a gold, given what the checks and the pooled submissions showed.
 

@@ -1,6 +1,6 @@
 """The first phase: the model writes a query for each reading of the question, without seeing the gold."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Self
 
@@ -25,9 +25,9 @@ class ShownQuestion:
     lines: tuple[str, ...]
 
     @classmethod
-    def of(cls, case: Case, glossary: Glossary | None = None, house_rules: Sequence[str] = ()) -> Self:
+    def of(cls, case: Case, glossary: Glossary | None = None, house_rules: str = "") -> Self:
         """The definitions are chosen by the question's words alone, since the tables would give the gold away."""
-        lines = [f"House rules: {clip(' '.join(house_rules), 2_000)}"] if house_rules else []
+        lines = [f"House rules: {clip(house_rules, 2_000)}"] if house_rules else []
         if glossary:
             asked = " ".join([*(text for _, text in case.context.dialogue), case.question, case.evidence])
             definitions = definitions_for(glossary, case.db_id, asked, (), frozenset(), characters=2_000)
