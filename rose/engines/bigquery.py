@@ -41,8 +41,8 @@ class BigqueryDriver(Warehouse):
     def log_in(self) -> Any:
         if unknown := sorted(self.options.keys() - _OPTIONS):
             raise ServerFault(f"the URL has the unknown option {unknown[0]}. It may have {', '.join(_OPTIONS)}")
-        if not self.address["host"]:
-            raise ServerFault("the URL names no project. Write it as bigquery://PROJECT/DATASET")
+        if not self.address["host"] or not _is_plain(self.database):
+            raise ServerFault("the URL must name a project and a dataset, as in bigquery://PROJECT/DATASET")
         credentials, place = None, {"api_endpoint": self.options.get("api_endpoint")}  # None is Google's default
         if "credentials_path" in self.options:
             credentials = service_account.Credentials.from_service_account_file(self.options["credentials_path"])
@@ -129,12 +129,13 @@ class BigqueryDriver(Warehouse):
 
     def stamp(self) -> str:
         # Unlike INFORMATION_SCHEMA, this is free.
-        return digest(sorted(map(str, self.all("SELECT table_id, row_count, last_modified_time FROM __TABLES__"))))
+        tables = f"`{self.address['host']}.{self.database}.__TABLES__`"
+        return digest(sorted(map(str, self.all(f"SELECT table_id, row_count, last_modified_time FROM {tables}"))))
 
 
 def _is_plain(part: str) -> bool:
     """Whether a part of a name, which a query may have chosen, can go into the address of a request."""
-    return bool(part) and not set(part) & set("./?#%\\")
+    return bool(part) and not set(part) & set("./?#%`\\")
 
 
 def _type(field: Any) -> str:

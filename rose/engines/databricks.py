@@ -20,7 +20,7 @@ from rose.engines.driver import (
     Survey,
     TablePath,
 )
-from rose.engines.warehouse import Warehouse, fetched, quoted
+from rose.engines.warehouse import LOGIN_SECONDS, VARIANT_PATH, Warehouse, fetched, quoted
 
 databricks = LazyLibrary("databricks.sql")
 requests = LazyLibrary("requests")
@@ -34,6 +34,7 @@ _FAULTS: dict[str, type[Exception]] = {  # by SQLSTATE or its class
 }
 _UNITS = ("B", "KiB", "MiB", "GiB", "TiB", "PiB")  # a size that is not known is given in EiB
 _SCAN = re.compile(rf"^[ :+-]*\w*Relation\w* .*Statistics\(sizeInBytes=([\d.E+]+) ({'|'.join(_UNITS)})", re.MULTILINE)
+_LONGEST_SECONDS = 172_800  # that it takes as a time limit
 _STARTING_SECONDS = 300  # a warehouse that has stopped starts at the first request
 
 
@@ -44,11 +45,16 @@ class DatabricksDriver(Warehouse):
     def __init__(self, *arguments: Any) -> None:
         super().__init__(*arguments)
         if self.client.rose_seconds != self.server_seconds:
-            self.all(f"SET STATEMENT_TIMEOUT = {min(self.server_seconds, 172_800)}")
+            self.all(f"SET STATEMENT_TIMEOUT = {min(self.server_seconds, _LONGEST_SECONDS)}")
             self.client.rose_seconds = self.server_seconds
 
     def log_in(self) -> Any:
         options = {"_retry_stop_after_attempts_duration": _STARTING_SECONDS, "user_agent_entry": "rose"} | self.options
+        site = f"https://{self.address['host']}:{self.address['port'] or 443}"
+        https = {
+            "verify": options.get("_tls_trusted_ca_file", not options.get("_tls_no_verify")),
+            "timeout": LOGIN_SECONDS,
+        }
         if "http_path" not in options:
             raise ServerFault("the URL has no http_path. Copy it from the warehouse's connection details")
         client_id = options.pop("client_id", None) or os.environ.get("DATABRICKS_CLIENT_ID")
@@ -56,9 +62,14 @@ class DatabricksDriver(Warehouse):
         if token := options.pop("access_token", None) or self.password:
             options["access_token"] = token
         elif client_id and secret:
-            options["access_token"] = self._token_of(str(client_id), str(secret), options.get("_tls_trusted_ca_file"))
+            # A service principal's token lasts an hour, which is longer than a login is kept.
+            grant = {"grant_type": "client_credentials", "scope": "all-apis"}
+            reply = requests.post(f"{site}/oidc/v1/token", grant, auth=(client_id, secret), **https)
+            reply.raise_for_status()
+            options["access_token"] = reply.json()["access_token"]
         elif options.get("auth_type") != "azure-sp-m2m":  # or the library would open a browser
             raise ServerFault("there is no token. Set DATABRICKS_TOKEN, or DATABRICKS_CLIENT_ID and its _SECRET")
+        requests.head(site, **https)  # the library would wait for a mistyped host as it does for one that is starting
         zone = options.pop("timezone", "UTC")
         client = databricks.connect(
             self.address["host"],
@@ -70,18 +81,6 @@ class DatabricksDriver(Warehouse):
         )
         client.rose_seconds = None
         return client
-
-    def _token_of(self, client_id: str, secret: str, authority: Any) -> str:
-        """A service principal's token lasts an hour, which is longer than a login is kept."""
-        reply = requests.post(
-            f"https://{self.address['host']}:{self.address['port'] or 443}/oidc/v1/token",
-            {"grant_type": "client_credentials", "scope": "all-apis"},
-            auth=(client_id, secret),
-            verify=authority or True,
-            timeout=60,
-        )
-        reply.raise_for_status()
-        return str(reply.json()["access_token"])
 
     def run(self, sql: str) -> Iterator[Sequence[Any]]:
         # Without waiting for the first rows, so that the query has an id by which it can be cancelled.
@@ -107,8 +106,13 @@ class DatabricksDriver(Warehouse):
     def fault(self, error: Exception) -> Exception:
         message = str(error)
         found = re.search(r"SQLSTATE: (\w{5})", message)
-        if not found or not isinstance(error, databricks.exc.DatabaseError):
+        if not isinstance(error, databricks.exc.DatabaseError):
             return ServerFault(message)
+        if not found:  # the older errors have no state
+            about = f"{message} {error.context.get('diagnostic-info')}"
+            return (QueryFault if re.search(r"spark\.sql\S*\.(Analysis|Parse)Exception", about) else ServerFault)(
+                message
+            )
         # What follows the state is a plan, whose numbers differ in every run.
         return (_FAULTS.get(found[1]) or _FAULTS.get(found[1][:2], ServerFault))(message[: found.start()])
 
@@ -139,12 +143,12 @@ DATABRICKS = Dialect(
     grammar="databricks",
     tokens={
         "blank": r"\s+|--(?:\\\n|[^\n\r])*",  # a backslash carries a comment on to the next line
-        "nested": r"/\*",
+        "nested": r"/\*(?!\+)",  # what a hint holds is read as SQL
         "string": f"[rR]'[^']*'|[rR]\"[^\"]*\"|[xX]?{ESCAPED_STRING}|" + ESCAPED_STRING.replace("'", '"'),
         "quoted": BACKTICKS,
         "number": r"(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?(?:[bB][dD]|[lLsSyYdDfF])?(?!\w)",
         "word": r"\w+",
-        "symbol": r"::|\?::|->|=>|\|>|<=>|\|\||>>>|<<|>>|<=|>=|<>|!=|==|![<>]|.",
+        "symbol": VARIANT_PATH + r"|/\*\+|\*/|::|\?::|->|=>|\|>|<=>|\|\||>>>|<<|>>|<=|>=|<>|!=|==|![<>]|.",
     },
     fence_tags=("databricks", "spark", "sparksql"),
     quote_mark="`",

@@ -21,7 +21,7 @@ from rose.engines.driver import (
     Survey,
     TablePath,
 )
-from rose.engines.warehouse import LOGIN_SECONDS, Warehouse, fetched, quoted, text
+from rose.engines.warehouse import LOGIN_SECONDS, VARIANT_PATH, Warehouse, fetched, quoted, text
 
 connector = LazyLibrary("snowflake.connector")
 _text = partial(text, backslashes=True)
@@ -161,7 +161,7 @@ SNOWFLAKE = Dialect(
         "blank": r"\s+|(?:--|//)[^\n\r]*|/\*.*?\*/",
         "string": rf"[xX]?{ESCAPED_STRING}|\$\$.*?\$\$",
         **COMMON_TOKENS,
-        "symbol": r"\$\w+|::|->>|->|=>|\{-|-\}|\|\||<=|>=|<>|!=|.",
+        "symbol": VARIANT_PATH + r"|\$\w+|::|->>|->|=>|\{-|-\}|\|\||<=|>=|<>|!=|.",
     },
     fence_tags=("snowflake",),
     numeric_comparison=True,

@@ -22,6 +22,8 @@ from rose.engines.driver import (
 )
 
 LOGIN_SECONDS = 20
+# A path into a VARIANT, as in `event:Place.City`. It is one token, since unlike a name it keeps its letter case.
+VARIANT_PATH = r"(?<=[\w\"`\])]):[A-Za-z_](?:[\w.]|\[[0-9]+\])*|(?<=\])\.[\w.]+"
 _KEPT_SECONDS = 600  # well within the life of any session
 _NOT_THE_ENGINES = (QueryFault, Unreachable, ImportError, MemoryError, RecursionError, UnicodeError, OverflowError)
 _logins: dict[str, tuple[Any, float]] = {}  # each client of this process, and when it was made

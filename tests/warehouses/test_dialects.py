@@ -11,8 +11,10 @@ import rose
 from rose.engines import dialects
 from rose.engines.warehouse import text
 from rose.execution.sources import open_source
+from rose.sql.canonical import canonical
 from rose.sql.clock import pin_clock
 from rose.sql.query import Query
+from rose.sql.schema import Schema
 
 LIBRARIES = {
     "clickhouse": "clickhouse_connect",
@@ -77,6 +79,7 @@ REFUSED = {
     "databricks": [
         r"SELECT r'\'; DELETE FROM t -- '",
         "WITH c AS (SELECT 1) INSERT INTO t TABLE c",
+        "SELECT /*+ HINT('*/ --') */ 1; DELETE FROM t",
         "FROM s INSERT OVERWRITE t SELECT a",
         "WITH c AS (SELECT 1) DELETE FROM t",
         "WITH c AS (SELECT 1), d (a) AS (SELECT (1)) UPDATE `a`.t x SET a = 1",
@@ -113,6 +116,18 @@ def test_one_query_is_permitted_whatever_its_strings_and_comments_hold(dialect, 
 @pytest.mark.parametrize(("dialect", "sql"), each(REFUSED))
 def test_anything_else_is_refused(dialect, sql):
     assert "permitted" in Query(sql, dialect).refusal
+
+
+@pytest.mark.parametrize("name", ["snowflake", "databricks"])
+def test_paths_that_differ_in_letter_case_are_different_queries(name):
+    def spelt(sql):
+        query = Query(f"SELECT {sql} FROM t", DIALECTS[name])
+        assert query.tree
+        return canonical(query, Schema(()))
+
+    assert spelt("V:Place.City::STRING") == spelt("v:Place.City::string")
+    paths = ("v:Place.City", "v:Place.city", "v:place.City", "v:a[0].B", "v:a[0].b", "v['a'].B", "v['a'].b")
+    assert len(set(map(spelt, paths))) == len(paths)
 
 
 @settings(max_examples=200)

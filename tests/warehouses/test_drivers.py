@@ -77,6 +77,7 @@ TROUBLES = {
             "The warehouse is stopping.",
         ],
         "refusal": ["[INSUFFICIENT_PERMISSIONS] User does not have SELECT on the table. SQLSTATE: 42501"],
+        "error": ["org.apache.spark.sql.AnalysisException: The window function needs an order."],
     },
     "sqlserver": {
         "unscored": [
@@ -132,7 +133,7 @@ def test_the_command_scores_and_keeps_the_password(name, server, place, cli, tmp
     echoes = {
         "clickhouse": clickhouse.failure("Code: 516. DB::Exception: hush-word is wrong. (AUTHENTICATION_FAILED)"),
         "trino": (401, b"hush-word is wrong"),
-        "snowflake": snowflake.failure(390114, "08001", "hush-word is wrong"),
+        "snowflake": snowflake.failure(606, "57P03", "hush-word is wrong"),
         "bigquery": bigquery.failure(403, "quotaExceeded", "hush-word is wrong"),
         "databricks": (403, b"", {"x-thriftserver-error-message": "hush-word is wrong"}),
         "sqlserver": sqlserver.failure(18456, 14, "hush-word is wrong"),

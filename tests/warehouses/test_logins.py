@@ -26,7 +26,7 @@ def requests_of(server, place, queries=(NAMES,)):
 
 
 def authorizations(server, place):
-    return {request.headers.get("authorization") for request in requests_of(server, place)}
+    return {request.headers.get("authorization") for request in requests_of(server, place) if request.method != "HEAD"}
 
 
 def basic(pair):
@@ -91,7 +91,8 @@ def logins(server, place):
 def test_snowflake_logs_in_once_and_sends_its_limits(warehouses):
     server, engine = warehouses("snowflake")
     sent = requests_of(server, f"{engine.place}&warehouse=small&role=readers", [NAMES] * 3)
-    (login,) = (request for request in sent if request.path.endswith("login-request"))
+    # The catalog is read in one process, and the queries in another.
+    _, login = (request for request in sent if request.path.endswith("login-request"))
     assert (login.parameters["warehouse"], login.parameters["roleName"]) == ("small", "readers")
     assert (login.json["data"]["ACCOUNT_NAME"], login.json["data"]["PASSWORD"]) == ("acme", "hush-word")
     limits = {name: int(value) for name, value in sent[-1].json["parameters"].items()}
@@ -109,11 +110,11 @@ def test_snowflake_takes_a_key_pair_or_a_token(warehouses, tmp_path, monkeypatch
     (tmp_path / "key.p8").write_text(private_key(serialization.BestAvailableEncryption(b"key-word")))
     (tmp_path / "key.p8").chmod(0o600)
     monkeypatch.setenv("PRIVATE_KEY_PASSPHRASE", "key-word")
-    (login,) = logins(server, f"{place}&private_key_file={tmp_path}/key.p8")
+    login, _ = logins(server, f"{place}&private_key_file={tmp_path}/key.p8")
     assert (login["AUTHENTICATOR"], login["TOKEN"].count(".")) == ("SNOWFLAKE_JWT", 2)
     monkeypatch.setenv("SNOWFLAKE_TOKEN", "token-word")
     for kind in ("OAUTH", "PROGRAMMATIC_ACCESS_TOKEN"):
-        (login,) = logins(server, f"{place}&authenticator={kind}")
+        login, _ = logins(server, f"{place}&authenticator={kind}")
         assert (login["AUTHENTICATOR"], login["TOKEN"]) == (kind, "token-word")
     with pytest.raises(DatabaseUnavailable, match="cannot log in through a browser"):
         logins(server, f"{place}&authenticator=externalbrowser")
@@ -162,7 +163,11 @@ def test_databricks_takes_a_token_or_a_service_principal(warehouses, monkeypatch
     monkeypatch.setenv("DATABRICKS_CLIENT_ID", "robot")
     monkeypatch.setenv("DATABRICKS_CLIENT_SECRET", "robot-word")
     assert authorizations(server, place) == {basic("robot:robot-word"), "Bearer granted-word"}
-    assert {request.path for request in server.requests} == {"/oidc/v1/token", "/sql/1.0/warehouses/1"}  # no telemetry
+    assert {request.path for request in server.requests} == {
+        "/",
+        "/oidc/v1/token",
+        "/sql/1.0/warehouses/1",
+    }  # no telemetry
 
 
 def test_sqlserver_takes_a_password_and_commits_nothing(warehouses, monkeypatch):

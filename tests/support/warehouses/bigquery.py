@@ -24,9 +24,10 @@ _IN_BED = {
     "referencedTable": {"projectId": "acme-data", "datasetId": "garden", "tableId": "bed"},
     "columnReferences": [{"referencingColumn": "bed_id", "referencedColumn": "id"}],
 }
-_KEYS = {
-    "bed": {"primaryKey": {"columns": ["id"]}},
-    "plant": {"primaryKey": {"columns": ["id"]}, "foreignKeys": [_IN_BED]},
+_LACKING = {
+    "dear": {"view": {"query": "SELECT name, bed_id FROM garden.plant WHERE price > 1"}},
+    "bed": {"tableConstraints": {"primaryKey": {"columns": ["id"]}}},
+    "plant": {"tableConstraints": {"primaryKey": {"columns": ["id"]}, "foreignKeys": [_IN_BED]}},
 }
 _TYPES = {"VARCHAR(20)": "STRING", "VARCHAR(8)": "STRING", "INTEGER": "INT64", "DECIMAL(6, 2)": "NUMERIC"}
 
@@ -66,11 +67,16 @@ class Bigquery(Front):
             return 200, {"job": self._held.pop(held)} if request.path.endswith("/cancel") else self._held[held]
         if not job:
             status, reply = forward(request, self._inner)
-            keys = _KEYS.get(request.path.removeprefix(f"{_PROJECT}/datasets/garden/tables/"))
-            return status, reply | {"tableConstraints": keys} if keys else reply
+            lacking = _LACKING.get(request.path.removeprefix(f"{_PROJECT}/datasets/garden/tables/"))
+            return status, reply | lacking if lacking else reply
         body, sql = request.json, self.sql_in(request)
         if DUCKDB_ONLY.search(sql):
             return failure(400, "invalidQuery", "Syntax error")
+        if "FROM PLANT" in sql:  # the emulator ignores letter case
+            return failure(404, "notFound", "Not found: Table acme-data:garden.PLANT")
+        kind = "SCRIPT" if "; DELETE" in sql else sql.split()[0].upper()
+        if job.get("dryRun") and kind in ("SCRIPT", "COPY", "ATTACH"):  # which it would carry out in a dry run
+            return 200, body | {"status": {"state": "DONE"}, "statistics": {"query": {"statementType": kind}}}
         if ENDLESS in sql and not job.get("dryRun"):  # the emulator could not be stopped
             return 200, self._held.setdefault(body["jobReference"]["jobId"], body | {"status": {"state": self.state}})
         if "__TABLES__" in sql:
