@@ -42,15 +42,16 @@ def test_text_that_utf8_cannot_carry_is_still_sent(each):
     assert each.server.calls[0].content == "café ?"
 
 
-def test_hundreds_of_calls_are_in_flight(each):
+@pytest.mark.parametrize("provider", ["openai", "google", "anthropic", "compatible"])  # the clouds use these SDKs
+def test_hundreds_of_calls_are_in_flight(bench, provider):
     together = threading.Barrier(300, timeout=50)
 
     def script(call):
         together.wait()
         return GOOD
 
-    assert each.live(script, map(str, range(300)), concurrency=300) == ["correct"] * 300
-    assert each.server.peak == 300
+    assert bench.use(provider).live(script, map(str, range(300)), concurrency=300) == ["correct"] * 300
+    assert bench.server.peak == 300
 
 
 def test_concurrency_is_a_limit(bench):
