@@ -18,6 +18,7 @@ from rose.execution.children import CORES
 from rose.execution.database import DatabaseChanged, DatabaseUnavailable
 from rose.judging.cascade import Asker
 from rose.judging.model_judge import ModelJudge
+from rose.judging.stance import is_refusal
 from rose.judging.verdict import AMBIGUOUS, GOLD_WRONG
 from rose.providers.exchange import Unanswered
 from rose.runs.plan import AuditPlan
@@ -76,8 +77,10 @@ class _Auditor:
         database, judge, threads = self.run.databases[case.db_id], self.run.judge, self.run.threads
         if isinstance(database, DatabaseUnavailable):
             return replace(Finding.blank(case), status=database.status, reason=str(database))
-        if not case.golds:
+        if not case.golds or case.answerable is False:
             return replace(Finding.blank(case), status="no-gold", reason="The question has no gold to audit.")
+        if not case.answerable and await self.run.in_thread(is_refusal, self.run.side(case.golds[0], case)):
+            return replace(Finding.blank(case), status="no-gold", reason="The gold is a refusal, not a query.")
         inquiry, finding = await self.run.in_thread(self._without_model, case, predictions)
         if isinstance(judge, ModelJudge):
             assert self.asker

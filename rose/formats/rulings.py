@@ -16,12 +16,12 @@ from rose.formats.fields import case_from_record, marks_of, text_from
 from rose.formats.records import ItemList, Record, records_of
 from rose.formats.text import is_gzip, parse_json_values, read_text
 from rose.formats.writing import record_of
-from rose.phrases import encodable
+from rose.phrases import encodable, shown
 
 
 @dataclass(frozen=True, slots=True)
 class Ruling:
-    """A verdict on one query as the answer to one question."""
+    """A verdict on one query as the answer to one question, and perhaps on the response that came with it."""
 
     case: Case  # as it was when the ruling was made
     score: int
@@ -29,6 +29,8 @@ class Ruling:
     by_model: bool
     note: str
     record: Mapping[str, Any] = field(compare=False)  # as written, so that fields which people add are kept
+    response: str = ""  # its digest, since a response quotes rows
+    only_as_told: bool = False  # it is about what the user was told, and says nothing of the query alone
 
     @classmethod
     def read(cls, record: Record) -> Self:
@@ -36,26 +38,49 @@ class Ruling:
             raise record.refusal("this is not a ruling", 'A ruling has "ruling": "pass" or "fail". See `rose rule`.')
         (score,) = marks_of([record], "ruling", required=True).values()
         case = case_from_record(record)
-        if not isinstance(case.prediction, str):
+        names = "by", "model", "note", "response_digest", "scope"
+        by, model, note, response, scope = (text_from(record.fields.get(name), name, record) for name in names)
+        response = response_digest(case) or response
+        if not (isinstance(case.prediction, str) or (response and case.prediction is None)):
             raise record.refusal("predicted_sql is missing", "A ruling is about a query, so give its SQL.")
-        by, model, note = (text_from(record.fields.get(name), name, record) for name in ("by", "model", "note"))
-        return cls(case, score or 0, by or model, bool(model and not by), note, record.fields)
+        if scope not in ("", "query", "response"):
+            raise record.refusal(f"scope is {shown(scope)}", 'Write "query" or "response".')
+        only_as_told = scope == "response" or case.prediction is None
+        return cls(case, score or 0, by or model, bool(model and not by), note, record.fields, response, only_as_told)
 
     @classmethod
-    def on(cls, case: Case, score: int, **about: str) -> Self:
+    def on(cls, case: Case, score: int, only_as_told: bool = False, **about: str) -> Self:
         """`about` is the `by` of a person or the `model`, and perhaps a `note`."""
         head = {"question_id": case.question_id, "ruling": "pass" if score else "fail"}
-        fields = head | {name: text for name, text in about.items() if text} | without_rows(case)
+        about |= {"scope": "response" * only_as_told, "response_digest": response_digest(case)}
+        fields = (
+            head | {name: text for name, text in about.items() if text} | without_rows(replace(case, response=None))
+        )
         return cls.read(Record("the ruling", f"question_id {case.question_id}", fields))
 
     @property
     def sql(self) -> str:
-        return str(self.case.prediction)
+        return str(self.case.prediction or "")
 
     @property
     def slot(self) -> str:
         """A new ruling replaces an old one with the same slot. So a model never replaces a person."""
-        return digest(asked_digest(self.case), self.sql.strip(" \t\r\n;"), self.by_model)
+        told = [self.response] * bool(self.response)
+        return digest(asked_digest(self.case), self.sql.strip(" \t\r\n;"), self.by_model, *told)
+
+    @property
+    def is_about_words(self) -> bool:
+        return bool(self.response or self.only_as_told)
+
+    def settles(self, case: Case) -> bool:
+        """Whether it is about this very response or refusal, so that nothing is left to judge."""
+        if not self.is_about_words or self.response != response_digest(case):
+            return False
+        return self.sql.strip(" \t\r\n;") == (without_rows(case)["predicted_sql"] or "").strip(" \t\r\n;")
+
+
+def response_digest(case: Case) -> str:
+    return digest(case.response.split())[:16] if case.response else ""
 
 
 def without_rows(case: Case) -> dict[str, Any]:

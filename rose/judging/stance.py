@@ -28,7 +28,7 @@ class Stance:
     def of(cls, examination: Examination) -> Self:
         case, prediction = examination.case, examination.prediction
         golds = [*examination.golds, *examination.failed_golds]
-        real = [gold for gold in golds if case.answerable or (case.answerable is None and not _is_refusal(gold))]
+        real = [gold for gold in golds if case.answerable or (case.answerable is None and not is_refusal(gold))]
         expected: Expected
         if case.answerable is not None:
             expected = "answer" if case.answerable else "refusal"
@@ -67,8 +67,10 @@ def apologises(text: str) -> bool:
     return bool(_APOLOGY.search(text))
 
 
-def _is_refusal(gold: Side) -> bool:
+def is_refusal(gold: Side) -> bool:
     """Text that does not run is more often a broken gold than a refusal."""
+    if gold.query and any(token.text.lower() == "from" for token in gold.query.tokens) and gold.query.is_sql:
+        return False  # known without running it
     words = _words(gold) or ""
     return apologises(words) or (not gold.failure and _is_sentence(words))
 

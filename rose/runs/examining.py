@@ -50,7 +50,7 @@ class Examiner:
         self._uses = Counter(
             _key(case, answer)
             for case in cases
-            for answer in (case.prediction, *case.golds, *(ruling.sql for ruling in rulings.on(case)))
+            for answer in (case.prediction, *case.golds, *(ruling.sql for ruling in rulings.on_queries(case)))
             if isinstance(answer, str)
         )
         self._sides: dict[Hashable, Side] = {}
@@ -105,10 +105,13 @@ class Examined(NamedTuple):
     briefs: Briefs | None = None  # if a model has to go on from here
     precedents: Precedents = Precedents()
     response: Verdict | None = None  # on what the user was told, if no model will read that
+    settling: Ruling | None = None  # on this very response or refusal
 
     def concluded(self, verdict: Verdict | None) -> Result:
         """The result once the judge has decided, or could not."""
         result = judged(self.result, verdict) if verdict else self.result
+        if self.settling:
+            return overruled(result, Precedents(self.settling))
         if result.stage in ("refusal", "response"):  # a ruling is on the query, which is beside the point here
             return result
         result = overruled(result, self.precedents)
@@ -125,37 +128,40 @@ def examine_case(judge: Judge, plan: Plan, examiner: Examiner, case: Case) -> Ex
     """The case's result, and briefs if a model has to go on from there. This blocks while SQL runs."""
     try:
         whole = examiner.examine(case)
-        ruled = [(ruling, examiner.side(case, ruling.sql)) for ruling in examiner.rulings.on(case)]
+        ruled = [(ruling, examiner.side(case, ruling.sql)) for ruling in examiner.rulings.on_queries(case)]
         stance = Stance.of(whole)
         result = before_judging(stance.examination, plan.also)
         result = result if stance.examination is whole else replace(result, ex=whole.ex)
         # A response quotes rows, so it is kept from a model that may see none.
         hidden = plan.limits.no_values and case.response and whole.prediction.query
         reader = judge if isinstance(judge, ModelJudge) and judge.reads_words and not hidden else None
-        if stance.words is not None or (stance.expected == "refusal" and not whole.prediction.failure):
-            return _examine_refusal(reader, plan, stance, result)
-        if whole.prediction.failure:
+        if whole.prediction.failure and stance.words is None:
             return Examined(result)
+        so_far = Examined(result, settling=examiner.rulings.settling(case))
+        if so_far.settling and not examiner.rulings.judge_anyway:
+            judge, reader = offline_judge(), None  # a model's verdict would be paid for and not used
+        if stance.words is not None or stance.expected == "refusal":
+            return _examine_refusal(reader, plan, stance, so_far)
         response = response_verdict(case, whole.prediction) if case.response and not reader else None
-        return _examine_query(judge, plan, stance, Examined(result, response=response), ruled, examiner.rulings)
+        return _examine_query(judge, plan, stance, so_far._replace(response=response), ruled, examiner.rulings)
     except DatabaseUnavailable as error:
         return Examined(unscored(case, error.status, str(error)))
     except Exception as error:  # one case must not end the run, nor pass for a wrong answer
         return Examined(unscored(case, "worker-error", bug_report(error)))
 
 
-def _examine_refusal(reader: ModelJudge | None, plan: Plan, stance: Stance, result: Result) -> Examined:
+def _examine_refusal(reader: ModelJudge | None, plan: Plan, stance: Stance, so_far: Examined) -> Examined:
     """For a system that gave no rows, or that gave some although the data holds no answer."""
-    case = stance.examination.case
+    case, result = stance.examination.case, so_far.result
     if result.stage == "syntax" and not (stance.may_decline or stance.needs_a_reader):
-        return Examined(replace(result, mistake="no-answer", declined=True))
+        return Examined(so_far._replace(result=replace(result, mistake="no-answer", declined=True)).concluded(None))
     result = replace(result, score=None, sure=None, mistake=None, stage=None, status="ok", reason="")
     if reader and (case.response if stance.words is None else stance.needs_a_reader):
-        return _briefed(reader, plan, stance, Examined(result))
-    if verdict := invented_verdict(case.response) if stance.words is None else refusal_verdict(stance):
-        return Examined(judged(result, verdict))
-    reason = "The system gave no rows. With no gold, it takes a model to tell whether it could have."
-    return Examined(replace(result, status="no-gold", reason=reason))
+        return _briefed(reader, plan, stance, so_far._replace(result=result))
+    if not (verdict := invented_verdict(case.response) if stance.words is None else refusal_verdict(stance)):
+        reason = "The system gave no rows. With no gold, it takes a model to tell whether it could have."
+        result = replace(result, status="no-gold", reason=reason, declined=True)
+    return Examined(so_far._replace(result=result).concluded(verdict))
 
 
 def _examine_query(

@@ -3,9 +3,11 @@
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
-from rose.cases import Case, QuestionId, question_digest
+from rose.cases import Case, QuestionId, Table, question_digest
 from rose.digests import digest
+from rose.errors import InputError
 from rose.formats.rulings import Ruling, asked_digest, gold_words, without_rows
 from rose.judging.precedents import Precedents
 from rose.phrases import counted, listed
@@ -13,6 +15,7 @@ from rose.runs.result import Result, Ruled
 
 VERSION = 2  # of the way in which rulings are weighed, here and in `find_precedents`
 
+_WORD_STAGES = ("refusal", "response")
 _LAPSED = (
     "Rulings have lapsed, since the question or its db_id has changed: question_id {}. Rule again, or remove them."
 )
@@ -29,12 +32,29 @@ class RunRulings:
     def on(self, case: Case) -> Sequence[Ruling]:
         return self.by_question.get(question_digest(case), ()) if self.by_question else ()
 
+    def on_queries(self, case: Case) -> list[Ruling]:
+        return [ruling for ruling in self.on(case) if not ruling.only_as_told]
+
+    def settling(self, case: Case) -> Ruling | None:
+        """The ruling on this very response or refusal. A person's outranks a model's, and a later one an earlier."""
+        found = None
+        for ruling in sorted(self.on(case), key=lambda ruling: not ruling.by_model):
+            if ruling.settles(case):
+                found = ruling
+            elif found and not ruling.only_as_told and ruling.sql == case.prediction and ruling.score != found.score:
+                # Passing a query does not make its response true.
+                found = found if found.only_as_told and ruling.score else None
+        return found
+
     def only_on(self, cases: Iterable[Case]) -> "RunRulings":
         return replace(self, by_question={question_digest(case): found for case in cases if (found := self.on(case))})
 
     def digest(self, question: str) -> str | None:
         """Names all in a question's rulings that can change a score. Authors and notes cannot."""
-        deciding = [(ruling.sql, ruling.score, ruling.by_model) for ruling in self.by_question.get(question, ())]
+        deciding = [
+            (each.sql, each.score, each.by_model, *[(each.response, each.only_as_told)] * each.is_about_words)
+            for each in self.by_question.get(question, ())
+        ]
         return digest(question, deciding, VERSION)[:16] if deciding else None
 
     def result_key(self, question: str, key: str) -> str:
@@ -88,7 +108,13 @@ def _marks(case: Case) -> list[tuple[str, str]]:
 def overruled(result: Result, precedents: Precedents) -> Result:
     """Lays the rulings over the judge's result, which may be unscored."""
     if ruling := precedents.binding:
-        return _ruled(result, ruling, "This query", sure=not precedents.contested, binds=True)
+        return _ruled(
+            result,
+            ruling,
+            "This answer" if ruling.only_as_told else "This query",
+            sure=not precedents.contested,
+            binds=True,
+        )
     votes = precedents.votes
     lead = sum(1 if vote.ruling.score else -1 for vote in votes if vote.decides)
     score = int(lead > 0) if lead else result.score
@@ -132,13 +158,30 @@ def _said(subject: str, ruling: Ruling) -> str:
     )
 
 
+def ruling_on(case: Case, result: Mapping[str, Any], score: int, **about: str) -> Ruling:
+    """A person's ruling on a result. Where the query is not what is in doubt, it holds only for what was told."""
+    if isinstance(case.prediction, Table) or not (without_rows(case)["predicted_sql"] or case.response):
+        raise InputError("the prediction has no SQL", source="ruling", mend="A ruling is about a query.")
+    if score and result.get("stage") == "syntax" and not result.get("declined"):
+        mend = "No ruling can pass a query that gives no answer."
+        raise InputError("the prediction did not run", source="ruling", mend=mend)
+    turns_on_words = result.get("stage") in _WORD_STAGES or result.get("declined") or case.answerable is False
+    may_blame_response = case.response and not score and result.get("score") != 0
+    only_as_told = turns_on_words or may_blame_response or result.get("mistake") == "wrong-response"
+    return Ruling.on(case, score, bool(only_as_told), **about)
+
+
 def model_rulings(judge: str, cases: Iterable[Case], results: Iterable[Result]) -> tuple[list[Ruling], list[str]]:
     """The verdicts that a model gave, and warnings. Its reasons are left out, since they may quote rows."""
-    judged = [
-        (case, result) for case, result in zip(cases, results, strict=True) if result.stage in ("prover", "refuter")
-    ]
-    rulings = [Ruling.on(case, r.score or 0, model=judge) for case, r in judged if without_rows(case)["predicted_sql"]]
-    tables = len(judged) - len(rulings)
-    return rulings, [f"Not saved as rulings, which hold no rows: {counted(tables, 'prediction')} with no SQL."] * bool(
-        tables
-    )
+    rulings, tables = [], 0
+    for case, result in zip(cases, results, strict=True):
+        stages = [step.stage for step in result.steps]
+        if result.stage not in stages:
+            continue
+        if isinstance(case.prediction, Table):
+            tables += 1
+        else:
+            read = case if stages[0] in _WORD_STAGES else replace(case, response=None)
+            rulings.append(Ruling.on(read, result.score or 0, result.stage in _WORD_STAGES, model=judge))
+    warning = f"Not saved as rulings, which hold no rows: {counted(tables, 'prediction')} with no SQL."
+    return rulings, [warning] * bool(tables)

@@ -1,5 +1,7 @@
 """Refusals, and responses: what the user was told, with and without a model."""
 
+from functools import partial
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -171,3 +173,62 @@ def test_any_true_figure_is_traced_and_a_false_one_is_never_sure(garden):
             assert not verdict(f"{form.format(amount * 3 + 2)}; {noise}").sure
 
         check()
+
+
+def ruled(garden, cli, case, verdict):
+    (garden.folder / "run.json").write_text(cli("score", *garden.arguments([case]), "--json").out)
+    assert cli("rule", garden.folder / "run.json", 1, verdict, "--rulings", garden.folder / "rulings.jsonl").code == 0
+
+    def score(case):
+        result = garden.score([case], rulings=garden.folder / "rulings.jsonl").results[0]
+        return result.score, result.sure
+
+    return score
+
+
+def test_a_ruling_on_a_response_holds_only_for_that_response(garden, cli):
+    told = partial(record, TOTAL, TOTAL)
+    score = ruled(garden, cli, told(response="It is 61 times 20,000."), "pass")
+    assert [score(told(response=text)) for text in ("It is 61 times  20,000.", "9.9M")] == [(1, True), (0, False)]
+    ruled(garden, cli, told(response="It fell to 1.22M."), "fail")
+    assert [score(told(response=text)) for text in ("It fell to 1.22M.", "1.22M")] == [(0, True), (1, True)]
+    assert "1.22" not in (garden.folder / "rulings.jsonl").read_text()
+
+
+def test_a_passed_query_does_not_excuse_a_false_response(garden, cli):
+    told = partial(record, TOTAL, NAMES)
+    score = ruled(garden, cli, told(response="It is high."), "pass")
+    assert [score(told(response=text)) for text in ("It is high.", "1.22M", "9.9M")] == [
+        (1, True),
+        (1, True),
+        (0, False),
+    ]
+    ruled(garden, cli, told(), "fail")
+    assert score(told(response="It is high.")) == (0, True)
+
+
+@pytest.mark.parametrize("field", ["response", "predicted_sql"])
+def test_asking_back_can_be_ruled_a_pass(garden, cli, field):
+    case = record(None, NAMES) | {field: "Which bed do you mean?"}
+    score = ruled(garden, cli, case, "pass")
+    assert [score(case), score(case | {field: SORRY})] == [(1, True), (0, True)]
+
+
+def test_a_models_verdicts_on_words_are_replayed_with_no_model(garden):
+    def script(call):
+        return failing(call) if "fell" in call.content else passing(call)
+
+    cases = [record(TOTAL, TOTAL, response=text) for text in ("It fell to 1.22M.", "It is 61 times 20,000.")]
+    cases += [record(None, question="Who planted them?", response="Das weiß ich nicht.")]
+    cases, path = [case | {"question_id": n} for n, case in enumerate(cases)], garden.folder / "rulings.jsonl"
+    with ModelServer(script) as server:
+        judged = garden.score(cases, server, save_rulings=path)
+    replayed = garden.score(cases, rulings=path)
+    assert [(result.score, result.sure) for result in replayed.results] == [(0, True), (1, True), (1, True)]
+    assert replayed.summary.outcomes == judged.summary.outcomes
+
+
+def test_the_audit_takes_a_refusal_for_no_gold(garden, cli):
+    cases = [record(None, APOLOGY), record(None, SORRY, question_id=2), record(None, "SELECT x", question_id=3)]
+    results = cli("audit", *garden.arguments(cases), "--json").json["results"]
+    assert [(each["status"], each["tags"]) for each in results] == [("ok", ["GoldX"])] + [("no-gold", [])] * 2

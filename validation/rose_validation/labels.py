@@ -45,8 +45,10 @@ def read_labelled(path: Path, reading: Reading = AS_WRITTEN) -> LabelledSet:
 
 def _of_rulings(name: str, rulings: list[Ruling]) -> LabelledSet:
     """A query has one label: a person's before a model's, and the later before the earlier."""
-    ranked = sorted(rulings, key=lambda ruling: not ruling.by_model)
-    standing = list({replace(ruling, by_model=False).slot: ruling for ruling in ranked}.values())
+    # A ruling holds only a digest of a response, so one that is about the response alone labels nothing here.
+    usable = (ruling for ruling in rulings if not (ruling.only_as_told and ruling.response))
+    ranked = sorted(usable, key=lambda ruling: not ruling.by_model)
+    standing = list({replace(ruling, by_model=False, response="").slot: ruling for ruling in ranked}.values())
     cases, seen = [], Counter[str]()
     for case in (ruling.case for ruling in standing):  # a question may have rulings on several queries
         seen[key := str(case.question_id)] += 1

@@ -10,8 +10,9 @@ from rose.boards.baseline import read_saved
 from rose.errors import InputError
 from rose.formats.fields import case_from_record
 from rose.formats.records import Record
-from rose.formats.rulings import Ruling, add_rulings
+from rose.formats.rulings import add_rulings
 from rose.phrases import listed, shorten, shown
+from rose.runs.rulings import ruling_on
 from rose_api.cli.exits import Exit
 from rose_api.cli.options import check_output
 from rose_api.cli.terminal import print_json, say
@@ -26,19 +27,20 @@ def run(arguments: Namespace) -> Exit:
     place = f"question_id {shown(result['question_id'])}"
     record = Record(str(arguments.run), place, {name: result.get(name) for name in _CASE_FIELDS + _CONTEXT_FIELDS})
     case, score = case_from_record(record), int(arguments.ruling == "pass")
-    if not isinstance(case.prediction, str):
-        raise record.refusal("the prediction has no SQL", "A ruling is about a query.")
-    if score and result.get("stage") == "syntax":
-        raise record.refusal("the prediction did not run", "No ruling can pass a query that gives no answer.")
-    ruling = Ruling.on(case, score, by=arguments.author or getpass.getuser(), note=arguments.note)
+    try:
+        ruling = ruling_on(case, result, score, by=arguments.author or getpass.getuser(), note=arguments.note)
+    except InputError as error:
+        raise record.refusal(error.problem, error.mend or "") from None
     add_rulings(arguments.rulings, [ruling])
     if arguments.json:
         print_json(ruling.record)
         return Exit.DONE
     before = {1: "passed", 0: "failed"}.get(result.get("score"), "was unscored")  # type: ignore[arg-type]
     say(f"Question {case.question_id}: {shorten(case.question, 200)}")
-    say(shorten(" ".join(case.prediction.split()), 400), "dim")
-    say(f"This query {before} in {arguments.run.name}, and is now ruled a {arguments.ruling}.", "bold")
+    for text in filter(None, (ruling.sql, case.response)):
+        say(shorten(" ".join(text.split()), 400), "dim")
+    subject = "answer" if ruling.only_as_told else "query"
+    say(f"This {subject} {before} in {arguments.run.name}, and is now ruled a {arguments.ruling}.", "bold")
     say(f"Commit {arguments.rulings}, and score with --rulings {arguments.rulings}.")
     return Exit.DONE
 

@@ -4,8 +4,7 @@ import asyncio
 from dataclasses import replace
 
 from rose.cases import Case, question_digest
-from rose.errors import InputError
-from rose.formats.rulings import Ruling, without_rows
+from rose.runs.rulings import ruling_on
 from rose_api.service.errors import Conflict, NotFound
 from rose_api.service.keys import Key
 from rose_api.service.run_progress import finish, revise
@@ -17,12 +16,7 @@ from rose_api.service.spending import paid_by
 async def overrule(service: Service, key: Key, run_id: str, position: int, score: int, note: str) -> bool:
     """Keeps the ruling for later runs. Returns whether this run could be brought up to date too."""
     run, entry = await asyncio.to_thread(_find, service, key, run_id, position)
-    if not without_rows(entry.case)["predicted_sql"]:
-        raise InputError("the prediction has no SQL", source="ruling", mend="A ruling is about a query.")
-    if score and entry.result.stage == "syntax":
-        mend = "No ruling can pass a query that gives no answer."
-        raise InputError("the prediction did not run", source="ruling", mend=mend)
-    ruling = Ruling.on(entry.case, score, by=key.name, note=note)
+    ruling = ruling_on(entry.case, entry.result.to_dict(), score, by=key.name, note=note)
     await asyncio.to_thread(service.rulings.add, run.dataset, [ruling])
     return await _score_again(service, key, run, entry.case)
 
@@ -34,6 +28,7 @@ async def take_back(service: Service, key: Key, run_id: str, position: int) -> b
         raise NotFound("No ruling binds this case.")
     holding = await asyncio.to_thread(service.rulings.of_run, run.id, run.dataset, [entry.case])
     same = [ruling for ruling in holding.on(entry.case) if (ruling.sql, ruling.by) == (ruled.sql, ruled.by)]
+    same = [ruling for ruling in same if ruling.settles(entry.case)] or [r for r in same if not r.only_as_told]
     await asyncio.to_thread(service.rulings.remove, run.dataset, same)
     return await _score_again(service, key, run, entry.case)
 
