@@ -162,7 +162,7 @@ BIGQUERY = Dialect(
         "string": f"(?i:rb?|br?)?(?:{'|'.join(map(_quoted, (3 * chr(39), 3 * chr(34), chr(39), chr(34))))})",
         "quoted": _quoted("`"),
         "number": COMMON_TOKENS["number"],
-        "word": COMMON_TOKENS["word"],
+        "word": r"[A-Za-z]\w*(?:-\w+)+(?=\.\w+\.)|" + COMMON_TOKENS["word"],  # a project's name may have hyphens
         "symbol": r"@@?\w+|\|>|=>|->|\|\||<<|>>|<=|>=|<>|!=|.",
     },
     fence_tags=("bigquery", "googlesql"),

@@ -3,6 +3,7 @@
 import contextlib
 import socket
 from collections.abc import Iterable, Iterator, Sequence
+from importlib import import_module
 from typing import Any
 
 from rose.engines import COMMON_TOKENS, PLAIN_STRING, Dialect
@@ -64,7 +65,8 @@ class SqlserverDriver(Warehouse):
     _socket: socket.socket | None = None
 
     def log_in(self) -> Any:
-        mssql.login_timeout = self.options.pop("login_timeout", LOGIN_SECONDS)
+        library: Any = import_module("pymssql._mssql")
+        library.login_timeout = self.options.pop("login_timeout", LOGIN_SECONDS)
         # The library tells of its socket only in this way.
         mssql.set_wait_callback(self._note_socket)
         login = {"server": self.address["host"], "port": str(self.address["port"] or 1433), "appname": "rose"}

@@ -5,12 +5,11 @@ import psycopg
 import pytest
 
 from support.conformance import *  # noqa: F403
-from support.conformance import SCRIPT, SHED, TOOLS, Engine
+from support.conformance import DAY, MOMENT, SCRIPT, SHED, TIME, TOOLS, Engine
 from support.engines import MariadbServer, MysqlServer, postgres_roles, write_and_count
 from support.scenes import Scene
 
 COMMENTS = "COMMENT ON COLUMN plant.price IS 'in euros, with tax'; COMMENT ON TABLE plant IS 'What grows here'"
-MOMENT, DAY, TIME = "2021-03-20 14:30:00", "2021-03-20", "14:30:00"
 STANDARD_CLOCKS = {
     **dict.fromkeys(("current_timestamp", "now()", "localtimestamp", "CURRENT_TIMESTAMP(3)"), MOMENT),
     "CURRENT_DATE": DAY,

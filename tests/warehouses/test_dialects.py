@@ -8,6 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import rose
+from rose.analysis.checks.blind_spots import blind_spot
 from rose.engines import dialects
 from rose.engines.warehouse import text
 from rose.execution.sources import open_source
@@ -128,6 +129,26 @@ def test_paths_that_differ_in_letter_case_are_different_queries(name):
     assert spelt("V:Place.City::STRING") == spelt("v:Place.City::string")
     paths = ("v:Place.City", "v:Place.city", "v:place.City", "v:a[0].B", "v:a[0].b", "v['a'].B", "v['a'].b")
     assert len(set(map(spelt, paths))) == len(paths)
+
+
+def test_a_projects_name_keeps_its_hyphens():
+    sql = "SELECT a - b.c FROM acme-data-1.shop.sale"
+    assert canonical(Query(sql.replace(" - ", "-"), DIALECTS["bigquery"]), Schema(())) == sql
+
+
+@pytest.mark.parametrize(
+    ("name", "sql", "followed"),
+    [
+        ("snowflake", "SELECT a FROM IDENTIFIER('t')", False),
+        ("snowflake", "SELECT a FROM TABLE('t')", False),
+        ("snowflake", "SELECT $1 FROM t", False),
+        ("snowflake", "SELECT f.value FROM t, TABLE(FLATTEN(input => t.a)) f", True),
+        ("databricks", "SELECT IDENTIFIER('a') FROM t", False),
+        ("trino", "SELECT a FROM TABLE(exclude_columns(input => TABLE(t), columns => DESCRIPTOR(b)))", False),
+    ],
+)
+def test_the_checks_say_nothing_of_a_query_whose_names_they_cannot_see(name, sql, followed):
+    assert (blind_spot(Query(sql, DIALECTS[name]), Schema(())) is None) == followed
 
 
 @settings(max_examples=200)

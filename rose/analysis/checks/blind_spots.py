@@ -21,6 +21,12 @@ def blind_spot(query: Query, schema: Schema) -> str | None:
         return "a table in brackets or outside FROM"
     if any(map(_may_read_tables, query.find_all(exp.Table))) or _reads_only_in_functions(query, schema):
         return "a table function"
+    if any(not rows.find(exp.Column) for rows in query.find_all(exp.TableFromRows)):
+        return "a table function"
+    if query.find_all(exp.DynamicIdentifier) or any(
+        map(_stands_for_name, query.find_all(exp.Anonymous, exp.Parameter))
+    ):
+        return "a table or a column that is not given by its name"
     if any(map(_reads_namesakes, query.find_all(exp.Select))):
         return "two tables that only their schemas tell apart"
     if any(isinstance(test.args.get("field"), exp.Column) for test in query.find_all(exp.In)):
@@ -52,6 +58,11 @@ def _may_read_tables(table: exp.Table) -> bool:
     """A function that takes apart a column or a JSON text reads no more than it is given."""
     call = table.this
     return isinstance(call, exp.Anonymous) and not call.find(exp.Column) and not fold(call.name).startswith("json")
+
+
+def _stands_for_name(node: exp.Expr) -> bool:
+    """As IDENTIFIER('price') and TABLE(plant) do, and $1 for the first column."""
+    return isinstance(node.this, exp.Literal) or fold(node.name) in ("identifier", "table")
 
 
 def _reads_only_in_functions(query: Query, schema: Schema) -> bool:
