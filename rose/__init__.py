@@ -9,18 +9,32 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from rose.cases import Case, Context, Table
     from rose.errors import InputError, RoseError, StoreError
+    from rose.evaluator import Evaluator
     from rose.limits import Limits
     from rose.runs.report import Report
     from rose.runs.result import Result
     from rose.scoring import score
 
 __version__ = "0.2.0"
-__all__ = ["Case", "Context", "InputError", "Limits", "Report", "Result", "RoseError", "StoreError", "Table", "score"]
+__all__ = [
+    "Case",
+    "Context",
+    "Evaluator",
+    "InputError",
+    "Limits",
+    "Report",
+    "Result",
+    "RoseError",
+    "StoreError",
+    "Table",
+    "score",
+]
 
 # Imported on first use, so that `rose --help` loads neither sqlglot nor SQLAlchemy.
 _MODULES = {
     **dict.fromkeys(("Case", "Context", "Table"), "cases"),
     **dict.fromkeys(("InputError", "RoseError", "StoreError"), "errors"),
+    "Evaluator": "evaluator",
     "Limits": "limits",
     "Report": "runs.report",
     "Result": "runs.result",

@@ -1,8 +1,10 @@
 """Small helpers for running coroutines."""
 
 import asyncio
-from collections.abc import Coroutine, Iterable
-from concurrent.futures import ThreadPoolExecutor
+import os
+import threading
+from collections.abc import Callable, Coroutine, Iterable
+from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, TypeVar
 
 T = TypeVar("T")
@@ -43,3 +45,46 @@ async def run_all(work: Iterable[Coroutine[Any, Any, None]]) -> None:
                 group.create_task(each)
     except ExceptionGroup as failures:
         raise failures.exceptions[0] from None
+
+
+class OwnLoop:
+    """An event loop in a thread of its own. A provider's connections belong to one loop, and callers come from many.
+
+    Args:
+        closing: Awaited in the loop when it is stopped, after the work that is left has been cancelled.
+    """
+
+    def __init__(self, name: str, closing: Callable[[], Coroutine[Any, Any, None]]) -> None:
+        self._loop, self._closing, self._process = asyncio.new_event_loop(), closing, os.getpid()
+        self._thread = threading.Thread(target=self._serve, name=name, daemon=True)
+        self._thread.start()
+
+    @property
+    def inherited(self) -> bool:
+        """Whether this process is a fork of the one that has the thread."""
+        return self._process != os.getpid()
+
+    def submit(self, work: Coroutine[Any, Any, T]) -> Future[T]:
+        return asyncio.run_coroutine_threadsafe(work, self._loop)
+
+    def stop(self) -> None:
+        if not self.inherited:
+            self._loop.call_soon_threadsafe(self._loop.stop)
+            if self._thread is not threading.current_thread():
+                self._thread.join()
+
+    def _serve(self) -> None:
+        # Not asyncio.Runner, which starts a thread as it closes: from 3.12, an exiting interpreter refuses that.
+        self._loop.run_forever()
+        try:
+            self._loop.run_until_complete(self._wind_up())
+        finally:
+            self._loop.close()
+
+    async def _wind_up(self) -> None:
+        left = asyncio.all_tasks() - {asyncio.current_task()}
+        for task in left:
+            task.cancel()
+        await asyncio.gather(*left, return_exceptions=True)
+        await self._closing()
+        await self._loop.shutdown_asyncgens()

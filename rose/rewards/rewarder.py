@@ -1,7 +1,6 @@
 """`Rewarder`, which gives a trainer rewards for its rollouts."""
 
 import asyncio
-import threading
 import weakref
 from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import Future
@@ -9,6 +8,7 @@ from datetime import UTC, date, datetime
 from typing import Any, Self
 
 from rose.cases import File
+from rose.concurrency import OwnLoop
 from rose.errors import InputError
 from rose.limits import Limits
 from rose.rewards.from_verdicts import SCHEMA_WEIGHT, Reward, Scheme, reward_groups
@@ -46,11 +46,8 @@ class Rewarder:
         self._scheme = Scheme(schema_rule, schema_weight)
         self._runner = Runner.local(databases, self._options)
         self._judge, self._preparing = self._runner.judge_for(self._options), asyncio.Lock()
-        # A provider's connections belong to one loop, and trainers call from many, or from none.
-        self._loop = asyncio.new_event_loop()
-        thread = threading.Thread(target=_serve, args=(self._loop,), name="rose-rewarder", daemon=True)
-        thread.start()
-        self._close = weakref.finalize(self, _stop, self._runner, self._loop, thread)
+        self._loop = OwnLoop("rose-rewarder", self._runner.aclose)
+        self._close = weakref.finalize(self, self._loop.stop)
 
     def group(self, task: Mapping[str, Any], rollouts: Iterable[object]) -> list[Reward]:
         """The rewards and advantages of one question's rollouts. `task` is a case's record or a training row."""
@@ -101,7 +98,7 @@ class Rewarder:
     def _submit(self, groups: list[Group]) -> Future[list[list[Reward]]]:
         if not self._close.alive:
             raise InputError("this Rewarder is closed", mend="Make a new one.")
-        return asyncio.run_coroutine_threadsafe(self._reward(groups), self._loop)
+        return self._loop.submit(self._reward(groups))
 
     async def _reward(self, groups: list[Group]) -> list[list[Reward]]:
         if not (cases := [case for group in groups for case in group.cases()]):
@@ -109,15 +106,3 @@ class Rewarder:
         async with self._preparing:  # one at a time, so that each database is opened once
             run = await asyncio.to_thread(self._runner.prepare, cases, self._options, self._judge)
         return reward_groups(groups, await run.score(cases), run.databases, self._scheme)
-
-
-def _serve(loop: asyncio.AbstractEventLoop) -> None:
-    with asyncio.Runner(loop_factory=lambda: loop):  # on leaving, it cancels what callers still wait for
-        loop.run_forever()
-
-
-def _stop(runner: Runner, loop: asyncio.AbstractEventLoop, thread: threading.Thread) -> None:
-    closing = asyncio.run_coroutine_threadsafe(runner.aclose(), loop)
-    closing.add_done_callback(lambda _: loop.call_soon_threadsafe(loop.stop))
-    if thread is not threading.current_thread():
-        thread.join()

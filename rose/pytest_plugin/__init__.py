@@ -1,0 +1,1 @@
+"""The pytest plugin: one test for each question of a dataset."""
