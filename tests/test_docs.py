@@ -18,7 +18,7 @@ from support.servers import program
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-EXAMPLE = re.compile(r"^ *```(console|python)\n(.*?)^ *```", re.DOTALL | re.MULTILINE)
+EXAMPLE = re.compile(r"^ *```(console|python|toml(?=\n# rose.toml))\n(.*?)^ *```", re.DOTALL | re.MULTILINE)
 LIVE = re.compile(r"^```(shell|py)\n(.*?)^```", re.DOTALL | re.MULTILINE)
 
 
@@ -29,6 +29,8 @@ def test_examples_run(page, cli, tmp_path, monkeypatch):
     assert cli("demo", "example").code == 0
     names = {}
     for language, block in EXAMPLE.findall(page.read_text()):
+        if language == "toml":
+            Path("rose.toml").write_text(block)
         if language == "python":
             exec(block, names)
             continue

@@ -9,15 +9,18 @@ from collections.abc import Sequence
 from importlib import import_module
 
 from rose.errors import Outage, RoseError, bug_report
+from rose.phrases import one_line
 from rose_api.cli.exits import Exit
 from rose_api.cli.parser import build_parser
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    arguments = build_parser().parse_args(argv)
     # Syntax trees and rows are made by the million, so cycles are sought less often than by default.
     gc.set_threshold(50_000, 20, 20)
     try:
+        arguments = build_parser().parse_args(argv)
+        if note := getattr(arguments, "config_note", ""):
+            print(one_line(note), file=sys.stderr)
         # Each command's module is loaded only when it runs, which keeps the start quick.
         code: Exit = import_module(f"rose_api.cli.{arguments.command}").run(arguments)
         sys.stdout.flush()

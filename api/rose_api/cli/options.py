@@ -30,6 +30,13 @@ def add_json(parser: argparse.ArgumentParser, default: object = False) -> None:
     parser.add_argument("--json", action="store_true", default=default, help="print one JSON object on standard output")
 
 
+def add_config(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("rose.toml", "Any flag can be kept in this file. A flag overrides it.").add_argument
+    add("--config", type=Path, metavar="FILE", help="use this file, and trust the addresses in it")
+    add("--no-config", action="store_true", help="use no such file")
+    add("--unset", action="append", metavar="KEY", help="ignore this key of the file; may be repeated")
+
+
 def add_outputs(parser: argparse.ArgumentParser, *formats: str) -> None:
     names = {"csv": "CSV", "markdown": "Markdown", "junit": "JUnit XML", "html": "one self-contained page"}
     for name in formats:

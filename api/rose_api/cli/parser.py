@@ -3,14 +3,17 @@
 import argparse
 import difflib
 import re
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any
 
 from rose import __version__
 from rose.providers import model_forms
 from rose.runs.options import OTHER_METRICS
+from rose_api.cli.config import flags_of, settings_for
 from rose_api.cli.options import (
     add_allow_unscored,
+    add_config,
     add_daemon_options,
     add_databases,
     add_fields,
@@ -28,21 +31,46 @@ from rose_api.cli.options import (
 )
 
 _EXIT_CODES = "exit codes: 0 done, 1 a threshold or gate failed, 2 bad input, 3 some cases unscored"
+_NOT_ABOUT_A_PROJECT = ("demo", "judges", "data", "serve", "worker")
 
 
 class _Command(argparse.ArgumentParser):
-    """Refuses an unknown flag itself, so that the message has this command's usage and its nearest flag."""
+    """Takes from rose.toml what the command line leaves out."""
+
+    name = ""
+    configured: Mapping[str, argparse.ArgumentParser] = {}  # the commands that read the file
 
     def parse_known_args(self, args: Any = None, namespace: Any = None) -> tuple[Any, list[str]]:
-        known, unknown = super().parse_known_args(args, namespace)
+        if self.name not in self.configured:
+            return self._parse(args, namespace), []
+        blank = argparse.Namespace(**dict.fromkeys(action.dest for action in self._actions))
+        given = self._parse(args, blank, optional=[flag.dest for flag in flags_of(self).values()])
+        settings = settings_for(self.name, self.configured, given)
+        known = self._parse(args, optional=settings.values)
+        vars(known).update(settings.values, config_note=settings.note)
+        known.folder_of = dict.fromkeys(settings.values, settings.folder)
+        return known, []
+
+    def _parse(self, args: Any, namespace: Any = None, optional: Collection[str] = ()) -> Any:
+        """Refuses an unknown flag itself, so that the message has this command's usage and its nearest flag."""
+        self.usage = self.usage or self.format_usage().removeprefix("usage: ")  # before any flag is made optional
+        relaxed = [action for action in self._actions if action.required and action.dest in optional]
+        for action in relaxed:
+            action.required = False
+        try:
+            known, unknown = super().parse_known_args(args, namespace)
+        finally:
+            for action in relaxed:
+                action.required = True
         if unknown:
             flags = re.findall(r"--[a-z-]+", self.format_usage())
             nearest = difflib.get_close_matches(unknown[0].partition("=")[0], flags, 1, 0.7)
             self.error(f"unrecognized arguments: {' '.join(unknown)}" + "".join(f". Is {n} meant?" for n in nearest))
-        return known, unknown
+        return known
 
 
-def build_parser() -> argparse.ArgumentParser:
+def build_parser(*, lenient: bool = False) -> argparse.ArgumentParser:
+    """A lenient parser requires no argument of a command."""
     parser = argparse.ArgumentParser(
         prog="rose",
         description="Tells whether text-to-SQL predictions answer the user's question. New here? Try `rose demo`.",
@@ -50,9 +78,16 @@ def build_parser() -> argparse.ArgumentParser:
     )
     parser.add_argument("--version", action="version", version=f"rose {__version__}")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND", parser_class=_Command)
+    configured: dict[str, argparse.ArgumentParser] = {}
     for name, (summary, add_arguments) in _COMMANDS.items():
         description = summary[0].upper() + summary[1:] + "."
-        add_arguments(commands.add_parser(name, help=summary, description=description, epilog=_EXIT_CODES))
+        add_arguments(command := commands.add_parser(name, help=summary, description=description, epilog=_EXIT_CODES))
+        command.name, command.configured = name, configured
+        if name not in _NOT_ABOUT_A_PROJECT:
+            add_config(command)
+            configured[name] = command
+        for action in command._actions if lenient else ():
+            action.required = False
     return parser
 
 
