@@ -106,7 +106,7 @@ class Warehouse(ABC):
 
     def check_cap(self, estimate: float) -> None:
         if self.cap and estimate > self.cap:
-            raise self.over_cap(f"it may scan {estimate / 2**30:,.3g} GiB, which is over")
+            raise self.over_cap(f"it may scan {estimate / 2**30:,.1f} GiB, which is over")
 
     def over_cap(self, what: str = "it scans more than") -> OverLimit:
         return OverLimit(f"{what} the cap of {self.cap / 2**30:g} GiB (max_scan_gib in the URL sets it)")

@@ -125,6 +125,8 @@ def test_errors_are_sorted_into_the_querys_and_the_servers(name, server, place, 
         assert [outcome(database, sql).kind for sql in wrong] == ["error"] * 4
         # The message is part of a result, so it may hold no id of the query.
         assert outcome(database, wrong[1]) == outcome(database, wrong[1])
+        # A library must not take any of these for a parameter.
+        assert outcome(database, "SELECT 'é %s %(a)s ? :a {a:Int8}'").rows == [("é %s %(a)s ? :a {a:Int8}",)]
         assert outcome(database, f"{NAMES} WHERE id > 9").columns[0].lower() == "name"
 
 
