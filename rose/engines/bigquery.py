@@ -147,7 +147,7 @@ def _type(field: Any) -> str:
 
 def _quoted(mark: str) -> str:
     """A backslash keeps the next character from ending it, even in a raw string. A doubled mark does not."""
-    return rf"{mark}(?:(?!{mark})[^\\]|\\.)*+{mark}"
+    return rf"{mark}(?:[^\\]|\\.)*?{mark}"
 
 
 _NOW = "TIMESTAMP '{now}+00'"
@@ -159,7 +159,7 @@ BIGQUERY = Dialect(
     grammar="bigquery",
     tokens={
         "blank": r"\s+|(?:--|#)[^\n\r]*|/\*.*?\*/",
-        "string": f"(?i:rb?|br?)?(?:{'|'.join(map(_quoted, (3 * chr(39), 3 * chr(34), chr(39), chr(34))))})",
+        "string": "(?i:rb?|br?)?(?:" + "|".join(map(_quoted, ("'''", '"""', "'", '"'))) + ")",
         "quoted": _quoted("`"),
         "number": COMMON_TOKENS["number"],
         "word": r"[A-Za-z]\w*(?:-\w+)+(?=\.\w+\.)|" + COMMON_TOKENS["word"],  # a project's name may have hyphens
