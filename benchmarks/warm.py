@@ -1,0 +1,89 @@
+"""What one new case costs a warm `rose.Evaluator`, beyond running its prediction and its gold.
+
+python benchmarks/warm.py [sqlite] [duckdb] [--orders N] [--pauses N]
+
+The queries are those of large.py, on a smaller shop. It needs Linux, for the processor time of child processes.
+"""
+
+import argparse
+import os
+import statistics
+import tempfile
+import time
+from collections import defaultdict
+from contextlib import closing
+from pathlib import Path
+
+from large import ORDERS, QUERIES, connect, database
+
+import rose
+from support.servers import descendants
+
+YEARS, PAUSE_SECONDS, TARGET_MS = range(2017, 2023), 3, 20
+
+
+def cases(year):
+    """Each question is answered by its gold, by another right query and by a wrong one. No case comes twice."""
+    for question, gold, right, wrong in QUERIES:
+        for prediction in (gold.replace("SELECT", "select"), right, wrong):
+            texts = {"question": question, "gold_sql": gold, "predicted_sql": prediction}
+            yield {name: text.format(y=year) for name, text in texts.items()}
+
+
+def costs(work):
+    """The work's outcome, its milliseconds, and those of processor time in this process and all its children."""
+
+    def processor():  # Linux gives each process a clock, whose id is made from the process's
+        return time.process_time() + sum(time.clock_gettime(~pid << 3 | 2) for pid in children)
+
+    children = descendants(os.getpid())
+    used, started = processor(), time.perf_counter()
+    outcome = work()
+    return outcome, 1000 * (time.perf_counter() - started), 1000 * (processor() - used)
+
+
+def measure(folder, engine, orders, pauses):
+    path = database(folder, engine, ORDERS // orders)
+    (copy := folder / f"plain.{engine}").write_bytes(path.read_bytes())
+    rows = defaultdict(list)
+    with rose.Evaluator(path) as evaluator, closing(connect(engine, copy, threads=1)) as plain:
+
+        def beyond(case):
+            queries = case["predicted_sql"], case["gold_sql"]
+            result, wall, processor = costs(lambda: evaluator.score(case))
+            _, sql_wall, sql_processor = costs(lambda: [plain.execute(sql).fetchall() for sql in queries])
+            assert result.status == "ok", result
+            return result, (wall - sql_wall, processor - sql_processor, sql_wall)
+
+        first, *_ = [beyond(case)[1] for case in cases(YEARS[0])]
+        for case in (case for year in YEARS[1:-1] for case in cases(year)):
+            result, figures = beyond(case)
+            rows["all"].append(figures)
+            rows["same rows" if result.ex else "other rows"].append(figures)
+        for case in list(cases(YEARS[-1]))[:pauses]:
+            time.sleep(PAUSE_SECONDS)
+            rows[f"after {PAUSE_SECONDS} s idle"].append(beyond(case)[1])
+    print(
+        f"{engine}, {orders:,} orders. The first case took {first[0]:.0f} ms. Beyond the SQL (at most {TARGET_MS} ms):"
+    )
+    for name, figures in rows.items():
+        wall, processor, sql = (
+            f"{statistics.median(each):5.1f} / {p95(each):5.1f}" for each in zip(*figures, strict=True)
+        )
+        print(f"  {name:15}{len(figures):4} cases, median / p95 ms: wall {wall}, processor {processor}; SQL {sql}")
+
+
+def p95(values):
+    return statistics.quantiles(values, n=20, method="inclusive")[-1]
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser()
+    parser.add_argument("engines", nargs="*", default=["sqlite", "duckdb"])
+    parser.add_argument("--orders", type=int, default=5_000, help="rows in the table of orders")
+    parser.add_argument("--pauses", type=int, default=30, help="cases that each follow a pause")
+    arguments = parser.parse_args()
+    for name in arguments.engines:
+        with tempfile.TemporaryDirectory() as scratch:
+            os.environ["ROSE_HOME"] = scratch
+            measure(Path(scratch), name, arguments.orders, arguments.pauses)
