@@ -11,27 +11,29 @@ from datetime import date
 from typing import Any, Self
 
 from rose.cases import Case, File
-from rose.concurrency import OwnLoop
 from rose.errors import InputError
 from rose.formats.records import FIELDS, case_field
 from rose.formats.submission import read_submission
+from rose.judging.model_judge import ModelJudge
 from rose.limits import Limits
 from rose.providers.usage import Usage
-from rose.runs.options import RunOptions
 from rose.runs.result import Result
-from rose.runs.series import Series
+from rose.runs.series import Scored, Series, Settings, waited_for
 
 
 class Evaluator:
     """Scores single cases as `rose.score` does, and keeps its databases, processes and connections between calls.
 
     Any thread and any event loop may call it. It need not be closed. The arguments mean what those of `rose.score`
-    mean, but `max_cost` covers its whole life, and with no `now` the clock is the day of each call.
+    mean, but `max_cost` covers its whole life, and with no `now` the clock is the day of each call. With neither
+    `databases` nor `no_execute`, the project's rose.toml gives whatever is left out.
 
     Raises:
         InputError: An argument is wrong.
         StoreError: The store cannot be opened.
     """
+
+    _series: Series | None = None
 
     def __init__(
         self,
@@ -56,18 +58,14 @@ class Evaluator:
         rulings: File | None = None,
         retry_timeouts: bool | None = None,
     ) -> None:
-        options = RunOptions.of(locals())
-        self._set_up(uuid.uuid4().hex, databases, field, options)
+        given = {name: value for name, value in locals().items() if name != "self"}
+        self._set_up(uuid.uuid4().hex, Settings.of(given if databases or no_execute else with_project(given)[0]))
+        self._series = Series(self._settings)
 
-    def _set_up(self, name: str, databases: File | None, field: Mapping[str, str] | None, options: RunOptions) -> None:
-        self._name, self._settings = name, (databases, field, options)
-        self._start()
-        _by_name[name] = self
-
-    def _start(self) -> None:
-        self._series = Series(*self._settings)
-        self._loop = OwnLoop("rose-evaluator", self._series.aclose)
-        self._stop = weakref.finalize(self, self._loop.stop)
+    def _set_up(self, name: str, settings: Settings) -> None:
+        self._name, self._settings, self._closed = name, settings, False
+        with _lock:
+            _by_name[name] = self
 
     def score(self, case: Case | Mapping[str, Any] | None = None, /, **fields: Any) -> Result:
         """Scores a `Case`, or a record such as a file of cases holds. Keywords are fields, which add to the record.
@@ -78,37 +76,36 @@ class Evaluator:
             InputError: The case cannot be read.
             StoreError: The store cannot be written.
         """
-        work = self._submit(case, fields)
-        try:
-            return work.result()
-        finally:
-            work.cancel()  # after an interrupt, or the spending would go on unseen
+        return waited_for(self._submit(case, fields)).result
 
     async def ascore(self, case: Case | Mapping[str, Any] | None = None, /, **fields: Any) -> Result:
         """As `score`, without holding up the caller's event loop."""
-        return await asyncio.wrap_future(self._submit(case, fields))
+        return (await asyncio.wrap_future(self._submit(case, fields))).result
 
     @property
     def judge(self) -> str:
-        return self._series.judge.name
+        return self._here().judge.name
 
     @property
     def usage(self) -> Usage:
         """What all the calls so far asked of a model, and what that cost."""
-        return self._series.usage
+        return self._here().usage
 
     @property
     def warnings(self) -> list[str]:
         """Each warning so far, once."""
-        return self._series.warnings
+        return self._here().warnings
 
     @property
     def signature(self) -> str | None:
-        """That of one run on all the questions so far, or None before the first."""
-        return self._series.signature
+        """That of one run on all the cases so far, or None before the first."""
+        return self._here().signature
 
     def close(self) -> None:
-        self._stop()
+        """Ends its processes. A case that is still being judged is left unscored."""
+        self._closed = True
+        if self._series and not self._series.inherited:
+            self._series.close()
 
     def __enter__(self) -> Self:
         return self
@@ -118,39 +115,59 @@ class Evaluator:
 
     def __reduce__(self) -> tuple[object, ...]:
         """Frameworks copy their metrics. In each process, all the copies are one evaluator."""
-        return _copy, (self._name, *self._settings)
+        return _copy, (self._name, self._settings)
 
-    def __repr__(self) -> str:
-        return f"<Evaluator with the judge {self.judge}>"
-
-    def _submit(self, case: Case | Mapping[str, Any] | None, fields: Mapping[str, Any]) -> Future[Result]:
+    def _here(self) -> Series:
+        """Another process can use none of this one's threads and connections, so it starts its own."""
         with _lock:
-            if not self._stop.alive:
-                raise InputError("this Evaluator is closed", mend="Make a new one.")
-            if self._loop.inherited:
-                self._start()
-            return self._loop.submit(_score(self._series, case, fields))
+            if self._series is None or self._series.inherited:
+                series = Series(self._settings)
+                if self._settings.options.max_cost is not None and isinstance(series.judge, ModelJudge):
+                    mend = "Use threads, or make an Evaluator with its own max_cost in each process."
+                    raise InputError("cannot cover a copy in another process", source="max_cost", mend=mend)
+                _kept.append(self._series)
+                self._series = series
+            return self._series
+
+    def _submit(self, case: Case | Mapping[str, Any] | None, fields: Mapping[str, Any]) -> Future[Scored]:
+        if self._closed:
+            raise InputError("this Evaluator is closed", mend="Make a new one.")
+        series = self._here()
+        if unknown := [name for name in fields if not case_field(name) and name not in series.reading.columns.values()]:
+            raise InputError(f"{unknown[0]} is no field of a case", mend=f"They are {', '.join(FIELDS)}.")
+        if isinstance(case, Mapping) or case is None:
+            case = {**(case or {}), **fields}
+        elif fields or not isinstance(case, Case):
+            mend = "Give a Case alone, or a dictionary or keywords such as question, gold_sql and predicted_sql."
+            raise InputError(f"cannot score a {type(case).__name__}{' with keywords' * bool(fields)}", mend=mend)
+        submission = read_submission([case], reading=series.reading)
+        return series.submit(submission.cases[0], submission.warnings)
 
 
-async def _score(series: Series, case: Case | Mapping[str, Any] | None, fields: Mapping[str, Any]) -> Result:
-    if unknown := [name for name in fields if not case_field(name) and name not in series.reading.columns.values()]:
-        raise InputError(f"{unknown[0]} is no field of a case", mend=f"They are {', '.join(FIELDS)}.")
-    if fields and isinstance(case, Case):
-        raise InputError("a Case takes no further fields", mend="Change it with dataclasses.replace.")
-    record = {**(case or {}), **fields} if fields else case
-    submission = read_submission([record], reading=series.reading)  # type: ignore[list-item]
-    return await series.score(submission.cases[0], submission.warnings)
+def with_project(given: Mapping[str, Any]) -> tuple[dict[str, Any], str]:
+    """The keywords laid over those of the project's rose.toml, as flags are, and a sentence on what the file gave."""
+    from rose_api.cli.project import project_keywords
+
+    given = {name: value for name, value in given.items() if value is not None}
+    # These displace other keys, as a judge does the file's base URL.
+    flags = [f"--{name}={given[name]}" for name in ("judge", "databases") if name in given]
+    flags += ["--dataset=given"] * ("dataset" in given) + ["--no-execute"] * bool(given.get("no_execute"))
+    keywords, note = project_keywords(flags)
+    merged = {name: {**keywords.get(name, {}), **given[name]} for name in ("field", "parameters") if name in given}
+    return keywords | given | merged, note
 
 
 _by_name: weakref.WeakValueDictionary[str, Evaluator] = weakref.WeakValueDictionary()
+# A pool's worker gets a copy with each task, and would start afresh for each. What a fork inherits is its parent's.
+_kept: list[object] = []
 _lock = threading.RLock()
 
 
-def _copy(name: str, databases: File | None, field: Mapping[str, str] | None, options: RunOptions) -> Evaluator:
+def _copy(name: str, settings: Settings) -> Evaluator:
     with _lock:
         if not (evaluator := _by_name.get(name)):
-            evaluator = Evaluator.__new__(Evaluator)
-            evaluator._set_up(name, databases, field, options)
+            _kept.append(evaluator := Evaluator.__new__(Evaluator))
+            evaluator._set_up(name, settings)
         return evaluator
 
 

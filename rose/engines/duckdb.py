@@ -2,11 +2,12 @@
 
 import contextlib
 import re
+import sys
 import threading
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, BinaryIO
 
 from rose.digests import file_digest
 from rose.engines import Dialect
@@ -54,20 +55,22 @@ _GUARDED = re.compile(r"exists in the \w+ extension|attached in read-only mode")
 _TABLE_FUNCTIONS = """
 SELECT function_name FROM duckdb_functions() WHERE function_type = 'table'
 AND function_name NOT IN ('range', 'generate_series', 'unnest', 'repeat', 'json_each', 'json_tree')"""
-_IDLE_SECONDS = 1
+_IDLE_SECONDS = 1 if sys.platform == "win32" else 300
 SETTINGS: dict[str, Any] = {"threads": 1, "autoload_known_extensions": False, "autoinstall_known_extensions": False}
 
 
 class _OpenFile:
     """The file that this process last read. Opening it costs more than most queries, and loses the blocks read.
 
-    It is closed when idle, since its lock keeps writers out.
+    Its lock keeps writers out, so that is held only during a query. A write in between gives the file another
+    version. When idle it is closed, which frees its memory, and on Windows is the only way to unlock it.
     """
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._key: object = None
         self._instance: duckdb.DuckDBPyConnection | None = None
+        self._file: BinaryIO | None = None  # a lock is the whole process's, so any descriptor serves to change it
         self._timer: threading.Timer | None = None
         self._table_functions: set[str] = set()
 
@@ -79,9 +82,11 @@ class _OpenFile:
             self._timer = None
             path, readable = address["database"], address.get("readable", ([], ""))
             key = path, address["version"], readable, memory_mib
-            if self._instance is None or self._key != key:
+            if self._instance is None or self._key != key or not self._set_file_lock(held=True):
                 self._close()
                 self._instance, self._key = _open(path, readable[0], readable[1], memory_mib), key
+                with contextlib.suppress(OSError):
+                    self._file = Path(path).open("rb")  # noqa: SIM115 - it is closed with the instance
             return self._instance.cursor()
 
     def may_be_changed_by(self, sql: str) -> bool:
@@ -92,7 +97,7 @@ class _OpenFile:
 
     def release(self, *, keep: bool) -> None:
         with self._lock:
-            if keep:
+            if keep and self._set_file_lock(held=False):
                 self._timer = threading.Timer(_IDLE_SECONDS, self._close_idle)
                 self._timer.daemon = True
                 self._timer.start()
@@ -104,10 +109,23 @@ class _OpenFile:
             if self._timer is threading.current_thread():
                 self._close()
 
+    def _set_file_lock(self, *, held: bool) -> bool:
+        """False if it cannot be done, as when a writer has the file."""
+        if sys.platform == "win32":
+            return True
+        import fcntl
+
+        with contextlib.suppress(OSError):
+            if self._file:
+                fcntl.lockf(self._file, fcntl.LOCK_SH | fcntl.LOCK_NB if held else fcntl.LOCK_UN)
+                return True
+        return False
+
     def _close(self) -> None:
-        if self._instance is not None:
-            self._instance.close()
-        self._instance = None
+        for each in (self._instance, self._file):
+            if each is not None:
+                each.close()
+        self._instance = self._file = None
 
 
 def _open(path: str, readable: list[str], start: str, memory_mib: int) -> "duckdb.DuckDBPyConnection":

@@ -3,9 +3,6 @@
 import glob
 import json
 import re
-import shutil
-import tempfile
-import weakref
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -23,7 +20,7 @@ from rose.engines.duckdb import DUCKDB, DuckdbDriver, mentions, quoted
 from rose.engines.duckdb_tables import TableLoader, is_parquet
 from rose.execution.database import DatabaseUnavailable, Execution, Failure
 from rose.execution.deadline import allowance
-from rose.execution.files import DatabaseFiles
+from rose.execution.files import DatabaseFiles, private_folder
 from rose.execution.layouts import TABLE_SUFFIX, Layout
 from rose.execution.pool import Pool
 from rose.execution.servers import ServerDatabase
@@ -145,8 +142,7 @@ class FileTables(_Reaching):
         self.layout = layout
         tables = {name: [file.absolute() for file in files] for name, files in layout.tables.items()}
         self._sources = {name: [DatabaseFiles(db_id, file) for file in files] for name, files in tables.items()}
-        folder = tempfile.mkdtemp(prefix="rose-copy-")
-        remove = weakref.finalize(self, shutil.rmtree, folder, ignore_errors=True)
+        folder, remove = private_folder(self)
         path = Path(folder, "rose_files.duckdb")
         address: Address = {"database": str(path), "root": str(layout.root.absolute())}
         address["tables"] = {name: list(map(str, files)) for name, files in tables.items()}

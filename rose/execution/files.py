@@ -1,8 +1,12 @@
 """Notices when a database's files are written to, even if their content is then put back."""
 
 import contextlib
+import os
+import shutil
+import tempfile
 import time
-from collections.abc import Iterator, Sequence
+import weakref
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -64,6 +68,17 @@ class DatabaseFiles:
             self.check()
             raise
         self.check()
+
+
+def private_folder(owner: object) -> tuple[Path, Callable[[], object]]:
+    """A temporary folder that lasts as long as its owner, and a way to remove it sooner."""
+    folder, maker = Path(tempfile.mkdtemp(prefix="rose-copy-")), os.getpid()
+
+    def remove() -> None:
+        if os.getpid() == maker:  # a fork that ends must leave it to its parent
+            shutil.rmtree(folder, ignore_errors=True)
+
+    return folder, weakref.finalize(owner, remove)
 
 
 def _stamp(path: Path) -> _Stamp | None:

@@ -3,6 +3,7 @@
 import os
 import re
 import threading
+import time
 from contextlib import suppress
 from os import PathLike
 from pathlib import Path, PurePath
@@ -143,13 +144,22 @@ class DatabaseFolder:
 class DatabaseServer:
     """A URL that names a database serves every ``db_id``. One that names none serves the database of each id."""
 
-    def __init__(self, url: str, *, allow_privileged: bool) -> None:
+    def __init__(self, url: str, *, allow_privileged: bool, keep_seconds: float = 0) -> None:
         self._url, self._allow_privileged, self.pool = read_url(url, "--databases"), allow_privileged, Pool()
         self.place = self._url.set(query={}).render_as_string(hide_password=True)
+        self._keep_seconds = keep_seconds
+        self._opened: dict[str, tuple[float, Database]] = {}
+        self._opening: dict[str, threading.Lock] = {}
 
     def open(self, db_id: str) -> Database:
-        """Opens the database afresh each time, since its data may have changed."""
-        return open_url(self._url, db_id, self.pool, allow_privileged=self._allow_privileged)
+        """Opens a file again if it has changed. Nothing tells that of a server, so it is kept only for a time."""
+        with self._opening.setdefault(db_id, threading.Lock()):
+            since, known = self._opened.get(db_id, (0, None))
+            if known and is_current(known) and not (known.live and time.monotonic() - since >= self._keep_seconds):
+                return known
+            database = open_url(self._url, db_id, self.pool, allow_privileged=self._allow_privileged)
+            self._opened[db_id] = time.monotonic(), database
+            return database
 
     def names(self) -> list[str]:
         """The id of the database that the URL names, if it names one. The server is not asked for others."""
@@ -177,7 +187,9 @@ def is_current(database: Database) -> bool:
     return not isinstance(database, DuckdbFile) or database.is_whole()
 
 
-def open_source(place: str | PathLike[str], *, allow_privileged: bool = False) -> DatabaseFolder | DatabaseServer:
+def open_source(
+    place: str | PathLike[str], *, allow_privileged: bool = False, keep_seconds: float = 0
+) -> DatabaseFolder | DatabaseServer:
     if isinstance(place, str) and "://" in place:
-        return DatabaseServer(place, allow_privileged=allow_privileged)
+        return DatabaseServer(place, allow_privileged=allow_privileged, keep_seconds=keep_seconds)
     return DatabaseFolder(Path(place))

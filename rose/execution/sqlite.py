@@ -2,8 +2,6 @@
 
 import shutil
 import sqlite3
-import tempfile
-import weakref
 from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import replace
@@ -15,7 +13,7 @@ from rose.cases import Table
 from rose.digests import digest, file_digest
 from rose.engines.sqlite import SQLITE
 from rose.execution.database import DatabaseUnavailable, Execution, KnownProbes, data_digest
-from rose.execution.files import DatabaseFiles
+from rose.execution.files import DatabaseFiles, private_folder
 from rose.execution.pool import Pool
 from rose.execution.sqlite_copy import SqliteCopier
 from rose.execution.sqlite_logs import LOG, merge_log, reading_uri, refuse_half_written
@@ -60,8 +58,7 @@ class SqliteDatabase:
 
     def _copy_with_log(self) -> Path:
         """To read a log where it lies, SQLite would write beside it. The copy lasts as long as this object."""
-        folder = tempfile.mkdtemp(prefix="rose-copy-")
-        weakref.finalize(self, shutil.rmtree, folder, ignore_errors=True)
+        folder, _ = private_folder(self)
         for file in (self.path, *self._files.logs):
             shutil.copyfile(file, Path(folder, file.name))
         merge_log(copy := Path(folder, self.path.name))

@@ -1,13 +1,15 @@
 """A run's plan: everything that can change its results. Cache keys and signatures are both made from it."""
 
-from collections.abc import Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, field, fields
 from datetime import datetime
 from functools import cached_property
-from typing import Literal
+from typing import Literal, NamedTuple, Self
 
 from rose import __version__
 from rose.analysis.comparison import RULE
+from rose.cases import Case, question_digest
 from rose.digests import digest
 from rose.errors import InputError
 from rose.limits import Limits
@@ -51,22 +53,25 @@ class Plan(ScoringOptions):
 
     def signature(self, results: Sequence[Result]) -> str:
         """Names all that can change the score, so that equal signatures and predictions mean equal scores."""
+        rulings = {result.rulings_digest for result in results if result.rulings_digest}
+        clocks = [self.clock] if any(result.reads_clock for result in results) else []
+        return _signature(self.named_settings, self.dataset_digest, self.databases, rulings, clocks)
+
+    @property
+    def clock(self) -> str:
+        return self.now.isoformat().removesuffix("T00:00:00")
+
+    @property
+    def named_settings(self) -> dict[str, str]:
+        """The parts of a signature that do not depend on the cases."""
         defaults, bounds = _bounds(Limits()), _bounds(self.limits).items()
-        parts = {
+        return {
             "judge": self.judge,
             "weights" if self.judge == "offline" else "prompts": self.fingerprint[:_SHORT],
-            "dataset": self.dataset_digest[:_SHORT],
-            "databases": digest({name: database["digest"] for name, database in self.databases.items()})[:_SHORT],
             "compare": RULE,
             **{name: f"{value:.12g}" for name, value in bounds if name == "timeout" or value != defaults[name]},
             **{name.replace("_", "-"): value[:_SHORT] for name, value in self._other_options.items()},
         }
-        if rulings := {result.rulings_digest for result in results if result.rulings_digest}:
-            parts["rulings"] = digest(sorted(rulings))[:_SHORT]
-        if any(result.reads_clock for result in results):
-            parts["now"] = self.now.isoformat().removesuffix("T00:00:00")
-        parts["engine"] = "+".join(sorted({database["engine"] for database in self.databases.values()}))
-        return "|".join(f"{name}:{value}" for name, value in parts.items())
 
     @cached_property
     def _settings_digest(self) -> str:
@@ -79,6 +84,62 @@ class Plan(ScoringOptions):
         others = (each for each in fields(ScoringOptions) if each.name not in _NAMED_ELSEWHERE)
         given = {each.name: value for each in others if (value := getattr(self, each.name)) != each.default}
         return {name: "yes" if value is True else digest(value) for name, value in given.items()}
+
+
+def _signature(settings: dict[str, str], dataset: str, pins: Pins, rulings: Set[str], clocks: Iterable[str]) -> str:
+    databases = digest({name: database["digest"] for name, database in pins.items()})
+    judge = dict(list(settings.items())[:2])
+    parts = judge | {"dataset": dataset[:_SHORT], "databases": databases[:_SHORT]} | settings
+    if rulings:
+        parts["rulings"] = digest(sorted(rulings))[:_SHORT]
+    if now := "+".join(sorted(clocks)):
+        parts["now"] = now
+    parts["engine"] = "+".join(sorted({database["engine"] for database in pins.values()}))
+    return "|".join(f"{name}:{value}" for name, value in parts.items())
+
+
+class Share(NamedTuple):
+    """What a case that was scored alone adds to a signature. It is fit for JSON."""
+
+    settings: dict[str, str]
+    question: str  # its digest
+    pins: Pins
+    rulings: str | None
+    clock: str | None
+
+    @classmethod
+    def of(cls, plan: Plan, case: Case, result: Result) -> Self:
+        clock = plan.clock if result.reads_clock else None
+        return cls(plan.named_settings, question_digest(case), plan.databases, result.rulings_digest, clock)
+
+
+class Signer:
+    """Gives cases that were scored one by one the signature of one run on them all.
+
+    If a database or the day changed between them, no run has that signature.
+    """
+
+    def __init__(self) -> None:
+        self._settings: dict[str, str] = {}
+        self._questions: Counter[str] = Counter()
+        self._pins: Pins = {}
+        self._rulings: set[str] = set()
+        self._clocks: set[str] = set()
+
+    def add(self, share: Share) -> None:
+        self._settings = share.settings
+        self._questions[share.question] += 1
+        for db_id, pin in share.pins.items():
+            if self._pins.setdefault(db_id, pin) != pin:
+                self._pins[f"{db_id}:{pin['digest']}"] = pin
+        self._rulings.update(filter(None, [share.rulings]))
+        self._clocks.update(filter(None, [share.clock]))
+
+    def signature(self) -> str | None:
+        if not self._questions:
+            return None
+        dataset = digest(sorted(self._questions.elements()))
+        return _signature(self._settings, dataset, self._pins, self._rulings, self._clocks)
 
 
 def _bounds(limits: Limits) -> dict[str, float]:

@@ -71,6 +71,9 @@ class Connections:
             if connection.source.stopped and all(other is not connection for other, _ in self._users):
                 await connection.caller.aclose()
 
+    def forget(self, run_id: str) -> None:
+        self._stopped.pop(run_id, None)
+
     def _note_stops(self) -> None:
         self._stopped |= {run_id: connection for connection, run_id in self._users if connection.source.stopped}
 
@@ -159,6 +162,10 @@ class ModelAccess:
         except InputError as error:
             return str(error)
         return None
+
+    def end(self) -> None:
+        """The run will ask nothing more."""
+        self._connections.forget(self._run_id)
 
     def export(self, answered: Iterable[str]) -> None:
         """Writes the waiting requests. Replies to the `answered` ones may be imported again without a warning."""

@@ -52,8 +52,8 @@ class Databases(Protocol):
 class LocalDatabases:
     """The folder or URL that a user names."""
 
-    def __init__(self, place: File, *, allow_privileged: bool) -> None:
-        self._source = open_source(place, allow_privileged=allow_privileged)
+    def __init__(self, place: File, *, allow_privileged: bool, keep_seconds: float = 0) -> None:
+        self._source = open_source(place, allow_privileged=allow_privileged, keep_seconds=keep_seconds)
 
     def pin(self, db_ids: Iterable[str]) -> tuple[Opened, Pins]:
         return open_databases(self._source.open, db_ids)
@@ -98,10 +98,12 @@ class Runner:
         self._owns_store = False
 
     @classmethod
-    def local(cls, databases: File | None, options: RunOptions) -> Self:
-        """A runner on the user's own store, which it closes with itself."""
+    def local(cls, databases: File | None, options: RunOptions, keep_seconds: float = 0) -> Self:
+        """A runner on the user's own store, which it closes with itself. It keeps a server's schema for so long."""
         check_source(databases, options)
-        source = LocalDatabases(databases, allow_privileged=options.allow_privileged) if databases else None
+        source = None
+        if databases:
+            source = LocalDatabases(databases, allow_privileged=options.allow_privileged, keep_seconds=keep_seconds)
         store = Store()
         cap = None if options.max_cost is None else SpendingCap(options.max_cost)
         runner = cls(store, source, Connections(store, options.concurrency, cap))
@@ -136,16 +138,22 @@ class Runner:
         judge: Judge,
         kind: Kind = "score",
         warnings: Iterable[str] = (),
+        *,
+        needs_a_database: bool = True,
     ) -> Run:
         """Refuses what cannot be scored, opens the databases and fixes the plan. This blocks.
 
         Args:
             questions: The dataset. The run may then score any number of predictions for each question.
             warnings: Those met in reading the input.
+            needs_a_database: Finding none is taken for a mistake. Otherwise the cases are left unscored.
         """
         check_cases(questions, options.limits.run_cases)
         rulings, about_rulings = _rulings_for(questions, options)
         databases, pins = self._pin({case.db_id for case in questions}, options)
+        if needs_a_database and not pins and not any(isinstance(each, DatabaseChanged) for each in databases.values()):
+            assert self._databases
+            raise self._databases.none_found(databases)
         dataset = dataset_digest(questions)
         # Golds that are result tables come from Spider 2.0, whose own comparison is then always shown.
         tabular = not options.no_execute and any(isinstance(gold, Table) for case in questions for gold in case.golds)
@@ -172,10 +180,7 @@ class Runner:
         if options.no_execute:
             return open_databases(partial(no_database, options.schema, options.dialect), db_ids)
         assert self._databases
-        databases, pins = self._databases.pin(db_ids)
-        if not pins and not any(isinstance(database, DatabaseChanged) for database in databases.values()):
-            raise self._databases.none_found(databases)
-        return databases, pins
+        return self._databases.pin(db_ids)
 
     def resume(self, plan: Plan, databases: Opened, run_id: str, size: int) -> Run:
         """A queued run of `size` cases, which was prepared earlier and perhaps in another process."""

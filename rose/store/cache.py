@@ -15,7 +15,7 @@ import sqlalchemy as sa
 from rose.digests import digest
 from rose.providers.exchange import Reply, Request, Tokens
 from rose.store import tables
-from rose.store.store import Store, utc_now
+from rose.store.store import Store, utc_today
 
 _SAVE_EVERY_SECONDS = 1.0
 
@@ -74,7 +74,7 @@ def results_about(store: Store, question: str) -> list[dict[str, Any]]:
 
 def first_seen(store: Store, dataset: str, inherited: datetime | None = None) -> datetime:
     """The start of the day, in UTC, on which this store first met the dataset, or an earlier edition of it."""
-    today = inherited or utc_now().replace(hour=0, minute=0, second=0, microsecond=0)
+    today = inherited or utc_today()
     with store.writing() as connection:
         store.insert_new(connection, tables.clocks, [{"dataset": dataset, "now": today}])
         query = sa.select(tables.clocks.c.now).where(tables.clocks.c.dataset == dataset)

@@ -10,6 +10,7 @@ from functools import cache
 from importlib import import_module
 from pathlib import Path
 from typing import Any, Self, TypeVar, cast
+from weakref import WeakSet
 
 import sqlalchemy as sa
 from sqlalchemy.exc import ArgumentError, DatabaseError, IntegrityError
@@ -26,6 +27,10 @@ _T = TypeVar("_T")
 def utc_now() -> datetime:
     """The current time in the store's form: UTC, with no time zone attached."""
     return datetime.now(UTC).replace(tzinfo=None)
+
+
+def utc_today() -> datetime:
+    return utc_now().replace(hour=0, minute=0, second=0, microsecond=0)
 
 
 def from_stored(kind: type[_T], data: object) -> _T:
@@ -58,6 +63,7 @@ class Store:
             raise StoreError(f"Cannot create the store: {error}. Set ROSE_HOME to a writable folder.") from error
         self.place = self.engine.url.render_as_string(hide_password=True).partition("?")[0].removeprefix("sqlite:///")
         self._migrate()
+        _stores.add(self)
 
     @contextmanager
     def reading(self) -> Iterator[sa.Connection]:
@@ -116,6 +122,19 @@ class Store:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+
+_stores: WeakSet[Store] = WeakSet()
+
+
+def _before_fork() -> None:
+    """A fork that inherits a connection to SQLite believes that it holds its parent's locks, and takes none."""
+    for store in list(_stores):
+        store.close()  # it connects again when it is next used
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(before=_before_fork)
 
 
 def _mend(error: DatabaseError) -> str:
