@@ -38,6 +38,7 @@ Progress = Callable[[int, int], None]  # told the cases done and the cases in al
 THREADS = 2 * CORES + 2  # more than the cores, since each mostly waits for a child process
 _BATCH_CASES = 16
 _ROUNDS_AHEAD = 4  # cases are examined this many rounds of calls before they are needed
+_ROWS_CHANGED = "The rows of {} changed during the run, so a prediction and its gold may have seen different data."
 
 
 @dataclass(frozen=True, slots=True)
@@ -136,7 +137,7 @@ class Run:
 
     async def score_and_report(self, cases: Sequence[Case]) -> Report:
         results = await self.score(cases)
-        self.warnings += await self.in_thread(self._server_warnings, results)
+        await self.check_servers(results)
         if self.save_rulings:
             rulings, warnings = model_rulings(self.judge.name, cases, results)
             await asyncio.to_thread(add_rulings, self.save_rulings, rulings)
@@ -160,14 +161,13 @@ class Run:
             return unscored(case, error.status, str(error))
         return result
 
-    def _server_warnings(self, results: Sequence[Result]) -> list[str]:
+    async def check_servers(self, results: Sequence[Result]) -> None:
         """A server in use changes all the time, so its cases are scored. Only results that differ can be misjudged."""
-        doubted = {each.db_id: self.databases[each.db_id] for each in results if each.predicted_result and each.ex == 0}
-        return [
-            f"The rows of {db_id} changed during the run, so a prediction and its gold may have seen different data."
-            for db_id, database in sorted(doubted.items())
-            if not isinstance(database, DatabaseUnavailable) and database.rows_changed()
-        ]
+        for db_id in sorted({each.db_id for each in results if each.predicted_result and each.ex == 0}):
+            database = self.databases[db_id]
+            assert not isinstance(database, DatabaseUnavailable)
+            if database.live and await self.in_thread(database.rows_changed):
+                self.warnings.append(_ROWS_CHANGED.format(db_id))
 
     def _recall(self, cases: Sequence[Case]) -> tuple[dict[int, Result], list[_Task]]:
         """The results that need no work, by position, and the work for the others."""

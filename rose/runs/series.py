@@ -134,13 +134,15 @@ class Series:
     async def _attempt(self, case: Case, options: RunOptions, warnings: list[str]) -> Scored:
         run = await asyncio.to_thread(self._prepare, case, options, warnings)
         try:
-            report = await run.score_and_report([case])
+            (result,) = results = await run.score([case])
         finally:
             self._usage += run.usage
             if run.model:
                 run.model.end()
-        (result,) = report.results
-        return Scored(result, Share.of(run.plan, case, result), report.usage, report.warnings)
+        await run.check_servers(results)
+        # All that a report would add is whether the provider answered with the model that was validated.
+        told = (await asyncio.to_thread(run.report, [case], results)).warnings if result.steps else run.all_warnings()
+        return Scored(result, Share.of(run.plan, case, result), run.usage, told)
 
     def _prepare(self, case: Case, options: RunOptions, warnings: list[str]) -> Run:
         run = self._runner.prepare([case], options, self.judge, warnings=warnings, needs_a_database=False)

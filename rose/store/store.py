@@ -45,6 +45,11 @@ def _adapter(kind: type) -> Any:
     return TypeAdapter(kind)
 
 
+@cache
+def _insert_new(dialect: str, table: sa.Table) -> Any:
+    return import_module(f"sqlalchemy.dialects.{dialect}").insert(table).on_conflict_do_nothing()
+
+
 def home() -> Path:
     return Path(os.environ.get("ROSE_HOME") or "~/.rose").expanduser()
 
@@ -86,8 +91,7 @@ class Store:
     def insert_new(self, connection: sa.Connection, table: sa.Table, rows: Sequence[Mapping[str, Any]]) -> None:
         """Rows whose key is taken are left as they are, so a write can be repeated."""
         if rows:
-            insert = import_module(f"sqlalchemy.dialects.{self.engine.name}").insert
-            connection.execute(insert(table).on_conflict_do_nothing(), rows)
+            connection.execute(_insert_new(self.engine.name, table), rows)
 
     def rows_among(self, query: sa.Select[Any], column: sa.Column[Any], keys: Sequence[object]) -> Iterator[Any]:
         """The query's rows whose column is one of the keys, however many keys there are."""
