@@ -8,9 +8,11 @@ from typing import Any, TypeAlias
 from rose.cases import Case, File
 from rose.formats.submission import read_submission
 from rose.limits import Limits
+from rose.runs import exporting
 from rose.runs.options import CONCURRENCY, RunOptions, check_writable
 from rose.runs.report import Report
 from rose.runs.runner import check_source, local_reading, run_locally
+from rose.runs.sampling import draw
 
 Cases: TypeAlias = Iterable[Case | Mapping[str, Any]]
 
@@ -43,6 +45,9 @@ def score(
     rulings: File | None = None,
     save_rulings: File | None = None,
     retry_timeouts: bool = False,
+    sample: int | None = None,
+    seed: int | None = None,
+    save_dataset: File | None = None,
     progress: Callable[[int, int], None] | None = None,
 ) -> Report:
     """Score predictions as ``rose score`` does. An argument means what the flag of its name means.
@@ -63,10 +68,22 @@ def score(
     options = RunOptions.of(locals())
     if options.batch_out:
         check_writable(options.batch_out, predictions, dataset, gold)
+    if save_dataset:
+        others = options.rulings, options.save_rulings, options.batch_in, options.batch_out
+        exporting.check_dataset_path(Path(save_dataset), predictions, dataset, gold, *others)
     check_source(databases, options)
     reading = local_reading(databases, field, options)
     submission = read_submission(predictions, dataset, gold=Path(gold) if gold else None, reading=reading)
-    cases, warnings = submission.cases, submission.warnings
-    return run_locally(
-        lambda run: run.score_and_report(cases), cases, databases, options, warnings=warnings, progress=progress
-    )
+    cases, drawn = draw(submission.cases, sample, seed)
+    report = run_locally(
+        lambda run: run.score_and_report(cases),
+        cases,
+        databases,
+        options,
+        warnings=submission.warnings,
+        progress=progress,
+    ).of_sample(drawn)
+    if save_dataset and not report.estimate:
+        written, sentence = exporting.save_dataset(report, Path(save_dataset), options.rulings)
+        report.warnings.extend([] if written else [sentence])
+    return report

@@ -116,13 +116,14 @@ class SummaryOut(BaseModel):
     scored: int
     unscored: int
     passed: int
-    rose: float | None
+    rose: float | None = Field(description="Null if the scored cases are no fair sample, as when only failures are.")
     ex: float | None
     interval: tuple[float, float] | None
     unsure: int = Field(0, description="Verdicts that the offline judge cannot stand behind.")
     range: tuple[float, float] | None = Field(None, description="ROSE if all the unsure fail, and if all pass.")
     mistakes: dict[str, int] = {}
     outcomes: dict[str, int] = Field({}, description="How many were answered or declined, rightly or wrongly.")
+    symptoms: dict[str, int] = Field({}, description="Signs of a mistake in the cases that have no gold, by kind.")
     ruled: int = Field(0, description="Verdicts that come from rulings.")
     by_difficulty: dict[str, Tally] = {}
     by_database: dict[str, Tally] = {}

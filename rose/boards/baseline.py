@@ -85,8 +85,8 @@ class Comparison:
         after, before = [change.after for change in changes], [change.before for change in changes]
         return cls(
             signature=run["signature"],
-            rose=mean_percent(after),
-            baseline_rose=mean_percent(before),
+            rose=_fair_mean(after),
+            baseline_rose=_fair_mean(before),
             test=paired(after, before),
             cases=changes,
             left_out=len(run["results"]) - len(changes),
@@ -147,7 +147,7 @@ def compare(run: Saved, baseline: Saved, *, common: bool = False) -> Comparison:
         signatures = [run["signature"], baseline["signature"]]
         # Each of these verdicts rests on the rows of its own day, which are part of the dataset.
         recorded = all(map(is_recorded, signatures))
-        free = ["dataset", "rulings"] * common + ["dataset", "databases", "now"] * recorded
+        free = ["dataset", "rulings", "sample"] * common + ["dataset", "databases", "now"] * recorded
         differing = differences(*signatures)
         shared_signature(
             signatures, but_for=free, advice={} if recorded else dict.fromkeys(differing, _RESCORE) | _ADVICE
@@ -160,6 +160,11 @@ def compare(run: Saved, baseline: Saved, *, common: bool = False) -> Comparison:
         changes = [Change.of(result, before[key]) for key, result in now.items() if key in before]
         warnings = [_UNSEEN] if _is_live(run["signature"]) and not recorded else []
         return Comparison.of(run, baseline, changes, warnings=warnings)
+
+
+def _fair_mean(scores: Sequence[int | None]) -> float | None:
+    """There is none if only failures could be scored."""
+    return None if None in scores and not any(scores) else mean_percent(scores)
 
 
 def is_recorded(signature: str) -> bool:

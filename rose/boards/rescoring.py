@@ -20,7 +20,7 @@ from rose.runs.summary import mean_percent
 
 _LIMITS = {"timeout": "timeout_seconds", "memory": "memory_mib", "sql": "sql_bytes", "rows": "result_rows"}
 _DATA = {"databases", "engine"}
-_BY_CASE = {"dataset", "rulings"}  # parts of a signature that each result also has for itself
+_BY_CASE = {"dataset", "rulings", "sample"}  # parts of a signature that each result also has for itself
 
 
 @dataclass(frozen=True)

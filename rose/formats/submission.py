@@ -35,6 +35,7 @@ from rose.formats.recorded import check_recorded
 from rose.formats.records import (
     BINARY_SUFFIXES,
     CSV_SUFFIXES,
+    GOLD_SQL_FIELDS,
     JSON_SUFFIXES,
     PREDICTION_FIELDS,
     Content,
@@ -243,10 +244,13 @@ def _prediction_entries(content: Content, warnings: list[str], reading: Reading,
     # A misnamed field would otherwise give a score of 0 that looks real.
     others = (value for entry in entries for value in other_fields(entry).values())
     has_sql = any(isinstance(value, str) and _HOLDS_SQL.search(value) for value in others)
-    if has_sql or not any("response" in case_fields(entry) for entry in entries):
+    # In a log, a column named sql or query holds the system's query, and would be read as the gold.
+    unclear = [key for key in keys_of(entries) if holding == "cases" and case_field(key) in GOLD_SQL_FIELDS[1:]]
+    if unclear or has_sql or not any("response" in case_fields(entry) for entry in entries):
         seen = listed(keys_of(written), 20)
         problem = f"no record has a prediction (the fields are {seen or 'none'})"
-        mend = f"Name the field predicted_sql, or add {field_flag('predicted_sql', entries[0])}."
+        flag = f"--field predicted_sql={unclear[0]}" if unclear else field_flag("predicted_sql", entries[0])
+        mend = f"Name the field predicted_sql, or add {flag}."
         raise InputError(problem, source=content.source, mend=mend)
     warnings.append(f"{content.source}: no record has predicted_sql, so each response stands with no query.")
     return entries

@@ -32,6 +32,7 @@ from rose.phrases import encodable, shorten
 from rose.runs.plan import Plan
 from rose.runs.result import Note, Preview, Result, Status, printable, unscored
 from rose.runs.rulings import NO_RULINGS, RunRulings, overruled
+from rose.runs.symptoms import symptom_notes
 
 
 class Examiner:
@@ -169,6 +170,8 @@ def _examine_query(
 ) -> Examined:
     examination, result, verdict = stance.examination, so_far.result, None
     case = examination.case
+    if not case.golds:
+        result = replace(result, notes=(*result.notes, *symptom_notes(case, examination.prediction)))
     precedents = find_precedents(examination, ruled, offline_judge(), models_vote=isinstance(judge, OfflineJudge))
     if precedents.reads_clock:
         result = _with_clock(result, examination, "was compared with a ruled query that reads the clock")
@@ -179,7 +182,8 @@ def _examine_query(
     elif examination.golds:
         verdict = decide_write(examination) if case.writes else judge.decide(examination)
     else:
-        result = replace(result, reason=f"{result.reason} The offline judge needs a gold that runs.")
+        failed = f"{result.reason} The offline judge needs a gold that runs."
+        result = replace(result, reason=failed if result.reason else "With no gold, it takes a model to judge a query.")
     return Examined(so_far._replace(result=result, precedents=precedents).concluded(verdict))
 
 
@@ -211,7 +215,7 @@ _PREDICTION_STATUS: dict[str, Status] = {"missing": "prediction-missing", "timeo
 
 
 def before_judging(examination: Examination, metrics: tuple[str, ...] = ()) -> Result:
-    """Final if the prediction did not run. Otherwise unscored, with the reason for any lack of a gold."""
+    """Final if the prediction did not run. Otherwise unscored, with the reason why no gold ran."""
     case, prediction = examination.case, examination.prediction
     gold_failures = [gold.failure for gold in examination.failed_golds if gold.failure]
     status: Status
@@ -277,7 +281,7 @@ def _why_ex_differs(examination: Examination, match: Match) -> str:
 
 def _without_gold(failures: list[Failure]) -> tuple[Status, str]:
     if not failures:
-        return "no-gold", "The case has no gold."
+        return "no-gold", ""  # as in any log, so it needs no excuse
     return "gold-timeout" if failures[0].kind == "timeout" else "gold-error", f"The gold {failures[0].message}."
 
 

@@ -1,15 +1,16 @@
 """A finished run."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from datetime import datetime
-from typing import Any
+from typing import Any, Self
 
 from rose.cases import Case, question_digest
 from rose.formats.rulings import without_rows
 from rose.providers.usage import Usage
 from rose.runs.estimate import Estimate
 from rose.runs.result import Result
+from rose.runs.sampling import Sample
 from rose.runs.summary import Summary
 
 
@@ -26,6 +27,20 @@ class Report:
     warnings: list[str]
     exported: int = 0  # requests written to the batch file
     estimate: Estimate | None = None  # only in a dry run
+    sample: Sample | None = None  # if the cases were drawn from more
+
+    def of_sample(self, sample: Sample | None) -> Self:
+        """The dataset's digest names the questions that were drawn, but not which of their repeats."""
+        if not sample:
+            return self
+        return replace(self, sample=sample, signature=f"{self.signature}|sample:{sample.size}-seed-{sample.seed}")
+
+    @property
+    def to_review(self) -> list[Result]:
+        """The cases with no gold that a person should look at: failed, then unsure, then with symptoms."""
+        bare = (r for case, r in zip(self.cases, self.results, strict=True) if not case.golds)
+        found = [r for r in bare if r.score == 0 or r.sure is False or (r.symptoms and not r.ruling)]
+        return sorted(found, key=lambda r: (r.score != 0, r.sure is not False, not r.symptoms.keys() - {"no-query"}))
 
     @property
     def disagreements(self) -> list[Result]:
@@ -55,6 +70,8 @@ class Report:
             "usage": asdict(self.usage),
             "exported": self.exported,
             "estimate": self.estimate and asdict(self.estimate),
+            "sample": self.sample and asdict(self.sample),
+            "review": [result.question_id for result in self.to_review],
             "warnings": self.warnings,
             "results": results,
         }

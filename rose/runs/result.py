@@ -26,6 +26,7 @@ Status = Literal[
     "cancelled",
     "worker-error",
 ]
+_HARMLESS = ("clock", "own-clock", "fenced", "extracted", "skipped-check")  # kinds of note
 _PREVIEW_ROWS, _PREVIEW_COLUMNS, _PREVIEW_CHARACTERS = 5, 20, 120
 
 
@@ -131,6 +132,18 @@ class Result:
     def reads_clock(self) -> bool:
         """Whether the prediction or a gold depends on the pinned clock."""
         return any(note.kind == "clock" for note in self.notes)
+
+    @property
+    def symptoms(self) -> dict[str, str]:
+        """By kind, what speaks against a prediction that has no gold to be compared with."""
+        if self.ex is not None:
+            return {}
+        if self.stage == "syntax":
+            return {"does-not-run" if self.mistake == "invalid-sql" else "no-query": self.reason}
+        if self.declined and self.score is None:
+            return {"no-query": "gives words and no rows"}
+        notes = (note for note in self.notes if note.side == "prediction" and note.kind not in _HARMLESS)
+        return {note.kind: note.text for note in notes}
 
     @property
     def timed_out(self) -> bool:

@@ -40,22 +40,25 @@ class Summary(Tally):
     mistakes: dict[str, int] = field(default_factory=dict)  # the commonest first
     ruled: int = 0  # verdicts that come from rulings
     outcomes: dict[str, int] = field(default_factory=dict)  # the scored cases, by OUTCOMES
+    symptoms: dict[str, int] = field(default_factory=dict)  # of the cases with no gold, scored or not
 
 
 def summarize(results: Sequence[Result]) -> Summary:
     scored = [result for result in results if result.score is not None]
     outcomes = Counter((result.declined, result.score) for result in scored)
-    lowest, highest = (mean_percent(score if r.sure is False else r.score for r in scored) for score in (0, 1))
+    fair = [] if is_biased(results) else scored
+    lowest, highest = (mean_percent(score if r.sure is False else r.score for r in fair) for score in (0, 1))
     return Summary(
         **asdict(tally(results)),
         by_difficulty=_grouped(results, lambda result: result.difficulty),
         by_database=_grouped(results, lambda result: result.db_id),
         statuses=dict(Counter(result.status for result in results).most_common()),
         tags=dict(Counter(tag for result in results for tag in result.tags).most_common()),
-        metrics=mean_percents(result.metrics for result in scored),
+        metrics=mean_percents(result.metrics for result in fair),
         unsure=sum(result.sure is False for result in scored),
         ruled=sum(result.ruling is not None for result in scored),
         outcomes={name: outcomes[key] for key, name in OUTCOMES.items()},
+        symptoms=dict(Counter(sorted(kind for result in results for kind in result.symptoms)).most_common()),
         range=None if lowest is None or highest is None else (lowest, highest),
         mistakes=dict(Counter(sorted(result.mistake for result in scored if result.mistake)).most_common()),
     )
@@ -66,7 +69,20 @@ def tally(results: Sequence[Result]) -> Tally:
     exes = [result.ex for result in results if result.score is not None and result.ex is not None]
     interval = wilson(sum(scores), len(scores)) if scores else None
     unscored = len(results) - len(scores)
+    if is_biased(results):
+        return Tally(len(results), len(scores), unscored, sum(scores), None, None, None)
     return Tally(len(results), len(scores), unscored, sum(scores), mean_percent(scores), mean_percent(exes), interval)
+
+
+def is_biased(results: Sequence[Result]) -> bool:
+    """Whether the scored cases say nothing of the others, so that their average would mislead.
+
+    A query that does not run is scored with no judge, and so is one that a person chose to rule on.
+    """
+    scored = [result for result in results if result.score is not None]
+    passed = sum(result.score == 1 for result in scored)
+    judged = sum(r.judge_score is not None and (bool(r.steps) or r.stage not in ("syntax", "refusal")) for r in scored)
+    return len(results) - len(scored) > passed and (not passed or 2 * judged < len(scored))
 
 
 def wilson(passed: int, trials: int) -> tuple[float, float]:

@@ -196,8 +196,8 @@ def _pairs(flag: argparse.Action, table: Mapping[str, Any]) -> Iterator[object]:
         if flag.dest == "field":
             from rose.formats.reading import Reading  # this loads sqlglot
 
-            Reading.of({name: "column"})
-            yield f"{name}={_expect(value, str, f'a table of column names in quotes, which {name} is not')}"
+            Reading.of({name: _expect(value, str, f"a table of column names in quotes, which {name} is not")})
+            yield f"{name}={value}"
         else:
             yield name, _expect(value, str | int | float | list | dict, f"a table of JSON values, which {name} is not")
 

@@ -67,6 +67,15 @@ def add_recorded(parser: argparse.ArgumentParser) -> None:
     add("--dialect", metavar="NAME", help="of the SQL, such as postgres, snowflake or oracle (default: standard SQL)")
 
 
+def add_logs(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("samples and new datasets").add_argument
+    add("--sample", type=_positive(int), metavar="N", help="estimate the score from this many cases, drawn at random")
+    add("--seed", type=count, metavar="N", help="for --sample (default: 0)")
+    add(
+        "--save-dataset", type=Path, metavar="FILE", help="write the passed cases as a dataset, with their SQL as golds"
+    )
+
+
 def add_allow_unscored(parser: argparse.ArgumentParser) -> None:
     meaning = "do not exit with 3 for up to this many unscored cases"
     parser.add_argument("--allow-unscored", type=count, default=0, metavar="N", help=meaning)

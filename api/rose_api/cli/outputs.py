@@ -6,15 +6,18 @@ from pathlib import Path
 from types import ModuleType
 
 from rose.errors import InputError
+from rose.runs.exporting import check_dataset_path
 from rose_api.cli.options import check_output
 
-_OUTPUTS = ("csv", "markdown", "html", "junit", "out", "gold_out", "cases_out", "save_baseline")
+_OUTPUTS = ("csv", "markdown", "html", "junit", "out", "gold_out", "cases_out", "save_baseline", "save_dataset")
 
 
 def check_outputs(arguments: Namespace) -> None:
     for name in _OUTPUTS:
         if getattr(arguments, name, None):
             check_output(arguments, name)
+    if dataset := getattr(arguments, "save_dataset", None):
+        check_dataset_path(dataset)
 
 
 def pages() -> ModuleType:

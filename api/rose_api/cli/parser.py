@@ -19,6 +19,7 @@ from rose_api.cli.options import (
     add_fields,
     add_gold,
     add_json,
+    add_logs,
     add_model_options,
     add_outputs,
     add_recorded,
@@ -122,6 +123,7 @@ def _score(parser: argparse.ArgumentParser) -> None:
     )
     add("--save-baseline", type=Path, metavar="FILE", help="write a baseline for rose compare, with no rows in it")
     add_outputs(parser, "html", "junit", "markdown")
+    add_logs(parser)
     add_run_options(parser)
 
 

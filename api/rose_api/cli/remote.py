@@ -14,6 +14,7 @@ from rose.runs.report import Report
 from rose.runs.result import Result
 from rose.runs.run import Progress
 from rose.runs.runner import local_reading
+from rose.runs.sampling import draw
 from rose.runs.summary import Summary
 from rose_api.cli.terminal import say
 from rose_api.client import Client
@@ -39,6 +40,9 @@ def score_remotely(arguments: Namespace, options: RunOptions, progress: Progress
     warnings = ["--databases is ignored: the service uses its own."] if arguments.databases else []
     dataset = arguments.dataset
     is_stored = dataset and not dataset.exists() and not arguments.gold and re.match(REFERENCE, str(dataset))
+    if is_stored and arguments.sample:
+        raise InputError("cannot be drawn from a service's dataset", source="--sample", mend="Give it as a file.")
+    sample = None
     with Client(arguments.server) as client:
         reading = local_reading(None, arguments.field, options)
         if not options.no_execute:
@@ -47,7 +51,8 @@ def score_remotely(arguments: Namespace, options: RunOptions, progress: Progress
             run = client.submit_file(arguments.predictions, str(arguments.dataset), field=reading.columns, **choices)
         else:
             submission = read_submission(arguments.predictions, arguments.dataset, gold=arguments.gold, reading=reading)
-            run, warnings = client.submit(submission.cases, **choices), warnings + submission.warnings
+            cases, sample = draw(submission.cases, arguments.sample, arguments.seed)
+            run, warnings = client.submit(cases, **choices), warnings + submission.warnings
         say(f"The service accepted run {run.id}.", "dim", stderr=True)
         run = client.wait(run.id, progress)
         entries = [] if run.aggregates_only else list(client.results(run.id))
@@ -66,4 +71,4 @@ def score_remotely(arguments: Namespace, options: RunOptions, progress: Progress
         cases=[case_of(entry.case) for entry in entries],
         results=[Result(**{field.name: getattr(entry, field.name) for field in fields(Result)}) for entry in entries],
         warnings=warnings,
-    )
+    ).of_sample(sample)

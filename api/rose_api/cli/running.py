@@ -16,7 +16,7 @@ from rose_api.cli.score_view import print_estimate
 from rose_api.cli.terminal import print_json, progress_bar, warn
 
 T = TypeVar("T")
-_NEED_RESULTS = ("html", "csv", "markdown", "junit", "fail_under", "against")
+_NEED_RESULTS = ("html", "csv", "markdown", "junit", "save_dataset", "fail_under", "against")
 
 
 class Work(Protocol):

@@ -3,10 +3,12 @@
 from argparse import Namespace
 
 from rose.boards.baseline import baseline_text
-from rose.formats.submission import read_submission
+from rose.formats.submission import Submission, read_submission
+from rose.runs.exporting import save_dataset
 from rose.runs.options import RunOptions
 from rose.runs.report import Report
 from rose.runs.runner import check_source
+from rose.runs.sampling import draw
 from rose_api.cli.exits import Exit
 from rose_api.cli.options import options_from
 from rose_api.cli.outputs import check_outputs, pages, write_outputs
@@ -30,6 +32,8 @@ def run(arguments: Namespace) -> Exit:
         markdown=lambda: run_markdown(report, threshold.sentences()),
         save_baseline=lambda: baseline_text(report.to_dict()),
     )
+    if arguments.save_dataset:
+        say(save_dataset(report, arguments.save_dataset, options.rulings)[1], stderr=True)
     if arguments.json:
         print_for_log(report, arguments.show)
     print_next_steps(report.summary.statuses, report.exported, options)
@@ -48,4 +52,6 @@ def _score(arguments: Namespace, options: RunOptions) -> Report:
     check_source(arguments.databases, options, ", or score on a service, with --server URL")
     reading = reading_from(arguments, options)
     submission = read_submission(arguments.predictions, arguments.dataset, gold=arguments.gold, reading=reading)
-    return run_command("Scoring", arguments, options, submission, lambda run: run.score_and_report(submission.cases))
+    cases, sample = draw(submission.cases, arguments.sample, arguments.seed)
+    drawn = Submission(cases, submission.warnings)
+    return run_command("Scoring", arguments, options, drawn, lambda run: run.score_and_report(cases)).of_sample(sample)

@@ -14,7 +14,13 @@ from rose.runs.options import RunOptions
 from rose.runs.report import Report
 from rose.runs.result import Result
 from rose_api.cli.terminal import print_table, say
-from rose_api.reports.explaining import mistake_sentences, ruling_sentences, unsure_sentences
+from rose_api.reports.explaining import (
+    coverage_sentences,
+    mistake_sentences,
+    review_rows,
+    ruling_sentences,
+    unsure_sentences,
+)
 
 Cause = tuple[QuestionId, str, str]  # of a case's lack of a score: its id, status and reason
 
@@ -25,15 +31,19 @@ def print_report(report: Report, most: int) -> None:
     """Details first and the score last, where the eye lands."""
     questions = {case.question_id: shorten(case.question, 140) for case in report.cases}
     disagreements = [result for result in report.disagreements if result.sure is not False]
-    for title, results in (("Unsure", report.unsure), ("Where ROSE and EX disagree", disagreements)):
+    reviewed = {result.question_id for result in report.to_review}
+    unsure = [result for result in report.unsure if result.question_id not in reviewed]
+    for title, results in (("Unsure", unsure), ("Where ROSE and EX disagree", disagreements)):
         rows = [(r.question_id, r.score, r.ex, questions[r.question_id], _why(r)) for r in results]
         print_table(f"{title} ({len(rows):,})", ["id", ">ROSE", ">EX", "question", "why"], rows, most)
     wrong = [
         (r.question_id, questions[r.question_id], _why(r))
         for r in report.results
-        if r.score == 0 and not r.ex and r.sure is not False
+        if r.score == 0 and not r.ex and r.sure is not False and r.question_id not in reviewed
     ]
     print_table(f"Wrong by both ({len(wrong):,})", ["id", "question", "why"], wrong, most)
+    review = [(ids, word, shorten(asked, 140), shorten(why, 400)) for ids, word, asked, why in review_rows(report)]
+    print_table(f"To review ({len(reviewed):,})", ["id", "verdict", "question", "why"], review, most)
     golds = [
         (r.question_id, " ".join(r.tags), "; ".join(f"the gold {text}" for text in notes) or shorten(r.reason, 300))
         for r in report.results
@@ -43,7 +53,8 @@ def print_report(report: Report, most: int) -> None:
     print_unscored(causes(report.results), most)
     for heading, groups in (("difficulty", report.summary.by_difficulty), ("database", report.summary.by_database)):
         table = [(name, t.scored, t.rose, t.interval, t.ex) for name, t in groups.items() if t.scored]
-        print_table("", [heading, ">scored", ">ROSE", ">95% interval", ">EX"], table if len(table) > 1 else [])
+        is_telling = len(table) > 1 and report.summary.rose is not None
+        print_table("", [heading, ">scored", ">ROSE", ">95% interval", ">EX"], table if is_telling else [])
     print_headline(report)
 
 
@@ -82,15 +93,22 @@ def run_fields(report: Report | None, *names: str) -> dict[str, Any]:
 def print_headline(report: Report) -> None:
     summary = report.summary
     say()
-    if summary.scored:
-        say(f"ROSE {figure(summary.rose)}  (95% interval {figure(summary.interval)})   EX {figure(summary.ex)}", "bold")
+    if summary.rose is not None:
+        ex = "" if summary.ex is None else f"   EX {figure(summary.ex)}"
+        say(f"ROSE {figure(summary.rose)}  (95% interval {figure(summary.interval)}){ex}", "bold")
+    for sentence in coverage_sentences(report):
+        say(sentence, "bold" if summary.rose is None else None)
     if summary.metrics:
         say("   ".join(f"{name} {figure(value)}" for name, value in summary.metrics.items()))
-    others = ", ".join(f"{count:,} {status}" for status, count in summary.statuses.items() if status != "ok")
+    usual = ("ok",) if any(case.golds for case in report.cases) else ("ok", "no-gold")
+    others = ", ".join(f"{count:,} {status}" for status, count in summary.statuses.items() if status not in usual)
     say(f"{summary.scored:,} of {counted(summary.cases, 'case')} scored" + (f" ({others})." if others else "."))
     for sentence in (*mistake_sentences(summary), *ruling_sentences(summary), *unsure_sentences(summary, report.judge)):
         say(sentence)
-    print_judge(report.judge, report.validated, report.usage)
+    if report.judge == "offline" and summary.rose is None and "no-gold" in summary.statuses:
+        say(f"For verdicts and a score with no gold, add --judge {model_forms()}.", "yellow")
+    else:
+        print_judge(report.judge, report.validated, report.usage)
     say(f"Signature: {report.signature}", "dim")
 
 

@@ -5,18 +5,21 @@ from rose.boards.board import Board
 from rose.boards.changes import BoardChanges
 from rose.runs.report import Report
 from rose_api.pages.rendering import render
+from rose_api.reports.explaining import coverage_sentences
 
 MOST_CASES = 2000  # a browser struggles with more
 
 
 def run_html(report: Report) -> str:
-    def interest(position: int) -> tuple[bool, bool, bool]:
+    def interest(position: int) -> tuple[bool, ...]:
         result = report.results[position]
-        return result.sure is not False, result.score == 1, result.score == result.ex
+        return result.sure is not False, result.score == 1, result.score == result.ex and not result.symptoms
 
     shown = sorted(sorted(range(len(report.results)), key=interest)[:MOST_CASES], key=lambda at: (interest(at)[0], at))
     rows = [(position, report.cases[position], report.results[position]) for position in shown]
-    return render("run_file", run=report, rows=rows)
+    return render(
+        "run_file", run=report, rows=rows, sample=" ".join(coverage_sentences(report)) if report.sample else ""
+    )
 
 
 def audit_html(report: AuditReport) -> str:

@@ -12,7 +12,15 @@ from rose.runs.report import Report
 from rose.runs.result import Result
 from rose.runs.summary import Summary
 from rose_api.reports.escaping import markdown_code, markdown_table, markdown_text
-from rose_api.reports.explaining import difference_lines, mistake_sentences, ruling_sentences, unsure_sentences
+from rose_api.reports.explaining import (
+    coverage_sentences,
+    difference_lines,
+    mistake_sentences,
+    review_rows,
+    ruling_sentences,
+    symptom_phrases,
+    unsure_sentences,
+)
 
 _MOST_ROWS = 20  # a comment on a pull request holds 65,536 characters
 
@@ -35,6 +43,8 @@ def run_junit(report: Report) -> str:
         details = "\n".join([sql, *difference_lines(result.difference)])
         message = "Unsure. " * (result.sure is False) + result.reason
         word = words[result.score] or ("system-out" if result.sure is False else None)
+        if result.score is None and result.status == "no-gold":  # nothing went wrong
+            word, message = "skipped", " ".join([result.reason, *symptom_phrases(result)])
         return Test(str(result.question_id), case.question, word, message, details, result.mistake)
 
     return _junit(report.signature, map(test, report.cases, report.results))
@@ -81,19 +91,28 @@ def run_markdown(report: Report, decision: Sequence[str]) -> str:
 
     def rows(wanted: Callable[[Result], bool]) -> list[Sequence[object]]:
         pairs = zip(report.cases, report.results, strict=True)
-        return [(result.question_id, case.question, _why(result)) for case, result in pairs if wanted(result)]
+        others = ((case, result) for case, result in pairs if result.question_id not in reviewed)
+        return [(result.question_id, case.question, _why(result)) for case, result in others if wanted(result)]
 
+    reviewed = {result.question_id for result in report.to_review if result.score is not None}
+    is_log = not any(case.golds for case in report.cases)
     standing = " (an estimate)" if report.judge == "offline" else "" if report.validated else " (not validated)"
+    figures = {"95% interval": summary.interval, "EX": summary.ex}
     blocks = [
-        f"### ROSE {figure(summary.rose)}",
-        f"95% interval {figure(summary.interval)}. EX {figure(summary.ex)}. {summary.scored:,} of "
-        f"{counted(summary.cases, 'case')} scored by {markdown_text(report.judge)}{standing}.",
+        "### ROSE: no score" if summary.rose is None else f"### ROSE {figure(summary.rose)}",
+        "".join(f"{name} {figure(value)}. " for name, value in figures.items() if value is not None)
+        + f"{summary.scored:,} of {counted(summary.cases, 'case')} scored by {markdown_text(report.judge)}{standing}.",
+        *filter(None, [" ".join(coverage_sentences(report))]),
         *[f"**{markdown_text(sentence)}**" for sentence in decision],
         *[f"Warning: {markdown_text(shorten(warning, 500))}" for warning in report.warnings[:_MOST_ROWS]],
         *filter(None, [" ".join([*ruling_sentences(summary), *unsure_sentences(summary, report.judge)])]),
         *_listing("Unsure", rows(lambda result: result.sure is False)),
-        *_listing("Unscored, and left out of the figures", rows(lambda result: result.score is None)),
+        *_listing(
+            "Unscored, and left out of the figures",
+            rows(lambda r: r.score is None and not (is_log and r.status == "no-gold")),
+        ),
         *mistake_sentences(summary),
+        *_listing("To review", review_rows(report), ["id", "verdict", "question", "why"]),
         *_listing("Wrong", rows(lambda result: result.score == 0 and result.sure is not False)),
     ]
     return "\n\n".join([*blocks, markdown_code(report.signature, "text")]) + "\n"
@@ -149,12 +168,12 @@ def comparison_markdown(comparison: Comparison) -> str:
     return "\n\n".join([*blocks, markdown_code(comparison.signature, "text")]) + "\n"
 
 
-def _listing(title: str, rows: Sequence[Sequence[object]]) -> list[str]:
+def _listing(
+    title: str, rows: Sequence[Sequence[object]], headers: Sequence[str] = ("id", "question", "why")
+) -> list[str]:
     if not rows:
         return []
-    table = markdown_table(
-        ["id", "question", "why"], ([shorten(str(c), 250) for c in row] for row in rows[:_MOST_ROWS])
-    )
+    table = markdown_table(list(headers), ([shorten(str(c), 250) for c in row] for row in rows[:_MOST_ROWS]))
     more = [f"And {len(rows) - _MOST_ROWS:,} more."] if len(rows) > _MOST_ROWS else []
     return [f"**{title} ({len(rows):,})**", table, *more]
 
@@ -167,7 +186,9 @@ class Threshold:
 
     @property
     def undecided(self) -> bool:
-        return self.summary.unscored > self.allowed_unscored
+        """With no score, unscored cases that are allowed still cannot fail a run."""
+        summary = self.summary
+        return summary.unscored > self.allowed_unscored or (summary.rose is None and self._is_below(summary.passed))
 
     @property
     def failed(self) -> bool:

@@ -1,19 +1,24 @@
 """What every report in text says about unsure verdicts, rulings, mistakes and differing results."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 
+from rose.cases import QuestionId
 from rose.judging.verdict import Difference
-from rose.phrases import counted, figure
+from rose.phrases import counted, figure, listed
+from rose.runs.report import Report
+from rose.runs.result import Result
 from rose.runs.summary import Summary
 
 
 def unsure_sentences(summary: Summary, judge: str) -> Iterator[str]:
     presumption = "A sure verdict presumes that the gold is right."
     if summary.unsure:
-        yield f"{counted(summary.unsure, 'verdict')} unsure, so ROSE could be {figure(summary.range)}. {presumption}"
+        could_be = f", so ROSE could be {figure(summary.range)}" if summary.range else ""
+        yield f"{counted(summary.unsure, 'verdict')} unsure{could_be}." + f" {presumption}" * (summary.ex is not None)
         model = ", or ask a model with `--judge`" if judge == "offline" else ""
         yield f"Settle one with `--json > RUN.json` and `rose rule RUN.json ID pass|fail --rulings FILE`{model}."
-    elif summary.scored and judge == "offline":
+    elif summary.ex is not None and judge == "offline":
         yield f"No verdict is unsure. {presumption}"
 
 
@@ -24,10 +29,45 @@ def ruling_sentences(summary: Summary) -> Iterator[str]:
 
 def mistake_sentences(summary: Summary) -> Iterator[str]:
     outcomes = summary.outcomes
-    if outcomes.get("declined-rightly") or outcomes.get("declined-wrongly") or "invented-answer" in summary.mistakes:
+    declined = outcomes.get("declined-rightly") or outcomes.get("declined-wrongly")
+    if summary.rose is not None and (declined or "invented-answer" in summary.mistakes):
         yield f"Outcomes: {', '.join(f'{count:,} {name}' for name, count in outcomes.items()).replace('-', ' ')}."
     if summary.mistakes:
         yield f"Mistakes: {', '.join(f'{count:,} {name}' for name, count in summary.mistakes.items())}."
+    if summary.symptoms:
+        yield f"Symptoms: {', '.join(f'{count:,} {name}' for name, count in summary.symptoms.items())}."
+
+
+def coverage_sentences(report: Report) -> Iterator[str]:
+    """What the score stands for, or why there is none."""
+    summary, sample = report.summary, report.sample
+    if summary.scored and summary.rose is None:
+        which = "The scored cases are no fair sample" if summary.passed else "Only failures could be scored"
+        yield f"{which}, so there is no score."
+    if sample:
+        yield f"This is a random sample of {sample.size:,} from {sample.drawn_from:,} cases, with seed {sample.seed}."
+    if sample and summary.rose is not None and summary.interval and not summary.unscored:
+        wrong, most, least = (
+            round((100 - each) * sample.drawn_from / 100) for each in (summary.rose, *summary.interval)
+        )
+        yield f"About {wrong:,} of them all would fail (95% interval {least:,} to {most:,})."
+
+
+def symptom_phrases(result: Result) -> list[str]:
+    return [f"[{kind}] {text}" for kind, text in result.symptoms.items() if text != result.reason]
+
+
+def review_rows(report: Report) -> list[tuple[str, str, str, str]]:
+    """The ids, the verdict, the question and why. A log's repeats of one answer share a row."""
+    questions = {case.question_id: case.question for case in report.cases}
+    groups: dict[tuple[str, str, str], list[QuestionId]] = defaultdict(list)
+    for result in report.to_review:
+        verdict = {1: "passed", 0: "failed", None: "unscored"}[result.score] + ", unsure" * (result.sure is False)
+        reasons = [f"[{result.mistake}]"] * bool(result.mistake)
+        reasons += [result.reason] * (result.score == 0 or result.sure is False)
+        reasons += symptom_phrases(result)
+        groups[verdict, questions[result.question_id], " ".join(reasons)].append(result.question_id)
+    return [(listed(ids, 3), *row) for row, ids in groups.items()]
 
 
 def difference_lines(difference: Difference | None) -> Iterator[str]:

@@ -63,8 +63,7 @@ def invented_verdict(response: str | None) -> Verdict:
 
 def response_verdict(case: Case, prediction: Side) -> Verdict:
     """Whether the response agrees with the prediction's own rows."""
-    whole = case.response or ""
-    response = _SQL_BLOCK.sub(" ", whole.replace(prediction.query.statement, " ") if prediction.query else whole)
+    whole, response = case.response or "", _without_query(case, prediction)
     if not any(map(str.isalnum, response)):
         return Verdict(1, "response", "The response only shows the query.")
     if untraced := _untraced(response, case, prediction):
@@ -77,6 +76,16 @@ def response_verdict(case: Case, prediction: Side) -> Verdict:
         return Verdict(1, "response", "The response restates the result.")
     reason = "No figure in the response departs from the rows. Not sure: it takes a model to check its words."
     return Verdict(1, "response", reason, sure=False)
+
+
+def untraced_figure(case: Case, prediction: Side) -> str | None:
+    untraced = _untraced(_without_query(case, prediction), case, prediction) if case.response else []
+    return untraced[0].text if untraced else None
+
+
+def _without_query(case: Case, prediction: Side) -> str:
+    whole = case.response or ""
+    return _SQL_BLOCK.sub(" ", whole.replace(prediction.query.statement, " ") if prediction.query else whole)
 
 
 def _figures(text: str) -> Iterator[Figure]:
