@@ -244,9 +244,11 @@ def _prediction_entries(content: Content, warnings: list[str], reading: Reading,
     # A misnamed field would otherwise give a score of 0 that looks real.
     others = (value for entry in entries for value in other_fields(entry).values())
     has_sql = any(isinstance(value, str) and _HOLDS_SQL.search(value) for value in others)
+    has_words = not has_sql and any("response" in case_fields(entry) for entry in entries)
     # In a log, a column named sql or query holds the system's query, and would be read as the gold.
-    unclear = [key for key in keys_of(entries) if holding == "cases" and case_field(key) in GOLD_SQL_FIELDS[1:]]
-    if unclear or has_sql or not any("response" in case_fields(entry) for entry in entries):
+    is_log = has_words and holding == "cases"
+    unclear = [key for key in keys_of(entries) if is_log and case_field(key) in GOLD_SQL_FIELDS[1:]]
+    if unclear or not has_words:
         seen = listed(keys_of(written), 20)
         problem = f"no record has a prediction (the fields are {seen or 'none'})"
         flag = f"--field predicted_sql={unclear[0]}" if unclear else field_flag("predicted_sql", entries[0])
