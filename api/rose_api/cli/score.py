@@ -1,6 +1,7 @@
 """``rose score``."""
 
 from argparse import Namespace
+from collections.abc import Callable
 
 from rose.boards.baseline import baseline_text
 from rose.formats.submission import Submission, read_submission
@@ -21,8 +22,14 @@ from rose_api.reports.ci import Threshold, run_junit, run_markdown
 def run(arguments: Namespace) -> Exit:
     options = options_from(arguments)
     check_outputs(arguments)
-    report = _score(arguments, options)
-    if not present(arguments, report, report.to_dict, lambda: print_report(report, arguments.show)):
+    return conclude(arguments, options, _score(arguments, options))
+
+
+def conclude(
+    arguments: Namespace, options: RunOptions, report: Report, view: Callable[[Report, int], None] = print_report
+) -> Exit:
+    """Shows the report, writes its files and applies the gate."""
+    if not present(arguments, report, report.to_dict, lambda: view(report, arguments.show)):
         return Exit.DONE
     threshold = Threshold(report.summary, arguments.fail_under, arguments.allow_unscored)
     write_outputs(
