@@ -3,6 +3,7 @@
 import json
 
 import duckdb
+import psycopg
 import pytest
 
 import rose
@@ -147,3 +148,16 @@ def test_house_rules_are_added_to_the_prompts(garden, cli):
 def test_a_house_rule_that_cannot_apply_is_refused(garden, judge, rule, message):
     with pytest.raises(rose.InputError, match=message):
         garden.score([record(NAMES, TALL)], judge=judge or first_version_judge(), house_rules=[rule])
+
+
+def test_the_order_in_which_a_server_happens_to_return_rows_changes_no_request(postgres):
+    url, gold = postgres.new_database(), "SELECT n FROM t WHERE n < 12"
+    cases = [
+        record(sql, gold, question_id=sql) for sql in ("SELECT n FROM t", f"{gold} AND true", f"{gold} ORDER BY n DESC")
+    ]
+    with ModelServer(passing) as server, psycopg.connect(url, autocommit=True) as connection:
+        for series in ("1, 20", "20, 1, -1"):
+            connection.execute(f"DROP TABLE IF EXISTS t; CREATE TABLE t AS SELECT generate_series({series}) AS n")
+            report = rose.score(cases, url, judge="compatible/m", base_url=server.url, allow_privileged=True)
+    assert (report.summary.scored, report.usage.calls) == (3, 0)
+    assert any("11 rows: 11, 10, 9" in call.content for call in server.calls)

@@ -4,6 +4,7 @@ import json
 import math
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from rose.analysis.answers import compare_answers
 from rose.analysis.examination import Examination, sorts
@@ -27,7 +28,11 @@ _DAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Su
 
 
 def brief(stance: Stance, *, values: bool, glossary: Glossary | None) -> Briefs:
-    return _Writer(stance.examination, values, glossary).briefs(stance)
+    # Or a server's whim would make a new request of an old one, which would be paid for again.
+    ran = stance.examination
+    golds = tuple(gold.in_fixed_order() for gold in ran.golds[:_MOST_GOLDS])
+    examination = replace(ran, prediction=ran.prediction.in_fixed_order(), golds=golds)
+    return _Writer(examination, values, glossary).briefs(stance)
 
 
 class _Writer:
@@ -53,7 +58,7 @@ class _Writer:
 
     def _for_refuter(self) -> Iterator[str]:
         match = self._examination.match
-        golds = self._examination.golds[: 1 if match else _MOST_GOLDS]
+        golds = self._examination.golds[: 1 if match else None]
         yield from self._setting("refuter", [self._prediction, *golds])
         yield from self._shown("Prediction", self._prediction)
         for number, gold in enumerate(golds, 1):
@@ -117,7 +122,9 @@ class _Writer:
 
     def _comparison(self, gold: Side) -> Iterator[str]:
         prediction, match = self._prediction, self._examination.match
-        if match:
+        if match and (prediction.order_may_vary or gold.order_may_vary):
+            yield "the same rows" + ", which only the gold sorts" * (sorts(gold) and len(gold.table.rows) > 1)
+        elif match:
             order = "" if match.same_order else " in another order" + ", and the gold sorts them" * sorts(gold)
             yield f"the same rows{order}"
         elif not prediction.table.rows and not gold.table.rows:
