@@ -12,13 +12,16 @@ from typing import Any, Self
 
 from rose.cases import Case, File
 from rose.errors import InputError
-from rose.formats.records import FIELDS, case_field
+from rose.formats.records import FIELDS, GOLD_SQL_FIELDS
 from rose.formats.submission import read_submission
 from rose.judging.model_judge import ModelJudge
 from rose.limits import Limits
 from rose.providers.usage import Usage
 from rose.runs.result import Result
 from rose.runs.series import Scored, Series, Settings, waited_for
+
+# In a file `sql` is a gold, and in an assistant's answer it is the prediction.
+_KEYWORDS = [name for name in FIELDS if name not in GOLD_SQL_FIELDS[1:]]
 
 
 class Evaluator:
@@ -133,8 +136,8 @@ class Evaluator:
         if self._closed:
             raise InputError("this Evaluator is closed", mend="Make a new one.")
         series = self._here()
-        if unknown := [name for name in fields if not case_field(name) and name not in series.reading.columns.values()]:
-            raise InputError(f"{unknown[0]} is no field of a case", mend=f"They are {', '.join(FIELDS)}.")
+        if unknown := [name for name in fields if name not in (*_KEYWORDS, *series.reading.columns.values())]:
+            raise InputError(f"{unknown[0]} is no field of a case", mend=f"They are {', '.join(_KEYWORDS)}.")
         if isinstance(case, Mapping) or case is None:
             case = {**(case or {}), **fields}
         elif fields or not isinstance(case, Case):

@@ -7,6 +7,7 @@ import sys
 import sysconfig
 import tomllib
 import zipfile
+from importlib.metadata import distributions
 from pathlib import Path
 
 from hatchling.builders.wheel import WheelBuilder
@@ -22,6 +23,9 @@ def test_the_wheel_runs_the_example_outside_the_checkout(tmp_path):
     command = [sys.executable, "-S", "-m", "rose_api", "demo", "--json"]
     run = subprocess.run(command, cwd=tmp_path, env=os.environ | {"PYTHONPATH": path}, capture_output=True, check=True)
     assert json.loads(run.stdout)["summary"]["scored"] == 12
+    (installed,) = distributions(path=[str(tmp_path / "site")])
+    (plugin,) = installed.entry_points.select(group="pytest11")
+    assert (plugin.name, plugin.load().FIXTURE) == ("rose", "rose_case")
 
 
 def test_rose_installs_beside_frameworks_that_need_rich_14():
