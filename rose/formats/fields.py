@@ -5,7 +5,7 @@ import re
 import shlex
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from datetime import date, datetime
+from datetime import UTC, date, datetime
 from numbers import Integral
 from types import NoneType
 from typing import Any, NamedTuple, Self, TypeAlias
@@ -146,9 +146,17 @@ def _words(value: object) -> str | None:
     return encodable(value).strip() if isinstance(value, str) else None
 
 
+# Unix time since 2001, in seconds or their thousandths, millionths or billionths. Some would pass for a compact date.
+_UNIX_TIME = re.compile(r"([1-9]\d{9})(?:\d{3}){0,3}(?:\.\d+)?", re.ASCII)
+
+
 def _moment(value: object) -> datetime | None:
+    if isinstance(value, str):
+        value = value.strip().removesuffix(" UTC")
+    if isinstance(value, str | int | float) and (unix := _UNIX_TIME.fullmatch(str(value))):
+        value = datetime.fromtimestamp(int(unix[1]), UTC)
     try:
-        return utc_moment(value.strip() if isinstance(value, str) else value) if isinstance(value, str | date) else None
+        return utc_moment(value) if isinstance(value, str | date) else None
     except (ValueError, OverflowError):
         return None
 

@@ -3,7 +3,7 @@
 import re
 import shlex
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
 from typing import Any, Literal, TypeAlias
@@ -200,9 +200,20 @@ def _whole_cases(content: Content, gold: Path | None, reading: Reading) -> Submi
     cases = _cases(entries, gold, warnings)
     if reading.recorded:
         warnings += check_recorded(cases, content.source)
+    if _ids_are_of_sessions(entries, cases):
+        warnings.append(f"{content.source}: different records share an id, so each is known by its position, from 0.")
+        cases = [replace(case, question_id=position) for position, case in enumerate(cases)]
     if repeats := find_repeats(entries, cases):
         warnings.append(f"{content.source}: identical duplicates count once: question_id {listed(repeats.values())}")
     return Submission([case for position, case in enumerate(cases) if position not in repeats], warnings)
+
+
+def _ids_are_of_sessions(entries: Sequence[Record], cases: Sequence[Case]) -> bool:
+    """In a log, a bare `id` may be a conversation's or a user's. Nothing is paired by it there."""
+    if any(case.golds for case in cases) or not any(str(key).lower() == "id" for key in entries[0].fields):
+        return False
+    first: dict[str, Case] = {}
+    return any(first.setdefault(str(case.question_id), case) != case for case in cases)
 
 
 def _answers(

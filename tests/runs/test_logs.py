@@ -87,6 +87,16 @@ def test_with_a_model_a_log_gets_verdicts_and_the_lack_of_golds_is_no_fault(log,
         assert [word for word in ("gold", "EX", "by both") if word in text] == []
 
 
+def test_a_log_may_have_unix_times_and_ids_of_conversations(garden):
+    times = [1701101211, 1701101211.5, "1701101211234", 1701101211234567, "2023-11-27 16:06:51.2 UTC"]
+    records = [{"id": "chat", "at": at, "question": f"At {at}?", "predicted_sql": COUNT} for at in times]
+    report = garden.score(records, field={"now": "at"})
+    assert [(case.question_id, str(case.now)) for case in report.cases] == [
+        (n, "2023-11-27 16:06:51") for n in range(5)
+    ]
+    assert "known by its position" in report.warnings[0]
+
+
 def test_a_logs_sql_is_not_taken_for_its_gold(log, cli, garden):
     run = cli("score", "log.csv", "--databases", garden.databases)
     assert (run.code, "--field predicted_sql=sql" in run.err) == (2, True)

@@ -135,3 +135,11 @@ def test_refusals_exit_with_2(remote, cases, garden, monkeypatch):
     monkeypatch.setenv("ROSE_API_KEY", "rose_wrong")
     run = remote(path)
     assert run.code == 2 and "401" in run.err and "rose_wrong" not in run.err
+
+
+def test_a_sample_of_a_log_has_symptoms_and_no_score(remote, garden, unique):
+    queries = ["SELECT nothing FROM plant", "SELECT bed FROM plant"] * 2
+    log = garden.write([record(sql, None, f"Which beds? ({unique}, {n})", n) for n, sql in enumerate(queries)])
+    report = remote(log, "--judge", "offline", "--sample", "3", "--json").json
+    assert (report["summary"]["cases"], report["summary"]["rose"], report["sample"]["drawn_from"]) == (3, None, 4)
+    assert (set(report["summary"]["symptoms"]), len(report["review"])) == ({"does-not-run", "repeated-rows"}, 3)

@@ -138,5 +138,6 @@ def finish(store: Store, run: StoredRun) -> None:
 
 def _lean(result: Result) -> Result:
     """Only what sums need, so that a huge run fits in memory."""
-    clock = tuple(note for note in result.notes if note.kind == "clock")
-    return replace(result, reason="", notes=clock, steps=(), difference=None, predicted_result=None, gold_result=None)
+    notes = tuple(replace(note, text="") for note in result.notes if note.kind == "clock" or result.ex is None)
+    step = tuple(replace(step, reason="", request="") for step in result.steps[:1])  # shows that a model was asked
+    return replace(result, reason="", notes=notes, steps=step, difference=None, predicted_result=None, gold_result=None)
