@@ -7,6 +7,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from rose.asking.running import run
     from rose.cases import Case, Context, Table
     from rose.errors import InputError, RoseError, StoreError
     from rose.evaluator import Evaluator
@@ -27,6 +28,7 @@ __all__ = [
     "RoseError",
     "StoreError",
     "Table",
+    "run",
     "score",
 ]
 
@@ -38,6 +40,7 @@ _MODULES = {
     "Limits": "limits",
     "Report": "runs.report",
     "Result": "runs.result",
+    "run": "asking.running",
     "score": "scoring",
 }
 

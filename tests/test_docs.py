@@ -4,6 +4,7 @@ import argparse
 import os
 import re
 import shlex
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -34,6 +35,9 @@ def test_examples_run(page, cli, tmp_path, monkeypatch):
         if language == "python":
             exec(block, names)
             continue
+        for folder in re.findall(r"^ *\$ cd (examples/.*)", block, re.MULTILINE):
+            left_by_a_reader = shutil.ignore_patterns("rulings.jsonl")
+            monkeypatch.chdir(shutil.copytree(ROOT / folder, tmp_path / folder, ignore=left_by_a_reader))
         for line in re.findall(r"^ *\$ rose (.*)", block.replace("\\\n", ""), re.MULTILINE):
             command, _, saved = line.partition(" > ")
             run = cli(*shlex.split(command, comments=True))

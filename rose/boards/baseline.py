@@ -9,6 +9,8 @@ from operator import itemgetter
 from pathlib import Path
 from typing import Any, Self
 
+from rose.boards.repeats import BY_MAJORITY, has_repeats, one_a_question
+from rose.boards.repeats import Saved as Saved
 from rose.boards.significance import PairedTest, paired
 from rose.cases import QuestionId
 from rose.digests import digest
@@ -17,8 +19,6 @@ from rose.errors import InputError
 from rose.formats.text import parse_json_values, read_text
 from rose.runs.plan import differences, parts_of, shared_signature
 from rose.runs.summary import mean_percent
-
-Saved = Mapping[str, Any]  # a report as `rose score --json` prints it, or one of its results
 
 _RESCORE = "Add --databases to score the baseline's predictions again, as the run's were scored."
 _ADVICE = {
@@ -29,7 +29,7 @@ _ADVICE = {
 }
 _UNSEEN = f"A server's rows may have changed between the two runs, which their signatures cannot show. {_RESCORE}"
 _ASKED = ("db_id", "question", "evidence", "dialogue", "documents", "setup_sql", "writes", "now")
-_KEPT = ("question_id", "score", "status", *_ASKED, "answerable", "gold_sql", "predicted_sql")
+_KEPT = ("question_id", "repeat", "score", "status", *_ASKED, "answerable", "gold_sql", "predicted_sql")
 _DIGESTS = ("question_digest", "rulings_digest")
 
 
@@ -128,6 +128,14 @@ def read_saved(path: Path, command: str, *fields: str) -> Mapping[str, Any]:
         mend = f"Save one with `rose {command} ... --json > FILE`."
         raise InputError(f"this is not the report of `rose {command}`", source=path, mend=mend)
     return saved
+
+
+def read_pair(run: Path, baseline: Path) -> tuple[Saved, Saved, list[str]]:
+    """Two reports with one result for each question, and warnings."""
+    reports = [read_saved(path, "score", "results") for path in (run, baseline)]
+    with reading_reports(*reports):
+        ours, theirs = (one_a_question(report) if has_repeats(report) else report for report in reports)
+        return ours, theirs, [BY_MAJORITY] * any(map(has_repeats, reports))
 
 
 def baseline_text(report: Saved) -> str:

@@ -104,7 +104,7 @@ class Rescoring:
             # SQL that a change of the schema broke says nothing against the system. As a 0 it would hide a regression.
             if before is None or (_stopped_running(pair.old, before) and pair.old["score"] is not None):
                 before = pair.old
-                if before.get("status") != "prediction-missing":
+                if before.get("status") not in ("prediction-missing", "system-error", "system-timeout"):
                     kept.append(pair.case.question_id)
             if _stopped_running(pair.new, after):  # these are not the run's databases, so the case decides nothing
                 after = {**after, "score": None}

@@ -57,7 +57,7 @@ DatasetSource: TypeAlias = str | PathLike[str] | Content | Iterable[Mapping[str,
 PredictionSource: TypeAlias = DatasetSource | Iterable[str | None] | Mapping[Any, Any]
 
 _SQL = re.compile(r"\s*(select|with)\s", re.IGNORECASE)
-_HOLDS_SQL = re.compile(r"\bSELECT\s|(?i:```sql|^\s*select\s|\bas\s*\(\s*select\s)")
+HOLDS_SQL = re.compile(r"\bSELECT\s|(?i:```sql|^\s*select\s|\bas\s*\(\s*select\s)")
 
 _SUFFIXES = (*JSON_SUFFIXES, *CSV_SUFFIXES, ".txt", ".sql", *BINARY_SUFFIXES)
 
@@ -254,7 +254,7 @@ def _prediction_entries(content: Content, warnings: list[str], reading: Reading,
         return entries
     # A misnamed field would otherwise give a score of 0 that looks real.
     others = (value for entry in entries for value in other_fields(entry).values())
-    has_sql = any(isinstance(value, str) and _HOLDS_SQL.search(value) for value in others)
+    has_sql = any(isinstance(value, str) and HOLDS_SQL.search(value) for value in others)
     has_words = not has_sql and any("response" in case_fields(entry) for entry in entries)
     # In a log, a column named sql or query holds the system's query, and would be read as the gold.
     is_log = has_words and holding == "cases"

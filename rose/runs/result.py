@@ -15,6 +15,8 @@ Status = Literal[
     "prediction-missing",
     "prediction-error",
     "prediction-timeout",
+    "system-error",
+    "system-timeout",
     "no-gold",
     "gold-error",
     "gold-timeout",
@@ -122,6 +124,12 @@ class Result:
     query_digest: str | None = None  # the same for equivalent spellings of the prediction
     ruling: Ruled | None = None
     rulings_digest: str | None = None  # of all the rulings on the question, if it has any
+    latency: float | None = None  # the seconds that the system took, if ROSE asked it
+    repeat: int | None = None  # from 1, if each question was asked several times
+
+    @property
+    def system_failed(self) -> bool:
+        return self.status in ("system-error", "system-timeout")
 
     @property
     def judge_score(self) -> int | None:

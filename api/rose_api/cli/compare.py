@@ -3,7 +3,7 @@
 from argparse import Namespace
 from dataclasses import replace
 
-from rose.boards.baseline import Comparison, Saved, compare, is_recorded, read_saved
+from rose.boards.baseline import Comparison, Saved, compare, is_recorded, read_pair
 from rose.boards.rescoring import Rescoring
 from rose.formats.submission import Submission, read_dataset
 from rose.phrases import figure, shorten
@@ -21,7 +21,8 @@ from rose_api.reports.ci import comparison_junit, comparison_markdown, compariso
 def run(arguments: Namespace) -> Exit:
     options = options_from(arguments)
     check_outputs(arguments)
-    saved, baseline = (read_saved(path, "score", "results") for path in (arguments.run, arguments.baseline))
+    saved, baseline, notes = read_pair(arguments.run, arguments.baseline)
+    warn(notes)
     report: Report | None = None
     if arguments.databases:
         comparison, report = _rescored(arguments, options, saved, baseline)
@@ -31,7 +32,10 @@ def run(arguments: Namespace) -> Exit:
         if (options != RunOptions() or arguments.dataset) and not is_recorded(saved["signature"]):
             warn(["Nothing is scored without --databases, so the options for scoring have no effect."])
     comparison = replace(
-        comparison, max_regressions=arguments.max_regressions, allowed_unscored=arguments.allow_unscored
+        comparison,
+        max_regressions=arguments.max_regressions,
+        allowed_unscored=arguments.allow_unscored,
+        warnings=[*notes, *comparison.warnings],
     )
 
     def as_json() -> object:

@@ -30,6 +30,7 @@ from rose_api.cli.options import (
     percent,
     probability,
 )
+from rose_api.cli.run_flags import add_system
 
 _EXIT_CODES = "exit codes: 0 done, 1 a threshold or gate failed, 2 bad input, 3 some cases unscored"
 _NOT_ABOUT_A_PROJECT = ("demo", "judges", "data", "serve", "worker")
@@ -106,6 +107,18 @@ def _score(parser: argparse.ArgumentParser) -> None:
     add(
         "--dataset", type=Path, metavar="FILE", help="the questions and golds, such as dev.json; or a service's dataset"
     )
+    _scoring(parser)
+
+
+def _run(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("dataset", type=Path, help="the questions and golds, as JSON, CSV, Excel or Parquet")
+    add_system(parser)
+    add_databases(parser)
+    _scoring(parser)
+
+
+def _scoring(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
     add_gold(parser)
     add_fields(parser)
     add_recorded(parser)
@@ -133,6 +146,7 @@ def _rule(parser: argparse.ArgumentParser) -> None:
     add("id", help="the question's id")
     add("ruling", choices=["pass", "fail"])
     add("--rulings", type=Path, required=True, metavar="FILE", help="the JSON Lines file to add it to")
+    add("--repeat", type=count, metavar="N", help="after rose run --repeats, which of the question's answers")
     add("--note", default="", help="why; shown as the verdict's reason")
     add("--author", help="default: your login name")
     add_json(parser)
@@ -308,6 +322,7 @@ def _worker(parser: argparse.ArgumentParser) -> None:
 _COMMANDS = {
     "demo": ("score a bundled example, with no key and no server", _demo),
     "score": ("score predictions, with EX beside", _score),
+    "run": ("ask your system the questions, and score its answers", _run),
     "rule": ("overrule a verdict, for all later runs", _rule),
     "compare": ("set a run against a baseline, for CI", _compare),
     "leaderboard": ("rank many systems, or re-score them", _leaderboard),

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from rose.boards.baseline import read_saved
+from rose.boards.repeats import answer_to_rule_on
 from rose.errors import InputError
 from rose.formats.fields import case_from_record
 from rose.formats.records import Record
@@ -23,7 +24,7 @@ _CONTEXT_FIELDS = ("dialogue", "documents", "setup_sql", "writes", "answerable",
 
 def run(arguments: Namespace) -> Exit:
     check_output(arguments, "rulings")
-    result = _result(arguments.run, arguments.id)
+    result = _result(arguments.run, arguments.id, arguments.repeat)
     place = f"question_id {shown(result['question_id'])}"
     record = Record(str(arguments.run), place, {name: result.get(name) for name in _CASE_FIELDS + _CONTEXT_FIELDS})
     case, score = case_from_record(record), int(arguments.ruling == "pass")
@@ -45,7 +46,7 @@ def run(arguments: Namespace) -> Exit:
     return Exit.DONE
 
 
-def _result(path: Path, question_id: str) -> Mapping[str, Any]:
+def _result(path: Path, question_id: str, repeat: int | None) -> Mapping[str, Any]:
     results = read_saved(path, "score", "results")["results"]
     if not isinstance(results, list) or not all(isinstance(each, Mapping) and "evidence" in each for each in results):
         mend = "Save it again with `rose score ... --json > FILE`."
@@ -54,7 +55,4 @@ def _result(path: Path, question_id: str) -> Mapping[str, Any]:
     if not found:
         mend = f"Its ids are {listed((str(each.get('question_id')) for each in results), 5)}."
         raise InputError(f"no case has question_id {shown(question_id)}", source=path, mend=mend)
-    if any(each.get("predicted_sql") != found[0].get("predicted_sql") for each in found):
-        mend = "Score the one that you mean alone, and rule on that report."
-        raise InputError(f"question_id {shown(question_id)} has several predictions", source=path, mend=mend)
-    return found[0]
+    return answer_to_rule_on(found, repeat, path)

@@ -6,8 +6,8 @@ from typing import NamedTuple
 from xml.etree import ElementTree
 
 from rose.boards.baseline import Change, Comparison, Rescored
-from rose.cases import Case
 from rose.phrases import counted, figure, listed, one_line, shorten
+from rose.runs.repeats import by_question, share_passed
 from rose.runs.report import Report
 from rose.runs.result import Result
 from rose.runs.summary import Summary
@@ -15,11 +15,13 @@ from rose_api.reports.escaping import markdown_code, markdown_table, markdown_te
 from rose_api.reports.explaining import (
     coverage_sentences,
     difference_lines,
+    flaky_rows,
     mistake_sentences,
     review_rows,
     ruling_sentences,
     symptom_phrases,
     unsure_sentences,
+    without_echoes,
 )
 
 _MOST_ROWS = 20  # a comment on a pull request holds 65,536 characters
@@ -32,22 +34,31 @@ class Test(NamedTuple):
     message: str
     details: str | None
     mistake: str | None = None
+    seconds: float | None = None
 
 
 def run_junit(report: Report) -> str:
-    """A wrong prediction is a failure. An unscored case is an error, since the fault is not the submitter's."""
+    """A wrong prediction is a failure. An unscored case is an error, since the fault is not the submitter's.
+
+    A repeated question is one test, which shows its worst answer.
+    """
     words = {1: None, 0: "failure", None: "error"}
 
-    def test(case: Case, result: Result) -> Test:
+    def test(positions: list[int]) -> Test:
+        results = report.results
+        worst = min(positions, key=lambda at: ([0, None, 1].index(results[at].score), results[at].sure is not False))
+        case, result = report.cases[worst], results[worst]
         sql = case.prediction if isinstance(case.prediction, str) else ""
         details = "\n".join([sql, *difference_lines(result.difference)])
-        message = "Unsure. " * (result.sure is False) + result.reason
+        message = share_passed([results[at].score for at in positions])
+        message += "Unsure. " * (result.sure is False) + result.reason
         word = words[result.score] or ("system-out" if result.sure is False else None)
         if result.score is None and result.status == "no-gold":  # nothing went wrong
             word, message = "skipped", " ".join([result.reason, *symptom_phrases(result)])
-        return Test(str(result.question_id), case.question, word, message, details, result.mistake)
+        kind = result.status if result.system_failed else result.mistake
+        return Test(str(result.question_id), case.question, word, message, details, kind, result.latency)
 
-    return _junit(report.signature, map(test, report.cases, report.results))
+    return _junit(report.signature, map(test, by_question((r.question_id, r.repeat) for r in report.results)))
 
 
 def comparison_junit(comparison: Comparison) -> str:
@@ -64,10 +75,12 @@ def _junit(signature: str, tests: Iterable[Test]) -> str:
     root = ElementTree.Element("testsuites")
     suite = ElementTree.SubElement(root, "testsuite", name="ROSE")
     ElementTree.SubElement(ElementTree.SubElement(suite, "properties"), "property", name="signature", value=signature)
-    for question_id, question, word, message, details, mistake in tests:
+    for question_id, question, word, message, details, mistake, seconds in tests:
         # `one_line` also escapes the control characters that XML cannot hold.
         name = one_line(f"{question_id}: {shorten(question, 200)}")
         case = ElementTree.SubElement(suite, "testcase", classname="rose", name=name)
+        if seconds is not None:
+            case.set("time", f"{seconds:.3f}")
         if word == "system-out":
             ElementTree.SubElement(case, word).text = one_line(message)
         elif word:
@@ -90,8 +103,7 @@ def run_markdown(report: Report, decision: Sequence[str]) -> str:
     summary = report.summary
 
     def rows(wanted: Callable[[Result], bool]) -> list[Sequence[object]]:
-        pairs = zip(report.cases, report.results, strict=True)
-        others = ((case, result) for case, result in pairs if result.question_id not in reviewed)
+        others = ((case, result) for case, result in without_echoes(report) if result.question_id not in reviewed)
         return [(result.question_id, case.question, _why(result)) for case, result in others if wanted(result)]
 
     reviewed = {result.question_id for result in report.to_review if result.score is not None}
@@ -106,6 +118,7 @@ def run_markdown(report: Report, decision: Sequence[str]) -> str:
         *[f"**{markdown_text(sentence)}**" for sentence in decision],
         *[f"Warning: {markdown_text(shorten(warning, 500))}" for warning in report.warnings[:_MOST_ROWS]],
         *filter(None, [" ".join([*ruling_sentences(summary), *unsure_sentences(summary, report.judge)])]),
+        *_listing("Flaky", flaky_rows(report)),
         *_listing("Unsure", rows(lambda result: result.sure is False)),
         *_listing(
             "Unscored, and left out of the figures",
@@ -185,10 +198,15 @@ class Threshold:
     allowed_unscored: int
 
     @property
+    def _unscored(self) -> int:
+        """The repeats of a question count as one."""
+        return (self.summary.repeats or self.summary).unscored
+
+    @property
     def undecided(self) -> bool:
         """With no score, unscored cases that are allowed still cannot fail a run."""
         summary = self.summary
-        return summary.unscored > self.allowed_unscored or (summary.rose is None and self._is_below(summary.passed))
+        return self._unscored > self.allowed_unscored or (summary.rose is None and self._is_below(summary.passed))
 
     @property
     def failed(self) -> bool:
@@ -203,7 +221,7 @@ class Threshold:
         if least is None:
             return []
         if self.undecided and not self.failed:
-            way_out = f" The rest meet it alone, so --allow-unscored {summary.unscored} would pass."
+            way_out = f" The rest meet it alone, so --allow-unscored {self._unscored} would pass."
             text = f"No decision on the threshold of {least:g}: some cases are unscored."
             return [text if self._is_below(summary.passed) else text + way_out]
         outcome = "Failed: ROSE is below" if self.failed else "Passed: ROSE is at least"

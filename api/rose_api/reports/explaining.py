@@ -3,12 +3,13 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from rose.cases import QuestionId
+from rose.cases import Case, QuestionId
 from rose.judging.verdict import Difference
 from rose.phrases import counted, figure, listed
+from rose.runs.repeats import share_passed
 from rose.runs.report import Report
 from rose.runs.result import Result
-from rose.runs.summary import Summary
+from rose.runs.summary import Summary, questions_of
 
 
 def unsure_sentences(summary: Summary, judge: str) -> Iterator[str]:
@@ -51,6 +52,41 @@ def coverage_sentences(report: Report) -> Iterator[str]:
             round((100 - each) * sample.drawn_from / 100) for each in (summary.rose, *summary.interval)
         )
         yield f"About {wrong:,} of them all would fail (95% interval {least:,} to {most:,})."
+    if repeats := summary.repeats:
+        flaky = f"{len(repeats.flaky):,} flaky" if repeats.flaky else "None is flaky"
+        yield f"{counted(repeats.questions, 'question')} asked {repeats.times:,} times, each counting once. {flaky}."
+    if took := summary.latency:
+        yield f"Latency: median {took.p50:.2f} s, p90 {took.p90:.2f} s, p95 {took.p95:.2f} s, longest {took.max:.2f} s."
+
+
+def flaky_rows(report: Report) -> list[tuple[QuestionId, str, str]]:
+    """The id, the question, and which repeats failed and why."""
+    questions = {case.question_id: case.question for case in report.cases}
+    rows = []
+    for results in questions_of(report.results) if report.summary.repeats else ():
+        scores, failed = [result.score for result in results], [result for result in results if result.score == 0]
+        if failed and 1 in scores:
+            why = f"{share_passed(scores)}Repeat {failed[0].repeat}: {failed[0].reason}"
+            rows.append((failed[0].question_id, questions[failed[0].question_id], why))
+    return rows
+
+
+def failure_rows(report: Report) -> list[tuple[int, str, str]]:
+    """For each way in which the system crashed or was late: how often, the ids and the reason."""
+    groups: dict[str, list[QuestionId]] = defaultdict(list)
+    for result in report.results:
+        if result.system_failed:
+            groups[result.reason].append(result.question_id)
+    return sorted(((len(ids), listed(ids, 3), reason) for reason, ids in groups.items()), key=lambda row: -row[0])
+
+
+def without_echoes(report: Report) -> list[tuple[Case, Result]]:
+    """The cases and their results, less each repeat whose verdict and reason an earlier one has."""
+    first: dict[object, tuple[Case, Result]] = {}
+    for position, (case, result) in enumerate(zip(report.cases, report.results, strict=True)):
+        key = (result.question_id, result.score, result.reason) if result.repeat else position
+        first.setdefault(key, (case, result))
+    return list(first.values())
 
 
 def symptom_phrases(result: Result) -> list[str]:
