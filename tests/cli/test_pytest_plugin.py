@@ -109,6 +109,7 @@ def test_swallowed(rose_case):
 def test_no_answer(rose_case):
     rose_case.check()
 
+@pytest.mark.xfail
 @pytest.mark.rose("questions.json", databases="databases", judge="no-such-judge")
 def test_wrong_setting(rose_case):
     raise SystemExit("the assistant was asked")

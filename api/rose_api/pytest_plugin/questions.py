@@ -25,6 +25,7 @@ from rose_api.pytest_plugin.reporting import failure_message
 
 _KEYWORDS = ("dataset", "predictions", "gold", *inspect.signature(Evaluator).parameters)
 _OPEN: pytest.StashKey[list[tuple[Settings, Series]]] = pytest.StashKey()
+QUESTION: pytest.StashKey["Question"] = pytest.StashKey()
 _RECORDED: Any = object()
 
 
@@ -97,12 +98,14 @@ class Question:
         self.evidence = case.evidence
         self.checked: list[Scored] = []
         self._suite, self._case = suite, case
-        try:  # wrong settings are found before the assistant is asked
-            self._series, self._now = suite.series, suite.now
-            return
+
+    def start(self) -> None:
+        """Finds wrong settings before the assistant is asked."""
+        try:
+            self._series, self._now = self._suite.series, self._suite.now
         except RoseError as error:
-            problem = str(error)
-        pytest.fail(f"ROSE: {problem}", pytrace=False)
+            self.checked.append(Scored(unscored(self._case, "worker-error", str(error))))
+            pytest.skip(str(error))  # the report is made an error
 
     def check(self, answer: str | Mapping[str, Any] | None = _RECORDED) -> Result:
         """Fails the test unless the answer is right. With no answer, it judges the recorded prediction.

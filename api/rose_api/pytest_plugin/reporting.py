@@ -1,20 +1,15 @@
-"""What pytest shows: a failure's message, an unscored case's error, and the summary."""
+"""What pytest shows: a failure's message, and the summary."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict
-from typing import Any, cast
-
-import pytest
+from typing import Any
 
 from rose.cases import Case
 from rose.phrases import counted, dollars, figure, listed, one_line, shorten
 from rose.providers.usage import Usage
 from rose.runs.plan import Share, Signer
 from rose.runs.result import Result, result_of
-from rose.runs.series import Scored
 from rose.runs.summary import summarize
-from rose_api.pytest_plugin import FIXTURE
 from rose_api.reports.explaining import difference_lines, mistake_sentences, ruling_sentences
 
 _MOST_CHARACTERS, _MOST_WARNINGS = 2000, 20
@@ -29,34 +24,6 @@ def failure_message(case: Case, result: Result) -> str:
         *(f"{name}: {' '.join(text.split())}" for name, text in texts if isinstance(text, str)),
     ]
     return "\n".join(shorten(one_line(line), _MOST_CHARACTERS) for line in lines)
-
-
-def annotate(report: pytest.TestReport, item: pytest.Function, checked: Sequence[Scored]) -> None:
-    """Puts the verdicts on the report, as plain data, which xdist can send."""
-    results = [each.result for each in checked]
-    remark = "unsure" if any(result.sure is False for result in results) else None
-    if lacking := next((result for result in results if result.score is None), None):
-        # To pytest and to JUnit, a failure outside the call is an error: the test could not be carried out.
-        report.when, report.outcome, remark = "setup", "failed", "unscored"
-        report.longrepr = one_line(f"Unscored: {lacking.reason}")
-        vars(report).pop("wasxfail", None)
-    if remark:
-        item.user_properties.append(("rose", remark))
-    vars(report)["rose"] = {
-        "test": _test_name(item),
-        "remark": remark,
-        "results": [result.to_dict() for result in results],
-        "shares": [list(each.share) for each in checked if each.share],
-        "usage": asdict(sum((each.usage for each in checked), Usage())),
-        "warnings": [warning for each in checked for warning in each.warnings],
-    }
-
-
-def _test_name(item: pytest.Function) -> str:
-    """Other parameters may choose the assistant, so each choice has a score of its own."""
-    _, case = cast(tuple[object, Case], item.callspec.params[FIXTURE])
-    others = item.callspec.id.split("-")[1 + str(case.question_id).count("-") :]
-    return item.nodeid.removesuffix(item.name) + item.originalname + f"[{'-'.join(others)}]" * bool(others)
 
 
 def summary_lines(annotations: Sequence[dict[str, Any]]) -> Iterator[str]:
