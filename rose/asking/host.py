@@ -17,13 +17,13 @@ import traceback
 from collections.abc import Awaitable, Callable, Mapping
 from importlib import import_module
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeGuard
 
 FIELDS = ("sql", "predicted_sql", "response", "predicted_result", "predicted_error", "error")
 GRACE_SECONDS = 5
 
 
-def _is_own(file: object) -> bool:
+def _is_own(file: object) -> TypeGuard[str]:
     """Whether it is a source file of the system, and not of Python, ROSE or an installed package."""
     others = (f"{folder}{os.sep}" for folder in (Path(os.__file__).parent, Path(__file__).parent.parent))
     return isinstance(file, str) and "-packages" not in file and not file.startswith((*others, "<"))
@@ -40,9 +40,13 @@ def as_json(value: Any) -> str:
     """What a function returned, as an endpoint would send it. Raises TypeError if there is no such form."""
     if not isinstance(value, Mapping) and any(hasattr(value, name) for name in FIELDS[:3]):
         value = {name: getattr(value, name) for name in FIELDS if hasattr(value, name)}
-    if isinstance(value, Mapping):  # of the other fields, only text is of use: it may be SQL under a wrong name
-        value = {str(key): each if key in FIELDS or isinstance(each, str) else None for key, each in value.items()}
-    return json.dumps(value, default=_plain)
+    if not isinstance(value, Mapping):
+        return json.dumps(value)
+    # Of the other fields, only text is of use: it may be SQL under a wrong name.
+    reply = {str(key): each if key in FIELDS or isinstance(each, str) else None for key, each in value.items()}
+    # Any object has a text, which must not pass for a query or a response.
+    json.dumps([reply.get(name) for name in FIELDS[:3]])
+    return json.dumps(reply, default=_plain)
 
 
 def _plain(value: Any) -> Any:
@@ -52,8 +56,8 @@ def _plain(value: Any) -> Any:
         return {"columns": table[0], "rows": table[1]}
     if isinstance(value, Mapping):
         return dict(value)
-    if hasattr(value, "__next__") or hasattr(value, "__anext__") or isinstance(cell := cell_of(value), bytes):
-        raise TypeError(type(value).__name__)
+    if isinstance(cell := cell_of(value), bytes):
+        raise TypeError("a cell holds bytes")
     return cell
 
 

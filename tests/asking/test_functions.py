@@ -162,8 +162,16 @@ def test_with_no_database_an_answer_brings_its_rows(project):
     assert report.results[0].score == 1
 
 
+def test_a_system_that_always_raises_scores_0_and_says_why(project):
+    project.system("def answer(case): raise PermissionError('no key')")
+    run = project.run()
+    assert run.code == 0 and "ROSE 0.00" in run.out and run.out.count("PermissionError: no key") == 1
+
+
 def test_a_failure_is_no_refusal(project):
-    cases = [record(None, question_id=number, answerable=False) for number in range(4)]
-    replies = [None, {"response": "Sorry, I have no data."}, {"error": "quota"}, {}]
+    cases = [record(None, question_id=number, answerable=False) for number in range(7)]
+    sorry = OSError("Sorry, I have no data.")
+    replies = [None, {"response": str(sorry)}, {"error": sorry}, {}, sorry, {"response": sorry}, (None, str(sorry))]
     report = rose.run(cases, "databases", system=lambda case: replies[case["question_id"]])
-    assert [result.score for result in report.results] == [1, 1, 0, 0]
+    assert [result.score for result in report.results] == [1, 1, 0, 0, 0, 0, 0]
+    assert report.summary.statuses["system-error"] == 5
