@@ -19,7 +19,7 @@ from rose.runs.result import Result
 _ASKED_AS = {
     "question": ("messages", "input", "query"),
     "evidence": ("hint",),
-    "gold_sql": ("expected_sql", "sql_query"),
+    "gold_sql": ("expected_sql", "sql_query", "expected_response"),
 }
 _SQL_KEYS = ("predicted_sql", "sql", "sql_query", "query")
 _log = logging.getLogger("rose")
@@ -32,13 +32,19 @@ class Grader:
         self.evaluator = databases if isinstance(databases, Evaluator) else Evaluator(databases, **options)
         self._warned: set[str] = set()
 
-    def case(self, fields: Mapping[str, Any], output: object, **places: object) -> Case:
-        """`places` are what the framework's own places hold, such as its target. A field of that name comes first."""
+    def case(self, fields: Mapping[str, Any], output: object, unlabelled: Iterable[str] = (), **places: object) -> Case:
+        """The case that a framework's dataset and a system's output make.
+
+        Args:
+            unlabelled: The fields that the framework does not hold as labels. A plain `sql` among them may be an
+                input or the prediction itself, and so is no gold.
+            places: What the framework's own places hold, such as its target. A field of that name comes first.
+        """
         reading = self.evaluator._here().reading
         columns = {name: column for name, column in reading.columns.items() if name not in SUBMITTED_FIELDS}
         submission = read_submission(
             ItemList("the output", [("record 1", _submitted(output, reading.columns))]),
-            ItemList("the test case", [("record 1", _asked(fields, places, columns))]),
+            ItemList("the test case", [("record 1", _asked(fields, unlabelled, places, columns))]),
             reading=dataclasses.replace(reading, columns=columns),
         )
         self._warn(submission.warnings)
@@ -75,11 +81,16 @@ def explanation(result: Result) -> str:
     return f"[{', '.join(marks)}] {result.reason}" if marks else result.reason
 
 
-def _asked(fields: Mapping[str, Any], places: Mapping[str, object], columns: Mapping[str, str]) -> dict[str, Any]:
+def _asked(
+    fields: Mapping[str, Any], unlabelled: Iterable[str], places: Mapping[str, object], columns: Mapping[str, str]
+) -> dict[str, Any]:
     """The dataset's side. A prediction that is left in it from an earlier run is not read."""
     chosen = set(map(letters, columns.values()))
     record = {k: v for k, v in fields.items() if letters(k) in chosen or case_field(k) not in SUBMITTED_FIELDS}
     for name in ("question", "question_id", "evidence", "gold_sql"):
+        if name == "gold_sql":  # by now, a `query` that is the question has been taken
+            doubtful = {*map(letters, unlabelled)} & {*map(letters, _SQL_KEYS)} - chosen
+            record = {key: value for key, value in record.items() if letters(key) not in doubtful}
         own = (columns[name],) if name in columns else GOLD_SQL_FIELDS if name == "gold_sql" else (name,)
         taken = chosen if name not in columns else ()
         if _key(record, own, taken) is not None:

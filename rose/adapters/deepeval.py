@@ -60,7 +60,7 @@ class RoseMetric(BaseMetric):
         self.error = None
         fields = test_case.metadata or {}
         places = {"question": test_case.input, "question_id": test_case.name, "gold_sql": test_case.expected_output}
-        return self._grader.case(fields, _output(test_case.actual_output, fields), **places)
+        return self._grader.case(fields, _output(test_case.actual_output, fields), unlabelled=fields, **places)
 
     def _keep(self, result: Result) -> float:
         if result.score is None:

@@ -33,7 +33,7 @@ class RoseMetric:
             if prediction is None:  # as an optimizer passes it when the program raised
                 prediction = {"predicted_error": "the program raised an exception"}
             output = dict(prediction.items()) if isinstance(prediction, dspy.Example) else prediction
-            case = self._grader.case(dict(example.items()), output)
+            case = self._grader.case(dict(example.items()), output, unlabelled=example._input_keys or ())
             result = self._grader.score(case)
         except Exception as error:
             raise Unscored(f"ROSE could not score this case. {error}") from error

@@ -23,8 +23,8 @@ def rose_scorer(databases: File | Evaluator | None = None, **options: Any) -> Sc
             stored = {name: state.store.get(name) for name in ("predicted_sql", "predicted_result")}
             output = stored | {"response": reply}
         golds = [gold for gold in target if gold.strip()] or None
-        case = grader.case(state.metadata, output, question=state.input, question_id=state.sample_id, gold_sql=golds)
-        result = await grader.ascore(case)
+        places = {"question": state.input, "question_id": state.sample_id, "gold_sql": golds}
+        result = await grader.ascore(grader.case(state.metadata, output, unlabelled=state.metadata, **places))
         told = {"answer": reply, "explanation": explanation(result), "metadata": grader.details(result)}
         if result.score is None:
             return Score.unscored(

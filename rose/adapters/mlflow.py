@@ -26,9 +26,9 @@ class RoseScorer(Scorer):
     def __call__(self, *, inputs: Any = None, outputs: Any = None, expectations: Any = None) -> Feedback:
         grader, expected = self._grader, expectations or {}
         fields = inputs if isinstance(inputs, dict) else {"question": inputs}
-        if "query" in fields:  # the question, which a gold of the same name must not replace
-            expected = {"gold_sql" if key == "query" else key: value for key, value in expected.items()}
-        result = grader.score(grader.case(fields | expected, outputs, gold_sql=expected.get("expected_response")))
+        if shared := fields.keys() & expected.keys() & {"sql", "query"}:  # such as a question and its gold
+            expected = {"gold_sql" if key in shared else key: value for key, value in expected.items()}
+        result = grader.score(grader.case(fields | expected, outputs, unlabelled=fields))
         details = {name: value for name, value in grader.details(result).items() if value is not None}
         judge, is_scored = details["judge"], result.score is not None
         return Feedback(

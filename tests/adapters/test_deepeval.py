@@ -101,6 +101,11 @@ def test_the_cache_gives_no_verdict_of_a_case_with_other_metadata(run_async):
     assert evaluated([later], metric, run_async, use_cache=True)[known.question].score == 0
 
 
+def test_a_prediction_in_the_metadata_is_not_its_own_gold():
+    known = KNOWN[0]._replace(output="SELECT 1", fields={"sql": "SELECT 1"})
+    assert metric_of(DATABASES).measure(case_of(known)) == 0
+
+
 def test_a_second_prediction_in_the_metadata_is_refused():
     known = KNOWN[0]._replace(question=PORTS, output="SELECT 1", fields={"predicted_sql": COUNT})
     with pytest.raises(InputError, match="both actual_output and the metadata"):

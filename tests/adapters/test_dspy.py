@@ -50,9 +50,9 @@ def test_evaluate_gives_the_mean(dspy, threads):
     assert (result.score, [score for *_, score in result.results]) == (100 * MEAN, [each.score for each in SCORED])
 
 
-def gepa(dspy, metric, reflection=None):
-    reflection = reflection or (lambda *_, **__: ["```\nWrite SQL.\n```"])
-    return dspy.GEPA(metric, max_metric_calls=20, reflection_lm=reflection, reflection_minibatch_size=5)
+def gepa(dspy, metric):
+    reflection = dspy.utils.DummyLM([{"new_instruction": "Write SQL."}] * 9)
+    return dspy.GEPA(metric, max_metric_calls=10, reflection_lm=reflection, reflection_minibatch_size=5)
 
 
 RUNS = {
@@ -85,6 +85,11 @@ def test_a_program_that_raised_scores_0_even_where_declining_is_right(dspy):
     assert [metric_of(DATABASES)(each, None) for each in examples(dspy, [KNOWN[0], KNOWN[3]])] == [0, 0]
 
 
+def test_sql_that_is_an_input_is_no_gold(dspy):
+    example = dspy.Example(question=PORTS, sql="SELECT 1", sql_query=COUNT).with_inputs("question", "sql")
+    assert metric_of(DATABASES)(example, dspy.Prediction(sql_query="SELECT 1")) == 0
+
+
 def test_only_right_answers_are_bootstrapped(dspy):
     optimizer = dspy.BootstrapFewShot(metric_of(DATABASES), max_labeled_demos=0)
     compiled = optimizer.compile(program(dspy), trainset=examples(dspy, KNOWN[:3]))
@@ -92,11 +97,7 @@ def test_only_right_answers_are_bootstrapped(dspy):
 
 
 def test_gepa_reflects_on_the_reasons(dspy):
-    prompts = []
-
-    def reflection(prompt=None, **given):
-        prompts.append(str(prompt or given))
-        return ["```\nWrite SQL.\n```"]
-
-    gepa(dspy, metric_of(DATABASES), reflection).compile(program(dspy), trainset=examples(dspy, SCORED))
-    assert all(text in prompts[0] for text in ("invalid-sql", "no such table: harbour", "wrong-response"))
+    optimizer = gepa(dspy, metric_of(DATABASES))
+    optimizer.compile(program(dspy), trainset=examples(dspy, SCORED))
+    prompt = str(optimizer.reflection_lm.history[0]["messages"])
+    assert all(text in prompt for text in ("invalid-sql", "no such table: harbour", "wrong-response"))

@@ -105,6 +105,15 @@ def test_query_is_the_question_only_where_there_is_no_other(grader):
     assert grader.case({"query": COUNT}, SQL, question=PORTS) == grader.case(ASKED, SQL)
 
 
+def test_sql_that_is_no_label_is_a_gold_only_if_the_user_says_so(grader):
+    for key in ("sql", "SQL", "query", "sql_query"):
+        fields = {"question": PORTS, key: SQL}
+        assert grader.case(fields, SQL, unlabelled=fields).golds == ()
+        assert grader.case(fields, SQL, unlabelled=fields, gold_sql=COUNT).golds == (COUNT,)
+    assert Grader(DATABASES, {"field": {"gold_sql": key}}).case(fields, SQL, unlabelled=fields).golds == (SQL,)
+    assert grader.case({"query": PORTS}, SQL, unlabelled=["query"]).question == PORTS
+
+
 def test_messages_become_a_dialogue(grader):
     said = [("system", "Write SQL."), ("user", "List the ports."), ("assistant", "SELECT 1"), ("user", "How many?")]
     case = grader.case({"messages": [{"role": role, "content": text} for role, text in said]}, SQL)
