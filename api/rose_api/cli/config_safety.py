@@ -16,7 +16,6 @@ _SECRET_VALUE = re.compile(
 )
 # Narrow on purpose: a driver may take another host from an option, or read an odd URL in its own way.
 _THIS_MACHINE = re.compile(r"[\w+]+://([\w.-]+@)?(localhost|127\.0\.0\.1|\[::1\])?(:\d+)?(/[\w./-]*)?", re.ASCII)
-_ADDRESS = re.compile(r"\s*[\w+.-]+://")
 _WRITTEN = re.compile(r"csv|markdown|html|junit|rulings|answers|save-.*|(.*-)?out")
 
 
@@ -38,7 +37,7 @@ def check_no_secret(value: object, path: Path, place: str = "") -> None:
 def check_unnamed(values: Mapping[str, object], path: Path) -> None:
     """Refuses what a file may do only if the user has named it, since one that was found may be a stranger's."""
     for key, value in values.items():
-        if isinstance(value, str) and _ADDRESS.match(value) and not _THIS_MACHINE.fullmatch(value):
+        if isinstance(value, str) and "://" in value and not _THIS_MACHINE.fullmatch(value):
             problem = f"{value!r} may be another machine, which would be sent your key or password"
         elif isinstance(value, Path) and _WRITTEN.fullmatch(key) and not _is_ordinary(value, path.parent):
             problem = f"{str(value)!r} would be written, and is hidden or outside the file's folder"
