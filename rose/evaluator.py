@@ -62,7 +62,7 @@ class Evaluator:
         retry_timeouts: bool | None = None,
     ) -> None:
         given = {name: value for name, value in locals().items() if name != "self"}
-        self._set_up(uuid.uuid4().hex, Settings.of(given if databases or no_execute else with_project(given)[0]))
+        self._set_up(uuid.uuid4().hex, Settings.of(given if databases or no_execute else with_project(given)))
         self._series = Series(self._settings)
 
     def _set_up(self, name: str, settings: Settings) -> None:
@@ -147,17 +147,18 @@ class Evaluator:
         return series.submit(submission.cases[0], submission.warnings)
 
 
-def with_project(given: Mapping[str, Any]) -> tuple[dict[str, Any], str]:
-    """The keywords laid over those of the project's rose.toml, as flags are, and a sentence on what the file gave."""
+def with_project(given: Mapping[str, Any], command: str = "score") -> dict[str, Any]:
+    """The keywords, laid over what the project's rose.toml gives this command, as flags are."""
     from rose_api.cli.project import project_keywords
 
     given = {name: value for name, value in given.items() if value is not None}
-    # These displace other keys, as a judge does the file's base URL.
-    flags = [f"--{name}={given[name]}" for name in ("judge", "databases") if name in given]
-    flags += ["--dataset=given"] * ("dataset" in given) + ["--no-execute"] * bool(given.get("no_execute"))
-    keywords, note = project_keywords(flags)
+    # As a flag, another judge also displaces the base URL and the parameters of the file's.
+    flags = [f"--judge={given['judge']}"] if "judge" in given else []
+    keywords, _ = project_keywords(flags + ["--unset=system"] * (command == "run"), command)
+    if "dataset" in given:
+        keywords.pop("gold", None)
     merged = {name: {**keywords.get(name, {}), **given[name]} for name in ("field", "parameters") if name in given}
-    return keywords | given | merged, note
+    return keywords | given | merged
 
 
 _by_name: weakref.WeakValueDictionary[str, Evaluator] = weakref.WeakValueDictionary()

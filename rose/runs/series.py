@@ -107,8 +107,8 @@ class Series:
         return self._loop.inherited
 
     def submit(self, case: Case, warnings: Iterable[str] = (), now: datetime | None = None) -> Future[Scored]:
-        """The clock is the case's own, or else that of the options, or else `now`, or else today."""
-        options = replace(self._options, now=self._options.now or now or utc_today())
+        """The clock is the case's own, or else `now`, or else that of the options, or else today."""
+        options = replace(self._options, now=now or self._options.now or utc_today())
         with self._lock:
             if self._closed:
                 raise InputError("this Evaluator is closed", mend="Make a new one.")

@@ -4,6 +4,7 @@ import os
 import re
 import subprocess
 import sys
+from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
@@ -21,7 +22,7 @@ def project(tmp_path):
     """Runs pytest on a file of tests. Gives its exit code, its output, and each test's JUnit outcome and text."""
 
     def run(source, *flags):
-        (tmp_path / "test_it.py").write_text(f"import pytest\n{source}")
+        (tmp_path / "test_assistant.py").write_text(f"import pytest\n{source}")
         command = [sys.executable, "-m", "pytest", "-p", "rose_api.pytest_plugin", "--junitxml=junit.xml", "-v"]
         done = subprocess.run(
             [*command, "--strict-markers", "-W", "error", *flags],
@@ -40,19 +41,23 @@ def project(tmp_path):
     return run
 
 
-def test_recorded_predictions_under_xdist_score_as_one_run(project, tmp_path):
-    cases, databases = write_example(tmp_path)
-    (tmp_path / "rose.toml").write_text('databases = "databases"')
-    source = '@pytest.mark.rose(predictions="cases.json")\ndef test_it(rose_case): rose_case.check()'
+def test_the_manuals_example_scores_under_xdist_as_one_run(project, tmp_path):
+    cases, databases = write_example(tmp_path / "example")
+    page = (Path(__file__).parents[2] / "docs/evaluator.md").read_text()
+    source, printed = re.findall(r"```python\nimport pytest(.*?)```.*?```text\n(.*?)```", page, re.DOTALL)[0]
     code, out, outcomes = project(source, "-p", "xdist", "-n", "2")
+    assert [line for line in printed.splitlines() if line.removesuffix("...").rstrip() not in out] == []
+    assert not outcomes["test_assistant[5]"] and outcomes["test_assistant[6]"].startswith("failure: ")
     report = rose.score(cases, databases)
-    assert code == 1 and {name: not text for name, text in outcomes.items()} == {
-        f"test_it[{result.question_id}]": bool(result.score) for result in report.results
-    }
-    assert f"test_it.py::test_it: ROSE {report.summary.rose}" in out and f"Signature: {report.signature}\n" in out
-    assert "question_id 5, 6, 7, 8.\n" in out and "PASSED (unsure) test_it.py::test_it[7]" in out
-    assert f"[wrong-table] {report.results[9].reason}" in outcomes["test_it[10]"]
-    assert "784 in the gold, 703 in the prediction" in outcomes["test_it[10]"]
+    assert code == 1 and len(outcomes) == 24
+    assert all(bool(outcomes[f"test_recorded[{each.question_id}]"]) != each.score for each in report.results)
+    assert (
+        f"test_assistant.py::test_recorded: ROSE {report.summary.rose}" in out
+        and f"Signature: {report.signature}\n" in out
+    )
+    assert "question_id 5, 6, 7, 8.\n" in out and "PASSED (unsure) test_assistant.py::test_recorded[7]" in out
+    assert f"[wrong-table] {report.results[9].reason}" in outcomes["test_recorded[10]"]
+    assert "784 in the gold, 703 in the prediction" in outcomes["test_recorded[10]"]
 
 
 ASKING = """
@@ -65,10 +70,9 @@ ANSWERS = {
 }
 
 @pytest.mark.parametrize("assistant", [{"knows": True}, {"knows": False}], ids=["old-one", "new"])
-@pytest.mark.rose("questions.json", databases="databases")
 def test_it(rose_case, assistant, monkeypatch):
     monkeypatch.chdir("databases")
-    assert "count" not in repr([value for name, value in vars(rose_case).items() if name[0] != "_"])
+    assert rose_case.asked["question"] == rose_case.question and "count" not in str(rose_case.asked)
     if not assistant["knows"]:
         rose_case.check("SELECT 0")
     elif rose_case.question_id != "unchecked":
@@ -81,6 +85,8 @@ def test_an_assistants_crash_counts_against_it_and_a_test_must_check(project, ga
     questions = [record(None, COUNT, f"How many, {name}?", name) for name in names]
     questions[2] |= {"gold_sql": None, "answerable": False}
     garden.write(questions, "questions.json")
+    run_table = '[run]\ndataset = "questions.json"\nsystem = { env = "NOT_NEEDED_HERE" }'
+    (garden.folder / "rose.toml").write_text(f'databases = "databases"\n{run_table}')
     code, out, outcomes = project(ASKING)
     assert code == 1 and [name for name, text in outcomes.items() if not text] == [
         f"test_it[{name}-old-one]" for name in names[:3]

@@ -1,8 +1,8 @@
 """The questions of a test function, and what a test is given for one of them."""
 
 import inspect
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
 from pathlib import Path
@@ -10,11 +10,11 @@ from typing import Any, Self
 
 import pytest
 
+from rose.asking.answers import Outcome, answer_from, question_for
+from rose.asking.host import described, outcome_of
 from rose.cases import Case, dataset_digest
 from rose.errors import InputError, RoseError
 from rose.evaluator import Evaluator, with_project
-from rose.formats.fields import Submitted, case_fields
-from rose.formats.records import Record
 from rose.formats.submission import read_dataset, read_submission
 from rose.runs.result import Result, unscored
 from rose.runs.runner import local_reading
@@ -26,7 +26,7 @@ from rose_api.pytest_plugin.reporting import failure_message
 _KEYWORDS = ("dataset", "predictions", "gold", *inspect.signature(Evaluator).parameters)
 _OPEN: pytest.StashKey[list[tuple[Settings, Series]]] = pytest.StashKey()
 QUESTION: pytest.StashKey["Question"] = pytest.StashKey()
-_RECORDED: Any = object()
+_RECORDED = object()
 
 
 @dataclass(repr=False)
@@ -51,7 +51,7 @@ class Suite:
     def _read(cls, given: dict[str, Any], config: pytest.Config) -> Self:
         is_recorded = given.get("predictions") is not None
         if not given.get("databases") and not given.get("no_execute"):
-            given, _ = with_project(given)
+            given = with_project(given, "score" if is_recorded else "run")
         if not is_recorded and given.get("dataset") is None:
             raise InputError("no dataset is given", mend='Add @pytest.mark.rose("FILE"), or name it in rose.toml.')
         if given.get("max_cost"):  # each of xdist's workers has a cap of its own
@@ -78,7 +78,7 @@ class Suite:
     def now(self) -> datetime:
         """The clock that `rose score` gives this dataset, whichever of its tests are run."""
         with Store() as store:
-            return first_seen(store, dataset_digest(self.cases))
+            return self.settings.options.now or first_seen(store, dataset_digest(self.cases))
 
 
 def _keywords(mark: pytest.Mark | None) -> dict[str, Any]:
@@ -107,21 +107,19 @@ class Question:
             self.checked.append(Scored(unscored(self._case, "worker-error", str(error))))
             pytest.skip(str(error))  # the report is made an error
 
-    def check(self, answer: str | Mapping[str, Any] | None = _RECORDED) -> Result:
+    @property
+    def asked(self) -> dict[str, Any]:
+        """The dictionary that `rose run` gives a system."""
+        return question_for(self._case, self._now)
+
+    def check(self, answer: object = _RECORDED) -> Result:
         """Fails the test unless the answer is right. With no answer, it judges the recorded prediction.
 
         Args:
-            answer: SQL, or a dictionary with `sql`, `response` or both.
+            answer: What a system may return to `rose run`: SQL, or a dictionary with `sql` and `response`.
         """
         __tracebackhide__ = True
-        # Until there is a verdict, whatever goes wrong is not the assistant's doing.
-        self.checked.append(Scored(unscored(self._case, "worker-error", "The check did not finish.")))
-        try:
-            case = self._answered(answer)
-            self.checked[-1] = self._score(case)
-        except RoseError as error:
-            self.checked[-1] = Scored(unscored(self._case, "judge-error", str(error)))
-        result = self.checked[-1].result
+        case, result = self._judge(lambda: self._answered(answer))
         if result.score is None:
             pytest.skip(result.reason)  # the report is made an error
         if not result.score:
@@ -129,26 +127,26 @@ class Question:
         return result
 
     def count_crash(self, error: BaseException) -> None:
-        self.checked.append(self._score(replace(self._case, prediction=None, error=type(error).__name__)))
+        crash = answer_from(Outcome(0, error=f"it raised {described(error)}"), self._case, recorded=False)
+        self._judge(lambda: crash.submitted.to(self._case))
 
     def _answered(self, answer: object) -> Case:
         if answer is not _RECORDED:
-            return _with_answer(self._case, answer)
+            outcome, recorded = Outcome(**outcome_of(lambda: answer)), self._suite.settings.options.no_execute
+            return answer_from(outcome, self._case, recorded=recorded).submitted.to(self._case)
         if not self._suite.is_recorded:
             raise InputError("check() was given no answer", mend="Pass one, or add predictions=FILE to the mark.")
         return self._case
 
-    def _score(self, case: Case) -> Scored:
-        return waited_for(self._series.submit(case, self._suite.warnings, self._now))
+    def _judge(self, answered: Callable[[], Case]) -> tuple[Case, Result]:
+        # Until there is a verdict, whatever goes wrong is not the assistant's doing.
+        case = self._case
+        self.checked.append(Scored(unscored(case, "worker-error", "The check did not finish.")))
+        try:
+            self.checked[-1] = waited_for(self._series.submit(case := answered(), self._suite.warnings, self._now))
+        except RoseError as error:
+            self.checked[-1] = Scored(unscored(case, "worker-error", str(error)))
+        return case, self.checked[-1].result
 
     def __repr__(self) -> str:
         return f"<Question {self.question_id}: {self.question}>"
-
-
-def _with_answer(case: Case, answer: object) -> Case:
-    given = {"sql": answer} if answer is None or isinstance(answer, str) else answer
-    if not isinstance(given, Mapping) or not {"sql", "response"} & given.keys():
-        mend = "Give SQL, or a dictionary with sql or response."
-        raise InputError(f"check() cannot read this {type(answer).__name__}", mend=mend)
-    record = Record("check()", "its answer", {"predicted_sql" if key == "sql" else key: given[key] for key in given})
-    return Submitted.read(case_fields(record), record).to(case)
