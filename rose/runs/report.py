@@ -38,7 +38,8 @@ class Report:
     @property
     def to_review(self) -> list[Result]:
         """The cases with no gold that a person should look at: failed, then unsure, then with symptoms."""
-        bare = (r for case, r in zip(self.cases, self.results, strict=True) if not case.golds)
+        pairs = zip(self.cases, self.results, strict=True)
+        bare = (r for case, r in pairs if not case.golds and case.answerable is not False)
         found = [r for r in bare if r.score == 0 or r.sure is False or (r.symptoms and not r.ruling)]
         return sorted(found, key=lambda r: (r.score != 0, r.sure is not False, not r.symptoms.keys() - {"no-query"}))
 

@@ -63,6 +63,16 @@ def test_it_is_found_from_below_only_within_a_repository(project, cli, garden, m
     assert len(cli("audit", "--json").json["results"]) == 2
 
 
+def test_rose_run_alone_asks_a_sample_and_saves_what_passed(project, cli, garden, monkeypatch):
+    project('databases = "databases"\n[run]\ndataset = "cases.json"\nsystem = "names_only:answer"\nsample = 1')
+    Path("names_only.py").write_text(f"def answer(case): return {NAMES!r}")
+    (garden.folder / ".git").mkdir()
+    monkeypatch.chdir(garden.databases)
+    run = cli("run", "--json", "--save-dataset", "../made.json")
+    assert (run.code, run.json["summary"]["cases"], run.json["sample"]["drawn_from"]) == (0, 1, 2)
+    assert [each["gold_sql"] for each in json.loads(Path("../made.json").read_text())] == [NAMES]
+
+
 def test_a_required_flag_is_still_required_where_the_file_lacks_it(project, cli):
     project("show = 3")
     assert "required: dataset, --databases" in cli("audit").err

@@ -97,6 +97,11 @@ def test_a_log_may_have_unix_times_and_ids_of_conversations(garden):
     assert "known by its position" in report.warnings[0]
 
 
+def test_a_question_that_a_dataset_marks_unanswerable_needs_no_review(garden):
+    report = garden.score([record(COUNT, answerable=False)])
+    assert (report.results[0].mistake, report.to_review) == ("invented-answer", [])
+
+
 def test_a_logs_sql_is_not_taken_for_its_gold(log, cli, garden):
     run = cli("score", "log.csv", "--databases", garden.databases)
     assert (run.code, "--field predicted_sql=sql" in run.err) == (2, True)
