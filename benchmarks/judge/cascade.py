@@ -100,6 +100,19 @@ def judged(name, cases, options, places, folder):
         (folder / "requests" / f"{name}-{lane}.jsonl").write_text(requests, "utf-8")
 
 
+def show_offline(name, cases, places):
+    """How the judge that has no model does on the same cases."""
+    tally = Counter()
+    for db_id in sorted({case["db_id"] for case in cases}):
+        own = [case for case in cases if case["db_id"] == db_id]
+        for case, result in zip(
+            own, rose.score(own, places[db_id], now=NOW, allow_privileged=True).results, strict=True
+        ):
+            outcome = "unscored" if result.score is None else "right" if result.score == case["label"] else "wrong"
+            tally[f"label {case['label']}, {outcome}" + ", sure" * bool(result.sure)] += 1
+    print(f"{name}, with no model:", dict(sorted(tally.items())))
+
+
 def show(name, pairs, replies):
     if waiting := sum(result.score is None for _, result in pairs):
         print(f"{name}: {waiting} of {len(pairs)} cases are unscored", Counter(result.status for _, result in pairs))
@@ -130,6 +143,8 @@ def main(data, folder, names, scratch):
                 results = [case | {"result": result.to_dict()} for case, result in pairs]
                 (folder / f"{name}.json").write_text(json.dumps(results), "utf-8")
                 show(name, pairs, StoredReplies(store))
+                if name in ("refusals", "responses"):
+                    show_offline(name, cases, places)
 
 
 if __name__ == "__main__":
