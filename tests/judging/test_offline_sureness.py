@@ -397,3 +397,10 @@ def test_no_wording_changes_a_sure_verdict(shop, name, wording):
     question, gold, predicted, *_ = CASES[name]
     results = [shop.offline(predicted, gold, each) for each in (question, wording)]
     assert results[0].score == results[1].score or not any(result.sure for result in results)
+
+
+def test_another_word_for_one_made_up_label_is_no_sure_failure(garden):
+    banded = "SELECT CASE WHEN height < {} THEN 'low' ELSE '{}' END, count(*) FROM plant GROUP BY 1".format
+    reworded, moved = (garden.offline(banded(*each), banded(10, "10 or more")) for each in ((10, "tall"), (50, "tall")))
+    assert reworded.score or not reworded.sure
+    assert (moved.score, moved.sure) == (0, True)

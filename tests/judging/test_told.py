@@ -232,3 +232,9 @@ def test_the_audit_takes_a_refusal_for_no_gold(garden, cli):
     cases = [record(None, APOLOGY), record(None, SORRY, question_id=2), record(None, "SELECT x", question_id=3)]
     results = cli("audit", *garden.arguments(cases), "--json").json["results"]
     assert [(each["status"], each["tags"]) for each in results] == [("ok", ["GoldX"])] + [("no-gold", [])] * 2
+
+
+def test_figures_may_be_worked_out_from_formatted_cells(garden):
+    sql = "SELECT printf('$%,d.50', sum(height) * 100), count(*), max(height) FROM plant"
+    cases = [record(sql, sql, question_id=n, response=f"About {n} each.") for n in (4067, 4167)]
+    assert [result.score for result in garden.score(cases).results] == [1, 0]

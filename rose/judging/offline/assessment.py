@@ -132,6 +132,20 @@ def _near_misses(pair: Pair) -> Iterator[Ground]:
     only_more = alignment.extra_rows and not alignment.missing_count and not alignment.changed_count
     if only_more and all(has_own_label(pair.prediction, row) for row in alignment.extra_rows):
         yield Ground("own-rows", "the further rows have the query's own labels, and may only add to the answer")
+    if _differs_in_own_labels(pair):
+        yield Ground("own-rows", "the rows differ only in labels that each query makes up, which may mean the same")
+
+
+def _differs_in_own_labels(pair: Pair) -> bool:
+    found = pair.alignment
+    sides = (pair.prediction, found.extra_rows), (pair.gold, found.missing_rows)
+    if found.changed_count or not 0 < found.extra_count == found.missing_count == len(found.missing_rows):
+        return False
+    ours, theirs = (
+        [{cell for cell in row if not has_own_label(side, (cell,))} for row in rows] for side, rows in sides
+    )
+    is_labelled = all(has_own_label(side, row) for side, rows in sides for row in rows)
+    return is_labelled and all(rest and any(rest <= other for other in ours) for rest in theirs)
 
 
 def _is_worded(cell: ChangedCell) -> bool:

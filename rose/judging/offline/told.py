@@ -140,7 +140,8 @@ def _shows(reading: tuple[float, int], amount: float) -> bool:
 def _amounts(table: Table) -> Iterator[float]:
     """The numbers in a result, and those that a writer commonly works out from them."""
     yield len(table.rows)
-    columns = [_numbers(cells) for cells in zip(*table.rows, strict=True)]
+    cells = [_column_numbers(each) for each in zip(*table.rows, strict=True)]
+    columns = [[number for number in each if number is not None] for each in cells]
     for numbers in filter(None, columns):
         total = math.fsum(numbers)
         yield from map(abs, (total, total / len(numbers), min(numbers), max(numbers)))
@@ -148,12 +149,20 @@ def _amounts(table: Table) -> Iterator[float]:
             yield from (number, 100 * number) if number <= 10 and number != int(number) else (number,)
             if total and 1 < len(numbers) <= _MOST_PAIRED:
                 yield 100 * number / abs(total)
-    groups = [_numbers(table.rows[0])] if len(table.rows) == 1 else columns
+    rows = [[n for n in row if n is not None] for row in zip(*(each[:_MOST_PAIRED] for each in cells), strict=True)]
+    yield from (abs(math.fsum(row)) for row in rows)
+    groups = [*rows, *columns]
     for one, other in (pair for group in groups if len(group) <= _MOST_PAIRED for pair in combinations(group, 2)):
         yield abs(one - other)
         for part, whole in ((one, other), (other, one)):
             if whole:
                 yield from map(abs, (part / whole, 100 * part / whole, 100 * (part - whole) / whole))
+
+
+def _column_numbers(cells: tuple[Cell, ...]) -> list[float | None]:
+    """The number in each cell, which the query may have formatted as text."""
+    readings = read_numbers(Column((0,), "", cells))
+    return list(map((readings[0].values if readings else {}).get, cells))
 
 
 def _numbers(cells: tuple[Cell, ...]) -> list[float]:
