@@ -139,7 +139,8 @@ def is_biased(results: Sequence[Result]) -> bool:
     scored = [result for result in results if result.score is not None]
     passed = sum(result.score == 1 for result in scored)
     judged = sum(r.judge_score is not None and (bool(r.steps) or r.stage not in ("syntax", "refusal")) for r in scored)
-    return len(results) - len(scored) > passed and (not passed or 2 * judged < len(scored))
+    unscored = len(results) - len(scored)
+    return (unscored > len(scored) and not passed) or (unscored > passed and 2 * judged < len(scored))
 
 
 def wilson(passed: float, trials: int) -> tuple[float, float]:

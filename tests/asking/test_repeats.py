@@ -56,6 +56,9 @@ def test_every_report_makes_sense_of_repeats(project, cli):
         {"times": 3, "questions": 3, "unscored": 0, "flaky": [1, 2]},
     )
     assert "Flaky (2)" in Path("rose.md").read_text() and "Flaky (2)" in project.run("--repeats", 3).out
+    assert all(
+        text in Path("rose.html").read_text() for text in ("Passed 1 of 3 repeats", "repeat 2", "Median latency")
+    )
     tests = ElementTree.parse("rose.xml").findall("*/testcase")
     assert [[each.get("message")[:13] for each in test] for test in tests] == [[], ["Passed 2 of 3"], ["Passed 1 of 3"]]
 

@@ -5,6 +5,7 @@ from rose.boards.board import Board
 from rose.boards.changes import BoardChanges
 from rose.runs.report import Report
 from rose_api.pages.rendering import render
+from rose_api.reports.explaining import flaky_rows
 from rose_api.reports.explaining import coverage_sentences
 
 MOST_CASES = 2000  # a browser struggles with more
@@ -18,7 +19,11 @@ def run_html(report: Report) -> str:
     shown = sorted(sorted(range(len(report.results)), key=interest)[:MOST_CASES], key=lambda at: (interest(at)[0], at))
     rows = [(position, report.cases[position], report.results[position]) for position in shown]
     return render(
-        "run_file", run=report, rows=rows, sample=" ".join(coverage_sentences(report)) if report.sample else ""
+        "run_file",
+        run=report,
+        rows=rows,
+        flaky=flaky_rows(report)[:MOST_CASES],
+        sample=" ".join(coverage_sentences(report)) if report.sample else "",
     )
 
 
