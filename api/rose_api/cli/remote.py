@@ -66,7 +66,7 @@ def score_remotely(arguments: Namespace, options: RunOptions, progress: Progress
         validated=run.validated,
         signature=run.signature,
         now=run.now.replace(tzinfo=None),
-        summary=Summary(**{field.name: getattr(run.summary, field.name) for field in fields(Summary)}),
+        summary=Summary(**dict(run.summary)),
         usage=run.usage or Usage(),
         cases=[case_of(entry.case) for entry in entries],
         results=[Result(**{field.name: getattr(entry, field.name) for field in fields(Result)}) for entry in entries],
