@@ -10,7 +10,6 @@ import yaml
 from support.frameworks import KNOWN, MEAN, snippets
 
 pytestmark = pytest.mark.extended
-_PROGRAM = os.environ.get("ROSE_TEST_PROMPTFOO", "promptfoo")
 
 
 @pytest.fixture
@@ -25,7 +24,7 @@ def config(project, monkeypatch):
 def evaluated(config, folder="."):
     Path("promptfooconfig.yaml").write_text(yaml.safe_dump(config))
     paths = ["-c", Path("promptfooconfig.yaml").absolute(), "-o", Path("out.json").absolute()]
-    run = subprocess.run([_PROGRAM, "eval", *paths], cwd=folder, capture_output=True, text=True)
+    run = subprocess.run(["promptfoo", "eval", *paths], cwd=folder, capture_output=True, text=True)
     assert Path("out.json").exists(), (run.stdout, run.stderr)
     results = json.loads(Path("out.json").read_text())["results"]
     return run.returncode, sorted(results["results"], key=lambda row: row["testIdx"]), results["prompts"][0]["metrics"]
