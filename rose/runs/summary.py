@@ -139,8 +139,9 @@ def is_biased(results: Sequence[Result]) -> bool:
     scored = [result for result in results if result.score is not None]
     passed = sum(result.score == 1 for result in scored)
     judged = sum(r.judge_score is not None and (bool(r.steps) or r.stage not in ("syntax", "refusal")) for r in scored)
-    unscored = len(results) - len(scored)
-    return (unscored > len(scored) and not passed) or (unscored > passed and 2 * judged < len(scored))
+    # A pass takes more replies than a failure, so the failures come first out of a batch.
+    only_failures_yet = not passed and any(result.status == "waiting" for result in results)
+    return only_failures_yet or (len(results) - len(scored) > passed and 2 * judged < len(scored))
 
 
 def wilson(passed: float, trials: int) -> tuple[float, float]:

@@ -111,7 +111,8 @@ def test_a_logs_sql_is_not_taken_for_its_gold(log, cli, garden):
     ("kinds", "expected"),
     [
         ({"broken": 3, "unscored": 1}, None),
-        ({"wrong": 2, "unscored": 1}, None),
+        ({"wrong": 2, "waiting": 1}, None),
+        ({"wrong": 2, "unscored": 1}, 0),
         ({"broken": 5, "ruled": 2, "right": 1, "unscored": 90}, None),
         ({"broken": 3}, 0),
         ({"ruled": 9, "broken": 1, "unscored": 2}, 90),
@@ -122,6 +123,7 @@ def test_a_score_is_withheld_if_the_scored_cases_are_no_fair_sample(kinds, expec
     blank = Result(question_id=0, db_id="garden", status="ok", reason="")
     results = {
         "unscored": blank,
+        "waiting": replace(blank, status="waiting"),
         "broken": replace(blank, score=0, stage="syntax"),
         "wrong": replace(blank, score=0, stage="prover"),
         "right": replace(blank, score=1, stage="prover"),
