@@ -9,8 +9,8 @@ from typing import Any
 from rose.cases import Case, File
 from rose.errors import InputError
 from rose.evaluator import Evaluator
-from rose.formats.fields import is_absent
-from rose.formats.records import GOLD_SQL_FIELDS, SUBMITTED_FIELDS, ItemList, case_field, letters
+from rose.formats.fields import check_readable, is_absent
+from rose.formats.records import GOLD_SQL_FIELDS, SUBMITTED_FIELDS, ItemList, Record, case_field, letters
 from rose.formats.submission import read_submission
 from rose.phrases import shown
 from rose.runs.result import Result
@@ -99,6 +99,9 @@ def _asked(
             record[own[0]] = places[name]
         elif name not in columns and (key := _key(record, _ASKED_AS.get(name, ()), taken)) is not None:
             record[name] = record.pop(key)
+    for name in ("answerable", "now"):  # a file's reader only warns of these, and frameworks bury warnings
+        if key := _key(record, [name], chosen):
+            check_readable(Record("the test case", "", {name: record[key]}), name)
     key = _key(record, [columns.get("question", "question")])
     if key is not None and isinstance(record[key], list):
         record[key], earlier = _last_question(record[key])

@@ -8,7 +8,7 @@ let lastId = 0;
 
 function start() {
   const python = process.env.PROMPTFOO_PYTHON || "python";
-  // ROSE looks for rose.toml in this file's folder and those above it.
+  // ROSE starts to look for rose.toml in this file's folder.
   const options = { cwd: __dirname, stdio: ["pipe", "pipe", "inherit"] };
   const command = /[\\/]/.test(python) ? require("node:path").resolve(python) : python;
   const child = spawn(command, ["-m", "rose.adapters.promptfoo", "--serve"], options);

@@ -131,10 +131,16 @@ def test_field_names_each_side_apart():
         grader.case({"nl": PORTS}, SQL)
 
 
-def test_a_field_that_cannot_be_read_is_warned_of_once(grader, caplog):
+def test_a_field_that_cannot_be_read_is_refused(grader):
+    for name, value in [("now", {}), ("Answerable", "perhaps")]:
+        with pytest.raises(InputError, match=f"the test case: {name.lower()} is"):
+            grader.case(ASKED | {name: value}, SQL)
+
+
+def test_a_gold_under_an_unknown_name_is_warned_of_once(grader, caplog):
     for _ in range(2):
-        grader.score(grader.case(ASKED | {"now": "teatime"}, SQL))
-    assert [record.message[:29] for record in caplog.records] == ["the test case: now is ignored"]
+        grader.score(grader.case({"question": PORTS, "reference": COUNT}, SQL))
+    assert sum("gold_sql=reference" in record.message for record in caplog.records) == 1
 
 
 def test_options_beside_an_evaluator_are_refused():
