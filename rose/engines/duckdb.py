@@ -1,9 +1,11 @@
 """DuckDB. Opening a file read-only still lets SQL read and write other files, so that is locked off too."""
 
 import contextlib
+import math
 import re
 import sys
 import threading
+import time
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 from pathlib import Path
@@ -71,15 +73,14 @@ class _OpenFile:
         self._key: object = None
         self._instance: duckdb.DuckDBPyConnection | None = None
         self._file: BinaryIO | None = None  # a lock is the whole process's, so any descriptor serves to change it
-        self._timer: threading.Timer | None = None
+        self._idle_since = math.inf
+        self._closer: threading.Thread | None = None
         self._table_functions: set[str] = set()
 
     def connect(self, address: Address, memory_mib: int) -> "duckdb.DuckDBPyConnection":
         """A connection of its own, so that what a query sets ends with it."""
         with self._lock:
-            if self._timer:
-                self._timer.cancel()
-            self._timer = None
+            self._idle_since = math.inf
             path, readable = address["database"], address.get("readable", ([], ""))
             key = path, address["version"], readable, memory_mib
             if self._instance is None or self._key != key or not self._set_file_lock(held=True):
@@ -97,17 +98,19 @@ class _OpenFile:
 
     def release(self, *, keep: bool) -> None:
         with self._lock:
-            if keep and self._set_file_lock(held=False):
-                self._timer = threading.Timer(_IDLE_SECONDS, self._close_idle)
-                self._timer.daemon = True
-                self._timer.start()
-            else:
+            self._idle_since = time.monotonic()
+            if not keep or not self._set_file_lock(held=False):
                 self._close()
+            elif not self._closer:
+                self._closer = threading.Thread(target=self._close_when_idle, daemon=True)
+                self._closer.start()
 
-    def _close_idle(self) -> None:
-        with self._lock:
-            if self._timer is threading.current_thread():
-                self._close()
+    def _close_when_idle(self) -> None:
+        while True:
+            time.sleep(_IDLE_SECONDS / 4)
+            with self._lock:
+                if time.monotonic() - self._idle_since >= _IDLE_SECONDS:
+                    self._close()
 
     def _set_file_lock(self, *, held: bool) -> bool:
         """False if it cannot be done, as when a writer has the file."""
