@@ -144,6 +144,7 @@ def baseline_text(report: Saved) -> str:
     for result in report["results"]:
         kept = {name: result[name] for name in _KEPT + _DIGESTS if result.get(name) not in (None, "")}
         kept |= {"score": result["score"]} | ({"responded": True} if result.get("response") else {})
+        kept |= {"declined": True} if result.get("declined") else {}
         lines.append(json.dumps(kept, ensure_ascii=False))
     head = json.dumps({name: report[name] for name in ("judge", "signature", "now")}).removesuffix("}")
     return head + ', "results": [\n' + ",\n".join(lines) + "\n]}\n"

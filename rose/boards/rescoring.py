@@ -45,9 +45,11 @@ class _Pair:
 
     @property
     def can_be_judged(self) -> bool:
-        """A report lacks the rows of a bare result, and an answer may have failed for its response alone."""
+        """A report lacks the rows of a bare result, and an answer may have failed or declined by its response alone."""
         responded = self.old.get("response") or self.old.get("responded")
-        return self.old_case.prediction is not None and not (responded and self.old["score"] == 0)
+        return self.old_case.prediction is not None and not (
+            responded and (self.old["score"] == 0 or self.old.get("declined"))
+        )
 
 
 class Rescoring:

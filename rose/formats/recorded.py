@@ -1,5 +1,6 @@
 """What a case must hold to be judged with nothing run: beside each query, the rows that it gave."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 
@@ -7,10 +8,19 @@ from rose.cases import Answer, Case, Table
 from rose.errors import InputError
 from rose.phrases import counted, listed, shown
 
+_QUERY = re.compile(r"(?is)^\W*(select|with|values|from|table|pivot|show|describe)\b|\bselect\b.*\bfrom\b|```|[{(]")
 
-def recorded_golds(case: Case) -> list[tuple[Answer, Table]]:
+
+def _is_query(answer: Answer | None) -> bool:
+    """Words in place of a query have no rows to record. A query that is taken for words leaves its case unscored."""
+    return isinstance(answer, tuple) or (isinstance(answer, str) and bool(_QUERY.search(answer)))
+
+
+def recorded_golds(case: Case) -> list[tuple[Answer, Table | None]]:
     """Each gold with its rows. The queries and the results are paired in their order."""
     tables = [gold for gold in case.golds if isinstance(gold, Table)]
+    if not tables:
+        return [(gold, None) for gold in case.golds]
     return list(zip([gold for gold in case.golds if not isinstance(gold, Table)] or tables, tables, strict=True))
 
 
@@ -19,10 +29,10 @@ def unrecorded(case: Case) -> tuple[str, str] | None:
     tables = sum(isinstance(gold, Table) for gold in case.golds)
     if case.writes:
         return "a write task is judged by what it changes", "Score it with --databases."
-    if (queries := len(case.golds) - tables) and queries != tables:
+    if (queries := len(case.golds) - tables) and queries != tables and (tables or any(map(_is_query, case.golds))):
         problem = f"the case has {counted(queries, 'gold')} in SQL and {counted(tables, 'gold_result')}"
         return problem, "Give each gold query's rows, in the same order."
-    if isinstance(case.prediction, str | tuple) and not (case.predicted_result or case.error):
+    if _is_query(case.prediction) and not (case.predicted_result or case.error):
         mend = "Give the query's rows or, if it failed, the database's message as predicted_error."
         return "predicted_sql has no predicted_result", mend
     if case.predicted_result and case.error:

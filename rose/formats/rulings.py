@@ -30,6 +30,7 @@ class Ruling:
     note: str
     record: Mapping[str, Any] = field(compare=False)  # as written, so that fields which people add are kept
     response: str = ""  # its digest, since a response quotes rows
+    rows: str = ""  # the digest of those rows, since a response is true or false only of them
     only_as_told: bool = False  # it is about what the user was told, and says nothing of the query alone
 
     @classmethod
@@ -38,15 +39,17 @@ class Ruling:
             raise record.refusal("this is not a ruling", 'A ruling has "ruling": "pass" or "fail". See `rose rule`.')
         (score,) = marks_of([record], "ruling", required=True).values()
         case = case_from_record(record)
-        names = "by", "model", "note", "response_digest", "scope"
-        by, model, note, response, scope = (text_from(record.fields.get(name), name, record) for name in names)
+        names = "by", "model", "note", "response_digest", "rows_digest", "scope"
+        by, model, note, response, rows, scope = (text_from(record.fields.get(name), name, record) for name in names)
         response = response_digest(case) or response
         if not (isinstance(case.prediction, str) or (response and case.prediction is None)):
             raise record.refusal("predicted_sql is missing", "A ruling is about a query, so give its SQL.")
         if scope not in ("", "query", "response"):
             raise record.refusal(f"scope is {shown(scope)}", 'Write "query" or "response".')
         only_as_told = scope == "response" or case.prediction is None
-        return cls(case, score or 0, by or model, bool(model and not by), note, record.fields, response, only_as_told)
+        return cls(
+            case, score or 0, by or model, bool(model and not by), note, record.fields, response, rows, only_as_told
+        )
 
     @classmethod
     def on(cls, case: Case, score: int, only_as_told: bool = False, **about: str) -> Self:
@@ -72,9 +75,9 @@ class Ruling:
     def is_about_words(self) -> bool:
         return bool(self.response or self.only_as_told)
 
-    def settles(self, case: Case) -> bool:
+    def settles(self, case: Case, rows: str | None) -> bool:
         """Whether it is about this very response or refusal, so that nothing is left to judge."""
-        if not self.is_about_words or self.response != response_digest(case):
+        if not self.is_about_words or self.response != response_digest(case) or self.rows not in ("", rows):
             return False
         return self.sql.strip(" \t\r\n;") == (without_rows(case)["predicted_sql"] or "").strip(" \t\r\n;")
 

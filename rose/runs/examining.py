@@ -138,7 +138,7 @@ def examine_case(judge: Judge, plan: Plan, examiner: Examiner, case: Case) -> Ex
         reader = judge if isinstance(judge, ModelJudge) and judge.reads_words and not hidden else None
         if whole.prediction.failure and stance.words is None:
             return Examined(result)
-        so_far = Examined(result, settling=examiner.rulings.settling(case))
+        so_far = Examined(result, settling=examiner.rulings.settling(case, result.rows_digest))
         if so_far.settling and not examiner.rulings.judge_anyway:
             judge, reader = offline_judge(), None  # a model's verdict would be paid for and not used
         if stance.words is not None or stance.expected == "refusal":
@@ -159,7 +159,7 @@ def _examine_refusal(reader: ModelJudge | None, plan: Plan, stance: Stance, so_f
     result = replace(result, score=None, sure=None, mistake=None, stage=None, status="ok", reason="")
     if reader and (case.response if stance.words is None else stance.needs_a_reader):
         return _briefed(reader, plan, stance, so_far._replace(result=result))
-    if not (verdict := invented_verdict(case.response) if stance.words is None else refusal_verdict(stance)):
+    if not (verdict := invented_verdict(stance) if stance.words is None else refusal_verdict(stance)):
         reason = "The system gave no rows. With no gold, it takes a model to tell whether it could have."
         result = replace(result, status="no-gold", reason=reason, declined=True)
     return Examined(so_far._replace(result=result).concluded(verdict))
@@ -247,7 +247,8 @@ def before_judging(examination: Examination, metrics: tuple[str, ...] = ()) -> R
         mistake: Mistake = "no-answer" if failure.kind == "missing" else "invalid-sql"
         return replace(result, score=0, sure=True, mistake=mistake, stage="syntax", status=status, reason=reason)
     spelling = digest(prediction.canonical or prediction.table)[:16]
-    return replace(result, predicted_result=Preview.of(prediction.table), query_digest=spelling)
+    rows = digest(sorted(map(repr, prediction.table.rows)))[:16] if case.response else None
+    return replace(result, predicted_result=Preview.of(prediction.table), rows_digest=rows, query_digest=spelling)
 
 
 def judged(result: Result, verdict: Verdict) -> Result:

@@ -122,6 +122,7 @@ class Result:
     predicted_result: Preview | None = None
     gold_result: Preview | None = None
     query_digest: str | None = None  # the same for equivalent spellings of the prediction
+    rows_digest: str | None = None  # of the rows of which a response spoke
     ruling: Ruled | None = None
     rulings_digest: str | None = None  # of all the rulings on the question, if it has any
     latency: float | None = None  # the seconds that the system took, if ROSE asked it

@@ -35,11 +35,11 @@ class RunRulings:
     def on_queries(self, case: Case) -> list[Ruling]:
         return [ruling for ruling in self.on(case) if not ruling.only_as_told]
 
-    def settling(self, case: Case) -> Ruling | None:
+    def settling(self, case: Case, rows: str | None) -> Ruling | None:
         """The ruling on this very response or refusal. A person's outranks a model's, and a later one an earlier."""
         found = None
         for ruling in sorted(self.on(case), key=lambda ruling: not ruling.by_model):
-            if ruling.settles(case):
+            if ruling.settles(case, rows):
                 found = ruling
             elif found and not ruling.only_as_told and ruling.sql == case.prediction and ruling.score != found.score:
                 # Passing a query does not make its response true.
@@ -52,7 +52,12 @@ class RunRulings:
     def digest(self, question: str) -> str | None:
         """Names all in a question's rulings that can change a score. Authors and notes cannot."""
         deciding = [
-            (each.sql, each.score, each.by_model, *[(each.response, each.only_as_told)] * each.is_about_words)
+            (
+                each.sql,
+                each.score,
+                each.by_model,
+                *[(each.response, each.rows, each.only_as_told)] * each.is_about_words,
+            )
             for each in self.by_question.get(question, ())
         ]
         return digest(question, deciding, VERSION)[:16] if deciding else None
@@ -81,7 +86,7 @@ def in_force(rulings: Sequence[Ruling], questions: Sequence[Case]) -> tuple[RunR
         holding, gold = [], gold_words(case)
         for ruling in by_asked.get(key, ()):
             # A person rules on the question. A model was also shown the gold.
-            if gold_words(ruling.case) != gold:
+            if gold_words(ruling.case) != gold or ruling.case.answerable != case.answerable:
                 told[_STALE if ruling.by_model else _OTHER_GOLD].append(case.question_id)
                 if ruling.by_model:
                     continue
@@ -168,7 +173,9 @@ def ruling_on(case: Case, result: Mapping[str, Any], score: int, **about: str) -
     turns_on_words = result.get("stage") in _WORD_STAGES or result.get("declined") or case.answerable is False
     may_blame_response = case.response and not score and result.get("score") != 0
     only_as_told = turns_on_words or may_blame_response or result.get("mistake") == "wrong-response"
-    return Ruling.on(case, score, bool(only_as_told), **about)
+    if only_as_told or result.get("score") == 1:
+        return Ruling.on(case, score, bool(only_as_told), rows_digest=result.get("rows_digest") or "", **about)
+    return Ruling.on(replace(case, response=None), score, **about)  # nothing has looked at its response yet
 
 
 def model_rulings(judge: str, cases: Iterable[Case], results: Iterable[Result]) -> tuple[list[Ruling], list[str]]:
@@ -182,6 +189,7 @@ def model_rulings(judge: str, cases: Iterable[Case], results: Iterable[Result]) 
             tables += 1
         else:
             read = case if stages[0] in _WORD_STAGES else replace(case, response=None)
-            rulings.append(Ruling.on(read, result.score or 0, result.stage in _WORD_STAGES, model=judge))
+            about = {"model": judge, "rows_digest": (read.response and result.rows_digest) or ""}
+            rulings.append(Ruling.on(read, result.score or 0, result.stage in _WORD_STAGES, **about))
     warning = f"Not saved as rulings, which hold no rows: {counted(tables, 'prediction')} with no SQL."
     return rulings, [warning] * bool(tables)

@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+import rose
 from rose.cases import Case, Table
 from rose.judging.offline.told import response_verdict
 from support.model_server import ModelServer
@@ -197,14 +198,16 @@ def test_a_ruling_on_a_response_holds_only_for_that_response(garden, cli):
 
 def test_a_passed_query_does_not_excuse_a_false_response(garden, cli):
     told = partial(record, TOTAL, NAMES)
-    score = ruled(garden, cli, told(response="It is high."), "pass")
-    assert [score(told(response=text)) for text in ("It is high.", "1.22M", "9.9M")] == [
-        (1, True),
-        (1, True),
-        (0, False),
-    ]
-    ruled(garden, cli, told(), "fail")
-    assert score(told(response="It is high.")) == (0, True)
+    score = ruled(garden, cli, told(response="9.9M"), "pass")
+    assert [score(told(response=text)) for text in ("1.22M", "9.9M")] == [(1, True), (0, False)]
+
+
+def test_a_ruling_on_a_response_lapses_with_its_rows(garden, cli):
+    case = record(TOTAL, TOTAL, response="A fine 1.22M.")
+    score = ruled(garden, cli, case, "pass")
+    assert score(case) == (1, True)
+    garden.execute("UPDATE plant SET height = 2 * height")
+    assert score(case) == (0, False)
 
 
 @pytest.mark.parametrize("field", ["response", "predicted_sql"])
@@ -238,3 +241,93 @@ def test_figures_may_be_worked_out_from_formatted_cells(garden):
     sql = "SELECT printf('$%,d.50', sum(height) * 100), count(*), max(height) FROM plant"
     cases = [record(sql, sql, question_id=n, response=f"About {n} each.") for n in (4067, 4167)]
     assert [result.score for result in garden.score(cases).results] == [1, 0]
+
+
+def test_a_models_ruling_lapses_when_answerable_changes(garden):
+    case, path = record(None, response=SORRY) | UNANSWERABLE, garden.folder / "rulings.jsonl"
+    with ModelServer(passing) as server:
+        garden.score([case], server, save_rulings=path)
+    report = garden.score([case | {"answerable": True}], rulings=path)
+    assert (report.results[0].score, "lapsed" in report.warnings[0]) == (0, True)
+
+
+@pytest.mark.parametrize(
+    "gold",
+    [
+        "SELECT CASE WHEN 2024 % 4 = 0 THEN 'It is a leap year' ELSE 'It is not one' END",
+        "SELECT 'Martin Luther King Jr'",
+        "SELECT '東京海上日動火災保険'",
+        "SELECT 'there is at least one' FROM plant LIMIT 1",
+        "TODO: can't find the table for this one",
+    ],
+)
+def test_these_golds_are_no_refusals(garden, gold):
+    assert garden.offline(None, gold).score == 0
+    assert garden.offline(NAMES, gold).mistake != "invented-answer"
+
+
+def test_a_refusal_that_is_only_inferred_is_unsure(garden):
+    gold = "SELECT 'Das steht nicht in den Daten'"
+    assert [brief(garden.offline(each, gold))[:2] for each in (gold, SORRY, NAMES)] == [
+        (1, True),
+        (1, False),
+        (0, False),
+    ]
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        "Sorry for the wait! The gardener is Jane.",
+        "Plants die because they cannot find water.",
+        "Error: unable to connect",
+        "I have no data on that, but it was Jane.",
+    ],
+)
+def test_an_apologetic_word_makes_no_sure_refusal(garden, words):
+    assert not garden.score([record(None, response=words) | UNANSWERABLE]).results[0].sure
+
+
+@pytest.mark.parametrize("rest", ["FROM plant LIMIT 1", "WHERE 1 = 0"])
+def test_an_apology_may_be_selected_from_anything(garden, rest):
+    assert brief(garden.score([record(f"{APOLOGY} {rest}") | UNANSWERABLE]).results[0]) == (1, True, True, None)
+
+
+@pytest.mark.parametrize(
+    ("response", "sure"),
+    [
+        ("3 plants are not dead.", True),
+        ("3 plants are dead.", False),
+        ("3 are dead.", False),
+        (".3", False),
+        ("❌", False),
+    ],
+)
+def test_a_response_is_sure_only_if_it_keeps_the_questions_words(garden, response, sure):
+    sql = "SELECT count(*) FROM plant"
+    assert garden.score([record(sql, sql, "How many plants are not dead?", response=response)]).results[0].sure == sure
+
+
+def test_a_failed_refusal_that_names_no_act_does_not_pass(garden):
+    with ModelServer(failing) as server:
+        result = garden.score([record(None, response="It was Jane.") | UNANSWERABLE], server).results[0]
+    assert (result.score, result.sure) == (0, False)
+
+
+def test_words_need_no_recorded_rows():
+    failed = {"predicted_error": "no such column", "response": SORRY}
+    cases = [record(SORRY, SORRY), record("") | UNANSWERABLE, record("SELECT x FROM y") | UNANSWERABLE | failed]
+    report = rose.score([case | {"question_id": n} for n, case in enumerate(cases)], no_execute=True)
+    assert [result.score for result in report.results] == [1, 1, 1]
+
+
+def test_a_baselines_refusal_is_not_scored_again_as_an_answer(garden, cli):
+    def scored(response, *flags):
+        return cli("score", *garden.arguments([record(NAMES, response=response) | UNANSWERABLE]), "--json", *flags).out
+
+    scored(SORRY, "--save-baseline", baseline := garden.folder / "baseline.json")
+    garden.execute("INSERT INTO plant VALUES (4, 'ivy', 'east', 5)")
+    (run := garden.folder / "run.json").write_text(scored("It was fern."))
+    assert (
+        cli("compare", run, "--baseline", baseline, "--databases", garden.databases, "--max-regressions", 0).code == 1
+    )

@@ -5,8 +5,7 @@ from rose.boards.board import Board
 from rose.boards.changes import BoardChanges
 from rose.runs.report import Report
 from rose_api.pages.rendering import render
-from rose_api.reports.explaining import flaky_rows
-from rose_api.reports.explaining import coverage_sentences
+from rose_api.reports.explaining import coverage_sentences, flaky_rows
 
 MOST_CASES = 2000  # a browser struggles with more
 

@@ -28,7 +28,9 @@ async def take_back(service: Service, key: Key, run_id: str, position: int) -> b
         raise NotFound("No ruling binds this case.")
     holding = await asyncio.to_thread(service.rulings.of_run, run.id, run.dataset, [entry.case])
     same = [ruling for ruling in holding.on(entry.case) if (ruling.sql, ruling.by) == (ruled.sql, ruled.by)]
-    same = [ruling for ruling in same if ruling.settles(entry.case)] or [r for r in same if not r.only_as_told]
+    same = [ruling for ruling in same if ruling.settles(entry.case, entry.result.rows_digest)] or [
+        r for r in same if not r.only_as_told
+    ]
     await asyncio.to_thread(service.rulings.remove, run.dataset, same)
     return await _score_again(service, key, run, entry.case)
 

@@ -11,7 +11,7 @@ from rose.analysis.alignment.numerals import read_numbers
 from rose.analysis.question import stems
 from rose.analysis.side import Side
 from rose.cases import Case, Cell, Table
-from rose.judging.stance import Stance, apologises, asks
+from rose.judging.stance import Stance, apologises, asks, only_apologises
 from rose.judging.verdict import Verdict
 
 _DIGITS = re.compile(r"\d+")
@@ -20,7 +20,7 @@ _LIST_NUMBER = re.compile(r"^[\s|#*]*\d{1,2}[.)] ", re.MULTILINE)
 _SQL_BLOCK = re.compile(r"```sql.*?```", re.DOTALL | re.IGNORECASE)
 _MOST_ROWS, _MOST_PAIRED = 5000, 24
 # Words that claim nothing. A response with any other word that the case does not hold may say anything.
-_NEUTRAL = stems("there are was were it its that this we you our your i found answer result had has have with for")
+_NEUTRAL = stems("there are was were it its that this we you our i found answer result what which who how many much")
 
 
 class Figure(NamedTuple):
@@ -36,7 +36,7 @@ def refusal_verdict(stance: Stance) -> Verdict | None:
             reason = f"The data cannot answer the question, and the system states {stated[0].text} with no query."
             if not apologises(words):
                 return Verdict(0, "refusal", f"{reason} {_UNREAD}", sure=False, mistake="invented-answer")
-        sure = not words or (apologises(words) and not stated)
+        sure = not stance.inferred and (not words or (only_apologises(words) and not stated))
         reason = "The data cannot answer the question, and the system gave no rows."
         return Verdict(1, "refusal", reason if sure else f"{reason} {_UNREAD}", sure=sure, declined=True)
     if stance.expected == "unknown" and words:
@@ -50,9 +50,14 @@ def refusal_verdict(stance: Stance) -> Verdict | None:
 _UNREAD = "Not sure: it takes a model to tell whether its words decline or claim an answer."
 
 
-def invented_verdict(response: str | None) -> Verdict:
+def invented_verdict(stance: Stance) -> Verdict:
     """For a system that ran a query although the data cannot answer. Its response may still decline."""
     reason = "The data cannot answer the question, and the system ran a query as if it could."
+    response = stance.examination.case.response
+    if stance.inferred:
+        reason = "The gold is a sentence with no query behind it, and the system ran a query."
+        doubt = "Not sure: the gold was taken for a refusal. Say whether it is one, with `answerable`."
+        return Verdict(0, "refusal", f"{reason} {doubt}", sure=False, mistake="invented-answer")
     if not response:
         return Verdict(0, "refusal", reason, mistake="invented-answer")
     if apologises(response):
@@ -64,7 +69,7 @@ def invented_verdict(response: str | None) -> Verdict:
 def response_verdict(case: Case, prediction: Side) -> Verdict:
     """Whether the response agrees with the prediction's own rows."""
     whole, response = case.response or "", _without_query(case, prediction)
-    if not any(map(str.isalnum, response)):
+    if not response.strip(" \t\r\n`;"):
         return Verdict(1, "response", "The response only shows the query.")
     if untraced := _untraced(response, case, prediction):
         reason = f"The response says {untraced[0].text}, which cannot be traced to the rows."
@@ -170,7 +175,7 @@ def _numbers(cells: tuple[Cell, ...]) -> list[float]:
 
 
 def _only_restates(response: str, case: Case, table: Table) -> bool:
-    """Whether it gives the one value of the result, in nothing but the question's own words and signs."""
+    """Whether it gives the one value of the result, alone or in the question's own words and signs."""
     if len(table.rows) != 1 or len(table.columns) != 1:
         return False
     cell, rest = table.rows[0][0], response
@@ -187,4 +192,13 @@ def _only_restates(response: str, case: Case, table: Table) -> bool:
         is_stated = len(others) == len(numbers) == 1 and numbers[0] >= 0 and _shows(others[0].readings[0], numbers[0])
         rest = rest.replace(others[0].text, " ") if others else rest
     signs = set(re.findall(r"[^\w\s.,:!*]", rest))
-    return is_stated and signs <= set(case.question) and stems(rest) <= stems(case.question) | _NEUTRAL
+    if not is_stated or not signs <= set(case.question) or re.search(r"(?<!\d)[.,]\d", response):
+        return False
+    # To drop a word or to change their order can turn the meaning round.
+    return _claims(rest) in ([], _claims(case.question))
+
+
+def _claims(text: str) -> list[str]:
+    return [
+        stem for word in re.findall(r"\w+", text) for stem in sorted(stems(word) - _NEUTRAL) or [word] * word.isdigit()
+    ]

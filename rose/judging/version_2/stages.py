@@ -74,9 +74,13 @@ def _on_refusal(reading: _Reading, briefs: Briefs) -> Verdict:
     passes, reason = reading.opinion.passes, reading.opinion.reason
     if reading.act == "answers":
         return Verdict(0, "refusal", reason, mistake="invented-answer")
+    if not reading.act and not passes:  # it may have claimed an answer, or declined what the model thinks answerable
+        return Verdict(
+            0, "refusal", reason, sure=briefs.expected in ("answer", "unknown"), mistake="no-answer", declined=True
+        )
     if briefs.expected in ("refusal", "either") and not passes:
         passes, reason = True, f"The dataset allows a refusal, though the model thought otherwise: {reason}"
-    elif briefs.expected == "answer" and reading.act == "declines" and passes:
+    elif briefs.expected == "answer" and reading.act != "asks" and passes:
         passes, reason = False, f"The dataset expects an answer, though the model would accept the refusal: {reason}"
     tags = (AMBIGUOUS,) if passes and briefs.expected == "answer" else ()
     return Verdict(int(passes), "refusal", reason, tags, mistake="no-answer", declined=True)
@@ -103,4 +107,4 @@ def _read(read_opinion: Callable[[str], Opinion], text: str) -> _Reading:
     if act and act not in _ACTS:
         raise MalformedReply(f"its act is none of {', '.join(_ACTS)}")
     mistake = next((each for each in get_args(Mistake) if each == named and named in _MISTAKES), None)
-    return _Reading(opinion, mistake, declines == "true", act or _ACTS[0])
+    return _Reading(opinion, mistake, declines == "true", act)
