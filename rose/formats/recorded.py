@@ -58,5 +58,5 @@ def _same_query_gave_other_rows(case: Case) -> bool:
     if not isinstance(case.prediction, str) or not (ours := case.predicted_result):
         return False
     words = case.prediction.rstrip("; \n").split()
-    same = (rows for sql, rows in recorded_golds(case) if isinstance(sql, str) and sql.rstrip("; \n").split() == words)
+    same = (r for sql, r in recorded_golds(case) if r and isinstance(sql, str) and sql.rstrip("; \n").split() == words)
     return any(Counter(map(tuple, theirs.rows)) != Counter(map(tuple, ours.rows)) for theirs in same)

@@ -175,7 +175,7 @@ def ruling_on(case: Case, result: Mapping[str, Any], score: int, **about: str) -
     only_as_told = turns_on_words or may_blame_response or result.get("mistake") == "wrong-response"
     if only_as_told or result.get("score") == 1:
         return Ruling.on(case, score, bool(only_as_told), rows_digest=result.get("rows_digest") or "", **about)
-    return Ruling.on(replace(case, response=None), score, **about)  # nothing has looked at its response yet
+    return Ruling.on(replace(case, response=None), score, False, **about)  # its response has not been checked
 
 
 def model_rulings(judge: str, cases: Iterable[Case], results: Iterable[Result]) -> tuple[list[Ruling], list[str]]:
