@@ -7,7 +7,7 @@ from copy import copy
 from dataclasses import replace
 from datetime import datetime
 from functools import cached_property, wraps
-from typing import Any, NamedTuple, TypeVar
+from typing import NamedTuple, TypeVar
 from weakref import WeakKeyDictionary
 
 from sqlglot import exp
@@ -16,7 +16,7 @@ from rose.analysis.checks import CHECKS, all_skipped, run_checks
 from rose.analysis.checks.aggregates_and_limits import check_ranking, may_keep_null
 from rose.analysis.checks.blind_spots import blind_spot
 from rose.analysis.checks.facts import Check, Fact, Subject
-from rose.cases import Answer, Case, Cell, Table, earlier_writes, script_of
+from rose.cases import Answer, Case, Row, Table, earlier_writes, script_of
 from rose.execution.database import Database, DatabaseUnavailable, Execution, Failure
 from rose.limits import Limits
 from rose.phrases import counted, one_line, shorten
@@ -191,18 +191,8 @@ class Side:
         part = blind_spot(self.query, self.database.schema)
         return f"it has {part}, which the checks cannot follow" if part else ""
 
-    @property
-    def order_may_vary(self) -> bool:
-        """A server may return the rows of a query that does not sort them in another order each time."""
-        if not (self.query and self.tree and self.database.dialect.live) or self.writes:
-            return False
-        return not any(isinstance(order.parent, exp.Query) for order in self.query.find_all(exp.Order))
-
-    def in_fixed_order(self) -> "Side":
-        """The same side, with its rows sorted if their order may vary."""
-        if self.failure or not self.order_may_vary:
-            return self
-        rows = sorted(self.table.rows, key=lambda row: list(map(_sort_key, row)))
+    def with_rows(self, rows: Sequence[Row]) -> "Side":
+        """The same side, with its rows in another order."""
         twin = copy(self)
         twin._execution = replace(self.execution, outcome=Table(self.table.columns, rows))
         return twin
@@ -216,10 +206,6 @@ class Side:
 
     def scratch(self, creates: str, fillings: Sequence[str], queries: Sequence[str]) -> list[list[Table | None]] | None:
         return self.database.scratch(creates, fillings, queries, self.now, self._limits)
-
-
-def _sort_key(cell: Cell) -> tuple[int, Any]:
-    return 3 if cell is None else 2 if isinstance(cell, bytes) else 1 if isinstance(cell, str) else 0, cell
 
 
 _DETAILS_PER_GROUP, _MOST_GROUPS = 3, 12

@@ -155,9 +155,11 @@ def test_the_order_in_which_a_server_happens_to_return_rows_changes_no_request(p
     cases = [
         record(sql, gold, question_id=sql) for sql in ("SELECT n FROM t", f"{gold} AND true", f"{gold} ORDER BY n DESC")
     ]
+    cases.append(record("SELECT n % 2 AS odd, n FROM t ORDER BY odd DESC", gold, question_id="ties"))
     with ModelServer(passing) as server, psycopg.connect(url, autocommit=True) as connection:
         for series in ("1, 20", "20, 1, -1"):
             connection.execute(f"DROP TABLE IF EXISTS t; CREATE TABLE t AS SELECT generate_series({series}) AS n")
             report = rose.score(cases, url, judge="compatible/m", base_url=server.url, allow_privileged=True)
-    assert (report.summary.scored, report.usage.calls) == (3, 0)
+    assert (report.summary.scored, report.usage.calls) == (4, 0)
     assert any("11 rows: 11, 10, 9" in call.content for call in server.calls)
+    assert any("20 rows: (1, 1), (1, 3)" in call.content for call in server.calls)

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from rose.analysis.answers import compare_answers
+from rose.analysis.comparison import same_rows
 from rose.analysis.examination import Examination, sorts
 from rose.analysis.preview import show_cell, show_rows, show_table
 from rose.analysis.side import CopiedSide, Side, show_changes
@@ -16,6 +17,7 @@ from rose.judging.briefs import Briefs, task_lines
 from rose.judging.definitions import definitions_for
 from rose.judging.stance import Stance
 from rose.judging.version_2.dates import may_depend_on_date
+from rose.judging.version_2.row_order import in_fixed_order, sort_keys
 from rose.judging.version_2.schema_view import show_tables
 from rose.phrases import counted, one_line, shorten
 from rose.sql.schema import fold
@@ -28,10 +30,11 @@ _DAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Su
 
 
 def brief(stance: Stance, *, values: bool, glossary: Glossary | None) -> Briefs:
-    # Or a server's whim would make a new request of an old one, which would be paid for again.
     ran = stance.examination
-    golds = tuple(gold.in_fixed_order() for gold in ran.golds[:_MOST_GOLDS])
-    examination = replace(ran, prediction=ran.prediction.in_fixed_order(), golds=golds)
+    prediction, *golds = map(in_fixed_order, (ran.prediction, *ran.golds[:_MOST_GOLDS]))
+    moved = prediction is not ran.prediction or golds[:1] != list(ran.golds[:1])
+    match = same_rows(prediction.table, golds[0].table) if ran.match and moved else None
+    examination = replace(ran, prediction=prediction, golds=tuple(golds), match=match or ran.match)
     return _Writer(examination, values, glossary).briefs(stance)
 
 
@@ -122,7 +125,7 @@ class _Writer:
 
     def _comparison(self, gold: Side) -> Iterator[str]:
         prediction, match = self._prediction, self._examination.match
-        if match and (prediction.order_may_vary or gold.order_may_vary):
+        if match and [] in (sort_keys(prediction), sort_keys(gold)):
             yield "the same rows" + ", which only the gold sorts" * (sorts(gold) and len(gold.table.rows) > 1)
         elif match:
             order = "" if match.same_order else " in another order" + ", and the gold sorts them" * sorts(gold)
