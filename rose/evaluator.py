@@ -28,8 +28,7 @@ class Evaluator:
     """Scores single cases as `rose.score` does, and keeps its databases, processes and connections between calls.
 
     Any thread and any event loop may call it. It need not be closed. The arguments mean what those of `rose.score`
-    mean, but `max_cost` covers its whole life, and with no `now` the clock is the day of each call. With neither
-    `databases` nor `no_execute`, the project's rose.toml gives whatever is left out.
+    mean, but `max_cost` covers its whole life, and with no `now` the clock is the day of each call.
 
     Raises:
         InputError: An argument is wrong.
@@ -62,7 +61,7 @@ class Evaluator:
         retry_timeouts: bool | None = None,
     ) -> None:
         given = {name: value for name, value in locals().items() if name != "self"}
-        self._set_up(uuid.uuid4().hex, Settings.of(given if databases or no_execute else with_project(given)))
+        self._set_up(uuid.uuid4().hex, Settings.of(given))
         self._series = Series(self._settings)
 
     def _set_up(self, name: str, settings: Settings) -> None:
@@ -145,20 +144,6 @@ class Evaluator:
             raise InputError(f"cannot score a {type(case).__name__}{' with keywords' * bool(fields)}", mend=mend)
         submission = read_submission([case], reading=series.reading)
         return series.submit(submission.cases[0], submission.warnings)
-
-
-def with_project(given: Mapping[str, Any], command: str = "score") -> dict[str, Any]:
-    """The keywords, laid over what the project's rose.toml gives this command, as flags are."""
-    from rose_api.cli.project import project_keywords
-
-    given = {name: value for name, value in given.items() if value is not None}
-    # As a flag, another judge also displaces the base URL and the parameters of the file's.
-    flags = [f"--judge={given['judge']}"] if "judge" in given else []
-    keywords, _ = project_keywords(flags + ["--unset=system"] * (command == "run"), command)
-    if "dataset" in given:
-        keywords.pop("gold", None)
-    merged = {name: {**keywords.get(name, {}), **given[name]} for name in ("field", "parameters") if name in given}
-    return keywords | given | merged
 
 
 _by_name: weakref.WeakValueDictionary[str, Evaluator] = weakref.WeakValueDictionary()

@@ -43,7 +43,7 @@ class Settings(NamedTuple):
         place = keywords.get("databases")
         options = RunOptions.of({name: value for name, value in keywords.items() if name not in _OF_WHOLE_RUNS})
         if not place and not options.no_execute:
-            mend = "Name them, here or in rose.toml. Or judge recorded rows, with no_execute=True."
+            mend = "Name them, as pytest and the adapters can in rose.toml. Or judge recorded rows, with no_execute."
             raise InputError("no databases are given", mend=mend)
         if place and "://" not in str(place):
             place = Path(place).absolute()

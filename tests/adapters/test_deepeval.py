@@ -21,7 +21,7 @@ def case_of(known):
 
 
 def metric_of(*arguments, **options):
-    from rose.adapters.deepeval import RoseMetric
+    from rose_api.adapters.deepeval import RoseMetric
 
     return RoseMetric(*arguments, **options)
 
@@ -48,7 +48,7 @@ def test_the_manuals_example():
 
 @in_both_modes
 def test_an_unscored_case_stops_the_run(run_async):
-    from rose.adapters.deepeval import Unscored
+    from rose_api.adapters.deepeval import Unscored
 
     with pytest.raises(Unscored, match="gold-error"):
         evaluated(KNOWN[:6], metric_of(DATABASES), run_async)
@@ -75,7 +75,7 @@ def test_with_errors_ignored_an_unscored_case_is_left_out_of_the_average(run_asy
 def test_assert_test_passes_fails_and_raises():
     from deepeval import assert_test
 
-    from rose.adapters.deepeval import Unscored
+    from rose_api.adapters.deepeval import Unscored
 
     metric = metric_of(DATABASES)
     assert_test(case_of(KNOWN[0]), [metric])

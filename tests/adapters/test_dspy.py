@@ -28,7 +28,7 @@ def examples(dspy, known):
 
 
 def metric_of(*arguments, **options):
-    from rose.adapters.dspy import RoseMetric
+    from rose_api.adapters.dspy import RoseMetric
 
     return RoseMetric(*arguments, **options)
 
@@ -66,14 +66,14 @@ RUNS = {
 
 @pytest.mark.parametrize("run", RUNS)
 def test_an_unscored_example_stops_the_run(dspy, run):
-    from rose.adapters.dspy import Unscored
+    from rose_api.adapters.dspy import Unscored
 
     with pytest.raises(Unscored, match=r"gold-error.*How many piers\?"):
         RUNS[run](dspy, metric_of(DATABASES), examples(dspy, [KNOWN[0], KNOWN[5]]))
 
 
 def test_a_judge_that_is_down_or_an_example_that_cannot_be_read_stops_it_too(dspy):
-    from rose.adapters.dspy import Unscored
+    from rose_api.adapters.dspy import Unscored
 
     with ModelServer(judge_down) as server, pytest.raises(Unscored, match="judge-error"):
         RUNS["threads"](dspy, metric_of(DATABASES, **model_judge(server)), examples(dspy, KNOWN[:1]))

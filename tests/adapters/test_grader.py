@@ -11,10 +11,10 @@ from hypothesis import strategies as st
 from pydantic import BaseModel
 
 import rose
-from rose.adapters._grader import Grader, explanation
 from rose.cases import question_digest
 from rose.errors import InputError
 from rose.formats.records import FIELDS
+from rose_api.adapters._grader import Grader, explanation
 from support.frameworks import COUNT, DATABASES, KNOWN, PORTS
 
 ASKED = {"question": PORTS, "gold_sql": COUNT}
@@ -152,7 +152,7 @@ def test_the_lines_that_users_copies_of_the_promptfoo_file_send_are_answered(pro
     (project / "rose.toml").write_text(f'databases = "{DATABASES}"')
     asked = [ASKED, ASKED | {"db_id": "absent"}, {}]
     lines = "".join(json.dumps({"id": n, "output": SQL, "vars": each}) + "\n" for n, each in enumerate(asked))
-    command = [sys.executable, "-m", "rose.adapters.promptfoo", "--serve"]
+    command = [sys.executable, "-m", "rose_api.adapters.promptfoo", "--serve"]
     run = subprocess.run(command, input=lines, capture_output=True, text=True, check=True)
     passed, unscored, unread = map(json.loads, sorted(run.stdout.splitlines()))
     assert (passed["result"]["pass"], passed["result"]["namedScores"]) == (True, {"ROSE": 1})

@@ -32,7 +32,7 @@ def task_of(samples, *arguments, solver=None, **options):
     from inspect_ai import Task
     from inspect_ai.dataset import Sample
 
-    from rose.adapters.inspect import rose_scorer
+    from rose_api.adapters.inspect import rose_scorer
 
     dataset = [Sample(**sample) for sample in samples]
     return Task(dataset, scorer=rose_scorer(*arguments, **options), **({"solver": solver} if solver else {}))

@@ -17,7 +17,7 @@ def mlflow(project, tmp_path_factory):
 
 
 def scorer_of(*arguments, **options):
-    from rose.adapters.mlflow import RoseScorer
+    from rose_api.adapters.mlflow import RoseScorer
 
     return RoseScorer(*arguments, **options)
 

@@ -22,6 +22,7 @@ from rose.example import write_example
 from rose.execution.sqlite import SqliteDatabase
 from rose.formats.rulings import Ruling, add_rulings
 from rose.formats.writing import case_of
+from rose_api.cli.project import project_evaluator
 from support.model_server import Answer, Fault, ModelServer, in_turn
 from support.scenes import PLANTS, passing, record
 from support.servers import descendants, wait_until
@@ -82,10 +83,10 @@ def test_a_case_is_a_record_or_keywords_or_both(garden):
 def test_with_no_databases_it_takes_the_projects_file(garden, monkeypatch):
     monkeypatch.chdir(garden.folder)
     with pytest.raises(rose.InputError, match=r"no databases are given.*rose\.toml"):
-        rose.Evaluator()
+        project_evaluator()
     model = 'judge = "compatible/scripted"\nbase-url = "http://127.0.0.1:1/v1"\ndry-run = true'
     Path("rose.toml").write_text(f'databases = "databases"\ntimeout = 7\nfield = {{ question = "input" }}\n{model}')
-    with rose.Evaluator(judge="offline", field={"predicted_sql": "output"}) as evaluator:
+    with project_evaluator(judge="offline", field={"predicted_sql": "output"}) as evaluator:
         monkeypatch.chdir(garden.databases)
         assert evaluator.score(input="How many?", gold_sql=COUNT, output=COUNT).score == 1
         assert "|timeout:7|" in evaluator.signature

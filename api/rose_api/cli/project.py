@@ -1,9 +1,11 @@
 """A project's ``rose.toml``, for a way in that is not the command line."""
 
-from collections.abc import Sequence
+import inspect
+from collections.abc import Mapping, Sequence
 from dataclasses import fields
 from typing import Any
 
+from rose.evaluator import Evaluator
 from rose.runs.options import RunOptions
 from rose_api.cli.options import limits_from
 from rose_api.cli.parser import build_parser
@@ -21,3 +23,23 @@ def project_keywords(flags: Sequence[str] = (), command: str = "score") -> tuple
     chosen |= {name: given.get(name) for name in _BESIDE_THE_OPTIONS}
     chosen["field"] = dict(pair.partition("=")[::2] for pair in arguments.field)
     return {name: value for name, value in chosen.items() if value not in (None, [], {})}, arguments.config_note
+
+
+def with_project(given: Mapping[str, Any], command: str = "score") -> dict[str, Any]:
+    """The keywords, laid over what the project's rose.toml gives this command, as flags are."""
+    given = {name: value for name, value in given.items() if value is not None}
+    # As a flag, another judge also displaces the base URL and the parameters of the file's.
+    flags = [f"--judge={given['judge']}"] if "judge" in given else []
+    keywords, _ = project_keywords(flags + ["--unset=system"] * (command == "run"), command)
+    if "dataset" in given:
+        keywords.pop("gold", None)
+    merged = {name: {**keywords.get(name, {}), **given[name]} for name in ("field", "parameters") if name in given}
+    return keywords | given | merged
+
+
+def project_evaluator(**given: Any) -> Evaluator:
+    """An evaluator with these keywords. With neither `databases` nor `no_execute`, rose.toml gives the others."""
+    if given.get("databases") or given.get("no_execute"):
+        return Evaluator(**given)
+    taken = {*inspect.signature(Evaluator).parameters, *given}
+    return Evaluator(**{name: value for name, value in with_project(given).items() if name in taken})

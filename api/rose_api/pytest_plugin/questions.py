@@ -14,13 +14,14 @@ from rose.asking.answers import Outcome, answer_from, question_for
 from rose.asking.host import described, outcome_of
 from rose.cases import Case, dataset_digest
 from rose.errors import InputError, RoseError
-from rose.evaluator import Evaluator, with_project
+from rose.evaluator import Evaluator
 from rose.formats.submission import read_dataset, read_submission
 from rose.runs.result import Result, unscored
 from rose.runs.runner import local_reading
 from rose.runs.series import Scored, Series, Settings, waited_for
 from rose.store.cache import first_seen
 from rose.store.store import Store
+from rose_api.cli.project import with_project
 from rose_api.pytest_plugin.reporting import failure_message
 
 _KEYWORDS = ("dataset", "predictions", "gold", *inspect.signature(Evaluator).parameters)

@@ -19,7 +19,7 @@ def in_fixed_order(side: Side) -> Side:
 
 
 def sort_keys(side: Side) -> list[int] | None:
-    """The columns by which a server sorts the result. None if the order is fixed anyway, or rests on something unseen."""
+    """The columns by which a server sorts the result. None if the order is fixed anyway, or rests on others."""
     tree = side.tree
     if not (side.query and isinstance(tree, exp.Query) and side.database.dialect.live) or side.writes:
         return None

@@ -7,12 +7,12 @@ from typing import Any
 from deepeval.metrics import BaseMetric
 from deepeval.test_case import LLMTestCase
 
-from rose.adapters._grader import Grader, explanation
 from rose.cases import Case, File
 from rose.errors import InputError, RoseError
 from rose.evaluator import Evaluator
 from rose.runs.result import Result
 from rose.sql.replies import portable_sql
+from rose_api.adapters._grader import Grader, explanation
 
 __all__ = ["RoseMetric", "Unscored"]
 

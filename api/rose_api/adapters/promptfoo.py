@@ -1,4 +1,4 @@
-"""ROSE as an assertion of promptfoo. `python -m rose.adapters.promptfoo rose.cjs` writes the file that it loads.
+"""ROSE as an assertion of promptfoo. `python -m rose_api.adapters.promptfoo rose.cjs` writes the file that it loads.
 
 promptfoo starts Python anew for each Python assertion. So that file keeps one process of this module, and the two
 exchange lines of JSON. Users keep their copies of it, so those lines may gain fields but never lose one.
@@ -14,8 +14,8 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
-from rose.adapters._grader import Grader, explanation
 from rose.errors import RoseError, bug_report
+from rose_api.adapters._grader import Grader, explanation
 
 __all__: list[str] = []
 _THREADS = 64  # promptfoo's own concurrency decides how many are used
@@ -48,7 +48,7 @@ def _graded(grader: Grader, request: dict[str, Any]) -> dict[str, Any]:
 
 
 def _main() -> None:
-    parser = argparse.ArgumentParser(prog="python -m rose.adapters.promptfoo")
+    parser = argparse.ArgumentParser(prog="python -m rose_api.adapters.promptfoo")
     task = parser.add_mutually_exclusive_group(required=True)
     task.add_argument("file", nargs="?", type=Path, help="where to write the file that promptfoo loads: rose.cjs")
     task.add_argument("--serve", action="store_true", help="answer that file's requests")
@@ -58,7 +58,7 @@ def _main() -> None:
     if arguments.file.suffix != ".cjs":
         parser.error("the file's name must end in .cjs")
     try:
-        arguments.file.write_bytes(files("rose.adapters").joinpath("promptfoo.cjs").read_bytes())
+        arguments.file.write_bytes(files("rose_api.adapters").joinpath("promptfoo.cjs").read_bytes())
     except OSError as error:
         parser.error(f"cannot write {arguments.file}: {error.strerror}")
     return print(f"Wrote {arguments.file}.")

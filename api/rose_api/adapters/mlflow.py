@@ -7,9 +7,9 @@ from mlflow.entities import AssessmentError, AssessmentSource, Feedback
 from mlflow.genai.scorers import Scorer
 from pydantic import PrivateAttr
 
-from rose.adapters._grader import Grader, explanation
 from rose.cases import File
 from rose.evaluator import Evaluator
+from rose_api.adapters._grader import Grader, explanation
 
 __all__ = ["RoseScorer"]
 

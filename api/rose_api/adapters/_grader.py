@@ -14,6 +14,7 @@ from rose.formats.records import GOLD_SQL_FIELDS, SUBMITTED_FIELDS, ItemList, Re
 from rose.formats.submission import read_submission
 from rose.phrases import shown
 from rose.runs.result import Result
+from rose_api.cli.project import project_evaluator
 
 # What users of frameworks call a field. These count only where the field's own name is not used.
 _ASKED_AS = {
@@ -29,7 +30,9 @@ class Grader:
     def __init__(self, databases: File | Evaluator | None, options: Mapping[str, Any]) -> None:
         if isinstance(databases, Evaluator) and options:
             raise InputError(f"{next(iter(options))} is given beside an Evaluator", mend="Give it to the Evaluator.")
-        self.evaluator = databases if isinstance(databases, Evaluator) else Evaluator(databases, **options)
+        self.evaluator = (
+            databases if isinstance(databases, Evaluator) else project_evaluator(databases=databases, **options)
+        )
         self._warned: set[str] = set()
 
     def case(self, fields: Mapping[str, Any], output: object, unlabelled: Iterable[str] = (), **places: object) -> Case:

@@ -4,9 +4,9 @@ from typing import Any
 
 import dspy
 
-from rose.adapters._grader import Grader, explanation
 from rose.cases import File
 from rose.evaluator import Evaluator
+from rose_api.adapters._grader import Grader, explanation
 
 __all__ = ["RoseMetric", "Unscored"]
 

@@ -1,4 +1,4 @@
-// Lets promptfoo ask ROSE for verdicts. Written by `python -m rose.adapters.promptfoo`.
+// Lets promptfoo ask ROSE for verdicts. Written by `python -m rose_api.adapters.promptfoo`.
 // It is a transform, since promptfoo counts what a transform throws as an error, and what an assertion throws as a fail.
 const { spawn } = require("node:child_process");
 const { createInterface } = require("node:readline");
@@ -11,7 +11,7 @@ function start() {
   // ROSE starts to look for rose.toml in this file's folder.
   const options = { cwd: __dirname, stdio: ["pipe", "pipe", "inherit"] };
   const command = /[\\/]/.test(python) ? require("node:path").resolve(python) : python;
-  const child = spawn(command, ["-m", "rose.adapters.promptfoo", "--serve"], options);
+  const child = spawn(command, ["-m", "rose_api.adapters.promptfoo", "--serve"], options);
   const waiting = new Map();
   const keepAlive = () => [child, child.stdin, child.stdout].forEach((each) => each[waiting.size ? "ref" : "unref"]());
 

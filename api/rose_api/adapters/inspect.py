@@ -5,9 +5,9 @@ from typing import Any
 from inspect_ai.scorer import CORRECT, INCORRECT, Score, Scorer, Target, accuracy, scorer, stderr
 from inspect_ai.solver import TaskState
 
-from rose.adapters._grader import Grader, explanation
 from rose.cases import File
 from rose.evaluator import Evaluator
+from rose_api.adapters._grader import Grader, explanation
 
 __all__ = ["rose_scorer"]
 
