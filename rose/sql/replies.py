@@ -399,9 +399,8 @@ class _Reader:
         if len(sql) > _LONGEST_PARSED:
             return False
         query = Query(sql, self.dialect)
-        if any(
-            token.text == ";" or (token.text.startswith("```") and token.text.split()[1:]) for token in query.tokens
-        ):
+        fenced = (token.text for token in query.tokens if sql.startswith("```", token.start))
+        if any(token.text == ";" for token in query.tokens) or any(text == "``" or text.split()[1:] for text in fenced):
             return False
         return query.tree is not None and not isinstance(query.tree, exp.Command)
 

@@ -125,6 +125,9 @@ def _case_page(
         raise NotFound("The run has no such case.")
     (entry,), _ = service.runs.entries(run, position=position)
     exchanges = [StoredReplies(service.store).exchange(step.request) for step in entry.result.steps]
-    may_rule = key.acts_as("curator") and run.plan.kind == "score" and run.summary and entry.result.predicted_result
+    has_answer = entry.result.predicted_result or (
+        entry.result.declined and (entry.case.prediction or entry.case.response)
+    )
+    may_rule = key.acts_as("curator") and run.plan.kind == "score" and run.summary and has_answer
     form = {"may_rule": may_rule, "later": later, "note": note, "error": error}
     return page(request, "case", 422 if error else 200, run=run, entry=entry, exchanges=exchanges, **form)
