@@ -7,7 +7,7 @@ from itertools import combinations
 from typing import NamedTuple
 
 from rose.analysis.alignment.columns import Column
-from rose.analysis.alignment.numerals import read_numbers
+from rose.analysis.alignment.numerals import LARGEST, read_numbers
 from rose.analysis.question import stems
 from rose.analysis.side import Side
 from rose.cases import Case, Cell, Table
@@ -110,6 +110,8 @@ def _readings(cell: Cell) -> list[tuple[float, int]]:
 
 def _untraced(text: str, case: Case, prediction: Side | None) -> list[Figure]:
     """The figures that are in neither the question, the query nor its rows, and do not follow from the rows."""
+    if not (figures := list(_figures(text))):
+        return []
     texts = [case.question, case.evidence, *(said for _, said in case.context.dialogue)]
     amounts: set[float] = set()
     if prediction:
@@ -131,7 +133,7 @@ def _untraced(text: str, case: Case, prediction: Side | None) -> list[Figure]:
                 return True
         return any(_shows(reading, amount) for reading in figure.readings for amount in amounts)
 
-    return [figure for figure in _figures(text) if not is_traced(figure)]
+    return [figure for figure in figures if not is_traced(figure)]
 
 
 def _shows(reading: tuple[float, int], amount: float) -> bool:
@@ -170,10 +172,6 @@ def _column_numbers(cells: tuple[Cell, ...]) -> list[float | None]:
     return list(map((readings[0].values if readings else {}).get, cells))
 
 
-def _numbers(cells: tuple[Cell, ...]) -> list[float]:
-    return [cell for cell in cells if isinstance(cell, int | float) and abs(cell) < 1e200]
-
-
 def _only_restates(response: str, case: Case, table: Table) -> bool:
     """Whether it gives the one value of the result, alone or in the question's own words and signs."""
     if len(table.rows) != 1 or len(table.columns) != 1:
@@ -188,8 +186,8 @@ def _only_restates(response: str, case: Case, table: Table) -> bool:
     if isinstance(cell, str):
         is_stated = not others
     else:
-        numbers = _numbers((cell,))
-        is_stated = len(others) == len(numbers) == 1 and numbers[0] >= 0 and _shows(others[0].readings[0], numbers[0])
+        amount = cell if isinstance(cell, int | float) and 0 <= cell < LARGEST else None
+        is_stated = amount is not None and len(others) == 1 and _shows(others[0].readings[0], amount)
         rest = rest.replace(others[0].text, " ") if others else rest
     signs = set(re.findall(r"[^\w\s.,:!*]", rest))
     if not is_stated or not signs <= set(case.question) or re.search(r"(?<!\d)[.,]\d", response):

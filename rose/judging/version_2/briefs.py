@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from rose.analysis.alignment.numerals import LARGEST
 from rose.analysis.answers import compare_answers
 from rose.analysis.comparison import same_rows
 from rose.analysis.examination import Examination, sorts
@@ -190,7 +191,7 @@ def _totals(table: Table) -> Iterator[str]:
     """A model adds up a long column badly, and may not be shown all of it."""
     for place in range(min(len(table.columns), _MOST_TITLES)):
         cells = [cell for row in table.rows if (cell := row[place]) is not None]
-        numbers = [cell for cell in cells if isinstance(cell, int | float) and abs(cell) < 1e200]
+        numbers = [cell for cell in cells if isinstance(cell, int | float) and abs(cell) < LARGEST]
         if numbers and len(numbers) == len(cells):
             low, high, total = map(show_cell, (min(numbers), max(numbers), math.fsum(numbers)))
             yield f"Column {place + 1} fact: from {low} to {high}, sum {total}"
