@@ -331,3 +331,8 @@ def test_a_baselines_refusal_is_not_scored_again_as_an_answer(garden, cli):
     assert (
         cli("compare", run, "--baseline", baseline, "--databases", garden.databases, "--max-regressions", 0).code == 1
     )
+
+
+def test_digits_that_are_no_number_leave_a_response_unsure(garden):
+    sql = "SELECT count(*) FROM plant WHERE id IN (1, 2, 3)"
+    assert brief(garden.score([record(sql, sql, response="1.2.3")]).results[0]) == (1, False, False, None)

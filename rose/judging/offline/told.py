@@ -116,7 +116,7 @@ def _untraced(text: str, case: Case, prediction: Side | None) -> list[Figure]:
     amounts: set[float] = set()
     if prediction:
         table = prediction.table
-        cells = {cell for row in table.rows[:_MOST_ROWS] for cell in row if isinstance(cell, str)}
+        cells = dict.fromkeys(cell for row in table.rows[:_MOST_ROWS] for cell in row if isinstance(cell, str))
         texts += [*cells, *table.columns]
         if prediction.query:
             texts += [token.text for token in prediction.query.tokens if token.kind in ("string", "number")]
@@ -187,7 +187,7 @@ def _only_restates(response: str, case: Case, table: Table) -> bool:
         is_stated = not others
     else:
         amount = cell if isinstance(cell, int | float) and 0 <= cell < LARGEST else None
-        is_stated = amount is not None and len(others) == 1 and _shows(others[0].readings[0], amount)
+        is_stated = amount is not None and len(others) == 1 and any(_shows(r, amount) for r in others[0].readings[:1])
         rest = rest.replace(others[0].text, " ") if others else rest
     signs = set(re.findall(r"[^\w\s.,:!*]", rest))
     if not is_stated or not signs <= set(case.question) or re.search(r"(?<!\d)[.,]\d", response):
