@@ -1,6 +1,5 @@
 """`rose.run`: checks all that can be checked, asks the system, and scores its answers."""
 
-import json
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import AbstractContextManager, aclosing, nullcontext
 from dataclasses import dataclass, replace
@@ -16,8 +15,8 @@ from rose.cases import Case, File
 from rose.concurrency import run_blocking
 from rose.errors import InputError
 from rose.formats.submission import Submission, read_dataset
-from rose.formats.writing import prediction_record
-from rose.phrases import counted, encodable
+from rose.formats.writing import prediction_record, write_records
+from rose.phrases import counted
 from rose.runs import exporting
 from rose.runs.estimate import Estimate
 from rose.runs.options import RunOptions, check_writable
@@ -182,9 +181,4 @@ def _write_answers(path: Path, cases: Sequence[Case], answers: Sequence[Answer])
         | {"latency": answer.latency}
         for case, answer in zip(cases, answers, strict=True)
     )
-    lines = [json.dumps(record, ensure_ascii=False) for record in records]
-    text = "\n".join(lines) if path.suffix.lower() == ".jsonl" else "[\n" + ",\n".join(lines) + "\n]"
-    try:
-        path.write_text(encodable(text) + "\n", "utf-8")
-    except OSError as error:
-        raise InputError(f"cannot be written ({error.strerror})", source=path) from error
+    write_records(path, records)

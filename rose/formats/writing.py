@@ -2,8 +2,9 @@
 
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import pairwise
+from pathlib import Path
 from typing import Any, Literal
 
 from rose.cases import Case, Table, script_of
@@ -53,6 +54,16 @@ def case_of(record: dict[str, Any]) -> Case:
 
 def _table(table: Table) -> dict[str, Any]:
     return {"columns": list(table.columns), "rows": list(map(list, table.rows))}
+
+
+def write_records(path: Path, records: Iterable[Fields]) -> None:
+    """One a line, as JSON Lines or as a JSON list, by the file's name."""
+    lines = [json.dumps(record, ensure_ascii=False) for record in records]
+    text = "\n".join(lines) if path.suffix.lower() == ".jsonl" else "[\n" + ",\n".join(lines) + "\n]"
+    try:
+        path.write_text(encodable(text) + "\n", "utf-8")
+    except OSError as error:
+        raise InputError(f"cannot be written ({error.strerror})", source=path) from error
 
 
 def dataset_json(cases: Sequence[Case], layout: Literal["bird", "spider"], others: Sequence[Fields]) -> str:

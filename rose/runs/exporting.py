@@ -1,6 +1,5 @@
 """Makes a dataset of a run's passed cases, so that what went right in a log can be tested from then on."""
 
-import json
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
@@ -11,10 +10,10 @@ from typing import Any, NamedTuple
 from rose.cases import Case, Table, script_of
 from rose.errors import InputError
 from rose.formats.rulings import Ruling, asked_digest, read_rulings
-from rose.formats.writing import record_of
+from rose.formats.writing import record_of, write_records
 from rose.judging.stance import asks
 from rose.judging.version_2.dates import refers_to_calendar
-from rose.phrases import counted, encodable
+from rose.phrases import counted
 from rose.runs.options import check_writable
 from rose.runs.report import Report
 from rose.runs.result import Result
@@ -42,12 +41,7 @@ def save_dataset(report: Report, path: Path, rulings: Path | None) -> tuple[int,
     records = dataset_records(report, read_rulings(rulings, may_be_absent=True) if rulings else [])
     if not records:
         return 0, f"{path} was not written, since no answer was surely passed or ruled a pass."
-    lines = [json.dumps(record, ensure_ascii=False) for record in records]
-    text = "\n".join(lines) if path.suffix.lower() == ".jsonl" else "[\n" + ",\n".join(lines) + "\n]"
-    try:
-        path.write_text(encodable(text) + "\n", "utf-8")
-    except OSError as error:
-        raise InputError(f"cannot be written ({error.strerror})", source=path) from error
+    write_records(path, records)
     labels = Counter(record["provenance"] for record in records)
     counts = ", ".join(f"{count:,} {label}" for label, count in labels.most_common())
     return len(records), f"Wrote {counted(len(records), 'question')} to {path}: {counts}."
