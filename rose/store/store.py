@@ -17,7 +17,7 @@ from sqlalchemy.exc import ArgumentError, DatabaseError, IntegrityError
 
 from rose.errors import StoreError
 
-REVISION = "0002"
+REVISION = "0007"
 _MIGRATION_LOCK = 0x524F5345
 _BUSY_SECONDS = 60
 _KEYS_PER_QUERY = 900

@@ -14,11 +14,16 @@ from rose_api.http.routes import (
     audits,
     boards,
     candidates,
+    comparisons,
     connections,
     data,
+    datasets,
+    editions,
     judges,
     keys,
     operation,
+    questions,
+    removal,
     rewards,
     rulings,
     runs,
@@ -40,7 +45,9 @@ def create_api(service: Service, stopping: asyncio.Event) -> FastAPI:
         generate_unique_id_function=lambda route: route.name,
     )
     app.state.service, app.state.stopping = service, stopping
-    for routes in (score, runs, rulings, candidates, rewards, data, connections, audits, boards, judges, keys):
+    scoring = score, runs, comparisons, rulings, candidates, rewards
+    curating = data, connections, datasets, audits, questions
+    for routes in (*scoring, *curating, boards, editions, judges, keys, removal):
         app.include_router(routes.router, prefix="/v1")
     app.include_router(operation.router)
     handle_errors(app)

@@ -13,11 +13,24 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from rose_api.http.bodies import BodyLimitMiddleware
 from rose_api.http.shares import own_threads
 from rose_api.pages.forms import check_sender
-from rose_api.pages.routes import boards, curating, judges, runs, signing
+from rose_api.pages.routes import (
+    admin,
+    boards,
+    cases,
+    comparisons,
+    curating,
+    datasets,
+    editions,
+    judges,
+    questions,
+    removal,
+    runs,
+    signing,
+)
 from rose_api.pages.sessions import SessionMiddleware
 from rose_api.service.service import Service
 
-_SECTIONS = {"", "sign-in", "sign-out", "runs", "datasets", "leaderboards", "judges"}
+_SECTIONS = {"", "sign-in", "sign-out", "runs", "datasets", "leaderboards", "judges", "databases", "keys"}
 _SIGN_IN_BYTES = 16_000  # it is the one body that is read from someone with no key
 
 
@@ -28,7 +41,20 @@ class Pages:
         self._api = app
         site = FastAPI(openapi_url=None, dependencies=[Depends(check_sender), own_threads])
         site.state.service = service
-        for routes in (signing, runs, curating, boards, judges):
+        for routes in (
+            signing,
+            removal,
+            runs,
+            cases,
+            comparisons,
+            datasets,
+            curating,
+            questions,
+            boards,
+            editions,
+            judges,
+            admin,
+        ):
             site.include_router(routes.router)
         for kind in (RequestValidationError, HTTPException, Exception):
             site.add_exception_handler(kind, _hand_up)

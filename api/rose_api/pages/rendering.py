@@ -24,7 +24,9 @@ from rose_api.pages.highlighting import highlighted
 
 _ROW, _AXIS = 28, 26  # pixels
 
-_STYLE, _SCRIPT = ((files(__package__) / "assets" / name).read_text("utf-8") for name in ("rose.css", "rose.js"))
+# In order of name, which puts the base before the parts that build on it.
+_ASSETS = sorted((files(__package__) / "assets").iterdir(), key=lambda asset: asset.name)
+_STYLE, _SCRIPT = ("".join(a.read_text("utf-8") for a in _ASSETS if a.name.endswith(end)) for end in (".css", ".js"))
 # Control characters, halves of surrogate pairs, and the marks that make text read in another order than it runs.
 _MISLEADING = re.compile("[\x00-\x08\x0b\x0e-\x1f\x7f\ud800-\udfff\u202a-\u202e\u2066-\u2069]")
 

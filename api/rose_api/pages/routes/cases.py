@@ -1,0 +1,5 @@
+"""Cases."""
+
+from fastapi import APIRouter
+
+router = APIRouter()

@@ -1,0 +1,5 @@
+"""Removal."""
+
+from fastapi import APIRouter
+
+router = APIRouter()

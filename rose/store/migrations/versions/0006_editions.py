@@ -1,0 +1,8 @@
+"""Makes each ranking an edition of a lasting leaderboard."""
+
+revision = "0006"
+down_revision = "0005"
+
+
+def upgrade() -> None:
+    pass

@@ -1,0 +1,8 @@
+"""Adds what removing and pruning need."""
+
+revision = "0007"
+down_revision = "0006"
+
+
+def upgrade() -> None:
+    pass

@@ -1,0 +1,55 @@
+"""The service's runs."""
+
+from sqlalchemy import JSON, Boolean, Column, DateTime, Index, Integer, String, Table, Text
+
+from rose.store.tables.base import metadata
+
+runs = Table(
+    "runs",
+    metadata,
+    Column("id", String(32), primary_key=True),
+    Column("key_id", String(32), nullable=False, index=True),
+    Column("name", Text, nullable=False),
+    Column("state", String(20), nullable=False, index=True),
+    Column("round", Integer, nullable=False),  # goes up when the unscored cases are retried
+    Column("judge", String(200), nullable=False),
+    Column("dataset", String(100)),
+    Column("dataset_version", Integer),
+    Column("plan", JSON, nullable=False),
+    Column("cases", Integer, nullable=False),
+    Column("finished_cases", Integer, nullable=False),
+    Column("usage", JSON, nullable=False),
+    Column("warnings", JSON, nullable=False),
+    Column("summary", JSON(none_as_null=True)),
+    Column("signature", Text),
+    Column("created", DateTime, nullable=False),
+    Column("finished", DateTime),
+)
+
+run_cases = Table(
+    "run_cases",
+    metadata,
+    Column("run_id", String(32), primary_key=True),
+    Column("position", Integer, primary_key=True, autoincrement=False),
+    Column("chunk", Integer, nullable=False),
+    Column("attempts", Integer, nullable=False),
+    Column("case", JSON, nullable=False),
+    Column("label", Integer),
+    Column("db_id", Text, nullable=False),
+    Column("status", String(30), nullable=False),
+    Column("score", Integer),
+    Column("ex", Integer),
+    Column("tags", Text, nullable=False),
+    Column("result", JSON(none_as_null=True)),
+    Column("sure", Boolean),
+    Index("ix_run_cases_waiting", "run_id", "status", "chunk"),
+)
+
+# The rulings that a run is scored under, which later ones do not change.
+run_rulings = Table(
+    "run_rulings",
+    metadata,
+    Column("run_id", String(32), primary_key=True),
+    Column("question", String(64), primary_key=True),
+    Column("rulings", JSON, nullable=False),
+)

@@ -1,0 +1,57 @@
+"""The service's keys, their spending, and uploaded databases."""
+
+from sqlalchemy import JSON, BigInteger, Boolean, Column, DateTime, Float, Integer, LargeBinary, String, Table, Text
+
+from rose.store.tables.base import metadata
+
+keys = Table(
+    "keys",
+    metadata,
+    Column("id", String(32), primary_key=True),
+    Column("hash", String(64), nullable=False, unique=True),
+    Column("name", Text, nullable=False),
+    Column("role", String(20), nullable=False),
+    Column("requests_per_minute", Integer),
+    Column("cap_usd", Float),
+    Column("spent_usd", Float, nullable=False),
+    Column("revoked", Boolean, nullable=False),
+    Column("created", DateTime, nullable=False),
+)
+
+reservations = Table(
+    "reservations",
+    metadata,
+    Column("id", String(32), primary_key=True),
+    Column("key_id", String(32), nullable=False, index=True),
+    Column("usd", Float, nullable=False),
+    Column("expires", DateTime, nullable=False),
+)
+
+responses = Table(
+    "responses",
+    metadata,
+    Column("key", String(64), primary_key=True),
+    Column("request", String(64), nullable=False),
+    Column("status", Integer, nullable=False),
+    Column("body", LargeBinary, nullable=False),
+    Column("expires", DateTime, nullable=False, index=True),
+)
+
+blobs = Table(
+    "blobs",
+    metadata,
+    Column("digest", String(64), primary_key=True),
+    Column("part", Integer, primary_key=True, autoincrement=False),
+    Column("content", LargeBinary, nullable=False),
+)
+
+uploads = Table(
+    "uploads",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("db_id", String(200), nullable=False, index=True),
+    Column("digest", String(64), nullable=False),  # of the files, or the variable that holds a server's URL
+    Column("files", JSON, nullable=False),
+    Column("size", BigInteger, nullable=False),
+    Column("created", DateTime, nullable=False),
+)

@@ -1,0 +1,35 @@
+"""Datasets, their versions and their rulings."""
+
+from sqlalchemy import JSON, Boolean, Column, DateTime, Integer, String, Table, Text
+
+from rose.store.tables.base import metadata
+
+datasets = Table(
+    "datasets",
+    metadata,
+    Column("name", String(100), primary_key=True),
+    Column("hidden", Boolean, nullable=False),
+)
+
+dataset_versions = Table(
+    "dataset_versions",
+    metadata,
+    Column("name", String(100), primary_key=True),
+    Column("version", Integer, primary_key=True, autoincrement=False),
+    Column("digest", String(64), nullable=False),
+    Column("size", Integer, nullable=False),
+    Column("cases", JSON, nullable=False),
+    Column("author", Text, nullable=False),
+    Column("created", DateTime, nullable=False),
+)
+
+rulings = Table(
+    "rulings",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("dataset", String(100), nullable=False, index=True),  # empty for cases that are sent whole
+    Column("asked", String(64), nullable=False, index=True),  # names the question, without its golds
+    Column("subject", String(64), nullable=False, index=True),  # names the database and the question's id
+    Column("slot", String(64), nullable=False, index=True),
+    Column("ruling", JSON, nullable=False),
+)
