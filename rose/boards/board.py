@@ -3,12 +3,13 @@
 Recorded verdicts never enter the cache, because they give some identical queries both 0 and 1.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
-from itertools import pairwise, product
-from typing import Any, Self
+from functools import partial
+from typing import Any, NamedTuple, Self
 
-from rose.boards.significance import paired
+from rose.boards.ranking import Pair, Ranking, bits
+from rose.boards.significance import LEVEL
 from rose.cases import Case, QuestionId, dataset_digest, question_digest
 from rose.digests import digest
 from rose.formats.fields import marks_of, record_id
@@ -17,7 +18,7 @@ from rose.formats.rulings import judge_scores
 from rose.judging.verdict import AMBIGUOUS, GOLD_WRONG
 from rose.phrases import shown
 from rose.runs.result import Result, unscored
-from rose.runs.summary import summarize
+from rose.runs.summary import summarize, wilson
 from rose.store.store import from_stored
 
 _SHORT = 12
@@ -27,6 +28,7 @@ _SHORT = 12
 class BoardEntry:
     name: str
     rank: int | None  # None while any case is unscored
+    rank_range: tuple[int, int] | None = None  # the best and worst rank that the tests of all pairs leave open
     rose: float | None
     ex: float | None
     gap: float | None
@@ -38,9 +40,20 @@ class BoardEntry:
     scores: str  # a character for each case: 1, 0, or - for unscored
     predictions: str | None = None  # a digest of the system's predictions, if they are known
 
-    @property
-    def marks(self) -> list[int | None]:
-        return [None if mark == "-" else int(mark) for mark in self.scores]
+
+class Marks(NamedTuple):
+    """All that a board needs of a system. `scores` and `ex` are as `marks` writes them."""
+
+    scores: str
+    ex: str
+    predictions: str | None = None
+
+
+class BoardQuestion(NamedTuple):
+    question_id: QuestionId
+    digest: str
+    difficulty: str | None = None
+    tags: Collection[str] = ()  # those that any system's result has
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,6 +76,8 @@ class Board:
     entries: list[BoardEntry]
     gap: dict[str, GapShare]
     warnings: list[str]
+    dataset: str | None = None  # its name
+    validated: bool | None = None  # whether the judge had been measured against labels; None if that is not known
 
     def __post_init__(self) -> None:
         if {len(self.question_digests), *(len(entry.scores) for entry in self.entries)} != {len(self.question_ids)}:
@@ -70,12 +85,23 @@ class Board:
         if not all(0 <= (entry.rose or 0) <= 100 for entry in self.entries):
             raise ValueError("scores run from 0 to 100")
 
+    @property
+    def id(self) -> str:
+        """The same board always gets the same one. Ranges are left out, so that boards from before them keep theirs."""
+        entries = [{name: value for name, value in asdict(e).items() if name != "rank_range"} for e in self.entries]
+        return digest(self.signature, self.now, self.question_ids, entries)[:_SHORT]
+
+    def pair(self, system: str, other: str) -> Pair:
+        return Ranking({entry.name: entry.scores for entry in self.entries}).pair(system, other)
+
     def to_dict(self) -> dict[str, Any]:
         return {"cases": len(self.question_ids), **asdict(self)}
 
     @classmethod
     def from_dict(cls, data: Mapping[str, Any]) -> Self:
-        return from_stored(cls, data)
+        board = from_stored(cls, data)
+        has_ranges = all(entry.rank_range for entry in board.entries if entry.rank)
+        return board if has_ranges else replace(board, entries=ranked(board.entries))
 
 
 def build_board(
@@ -89,64 +115,113 @@ def build_board(
     warnings: list[str],
 ) -> Board:
     """Each system has one result for each question, in order. `predictions` has the cases behind them, if known."""
-    digests = {name: digest(list(map(_submitted, cases)))[:_SHORT] for name, cases in predictions.items()}
-    entries = [replace(_entry(name, results), predictions=digests.get(name)) for name, results in systems.items()]
-    entries.sort(key=lambda e: ("-" in e.scores, -e.scores.count("1") / (e.scored or 1), e.name))
-    complete = [entry for entry in entries if "-" not in entry.scores]
-    passed = [entry.scores.count("1") for entry in complete]
-    for place, entry in enumerate(complete):
-        entries[place] = replace(entry, rank=passed.index(passed[place]) + 1)
-    for place, (entry, following) in enumerate(pairwise(complete)):
-        # Every system at either rank is tested, so that the result does not depend on how names sort.
-        upper, lower = (
-            [e for e, own in zip(complete, passed, strict=True) if own == passed[at]] for at in (place, place + 1)
-        )
-        pairs = [(entry, following)] if upper == lower else product(upper, lower)
-        test = max((paired(one.marks, other.marks) for one, other in pairs), key=lambda test: test.p_value)
-        entries[place] = replace(entries[place], p_next=test.p_value, tied_with_next=test.within_noise)
+    submitted = {name: predictions_digest(cases) for name, cases in predictions.items()}
+    marked = {
+        name: Marks(marks(r.score for r in results), marks(r.ex for r in results), submitted.get(name))
+        for name, results in systems.items()
+    }
+    asked = [
+        BoardQuestion(case.question_id, question_digest(case), case.difficulty, {t for r in results for t in r.tags})
+        for case, *results in zip(questions, *systems.values(), strict=True)
+    ]
+    board = board_of_marks(marked, asked, judge=judge, signature=signature, now=now, warnings=warnings)
+    return replace(board, entries=[e if e.rank else _so_far(e, systems[e.name]) for e in board.entries])
+
+
+def board_of_marks(
+    systems: Mapping[str, Marks],
+    questions: Sequence[BoardQuestion],
+    *,
+    judge: str,
+    signature: str,
+    now: str | None,
+    warnings: list[str],
+) -> Board:
+    """An incomplete system gets no figures: marks cannot tell whether its scored cases stand for the others."""
+    names = in_usual_order({question.difficulty for question in questions if question.difficulty})
+    levels = {name: bits(marks(question.difficulty == name for question in questions)) for name in names}
     return Board(
         judge=judge,
         signature=signature,
         now=now,
-        question_ids=[case.question_id for case in questions],
-        question_digests=[question_digest(case)[:_SHORT] for case in questions],
-        entries=entries,
-        gap=_gap_shares(list(zip(*systems.values(), strict=True))),
+        question_ids=[question.question_id for question in questions],
+        question_digests=[question.digest[:_SHORT] for question in questions],
+        entries=ranked([_entry(name, own, levels) for name, own in systems.items()]),
+        gap=_gap_shares(systems.values(), questions),
         warnings=warnings,
     )
 
 
-def _entry(name: str, results: Sequence[Result]) -> BoardEntry:
-    summary = summarize(results)
-    return BoardEntry(
-        name=name,
-        rank=None,
-        rose=summary.rose,
-        ex=summary.ex,
-        gap=None if summary.rose is None or summary.ex is None else round(summary.rose - summary.ex, 2),
-        interval=summary.interval,
-        scored=summary.scored,
-        by_difficulty={level: tally.rose for level, tally in summary.by_difficulty.items()},
-        scores="".join("-" if result.score is None else str(result.score) for result in results),
-    )
+def marks(scores: Iterable[int | None]) -> str:
+    return "".join("-" if score is None else "01"[score] for score in scores)
 
 
-def _gap_shares(questions: list[tuple[Result, ...]]) -> dict[str, GapShare]:
-    tags = [{tag for result in results for tag in result.tags} for results in questions]
-    gaps = [[r.score - r.ex for r in results if r.score is not None and r.ex is not None] for results in questions]
-    everything = [gap for each in gaps for gap in each]
-    groups = {
-        GOLD_WRONG: [GOLD_WRONG in each for each in tags],
-        AMBIGUOUS: [AMBIGUOUS in each for each in tags],
-        "either": [bool(each) for each in tags],
-        "neither": [not each for each in tags],
+def predictions_digest(cases: Iterable[Case]) -> str:
+    return digest(list(map(_submitted, cases)))[:_SHORT]
+
+
+def ranked(entries: Iterable[BoardEntry]) -> list[BoardEntry]:
+    """Best first, with all that depends on the other systems worked out afresh."""
+    ordered = sorted(entries, key=lambda e: ("-" in e.scores, -e.scores.count("1") / (e.scored or 1), e.name))
+    ranking = Ranking({entry.name: entry.scores for entry in ordered})
+    for place, entry in enumerate(ordered):
+        if entry.name in ranking.ranks:
+            p_next = ranking.p_next(entry.name)
+            ordered[place] = replace(
+                entry,
+                rank=ranking.ranks[entry.name],
+                rank_range=ranking.rank_range(entry.name),
+                p_next=p_next and round(p_next, 4),
+                tied_with_next=(p_next or 0) >= LEVEL,
+            )
+    return ordered
+
+
+def _entry(name: str, own: Marks, levels: Mapping[str, int]) -> BoardEntry:
+    cases, scored, passed = len(own.scores), len(own.scores) - own.scores.count("-"), bits(own.scores)
+    entry = partial(BoardEntry, name=name, rank=None, scored=scored, scores=own.scores, predictions=own.predictions)
+    if not 0 < scored == cases:
+        return entry(rose=None, ex=None, gap=None, interval=None, by_difficulty={})
+    rose, ex = _percent(passed.bit_count(), cases), _percent(own.ex.count("1"), cases - own.ex.count("-"))
+    by_level = {name: _percent((passed & level).bit_count(), level.bit_count()) for name, level in levels.items()}
+    interval = wilson(passed.bit_count(), cases)
+    return entry(rose=rose, ex=ex, gap=_gap(rose, ex), interval=interval, by_difficulty=by_level)
+
+
+def _so_far(entry: BoardEntry, results: Sequence[Result]) -> BoardEntry:
+    """An incomplete entry, with the figures of its scored cases unless they would mislead."""
+    own = summarize(results)
+    by_level = {level: tally.rose for level, tally in own.by_difficulty.items()}
+    gap = _gap(own.rose, own.ex)
+    return replace(entry, rose=own.rose, ex=own.ex, gap=gap, interval=own.interval, by_difficulty=by_level)
+
+
+def _gap(rose: float | None, ex: float | None) -> float | None:
+    return None if rose is None or ex is None else round(rose - ex, 2)
+
+
+def _gap_shares(systems: Collection[Marks], questions: Sequence[BoardQuestion]) -> dict[str, GapShare]:
+    # For each system, the questions on which it has a given ROSE and EX.
+    cells = {
+        both: [bits(own.scores, both[0]) & bits(own.ex, both[1]) for own in systems]
+        for both in ("00", "01", "10", "11")
     }
-    shares = {}
-    for name, members in groups.items():
-        own = [gap for each, member in zip(gaps, members, strict=True) if member for gap in each]
-        differing = sum(map(abs, own))
-        rates = _percent(differing, len(own)), _percent(differing, sum(map(abs, everything)))
-        shares[name] = GapShare(sum(members), *rates, _percent(sum(own), len(everything)) or 0.0)
+
+    def count(among: int, *kinds: str) -> int:
+        return sum((own & among).bit_count() for kind in kinds for own in cells[kind])
+
+    groups = {
+        GOLD_WRONG: bits(marks(GOLD_WRONG in question.tags for question in questions)),
+        AMBIGUOUS: bits(marks(AMBIGUOUS in question.tags for question in questions)),
+        "either": bits(marks(bool(question.tags) for question in questions)),
+        "neither": bits(marks(not question.tags for question in questions)),
+    }
+    every, shares = groups["either"] | groups["neither"], {}
+    for name, group in groups.items():
+        differing = count(group, "01", "10")
+        rates = _percent(differing, count(group, *cells)), _percent(differing, count(every, "01", "10"))
+        points = _percent(count(group, "10") - count(group, "01"), count(every, *cells))
+        shares[name] = GapShare(group.bit_count(), *rates, points or 0.0)
     return shares
 
 
@@ -198,3 +273,8 @@ def _tags(fields: Mapping[str, object]) -> tuple[str, ...]:
 def _submitted(case: Case) -> object:
     """A response counts only where there is one, so that stored boards keep their digests."""
     return case.prediction if case.response is None else {"prediction": case.prediction, "response": case.response}
+
+
+def in_usual_order(names: Iterable[str]) -> list[str]:
+    usual = ["simple", "easy", "moderate", "medium", "challenging", "hard"]
+    return sorted(names, key=lambda name: ([*usual, name.lower()].index(name.lower()), name))

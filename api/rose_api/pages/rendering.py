@@ -1,14 +1,11 @@
-"""Fills the page templates, and supplies the table filters and chart layout that they use.
+"""Fills the page templates, and supplies the filters that they use.
 
 Every page carries its own style and script, so that it needs no second request.
 """
 
 import base64
 import hashlib
-import math
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass
 from datetime import datetime
 from importlib.resources import files
 from typing import Any, NamedTuple
@@ -16,13 +13,11 @@ from typing import Any, NamedTuple
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from rose.boards.board import BoardEntry
 from rose.judging.verdict import AMBIGUOUS, GOLD_WRONG
 from rose.phrases import counted, dollars, figure
 from rose.runs.result import Result
+from rose_api.pages.charts import Scale
 from rose_api.pages.highlighting import highlighted
-
-_ROW, _AXIS = 28, 26  # pixels
 
 # In order of name, which puts the base before the parts that build on it.
 _ASSETS = sorted((files(__package__) / "assets").iterdir(), key=lambda asset: asset.name)
@@ -53,29 +48,6 @@ def views_of(result: Result) -> list[str]:
     differs = {result.score, result.ex} == {0, 1}
     outcome = {1: "passed", 0: "failed", None: "unscored"}[result.score]
     return ["all", outcome, *["unsure"] * (result.sure is False), *["differ"] * differs, *result.tags]
-
-
-@dataclass(frozen=True)
-class Chart:
-    rows: list[tuple[int, BoardEntry]]  # the height of each row's middle
-    ticks: range
-    height: int
-
-    def x(self, score: float) -> str:
-        """A share of the width, so that the chart stretches while its text keeps its size."""
-        return f"{100 * (score - self.ticks[0]) / (self.ticks[-1] - self.ticks[0]):.2f}%"
-
-
-def chart(entries: Sequence[BoardEntry]) -> Chart | None:
-    """Lays out the chart. Only ranked systems are drawn, since the others were scored on fewer cases."""
-    ranked = [entry for entry in entries if entry.rank and entry.interval]
-    scores = [score for entry in ranked for score in (*(entry.interval or ()), entry.ex) if score is not None]
-    if not scores:
-        return None
-    step = 20 if max(scores) - min(scores) > 60 else 10
-    low, high = step * math.floor(min(scores) / step), step * math.ceil(max(scores) / step)
-    rows = [(_AXIS + _ROW * place + _ROW // 2, entry) for place, entry in enumerate(ranked)]
-    return Chart(rows, range(low, max(high, low + step) + 1, step), _AXIS + _ROW * len(rows))
 
 
 def _source(text: str) -> str:
@@ -113,7 +85,7 @@ _environment.globals |= {
     "style": Markup(_STYLE),
     "script": Markup(_SCRIPT),
     "policy": POLICY,
-    "chart": chart,
+    "scale_around": Scale.around,
     "highlighted": highlighted,
     "views": VIEWS,
     "views_of": views_of,
