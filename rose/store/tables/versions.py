@@ -1,6 +1,6 @@
-"""Datasets, their versions and their rulings."""
+"""Datasets, their versions, their questions and their rulings."""
 
-from sqlalchemy import JSON, Boolean, Column, DateTime, Integer, String, Table, Text
+from sqlalchemy import JSON, Boolean, Column, DateTime, Index, Integer, String, Table, Text
 
 from rose.store.tables.base import metadata
 
@@ -18,9 +18,25 @@ dataset_versions = Table(
     Column("version", Integer, primary_key=True, autoincrement=False),
     Column("digest", String(64), nullable=False),
     Column("size", Integer, nullable=False),
-    Column("cases", JSON, nullable=False),
     Column("author", Text, nullable=False),
     Column("created", DateTime, nullable=False),
+    Column("layout", JSON),  # of the uploaded file, if it is known
+)
+
+questions = Table(
+    "questions",
+    metadata,
+    Column("dataset", String(100), primary_key=True),
+    Column("version", Integer, primary_key=True, autoincrement=False),
+    Column("position", Integer, primary_key=True, autoincrement=False),
+    Column("identity", String(32), nullable=False),  # the version and position at which the dataset first had it
+    Column("question_id", Text, nullable=False),
+    Column("db_id", Text, nullable=False),
+    Column("asked", String(64), nullable=False),  # names the question, without its golds
+    Column("digest", String(64), nullable=False),  # and with them
+    Column("search", Text, nullable=False),  # its id, database, words, hint and golds, case-folded
+    Column("record", JSON, nullable=False),
+    Index("ix_questions_identity", "dataset", "identity", "version", unique=True),
 )
 
 rulings = Table(

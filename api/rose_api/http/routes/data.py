@@ -80,5 +80,5 @@ def list_dataset_cases(
     dataset = service.datasets.find(name, version)
     if is_hidden_from(dataset, key):
         raise Forbidden("The dataset is hidden.")
-    cases = service.datasets.cases(dataset)[offset : offset + limit]
-    return page([record_of(case) for case in cases], offset, dataset.size)
+    questions, total = service.datasets.page(dataset, offset, limit)
+    return page([record_of(question.case) for question in questions], offset, total)
