@@ -219,11 +219,12 @@ def _review(parser: argparse.ArgumentParser) -> None:
     add(
         "action",
         nargs="?",
-        choices=["accept", "edit", "dismiss", "add-gold", "rewrite"],
+        choices=["accept", "edit", "dismiss", "add-gold", "remove-gold", "rewrite", "undo"],
         help="with none, show the finding",
     )
     add("--databases", metavar="DIR|URL", help="where a new gold is tried out")
     add("--sql", help="the new gold, for edit and add-gold")
+    add("--number", type=int, metavar="N", help="which gold, from 1, for edit and remove-gold (default: the first)")
     add("--question", help="the new wording, for rewrite")
     add("--hint", help="the new hint, for rewrite")
     add("--note", default="", help="kept with the decision")

@@ -28,6 +28,16 @@ results = Table(
     Column("result", JSON, nullable=False),
 )
 
+# Who uses each result and reply. It is removed with its last holder.
+holds = Table(
+    "holds",
+    metadata,
+    Column("key", String(64), primary_key=True),
+    Column("holder", String(32), primary_key=True, index=True),
+    Column("db_id", Text),
+    Column("day", DateTime, nullable=False),  # of the last use
+)
+
 clocks = Table(
     "clocks",
     metadata,

@@ -1,4 +1,4 @@
-"""The service's keys, their spending, and uploaded databases."""
+"""The service's keys, their spending, stored responses, uploaded databases, and the names that datasets had."""
 
 from sqlalchemy import JSON, BigInteger, Boolean, Column, DateTime, Float, Integer, LargeBinary, String, Table, Text
 
@@ -35,6 +35,14 @@ responses = Table(
     Column("status", Integer, nullable=False),
     Column("body", LargeBinary, nullable=False),
     Column("expires", DateTime, nullable=False, index=True),
+    Column("path", Text),  # of the request, so that a response is removed with what it is about
+)
+
+former_names = Table(
+    "former_names",
+    metadata,
+    Column("name", String(100), primary_key=True),
+    Column("dataset", String(100), nullable=False),
 )
 
 blobs = Table(
