@@ -255,6 +255,7 @@ def _leaderboard(parser: argparse.ArgumentParser) -> None:
         "--verdicts", type=Path, metavar="DIR", help="import recorded verdicts, a file for each system, and run nothing"
     )
     add("--baseline", metavar="ID|FILE", help="re-score, by default with this board's judge, and show who moved")
+    add("--pair", nargs=2, action="append", default=[], metavar="SYSTEM", help="say whether these two really differ")
     add("--yes", action="store_true", help="do not ask before paying for a re-score")
     add_outputs(parser, "html", "csv", "markdown")
     add_run_options(parser)
