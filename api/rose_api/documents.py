@@ -12,6 +12,7 @@ from rose.providers.usage import Usage
 from rose.runs.options import Metric
 from rose.runs.result import Result
 from rose.runs.summary import Tally
+from rose.runs.trouble import Trouble
 
 T = TypeVar("T")
 NAME = r"[A-Za-z0-9][A-Za-z0-9._-]{0,99}"
@@ -137,6 +138,10 @@ class RunOut(BaseModel):
     name: str
     kind: Literal["score", "audit", "validation"] = Field("score", description="Only scoring has a score.")
     state: State
+    trouble: Trouble | None = Field(None, description="Why a run that has ended is incomplete, and its score partial.")
+    key_id: str | None = Field(None, description="Of the key that sent the run.")
+    key_name: str | None = None
+    copy_of: str | None = Field(None, description="The run whose predictions a leaderboard re-scored to make this.")
     judge: str
     validated: bool
     dataset: str | None

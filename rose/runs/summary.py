@@ -170,6 +170,10 @@ def _grouped(results: Sequence[Result], key: Callable[[Result], str | None]) -> 
     for result in results:
         if name := key(result):
             groups[name].append(result)
+    return {name: tally(groups[name]) for name in in_usual_order(groups)}
+
+
+def in_usual_order(names: Iterable[str]) -> list[str]:
+    """Difficulties from the easiest, and then other names by the alphabet."""
     usual = ["simple", "easy", "moderate", "medium", "challenging", "hard"]
-    order = sorted(groups, key=lambda name: ([*usual, name.lower()].index(name.lower()), name))
-    return {name: tally(groups[name]) for name in order}
+    return sorted(names, key=lambda name: ([*usual, name.lower()].index(name.lower()), name))

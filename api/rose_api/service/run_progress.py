@@ -20,7 +20,7 @@ from rose_api.service.rulings import run_rows
 from rose_api.service.runs import ACTIVE, Runs, StoredRun, run_case_of
 
 _column = run_cases.c
-_OUTCOME = ("status", "score", "sure", "ex", "tags", "result")
+_OUTCOME = ("status", "score", "judge_score", "sure", "ex", "mistake", "tags", "result")
 _REVISE = (
     run_cases.update()
     .where(_column.run_id == sa.bindparam("run"), _column.position == sa.bindparam("at"))
@@ -91,7 +91,10 @@ def revise(
 
 
 def _rows(run: StoredRun, results: Mapping[int, Result]) -> list[dict[str, Any]]:
-    outcomes = {at: (r.status, r.score, r.sure, r.ex, " ".join(r.tags), r.to_dict()) for at, r in results.items()}
+    outcomes = {
+        at: (r.status, r.score, r.judge_score, r.sure, r.ex, r.mistake, " ".join(r.tags), r.to_dict())
+        for at, r in results.items()
+    }
     return [
         {"run": run.id, "at": at} | {f"new_{name}": value for name, value in zip(_OUTCOME, outcome, strict=True)}
         for at, outcome in outcomes.items()

@@ -1,9 +1,10 @@
 """Queued runs and their cases, as the store holds them: creating, reading, cancelling and retrying."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from datetime import datetime
-from typing import Any
+from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 from pydantic import TypeAdapter
@@ -12,10 +13,11 @@ from rose.cases import Case
 from rose.formats.writing import case_of, record_of
 from rose.providers.usage import Usage
 from rose.runs.examining import batches
-from rose.runs.plan import Pins, Plan
+from rose.runs.plan import Kind, Pins, Plan
 from rose.runs.reply_sources import STOPPED_EARLY
 from rose.runs.result import Result, result_of, unscored
 from rose.runs.rulings import NO_RULINGS, RunRulings
+from rose.runs.trouble import CAUSES, MOST_DETAILS, Trouble, trouble_from
 from rose.store.store import Store, utc_now
 from rose.store.tables import datasets, keys, run_cases, run_rulings, runs
 from rose_api.documents import State
@@ -27,8 +29,10 @@ _PLAN = TypeAdapter(Plan)
 ACTIVE = ("queued", "running")
 MOST_SYSTEMS = 100
 CHUNK_CASES = 8  # a worker takes this many at a time, and more to keep a gold's cases together
-_RUNS = sa.select(runs, sa.func.coalesce(datasets.c.hidden, False).label("hidden")).outerjoin(
-    datasets, datasets.c.name == runs.c.dataset
+_RUNS = (
+    sa.select(runs, sa.func.coalesce(datasets.c.hidden, False).label("hidden"), keys.c.name.label("key_name"))
+    .outerjoin(datasets, datasets.c.name == runs.c.dataset)
+    .outerjoin(keys, keys.c.id == runs.c.key_id)
 )
 
 
@@ -36,7 +40,10 @@ _RUNS = sa.select(runs, sa.func.coalesce(datasets.c.hidden, False).label("hidden
 class StoredRun:
     id: str
     key_id: str
+    key_name: str | None
     name: str
+    kind: Kind
+    copy_of: str | None
     state: State
     round: int
     judge: str
@@ -62,6 +69,12 @@ class RunCase:
     label: int | None
 
 
+class Scores(NamedTuple):
+    score: int | None
+    judge_score: int | None  # with no rulings
+    ex: int | None
+
+
 class Runs:
     def __init__(self, store: Store) -> None:
         self._store = store
@@ -75,6 +88,7 @@ class Runs:
         dataset: DatasetVersion | None = None,
         labels: Sequence[int] | None = None,
         rulings: RunRulings = NO_RULINGS,
+        copy_of: str | None = None,
         **fields: Any,
     ) -> StoredRun:
         """All or nothing. An id that exists gives that run, which makes a retried request safe."""
@@ -84,12 +98,15 @@ class Runs:
             "finished_cases": 0,
             "usage": asdict(Usage()),
             "judge": plan.judge,
+            "kind": plan.kind,
+            "copy_of": copy_of,
             "created": utc_now(),
         }
         row |= {"dataset": dataset and dataset.name, "dataset_version": dataset and dataset.version}
         rows = [
             {"run_id": run_id, "position": position, "chunk": chunk, "attempts": 0, "status": "waiting", "tags": ""}
             | {"case": record_of(cases[position]), "db_id": cases[position].db_id, "label": labels and labels[position]}
+            | {"words": _searched(cases[position])}
             for chunk, positions in enumerate(batches(cases, CHUNK_CASES))
             for position in positions
         ]
@@ -110,27 +127,57 @@ class Runs:
 
     def page(self, offset: int, limit: int, **equal: object) -> tuple[list[StoredRun], int]:
         """The newest first, and how many there are. A filter of None is left out."""
-        filters = [runs.c[name] == value for name, value in equal.items() if value is not None]
+        filters = _equal(runs, equal)
         query = _RUNS.where(*filters).order_by(runs.c.created.desc(), runs.c.id).offset(offset).limit(limit)
         return self._select(query), self._count(runs, filters)
 
-    def by_system(self, dataset: str, **equal: object) -> dict[str, str]:
-        """The newest finished run of each system on the dataset, a system being a run's name.
+    def by_system(self, dataset: str, states: Sequence[State] = ("done",), **equal: object) -> dict[str, str]:
+        """The newest run in these states of each system on the dataset, a system being a run's name.
 
         A name belongs to the key that first used it there. Another submitter's runs get their key's id added to it,
-        so that nobody can replace a rival's entry.
+        so that nobody can replace a rival's entry. A re-score's copy is as old as its predictions, so it never counts.
         """
+        sent = [runs.c.dataset == dataset, runs.c.kind == "score", runs.c.copy_of.is_(None)]
+        first = runs.alias()
+        owner = sa.select(first.c.key_id).where(
+            first.c.dataset == dataset, first.c.name == runs.c.name, first.c.kind == "score", first.c.copy_of.is_(None)
+        )
+        is_own = (keys.c.role != "submitter") | (
+            runs.c.key_id == owner.order_by(first.c.created).limit(1).scalar_subquery()
+        )
+        other = runs.c.name + " (key " + sa.func.substr(runs.c.key_id, 1, 6, type_=sa.Text) + ")"
+        system = sa.case((runs.c.name == "", runs.c.id), (is_own, runs.c.name), else_=other).label("system")
+        named = sa.select(system, runs.c.id, runs.c.created).outerjoin(keys, keys.c.id == runs.c.key_id)
+        each = named.where(*sent, runs.c.state.in_(states), *_equal(runs, equal)).subquery()
+        order = each.c.created.desc(), each.c.id
+        aged = sa.select(
+            each, sa.func.row_number().over(partition_by=each.c.system, order_by=order).label("age")
+        ).subquery()
+        newest = sa.select(aged.c.system, aged.c.id).where(aged.c.age == 1).order_by(aged.c.created.desc(), aged.c.id)
         with self._store.reading() as connection:
-            named = sa.select(runs.c.name, runs.c.key_id).where(runs.c.dataset == dataset)
-            owners = {row.name: row.key_id for row in connection.execute(named.order_by(runs.c.created.desc()))}
-            trusted = set(connection.scalars(sa.select(keys.c.id).where(keys.c.role != "submitter")))
-        newest: dict[str, str] = {}
-        for run in self.page(0, 10 * MOST_SYSTEMS, dataset=dataset, state="done", **equal)[0]:
-            if run.plan.kind == "score" and len(newest) < MOST_SYSTEMS:
-                is_own = run.key_id in trusted or run.key_id == owners.get(run.name)
-                name = run.name if is_own else f"{run.name} (key {run.key_id[:6]})"
-                newest.setdefault(name if run.name else run.id, run.id)
-        return newest
+            return {row.system: row.id for row in connection.execute(newest.limit(MOST_SYSTEMS))}
+
+    def scores(self, run: StoredRun) -> list[Scores]:
+        """By position."""
+        query = sa.select(*(run_cases.c[name] for name in Scores._fields)).where(run_cases.c.run_id == run.id)
+        with self._store.reading() as connection:
+            return list(map(Scores._make, connection.execute(query.order_by(run_cases.c.position))))
+
+    def trouble(self, run: StoredRun, *, hidden: bool = False) -> Trouble | None:
+        """Why a run that has ended is incomplete. With `hidden`, nothing in it can quote a case."""
+        found = trouble_from(run.summary["statuses"], self._examples(run)) if run.summary else None
+        return replace(found, details=()) if found and hidden else found
+
+    def _examples(self, run: StoredRun) -> Iterator[tuple[str, str]]:
+        """For each cause, the status and reason of its first case on a few databases."""
+        column = run_cases.c
+        for status in (run.summary or {})["statuses"].keys() & CAUSES.keys():
+            first = sa.select(sa.func.min(column.position)).where(column.run_id == run.id, column.status == status)
+            some = first.group_by(column.db_id).order_by(column.db_id).limit(MOST_DETAILS).correlate(None)
+            query = run_cases.select().where(column.run_id == run.id, column.position.in_(some))
+            with self._store.reading() as connection:
+                rows = connection.execute(query.order_by(column.position)).all()
+            yield from ((status, run_case_of(row).result.reason) for row in rows)
 
     def entries(
         self,
@@ -145,7 +192,7 @@ class Runs:
         **equal: object,
     ) -> tuple[list[RunCase], int]:
         column = run_cases.c
-        filters = [column.run_id == run.id, *(column[name] == v for name, v in equal.items() if v is not None)]
+        filters = [column.run_id == run.id, *_equal(run_cases, equal)]
         if tag is not None:
             filters.append(column.tags.contains(tag, autoescape=True))
         if disagree is not None:
@@ -198,11 +245,23 @@ class Runs:
             return connection.execute(sa.select(sa.func.count()).select_from(table).where(*filters)).scalar_one()
 
 
+def _equal(table: sa.Table, values: Mapping[str, object]) -> list[sa.ColumnElement[bool]]:
+    return [table.c[name] == value for name, value in values.items() if value is not None]
+
+
+def _words(text: str) -> list[str]:
+    return re.findall(r"\w+", text.casefold())
+
+
+def _searched(case: Case) -> str:
+    text = f"{case.question_id} {case.db_id} {case.question} {case.evidence}"
+    return f" {' '.join(_words(text))} "
+
+
 def _stored_run(row: Any) -> StoredRun:
     stored, summary = row["plan"], row["summary"]
     # The first release's plans name neither their kind nor their judge.
-    kind = "audit" if stored.get("audit") else "validation" if stored.get("validates") else "score"
-    plan = _PLAN.validate_python({"kind": kind, "judge": row["judge"]} | stored)
+    plan = _PLAN.validate_python({"kind": row["kind"], "judge": row["judge"]} | stored)
     run = replace(StoredRun(**row), plan=plan, hidden=bool(row["hidden"]))
     if plan.kind == "score" or not summary:
         return run

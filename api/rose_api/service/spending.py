@@ -93,7 +93,7 @@ class KeyBudget:
         if held and key.spent_usd + lapsed + usd <= cap:
             return False  # calls in flight may turn out cheap
         why = "is revoked" if key.revoked else f"has a spending cap of ${cap:g}, which another call could pass"
-        raise Unanswered("budget-spent", f"The key {why}.")
+        raise Unanswered("budget-spent", f"The key “{key.name}” {why}.")
 
     def _settle(self, key_id: str, reservation: str, spent_usd: float) -> None:
         if reservation.startswith(_UNRESERVED):

@@ -24,6 +24,9 @@ runs = Table(
     Column("signature", Text),
     Column("created", DateTime, nullable=False),
     Column("finished", DateTime),
+    Column("kind", String(20), nullable=False, server_default="score"),
+    Column("copy_of", String(32)),  # the run whose predictions this one re-scores, which may since have been removed
+    Index("ix_runs_system", "dataset", "name"),
 )
 
 run_cases = Table(
@@ -42,6 +45,9 @@ run_cases = Table(
     Column("tags", Text, nullable=False),
     Column("result", JSON(none_as_null=True)),
     Column("sure", Boolean),
+    Column("judge_score", Integer),  # the score with no rulings
+    Column("mistake", String(30)),
+    Column("words", Text, nullable=False, server_default=""),  # what a search looks through
     Index("ix_run_cases_waiting", "run_id", "status", "chunk"),
 )
 

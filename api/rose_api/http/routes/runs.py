@@ -219,7 +219,8 @@ def _entry_fields(entry: RunCase) -> dict[str, Any]:
 def shown(service: Service, key: Key, run: StoredRun) -> RunOut:
     hidden = is_hidden_from(run, key)
     validated = service.registry.standing(service.registry.resolve(run.judge))[0]
-    fields = vars(run) | {"aggregates_only": hidden, "validated": validated, "now": run.plan.now, "kind": run.plan.kind}
+    fields = vars(run) | {"aggregates_only": hidden, "validated": validated, "now": run.plan.now}
+    fields["trouble"] = service.runs.trouble(run, hidden=hidden)
     if hidden:
         # Even a warning tells: it names the cases whose submitted gold is not the dataset's.
         summary = run.summary and {name: run.summary[name] for name in _AGGREGATES if name in run.summary}

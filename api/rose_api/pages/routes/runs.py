@@ -1,8 +1,9 @@
 """Runs, one run, and one case."""
 
 import asyncio
+from typing import Annotated
 
-from fastapi import APIRouter, Request
+from fastapi import APIRouter, Form, Request
 from starlette.responses import Response
 
 from rose.errors import InputError
@@ -20,6 +21,7 @@ from rose_api.service.service import Service
 
 router = APIRouter(prefix="/runs")
 _RUNS_A_PAGE, _CASES_A_PAGE = 25, 50
+Back = Annotated[str | None, Form(pattern=r"^/[a-z][!-~]*$")]  # a page of this site
 
 
 @router.get("")
@@ -78,15 +80,15 @@ def run_page(
 
 
 @router.post("/{id}/cancel")
-def cancel(id: Id, key: Submitter, service: TheService) -> Response:
-    service.cancel(service.run_for(key, id, to_change=True))
-    return go_to(f"/runs/{id}")
+def cancel(id: Id, key: Submitter, service: TheService, back: Back = None) -> Response:
+    api.cancel_run(id, key, service)
+    return go_to(back or f"/runs/{id}")
 
 
 @router.post("/{id}/retry")
-def retry(id: Id, key: Submitter, service: TheService) -> Response:
-    service.retry(service.run_for(key, id, to_change=True))
-    return go_to(f"/runs/{id}")
+def retry(id: Id, key: Submitter, service: TheService, back: Back = None) -> Response:
+    api.retry_run(id, key, service)
+    return go_to(back or f"/runs/{id}")
 
 
 @router.get("/{id}/cases/{position}")
