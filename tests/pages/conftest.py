@@ -64,7 +64,12 @@ def tab(browser):
     errors = []
     with browser.new_context() as context:
         tab = context.new_page()
-        tab.on("console", lambda message: message.type == "error" and errors.append(message.text))
+        tab.on("console", lambda said: said.type == "error" and not _is_refusal(said) and errors.append(said.text))
         tab.on("pageerror", lambda error: errors.append(str(error)))
         yield tab
     assert errors == []
+
+
+def _is_refusal(message):
+    """Chromium logs every page that comes with a 4xx status, as a refused form does."""
+    return re.search(r"status of (401|403|409|413|422|429)", message.text)

@@ -5,23 +5,8 @@ import subprocess
 
 from playwright.sync_api import expect
 
+from support.browsing import fits_a_phone, sign_in
 from support.scenes import COMMAND
-
-expect.set_options(timeout=30_000)
-
-
-def sign_in(tab, site, role):
-    tab.goto(f"{site.url}/sign-in")
-    tab.get_by_label("Key").fill(site.new_key(role)["secret"])
-    tab.get_by_role("button", name="Sign in").click()
-    expect(tab.get_by_role("heading", level=1)).to_have_text("Runs")
-
-
-def fits_a_phone(tab):
-    tab.set_viewport_size({"width": 380, "height": 700})
-    fits = tab.evaluate("document.documentElement.scrollWidth <= 380")
-    tab.set_viewport_size({"width": 1280, "height": 720})
-    return fits
 
 
 def test_upload_to_result(site, tab):

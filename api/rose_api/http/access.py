@@ -45,8 +45,11 @@ async def admit(service: Service, request: Request, key: Key) -> None:
     owner.set(key.id)
     limit = key.requests_per_minute
     if limit and (seconds := await service.rates.take(f"key:{key.id}", limit)):
-        detail = f"This key may make {limit:,} requests a minute."
-        raise HTTPException(429, detail, {"Retry-After": str(math.ceil(seconds))})
+        raise too_many(f"This key may make {limit:,} requests a minute.", seconds)
+
+
+def too_many(detail: str, seconds: float) -> HTTPException:
+    return HTTPException(429, detail, {"Retry-After": str(math.ceil(seconds))})
 
 
 async def _service(request: Request) -> Service:
@@ -60,7 +63,9 @@ _bearer = HTTPBearer(auto_error=False, description="An API key. Each operation n
 
 def _at_least(role: Role) -> Callable[..., Awaitable[Key]]:
     async def caller(request: Request, _: Annotated[object, Security(_bearer, scopes=[role])]) -> Key:
-        key: Key = request.state.key
+        key: Key | None = getattr(request.state, "key", None)
+        if key is None:  # a guest, among the pages of a leaderboard
+            raise HTTPException(401)
         if not key.acts_as(role):
             raise Forbidden(f"This needs the role {role}, and the key's role is {key.role}.")
         return key

@@ -34,18 +34,30 @@ class IdempotencyMiddleware:
     app: ASGIApp
     store: Store
 
+    def name_of(self, request: Request) -> str | None:
+        return request.headers.get("idempotency-key")
+
+    def key_for(self, sender: str, name: str, asked: str) -> str:
+        return digest(sender, name)
+
+    def to_keep(self, status: int, headers: Headers, body: bytes) -> bytes | None:
+        is_document = 200 <= status < 300 and headers.get("content-type") == "application/json"
+        return _without_secret(body) if is_document else None
+
+    def replayed(self, status: int, kept: bytes) -> Response:
+        return Response(kept, status, {"Idempotent-Replayed": "true"}, "application/json")
+
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         request = Request(scope) if scope["type"] == "http" and scope["method"] == "POST" else None
-        if request is None or "key" not in scope.get("state", {}) or not request.headers.get("idempotency-key"):
+        if request is None or "key" not in scope.get("state", {}) or not (name := self.name_of(request)):
             return await self.app(scope, receive, send)
-        key = digest(request.state.key.id, request.headers["idempotency-key"])
         asked = await asyncio.to_thread(_request_digest, request, request.state.body)
+        key = self.key_for(request.state.key.id, name, asked)
         while earlier := await asyncio.to_thread(self._claim, key, asked):
             if earlier.request != asked:
                 raise InputError("was used for another request", source="Idempotency-Key", mend="Use a new one.")
             if earlier.status != _PENDING:
-                replayed = Response(earlier.body, earlier.status, {"Idempotent-Replayed": "true"}, "application/json")
-                return await replayed(scope, receive, send)
+                return await self.replayed(earlier.status, earlier.body)(scope, receive, send)
             await asyncio.sleep(_POLL_SECONDS)
         # A retry after a crash finds no response. It makes no second run, because it has the same id.
         request.state.run_id = digest(key, asked)[:32]
@@ -64,9 +76,8 @@ class IdempotencyMiddleware:
         renewing = asyncio.create_task(self._renew(key))
         try:
             await self.app(scope, receive, hold)
-            status, kind = messages[0]["status"], Headers(raw=messages[0]["headers"]).get("content-type")
-            if 200 <= status < 300 and kind == "application/json":
-                body = _without_secret(b"".join(message.get("body", b"") for message in messages))
+            status, whole = messages[0]["status"], b"".join(message.get("body", b"") for message in messages)
+            if body := self.to_keep(status, Headers(raw=messages[0]["headers"]), whole):
                 change = responses.update().values(status=status, body=body, expires=utc_now() + _MEMORY)
         finally:
             renewing.cancel()

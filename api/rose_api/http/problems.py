@@ -4,6 +4,7 @@ import logging
 import re
 from collections.abc import Mapping, Sequence
 from http import HTTPStatus
+from typing import Any
 
 from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
@@ -13,6 +14,7 @@ from starlette.responses import Response
 
 from rose.errors import InputError, RoseError, StoreError
 from rose.phrases import encodable
+from rose_api.documents import NAME
 from rose_api.service.errors import Conflict, Forbidden, NotFound, TooLarge
 
 MEDIA_TYPE = "application/problem+json"
@@ -50,7 +52,7 @@ def problem(
 def problem_for(error: Exception) -> Response:
     if isinstance(error, RequestValidationError):
         # The offending value is left out: it may be huge, or a secret.
-        errors = [(_path(each["loc"]), each["msg"]) for each in error.errors()[:_MOST_ERRORS]]
+        errors = [(_path(each["loc"]), message_of(each)) for each in error.errors()[:_MOST_ERRORS]]
         return problem(422, "; ".join(f"{field}: {message}" for field, message in errors), errors)
     if isinstance(error, InputError):
         source = _FIELDS.get(error.source or "", error.source)
@@ -67,6 +69,15 @@ def problem_for(error: Exception) -> Response:
         return problem(_STATUSES[type(error)], str(error))
     _log.error("a request failed", exc_info=error)
     return problem(500, "The service failed. Its log has the cause, under this response's X-Request-ID.")
+
+
+def message_of(error: Mapping[str, Any]) -> str:
+    """One of pydantic's errors, in words where pydantic would quote a regular expression."""
+    if error["type"] != "string_pattern_mismatch":
+        return str(error["msg"]).removeprefix("Value error, ")
+    if NAME in error["ctx"]["pattern"]:
+        return "may hold up to 100 letters, digits, dots, hyphens and underscores, and starts with a letter or a digit"
+    return "holds a character that it may not, such as a tab or a line break"
 
 
 def handle_errors(app: FastAPI) -> None:

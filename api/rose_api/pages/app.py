@@ -13,6 +13,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from rose_api.http.bodies import BodyLimitMiddleware
 from rose_api.http.shares import own_threads
 from rose_api.pages.forms import check_sender
+from rose_api.pages.once import OnceMiddleware
 from rose_api.pages.routes import (
     admin,
     boards,
@@ -27,11 +28,8 @@ from rose_api.pages.routes import (
     runs,
     signing,
 )
-from rose_api.pages.sessions import SessionMiddleware
+from rose_api.pages.sessions import GUEST_BYTES, SECTIONS, SessionMiddleware
 from rose_api.service.service import Service
-
-_SECTIONS = {"", "sign-in", "sign-out", "runs", "datasets", "leaderboards", "judges", "databases", "keys"}
-_SIGN_IN_BYTES = 16_000  # it is the one body that is read from someone with no key
 
 
 class Pages:
@@ -41,29 +39,19 @@ class Pages:
         self._api = app
         site = FastAPI(openapi_url=None, dependencies=[Depends(check_sender), own_threads])
         site.state.service = service
-        for routes in (
-            signing,
-            removal,
-            runs,
-            cases,
-            comparisons,
-            datasets,
-            curating,
-            questions,
-            boards,
-            editions,
-            judges,
-            admin,
-        ):
+        scoring, ranking = (runs, cases, comparisons), (boards, editions)
+        for routes in (signing, removal, *scoring, datasets, curating, questions, *ranking, judges, admin):
             site.include_router(routes.router)
         for kind in (RequestValidationError, HTTPException, Exception):
             site.add_exception_handler(kind, _hand_up)
-        self._site = SessionMiddleware(BodyLimitMiddleware(site, service.settings.request_bytes), service)
-        self._signing_in = SessionMiddleware(BodyLimitMiddleware(site, _SIGN_IN_BYTES), service)
+        once = OnceMiddleware(site, service.store)
+        self._site = SessionMiddleware(BodyLimitMiddleware(once, service.settings.request_bytes), service)
+        self._signing_in = SessionMiddleware(BodyLimitMiddleware(site, GUEST_BYTES), service)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         section = scope["path"].removeprefix("/").partition("/")[0] if scope["type"] == "http" else None
-        app = self._signing_in if section == "sign-in" else self._site if section in _SECTIONS else self._api
+        is_page = section in ("", "sign-out", *SECTIONS)
+        app = self._signing_in if section == "sign-in" else self._site if is_page else self._api
         await app(scope, receive, send)
 
 

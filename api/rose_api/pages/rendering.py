@@ -18,6 +18,7 @@ from rose.phrases import counted, dollars, figure
 from rose.runs.result import Result
 from rose_api.pages.charts import Scale
 from rose_api.pages.highlighting import highlighted
+from rose_api.pages.wording import worded
 
 # In order of name, which puts the base before the parts that build on it.
 _ASSETS = sorted((files(__package__) / "assets").iterdir(), key=lambda asset: asset.name)
@@ -76,6 +77,7 @@ _environment.filters |= {
     "figure": figure,
     "dollars": dollars,
     "counted": counted,
+    "worded": worded,
     "moment": _moment,
     "thousands": "{:,}".format,
     "signed": lambda value: "-" if value is None else f"{value:+.2f}",

@@ -26,13 +26,13 @@ class RateLimits:
             )
             self._shared = MovingWindowRateLimiter(storage)
 
-    async def take(self, name: str, per_minute: int) -> float:
+    async def take(self, name: str, per_minute: int, *, counted: bool = True) -> float:
         """Counts one use and gives 0, or else gives the seconds until one is allowed."""
         try:
-            return await _take(self._shared, RateLimitItemPerMinute(per_minute), name)
+            return await _take(self._shared, RateLimitItemPerMinute(per_minute), name, counted)
         except RedisError as error:
             _log.warning("Redis did not answer, so this process counts alone: %s", type(error).__name__)
-            return await _take(self._own, RateLimitItemPerMinute(per_minute), name)
+            return await _take(self._own, RateLimitItemPerMinute(per_minute), name, counted)
 
     async def wait(self, name: str, per_minute: int) -> None:
         while seconds := await self.take(name, per_minute):  # noqa: ASYNC110
@@ -43,7 +43,7 @@ class RateLimits:
             await self.redis.aclose()
 
 
-async def _take(limiter: MovingWindowRateLimiter, rate: RateLimitItem, name: str) -> float:
-    if await limiter.hit(rate, name):
+async def _take(limiter: MovingWindowRateLimiter, rate: RateLimitItem, name: str, counted: bool) -> float:
+    if await (limiter.hit if counted else limiter.test)(rate, name):
         return 0
     return max((await limiter.get_window_stats(rate, name)).reset_time - time.time(), 0.01)

@@ -1,16 +1,32 @@
 """Signing in and out."""
 
-import re
+import asyncio
+import math
+from typing import Annotated
 
 from fastapi import APIRouter, Request
+from pydantic import Field, TypeAdapter, ValidationError
 from starlette.responses import Response
 
-from rose_api.http.access import TheService
+from rose.errors import InputError
+from rose_api.http.access import TheService, admit
 from rose_api.pages.forms import Fields
-from rose_api.pages.sessions import SESSION_COOKIE, go_to, open_session, set_cookie, sign_in_page
+from rose_api.pages.sessions import (
+    OWN_PAGE,
+    SESSION_COOKIE,
+    FormPage,
+    go_to,
+    key_of,
+    open_session,
+    sender_of,
+    set_cookie,
+    sign_in_page,
+)
+from rose_api.pages.visit import Form, Visit
 
 router = APIRouter()
-_OWN_PAGE = re.compile(r"/(runs|datasets|leaderboards|judges)([/?][!-~]*)?")
+WRONG_KEYS = 10  # a minute, from one address
+_TYPED = TypeAdapter(dict[str, Annotated[list[str], Field(min_length=1)]])
 
 
 @router.get("/")
@@ -24,12 +40,28 @@ def sign_in_form(request: Request) -> Response:
 
 
 @router.post("/sign-in")
-def sign_in(request: Request, fields: Fields, service: TheService) -> Response:
-    then = asked if _OWN_PAGE.fullmatch(asked := str(fields.get("then"))) else "/runs"
-    session = open_session(service, str(fields.get("key", "")).strip())
-    if session is None:
-        return sign_in_page(request, 401, then, "That key is unknown, or has been revoked.")
+async def sign_in(request: Request, fields: Fields, service: TheService) -> Response:
+    then = asked if OWN_PAGE.fullmatch(asked := str(fields.get("then"))) else "/runs"
+    try:
+        kept = _TYPED.validate_json(str(fields.get("kept") or "{}"))
+    except ValidationError:
+        raise InputError("is not a form of these pages", source="kept") from None
+    session = await asyncio.to_thread(open_session, service, str(fields.get("key", "")).strip())
+    # Past the limit a right key is refused too, or guessing could go on.
+    if seconds := await service.rates.take(f"sign-in:{sender_of(request)}", WRONG_KEYS, counted=session is None):
+        wait = str(math.ceil(seconds))
+        response = sign_in_page(request, 429, then, kept, f"Too many wrong keys were tried. Try again in {wait} s.")
+        response.headers["Retry-After"] = wait
+        return response
+    key = await asyncio.to_thread(key_of, service, session or "")
+    if session is None or key is None:
+        return sign_in_page(request, 401, then, kept, "That key is unknown, or has been revoked.")
     response = go_to(then)
+    if kept:
+        request.state.visit = Visit(key, session, then)
+        await admit(service, request, key)
+        problem = "Your sign-in had ended, so nothing was done. Check the form, and send it again."
+        response = FormPage(request, Form(kept, problem), 200)
     set_cookie(request, response, SESSION_COOKIE, session)
     return response
 
