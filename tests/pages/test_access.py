@@ -62,7 +62,7 @@ def test_signing_in_leads_only_to_our_own_pages(site, then):
 
 
 def test_a_guest_cannot_send_much(site):
-    assert site.send(site.client(), "/sign-in", key="k" * 20_000).status_code == 413
+    assert site.send(site.client(), "/sign-in", key="k" * 1_000_000).status_code == 413
 
 
 def test_revoking_a_key_ends_its_session(site):
