@@ -1,6 +1,6 @@
 """The ranks that systems could hold, from a paired test of every two of them."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from itertools import combinations
 
@@ -24,6 +24,14 @@ class Pair:
 def bits(marks: str, mark: str = "1") -> int:
     """The questions that have this mark, as a set that is quick to intersect and count."""
     return int("0" + marks.translate({ord(each): "01"[each == mark] for each in "01-"}), 2)
+
+
+def check_pair(system: str, other: str, names: Collection[str]) -> None:
+    for name in (system, other):
+        if name not in names:
+            raise InputError(f"the board has no system {shown(name)}", mend=f"It has {listed(names, 40)}.")
+    if system == other:
+        raise InputError(f"{shown(system)} is named twice", mend="Choose two different systems.")
 
 
 class Ranking:
@@ -55,13 +63,10 @@ class Ranking:
         return 1.0 if own == following else max(self._p[one, other] for one in upper for other in lower)
 
     def pair(self, system: str, other: str) -> Pair:
+        check_pair(system, other, self._scores)
         for name in (system, other):
-            if name not in self._scores:
-                raise InputError(f"the board has no system {shown(name)}", mend=f"It has {listed(self._scores)}.")
             if name not in self.ranks:
                 raise InputError(f"{shown(name)} has unscored cases, so it cannot be compared yet")
-        if system == other:
-            raise InputError(f"{shown(system)} is named twice", mend="Choose two different systems.")
         corrected = self._corrected.get((system, other), self._corrected.get((other, system), 1.0))
         test = paired_counts(len(self._scores[system]), *self._only(system, other))
         return Pair(system, other, test, len(self._p), round(corrected, 4), corrected < LEVEL)

@@ -51,7 +51,6 @@ def test_ranks_ties_and_neighbours(board, garden, cli):
         "--json",
     )
     assert run.json["signature"] == alone.json["signature"]
-    assert "2~" in board().out
 
 
 def test_a_missing_prediction_counts_and_another_edition_is_warned_of(board, garden):

@@ -37,7 +37,7 @@ def run(arguments: Namespace) -> Exit:
         return Exit.DONE
     write_outputs(
         arguments,
-        html=lambda: pages().audit_html(report),
+        html=lambda: pages().audit_html(report, arguments),
         csv=lambda: audit_csv(report),
         markdown=lambda: audit_markdown(report),
     )

@@ -2,11 +2,12 @@
 
 from rose.boards.board import Board
 from rose.boards.changes import BoardChanges
+from rose.boards.ranking import Pair
 from rose.phrases import shorten
 from rose.runs.report import Report
 from rose_api.cli.score_view import causes, print_judge, print_unscored
 from rose_api.cli.terminal import print_table, say
-from rose_api.reports.board import TIE_NOTE, board_rows, move_rows
+from rose_api.reports.board import RANGE_NOTE, board_rows, board_title, move_rows, pair_sentences
 
 _GROUPS = {"GoldX": "wrong gold (GoldX)", "AmbQ": "ambiguous (AmbQ)"}
 
@@ -14,9 +15,9 @@ _GROUPS = {"GoldX": "wrong gold (GoldX)", "AmbQ": "ambiguous (AmbQ)"}
 def print_board(board: Board, since: BoardChanges | None, report: Report | None, systems: list[str], most: int) -> None:
     """The report holds the results of the `systems`, one after another."""
     headers, rows = board_rows(board)
-    print_table("", headers[:2] + [f">{header}" for header in headers[2:]], rows)
-    if any(entry.tied_with_next for entry in board.entries):
-        say(TIE_NOTE, "dim")
+    print_table(board_title(board), headers[:3] + [f">{header}" for header in headers[3:]], rows)
+    if sum(bool(entry.rank) for entry in board.entries) > 1:
+        say(f"{RANGE_NOTE} To see one such test, add --pair SYSTEM SYSTEM.", "dim")
     if not all(entry.rank for entry in board.entries):
         say("An incomplete entry is not ranked. Its figures are over the cases that it has a score for.", "dim")
     shares = [
@@ -35,6 +36,14 @@ def print_board(board: Board, since: BoardChanges | None, report: Report | None,
         print_unscored(causes(report.results), most)
         print_judge(report.judge, report.validated, report.usage)
     say(f"Signature: {board.signature}", "dim")
+
+
+def print_pair(pair: Pair) -> None:
+    verdict, *details = pair_sentences(pair)
+    say()
+    say(verdict, "bold")
+    for sentence in details:
+        say(sentence)
 
 
 def _print_since(since: BoardChanges, most: int) -> None:

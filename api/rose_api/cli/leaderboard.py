@@ -13,6 +13,7 @@ from rich.prompt import Confirm
 from rose.boards.baseline import read_saved
 from rose.boards.board import Board, recorded_board
 from rose.boards.changes import since
+from rose.boards.ranking import Pair, check_pair
 from rose.boards.scoring import keep_board, kept_board, score_board
 from rose.cases import Case
 from rose.errors import InputError
@@ -25,7 +26,7 @@ from rose.runs.plan import parts_of
 from rose.runs.report import Report
 from rose.runs.runner import check_source
 from rose.store.store import Store
-from rose_api.cli.board_view import print_board
+from rose_api.cli.board_view import print_board, print_pair
 from rose_api.cli.exits import Exit
 from rose_api.cli.options import options_from
 from rose_api.cli.outputs import check_outputs, pages, write_outputs
@@ -44,6 +45,8 @@ def run(arguments: Namespace) -> Exit:
     dataset = read_dataset(arguments.dataset, gold=arguments.gold, reading=reading)
     warn(dataset.warnings)
     files = systems_named(arguments, dataset)
+    for system, other in arguments.pair:
+        check_pair(system, other, system_files(arguments.verdicts) if arguments.verdicts else files)
     with Store() as store:
         old_id, old = _baseline(store, arguments.baseline) if arguments.baseline else (None, None)
         if arguments.verdicts:
@@ -55,29 +58,45 @@ def run(arguments: Namespace) -> Exit:
             if old and pays and not options.dry_run and not _agrees_to_cost(arguments, systems, options):
                 return Exit.INTERRUPTED
             board, report = _scored(arguments, systems, options)
+        board = replace(board, dataset=arguments.dataset.name, validated=report.validated if report else None)
         estimate = report and report.estimate
         board_id = None if estimate else keep_board(store, board, arguments.submissions.resolve().name, old_id)
     moved = since(old, board) if old and not estimate else None
+    pairs = [] if estimate else _pairs(board, arguments.pair)
 
     def as_json() -> dict[str, Any]:
         moving = asdict(moved) if moved else {"moves": None, "causes": None}
-        return {"id": board_id} | run_fields(report, "validated", "exported", "estimate") | board.to_dict() | moving
+        about = {"id": board_id} | run_fields(report, "exported", "estimate")
+        return about | board.to_dict() | moving | {"pairs": list(map(asdict, pairs))}
 
     def as_text() -> None:
         print_board(board, moved, report, list(files), arguments.show)
         say(f"Kept as board {board_id}. To re-score it and see who moves, add --baseline {board_id}.", "dim")
+        for pair in pairs:
+            print_pair(pair)
 
     if not present(arguments, report, as_json, as_text):
         return Exit.DONE
     write_outputs(
         arguments,
-        html=lambda: pages().board_html(board, board_id, moved),
+        html=lambda: pages().board_html(board, moved, pairs, arguments),
         csv=lambda: board_csv(board, moved),
-        markdown=lambda: board_markdown(board, moved),
+        markdown=lambda: board_markdown(board, moved, pairs),
     )
     if report:
         print_next_steps(report.summary.statuses, report.exported, options)
     return Exit.DONE if all(entry.rank for entry in board.entries) else Exit.UNSCORED
+
+
+def _pairs(board: Board, asked: list[list[str]]) -> list[Pair]:
+    """An incomplete system costs only its own pairs, and not the board."""
+    pairs = []
+    for system, other in asked:
+        try:
+            pairs.append(board.pair(system, other))
+        except InputError as error:
+            warn([f"--pair: {error}"])
+    return pairs
 
 
 def _baseline(store: Store, given: str) -> tuple[str, Board]:

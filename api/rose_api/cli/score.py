@@ -34,7 +34,7 @@ def conclude(
     threshold = Threshold(report.summary, arguments.fail_under, arguments.allow_unscored)
     write_outputs(
         arguments,
-        html=lambda: pages().run_html(report),
+        html=lambda: pages().run_html(report, arguments),
         junit=lambda: run_junit(report),
         markdown=lambda: run_markdown(report, threshold.sentences()),
         save_baseline=lambda: baseline_text(report.to_dict()),

@@ -1,16 +1,59 @@
 """What --html writes: one file that needs no server and loads nothing."""
 
+import os
+import re
+from argparse import Namespace
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import TypeVar
+
 from rose.audit.report import AuditReport
 from rose.boards.board import Board
 from rose.boards.changes import BoardChanges
+from rose.boards.ranking import Pair
+from rose.formats.text import without_gzip
 from rose.runs.report import Report
+from rose.store.store import home, utc_now
 from rose_api.pages.rendering import render
+from rose_api.reports.board import pair_sentences
 from rose_api.reports.explaining import coverage_sentences, flaky_rows
 
 MOST_CASES = 2000  # a browser struggles with more
+Work = TypeVar("Work", Report, AuditReport, Board)
 
 
-def run_html(report: Report) -> str:
+class Origin:
+    """What a file says of where it came from. It is passed around, so it names files but never their folders."""
+
+    def __init__(self, arguments: Namespace) -> None:
+        given = vars(arguments)
+        predictions, system = given.get("predictions"), given.get("system")
+        self.date = utc_now()
+        self.dataset: str = (given.get("dataset") or predictions).name
+        if predictions:
+            self.system = given.get("name") or without_gzip(predictions).stem
+        else:
+            self.system = system if not system or "://" in system else Path(system).name
+        values = (each for value in given.values() for each in (value if isinstance(value, list) else [value]))
+        paths = [Path(each) for each in values if isinstance(each, Path | str) and os.path.exists(each)]  # noqa: PTH110
+        parents = {form.parent for path in [*paths, home()] for form in (path.absolute(), path.resolve())}
+        folders = sorted({str(each) for each in (*parents, Path.cwd(), Path.home()) if each.name}, reverse=True)
+        self._folders = re.compile(rf"(?<![\w./])(?:{'|'.join(map(re.escape, folders))})[/\\]")
+
+    def without_folders(self, text: str) -> str:
+        return self._folders.sub("", text)
+
+    def tidied(self, work: Work) -> Work:
+        return replace(work, warnings=list(map(self.without_folders, work.warnings)))
+
+
+def run_html(report: Report, arguments: Namespace) -> str:
+    origin = Origin(arguments)
+    # An unscored case's reason is our own message, and not something that a query or a judge said.
+    results = [replace(r, reason=origin.without_folders(r.reason)) if r.score is None else r for r in report.results]
+    report = replace(origin.tidied(report), results=results)
+
     def interest(position: int) -> tuple[bool, ...]:
         result = report.results[position]
         return result.sure is not False, result.score == 1, result.score == result.ex and not result.symptoms
@@ -19,6 +62,7 @@ def run_html(report: Report) -> str:
     rows = [(position, report.cases[position], report.results[position]) for position in shown]
     return render(
         "run_file",
+        origin=origin,
         run=report,
         rows=rows,
         flaky=flaky_rows(report)[:MOST_CASES],
@@ -26,11 +70,21 @@ def run_html(report: Report) -> str:
     )
 
 
-def audit_html(report: AuditReport) -> str:
-    unfinished = [finding for finding, _ in report.results if finding.status != "ok"]
-    return render("audit_file", report=report, flagged=report.flagged[:MOST_CASES], unfinished=unfinished)
+def audit_html(report: AuditReport, arguments: Namespace) -> str:
+    origin = Origin(arguments)
+    unfinished = [replace(f, reason=origin.without_folders(f.reason)) for f, _ in report.results if f.status != "ok"]
+    flagged = report.flagged[:MOST_CASES]
+    return render("audit_file", origin=origin, report=origin.tidied(report), flagged=flagged, unfinished=unfinished)
 
 
-def board_html(board: Board, board_id: str, since: BoardChanges | None) -> str:
-    moves, causes = (since.moves, since.causes) if since else (None, [])
-    return render("board_file", board=board, id=board_id, cases=len(board.question_ids), moves=moves, causes=causes)
+def board_html(board: Board, since: BoardChanges | None, pairs: Sequence[Pair], arguments: Namespace) -> str:
+    origin = Origin(arguments)
+    return render(
+        "board_file",
+        origin=origin,
+        board=origin.tidied(board),
+        cases=len(board.question_ids),
+        moves=since and since.moves,
+        causes=since.causes if since else [],
+        pairs=list(map(pair_sentences, pairs)),
+    )
