@@ -2,7 +2,8 @@
 
     PYTHONPATH=RELEASE:RELEASE/api:RELEASE/validation:RELEASE/tests python make_store.py store-0001-full
 
-RELEASE is a checkout of the release. This writes NAME.sql and NAME.json, which are never edited afterwards.
+RELEASE is a checkout of the release. This writes NAME.sql and NAME.json, which are never edited afterwards. A name
+that ends in `-history` gets versions, decisions and re-scored boards in place of one of everything.
 """
 
 import json
@@ -81,11 +82,58 @@ def fill(service, scene, model):
     return [board, *(f"/v1/{path}" for path in paths)], {role: key["secret"] for role, key in keys.items()}
 
 
+def fill_history(service, scene, model):
+    def post(path, **arguments):
+        return service.admin.post(f"/v1/{path}", **arguments).raise_for_status().json()
+
+    def upload(name, questions):
+        records = [{"db_id": "garden", "question": question, "query": gold} for question, gold in questions]
+        post("datasets", data={"name": name}, files={"file": ("dev.json", json.dumps(records))})
+
+    def decide(version, question_id, action, **fields):
+        post(f"datasets/{version}/decisions", json={"question_id": question_id, "action": action} | fields)
+
+    def board(path, public=False, **body):
+        made = f"leaderboards/{post(path, json=body)['id']}"
+        wait_until(lambda: service.admin.get(f"/v1/{made}").json()["state"] == "done")
+        service.admin.patch(f"/v1/{made}", json={"public": public}).raise_for_status()
+        return made
+
+    post("databases", files={"file": ("garden.sqlite", scene.path.read_bytes())})
+    names = "SELECT name FROM plant"
+    questions = [("How many plants are in the north bed?", MISCOUNT), ("Tallest?", TALLEST), ("All names?", names)]
+    upload("plants", questions)
+    upload("twin", [("Tallest?", TALLEST), ("Beds?", "SELECT DISTINCT bed FROM plant")])
+    for name, predictions in (("careful", [NORTH, TALLEST, names]), ("careless", [MISCOUNT, "SELECT 'moss'", names])):
+        service.finished(post("runs", json={"name": name, "dataset": "plants", "predictions": predictions})["id"])
+    first = board("leaderboards", public=True, name="plants", dataset="plants")
+    for dataset in ("plants", "twin"):
+        service.finished(post("audits", json={"dataset": dataset})["id"])
+    decide("plants/1", 0, "edit", sql="SELECT 2", note="Too hasty.")
+    decide("plants/1", 0, "dismiss", note="Taken back.")
+    decide("plants/1", 0, "edit", sql=NORTH, note="It miscounts.")
+    decide("plants/1", 2, "rewrite", question="Every plant's name?")
+    post("datasets/plants/1/publish")
+    decide("plants/2", 1, "add-gold", sql="SELECT name, height FROM plant WHERE height = 90", note="Shared with twin.")
+    decide("twin/1", 1, "dismiss", note="Only in twin.")
+    second = board(f"{first}/rescore", dataset="plants@2")
+    third = board(f"{second}/rescore", public=True)
+    branch = board(f"{first}/rescore")
+    verdicts = {"recorded": [{"question_id": number, "score": number % 2} for number in range(3)]}
+    imported = board("leaderboards", name="imported", dataset="plants", verdicts=verdicts)
+
+    paths = [first, second, third, branch, imported, "runs", "datasets", "leaderboards"]
+    paths += [
+        f"datasets/{each}/{part}" for each in ("plants/1", "plants/2", "twin/1") for part in ("findings", "cases")
+    ]
+    return [f"/v1/{path}" for path in paths], {}
+
+
 def main(name):
     with TemporaryDirectory() as temporary:
         scene = Scene(Path(temporary), "PRAGMA page_size = 512;" + PLANTS)
         with ModelServer(script) as model, Deployment(scene.folder) as service:
-            paths, secrets = fill(service, scene, model)
+            paths, secrets = (fill_history if name.endswith("-history") else fill)(service, scene, model)
             shown = {path: service.admin.get(path).raise_for_status().json() for path in paths}
         with closing(sqlite3.connect(scene.folder / "server" / "store.sqlite")) as connection:
             Path(f"{name}.sql").write_text("\n".join(connection.iterdump()) + "\n")

@@ -1,6 +1,6 @@
 """Stored data keeps opening. Each dump was written by the release whose format it names, and is never edited.
 
-`make_store.py` wrote store-0001-full.sql with commit 945d4ac. The JSON beside it is what that service then showed.
+`make_store.py` wrote store-0001-full and -history with commit 945d4ac. The JSON beside each is what it then showed.
 """
 
 import json
@@ -13,7 +13,6 @@ import pytest
 import sqlalchemy as sa
 from alembic import command, config
 
-from rose.runs.result import result_of
 from rose.store import tables
 from rose.store.store import REVISION, Store
 from support.deployment import Deployment
@@ -61,12 +60,36 @@ class Reopened:
         return self.get(f"/v1/runs/{run['id']}/results")["items"]
 
 
+def copied(home, url):
+    """Puts a restored store's rows into PostgreSQL, in the tables that the release makes there."""
+    source = sa.create_engine(f"sqlite:///{home}/store.sqlite", poolclass=sa.NullPool)
+    target = sa.create_engine(sa.make_url(url).set(drivername="postgresql+psycopg"), poolclass=sa.NullPool)
+    with source.connect() as old, target.begin() as new:
+        settings = config.Config(attributes={"connection": new})
+        settings.set_main_option("script_location", "rose.store:migrations")
+        command.upgrade(settings, "0001")
+        released = sa.MetaData()
+        released.reflect(old, only=lambda name, _: name != "alembic_version")
+        for table in released.sorted_tables:
+            if rows := old.execute(table.select()).mappings().all():
+                new.execute(table.insert(), rows)
+            if table.name in ("decisions", "uploads", "validations"):
+                new.execute(sa.select(sa.func.setval(f"{table.name}_id_seq", sa.func.max(table.c.id))))
+    return url
+
+
 @contextmanager
-def reopened(name, folder):
+def reopened(name, folder, postgres=None):
     with ModelServer(passing) as model:
         restore(HERE / f"{name}.sql", folder / "server", model.url)
-        with Deployment(folder) as service:
+        url = postgres and copied(folder / "server", postgres.new_database())
+        with Deployment(folder, store_url=url) as service:
             yield Reopened(service, model)
+
+
+@pytest.fixture(params=["sqlite", "postgres"])
+def server(request):
+    return request.getfixturevalue("postgres") if request.param == "postgres" else None
 
 
 def lost(old, new, path=""):
@@ -90,29 +113,8 @@ def test_opening_loses_no_row(dump, home):
             assert len(connection.execute(table.select()).all()) >= counts.get(name, 0), name
 
 
-def test_a_released_store_on_postgresql_is_migrated_with_its_rows(home, postgres):
-    counts = restore(HERE / "store-0001-full.sql", home)
-    del counts["alembic_version"]
-    url, released = postgres.new_database(), sa.MetaData()
-    source = sa.create_engine(f"sqlite:///{home}/store.sqlite", poolclass=sa.NullPool)
-    target = sa.create_engine(sa.make_url(url).set(drivername="postgresql+psycopg"), poolclass=sa.NullPool)
-    with source.connect() as old, target.begin() as new:
-        settings = config.Config(attributes={"connection": new})
-        settings.set_main_option("script_location", "rose.store:migrations")
-        command.upgrade(settings, "0001")
-        released.reflect(old, only=list(counts))
-        for table in released.sorted_tables:
-            if rows := old.execute(table.select()).mappings().all():
-                new.execute(table.insert(), rows)
-    with Store(url) as store, store.reading() as connection:
-        rows = {name: connection.execute(table.select()).all() for name, table in tables.metadata.tables.items()}
-    assert {name: len(each) for name, each in rows.items()} == counts | {"rulings": 0, "run_rulings": 0}
-    sure = [row.sure for row in rows["run_cases"]]
-    assert sure == [result_of(row.result).sure for row in rows["run_cases"]] and set(sure) == {True, None}
-
-
-def test_a_released_run_can_be_overruled(tmp_path):
-    with reopened("store-0001-full", tmp_path) as api:
+def test_a_released_run_can_be_overruled(tmp_path, server):
+    with reopened("store-0001-full", tmp_path, server) as api:
         path = f"/v1/runs/{api.run_named('careless')['id']}"
         assert api.get(f"{path}/results", sure=True)["total"] == 2
         assert api.service.admin.put(f"{path}/results/1/ruling", json={"ruling": "pass"}).json() == {"applied": True}
@@ -126,14 +128,25 @@ def test_a_stored_ruling_still_binds(tmp_path):
             assert api.results(run)[1]["reason"].endswith("Moss will do.")
 
 
-def test_the_service_shows_all_that_the_release_showed(tmp_path):
-    with reopened("store-0001-full", tmp_path) as api:
-        saved = json.loads(MODEL_URL.sub(api.model.url, (HERE / "store-0001-full.json").read_text()))
-        for run in saved["shown"]["/v1/runs"]["items"]:
-            if run["name"] in ("Audit of plants@1", "labels"):  # these are not scores, so only their counts are kept
-                run["summary"] = {key: run["summary"][key] for key in ("cases", "scored", "unscored", "tags")}
-            if run["name"] == "Audit of plants@1":  # a signature names a score
-                del run["signature"]
+def shown_by_the_release(name, api):
+    saved = json.loads(MODEL_URL.sub(api.model.url, (HERE / f"{name}.json").read_text()))
+    for run in saved["shown"]["/v1/runs"]["items"]:
+        if run["name"].startswith(("Audit of", "labels")):  # these are not scores, so only their counts are kept
+            run["summary"] = {key: run["summary"][key] for key in ("cases", "scored", "unscored", "tags")}
+        if run["name"].startswith("Audit of"):  # a signature names a score
+            del run["signature"]
+    return saved
+
+
+def test_versions_decisions_and_rescored_boards_are_as_the_release_showed_them(tmp_path, server):
+    with reopened("store-0001-history", tmp_path, server) as api:
+        shown = shown_by_the_release("store-0001-history", api)["shown"]
+        assert [place for path, old in shown.items() for place in lost(old, api.get(path), path)] == []
+
+
+def test_the_service_shows_all_that_the_release_showed(tmp_path, server):
+    with reopened("store-0001-full", tmp_path, server) as api:
+        saved = shown_by_the_release("store-0001-full", api)
         del saved["shown"]["/v1/judges"]["items"][0]["fingerprint"]  # the offline judge is installed, not stored
         assert [place for path, old in saved["shown"].items() for place in lost(old, api.get(path), path)] == []
         for role, status in (("submitter", 200), ("curator", 401)):  # the curator's key was revoked
