@@ -1,5 +1,6 @@
 """How a run gets a model's replies: from a live provider, from batch files, or from nowhere in a dry run."""
 
+import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
 from contextlib import aclosing, asynccontextmanager
 from dataclasses import dataclass
@@ -20,6 +21,7 @@ from rose.providers.usage import Usage
 from rose.runs.estimate import Estimator
 from rose.runs.options import RunOptions
 from rose.store.cache import StoredReplies
+from rose.store.holds import Holder
 from rose.store.store import Store
 
 T = TypeVar("T")
@@ -51,7 +53,8 @@ class Connections:
         *,
         serving: bool = False,
     ) -> None:
-        self.replies, self.concurrency, self.serving = StoredReplies(store), concurrency, serving
+        self.replies = StoredReplies(store, only_held=serving)
+        self.concurrency, self.serving = concurrency, serving
         self._budget, self._throttle = budget, throttle
         self._current: dict[object, _Connection] = {}
         self._users: list[tuple[_Connection, str]] = []
@@ -107,6 +110,20 @@ class _Charging:
 
     async def ask(self, request: Request, parse: Callable[[str], T]) -> tuple[T, Reply]:
         return await self.caller.ask(request, parse, self.usage)
+
+
+@dataclass(frozen=True)
+class HoldingAsker:
+    """Records whose each reply is. A dry run has no holder."""
+
+    asker: Asker
+    holder: Holder | None
+    db_id: str | None = None
+
+    async def ask(self, request: Request, parse: Callable[[str], T]) -> tuple[T, Reply]:
+        if self.holder:
+            await asyncio.to_thread(self.holder.hold_reply, request.key, self.db_id)
+        return await self.asker.ask(request, parse)
 
 
 @dataclass(frozen=True)

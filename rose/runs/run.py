@@ -1,9 +1,9 @@
 """A prepared run, which takes cases to their results and reports them."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractAsyncContextManager, nullcontext
+from contextlib import asynccontextmanager, nullcontext
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
@@ -16,7 +16,6 @@ from rose.errors import InputError
 from rose.execution.children import CORES
 from rose.execution.database import Database, DatabaseChanged, DatabaseUnavailable
 from rose.formats.rulings import add_rulings
-from rose.judging.cascade import Asker
 from rose.judging.model_judge import Judge, ModelJudge
 from rose.judging.registry import Registry
 from rose.providers.exchange import Unanswered
@@ -24,12 +23,13 @@ from rose.providers.usage import Usage
 from rose.runs.examining import Examined, Examiner, batches, examine_case
 from rose.runs.plan import Plan
 from rose.runs.processes import WORTH_PROCESSES, Processes
-from rose.runs.reply_sources import ModelAccess
+from rose.runs.reply_sources import HoldingAsker, ModelAccess
 from rose.runs.report import Report
 from rose.runs.result import Result, relabelled, result_of, unscored
 from rose.runs.rulings import NO_RULINGS, RunRulings, model_rulings
 from rose.runs.summary import summarize
 from rose.store.cache import ResultSaver, forget_results, recall_results
+from rose.store.holds import Holder, Use
 from rose.store.store import Store
 
 T = TypeVar("T")
@@ -59,6 +59,7 @@ class Run:
     judge: Judge
     databases: Opened
     store: Store
+    holder: Holder  # of the results and replies that it uses
     model: ModelAccess | None  # None for the offline judge
     threads: ThreadPoolExecutor
     processes: Processes
@@ -70,8 +71,14 @@ class Run:
     warnings: list[str] = field(default_factory=list)
     progress: Progress = lambda done, total: None
 
-    def asker(self) -> AbstractAsyncContextManager[Asker | None]:
-        return self.model.asker(self.usage) if self.model else nullcontext()
+    @asynccontextmanager
+    async def asker(self) -> AsyncIterator[HoldingAsker | None]:
+        async with self.model.asker(self.usage) if self.model else nullcontext() as asker:
+            yield HoldingAsker(asker, None if self._is_dry else self.holder) if asker else None
+
+    @property
+    def _is_dry(self) -> bool:
+        return bool(self.model and self.model.estimator)
 
     def side(self, answer: Answer | None, case: Case) -> Side:
         """Any query, run as the case's own are. Raises DatabaseUnavailable."""
@@ -86,27 +93,25 @@ class Run:
     async def score(self, cases: Sequence[Case]) -> list[Result]:
         """Reuses stored results, and works once on each of the other distinct cases."""
         check_cases(cases, self.plan.limits.run_cases)
-        results, tasks = await asyncio.to_thread(self._recall, cases)
+        results, tasks = await asyncio.to_thread(self._recall, cases, hold=not self._is_dry)
         for done in range(1, len(results) + 1):
             self.progress(done, len(cases))
-        is_dry = bool(self.model and self.model.estimator)
 
         async def finish(task: _Task, result: Result) -> None:
-            if is_dry and result.steps:  # an assumed verdict must never pass for a real one
+            if self._is_dry and result.steps:  # an assumed verdict must never pass for a real one
                 result = unscored(task.case, "waiting", "A dry run calls no model.")
             result = self._unless_changed(task.case, result)
             for position in task.positions:
                 results[position] = relabelled(result, cases[position])
                 self.progress(len(results), len(cases))
-            if result.score is not None and not is_dry:
+            if result.score is not None and not self._is_dry:
                 key = self.plan.with_clock(task.key) if result.reads_clock else task.key
                 # The audit reads results by their question, and wants only the judges' own.
-                await saver.add(
-                    key, "" if task.question in self.rulings.by_question else task.question, result.to_dict()
-                )
+                question = "" if task.question in self.rulings.by_question else task.question
+                await saver.add(key, question, result.to_dict(), _use(result))
 
         if tasks:
-            async with self.asker() as asker, ResultSaver(self.store) as saver:
+            async with self.asker() as asker, ResultSaver(self.holder) as saver:
                 await self._work(tasks, asker, finish)
         self.warnings += sorted({each.reason for each in results.values() if each.status == DatabaseChanged.status})
         if self.model:
@@ -146,7 +151,7 @@ class Run:
 
     def forget_timeouts(self, cases: Sequence[Case]) -> None:
         """Removes the stored results of these cases in which a query timed out, so that any run tries them again."""
-        replace(self, retry_timeouts=True)._recall(cases)
+        replace(self, retry_timeouts=True)._recall(cases, hold=False)
 
     def all_warnings(self) -> list[str]:
         return self.warnings + (self.model.warnings() if self.model else [])
@@ -169,7 +174,7 @@ class Run:
             if database.live and await self.in_thread(database.rows_changed):
                 self.warnings.append(_ROWS_CHANGED.format(db_id))
 
-    def _recall(self, cases: Sequence[Case]) -> tuple[dict[int, Result], list[_Task]]:
+    def _recall(self, cases: Sequence[Case], *, hold: bool) -> tuple[dict[int, Result], list[_Task]]:
         """The results that need no work, by position, and the work for the others."""
         results: dict[int, Result] = {}
         tasks: dict[str, _Task] = {}
@@ -185,18 +190,19 @@ class Run:
             # A server's data can change at any moment, so its queries always run. Replies are still reused.
             if not database.live:
                 keys[key] = keys[self.plan.with_clock(key)] = key
-        timed_out = []
-        for stored, data in recall_results(self.store, list(keys)):
-            result = result_of(data)
-            if self.retry_timeouts and result.timed_out:
-                timed_out.append(stored)
-            elif task := tasks.pop(keys[stored], None):
+        found = {stored: result_of(data) for stored, data in recall_results(self.store, list(keys))}
+        timed_out = [stored for stored, result in found.items() if self.retry_timeouts and result.timed_out]
+        for stored in timed_out:
+            del found[stored]
+        held = self.holder.reuse({key: _use(result) for key, result in found.items()}) if hold else found
+        for stored, result in found.items():
+            if stored in held and (task := tasks.pop(keys[stored], None)):
                 results |= {position: relabelled(result, cases[position]) for position in task.positions}
         forget_results(self.store, timed_out)
         return results, list(tasks.values())
 
     async def _work(
-        self, tasks: list[_Task], asker: Asker | None, finish: Callable[[_Task, Result], Awaitable[None]]
+        self, tasks: list[_Task], asker: HoldingAsker | None, finish: Callable[[_Task, Result], Awaitable[None]]
     ) -> None:
         """Examines the cases, and meanwhile has the model judge those that are ready for it."""
         concurrency = self.model.concurrency if self.model else 1
@@ -224,7 +230,7 @@ class Run:
                 result, briefs = examined.result, examined.briefs
                 assert asker and briefs and isinstance(self.judge, ModelJudge)
                 try:
-                    verdict = await self.judge.decide(briefs, asker, self.plan.repeat)
+                    verdict = await self.judge.decide(briefs, replace(asker, db_id=task.case.db_id), self.plan.repeat)
                     result = examined.concluded(verdict)
                 except Unanswered as error:
                     result = replace(result, status=error.status, reason=error.reason, mistake=None)
@@ -254,6 +260,10 @@ class Run:
                     await pass_on(tasks[position], each)
 
         await run_all(take_turns() for _ in range(min(len(tasks), THREADS)))
+
+
+def _use(result: Result) -> Use:
+    return Use(result.db_id, [step.request for step in result.steps])
 
 
 def check_cases(cases: Sequence[Case], most: int) -> None:

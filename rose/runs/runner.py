@@ -31,6 +31,7 @@ from rose.runs.reply_sources import Connections, ModelAccess
 from rose.runs.rulings import NO_RULINGS, RunRulings, in_force
 from rose.runs.run import THREADS, Opened, Progress, Run, check_cases
 from rose.store.cache import first_seen
+from rose.store.holds import LOCAL, REQUESTS, Holder
 from rose.store.store import Store
 
 T = TypeVar("T")
@@ -194,6 +195,7 @@ class Runner:
             judge=judge,
             databases=databases,
             store=self._store,
+            holder=Holder(self._store, REQUESTS if self._connections.serving else LOCAL),
             model=ModelAccess(judge, options, self._connections, run_id) if isinstance(judge, ModelJudge) else None,
             threads=self._threads,
             processes=self._processes,

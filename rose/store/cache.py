@@ -15,6 +15,8 @@ import sqlalchemy as sa
 from rose.digests import digest
 from rose.providers.exchange import Reply, Request, Tokens
 from rose.store import tables
+from rose.store.holds import Holder, Use
+from rose.store.locks import still_there
 from rose.store.store import Store, utc_today
 
 _SAVE_EVERY_SECONDS = 1.0
@@ -25,24 +27,26 @@ _REPLY = sa.select(tables.replies.c.reply).where(tables.replies.c.key == sa.bind
 class ResultSaver:
     """Writes results about once a second. The rest are written when the work ends, even if it fails."""
 
-    def __init__(self, store: Store) -> None:
-        self._store = store
-        self._unsaved: list[dict[str, Any]] = []
+    def __init__(self, holder: Holder) -> None:
+        self._holder = holder
+        self._unsaved: dict[str, tuple[dict[str, Any], Use]] = {}
         self._saved_at = time.monotonic()
 
-    async def add(self, key: str, question: str, result: dict[str, Any]) -> None:
-        self._unsaved.append({"key": key, "question": question, "result": result})
+    async def add(self, key: str, question: str, result: dict[str, Any], use: Use) -> None:
+        self._unsaved[key] = {"key": key, "question": question, "result": result}, use
         if time.monotonic() - self._saved_at > _SAVE_EVERY_SECONDS:
             await self._save()
 
     async def _save(self) -> None:
-        rows, self._unsaved, self._saved_at = self._unsaved, [], time.monotonic()
-        if rows:
-            await asyncio.to_thread(self._write, rows)
+        unsaved, self._unsaved, self._saved_at = self._unsaved, {}, time.monotonic()
+        if unsaved:
+            await asyncio.to_thread(self._write, unsaved)
 
-    def _write(self, rows: list[dict[str, Any]]) -> None:
-        with self._store.writing() as connection:
-            self._store.insert_new(connection, tables.results, sorted(rows, key=lambda row: row["key"]))
+    def _write(self, unsaved: dict[str, tuple[dict[str, Any], Use]]) -> None:
+        store = self._holder.store
+        with store.writing() as connection:
+            if self._holder.hold_results(connection, {key: use for key, (_, use) in unsaved.items()}):
+                store.insert_new(connection, tables.results, [unsaved[key][0] for key in sorted(unsaved)])
 
     async def __aenter__(self) -> Self:
         return self
@@ -83,8 +87,10 @@ def first_seen(store: Store, dataset: str, inherited: datetime | None = None) ->
 
 
 class StoredReplies:
-    def __init__(self, store: Store) -> None:
-        self._store = store
+    """With `only_held`, a reply is not kept if the run that asked for it has been removed in the meantime."""
+
+    def __init__(self, store: Store, *, only_held: bool = False) -> None:
+        self._store, self._only_held = store, only_held
 
     def get(self, key: str) -> Reply | None:
         with self._store.reading() as connection:
@@ -96,6 +102,8 @@ class StoredReplies:
         asked = {"stage": request.stage, "instructions": fixed, "content": request.content}
         row = {"key": request.key, "request": asked, "reply": asdict(reply)}
         with self._store.writing() as connection:
+            if self._only_held and not still_there(connection, tables.holds, key=request.key):
+                return reply
             self._store.insert_new(connection, tables.instructions, [{"key": fixed, "text": request.instructions}])
             self._store.insert_new(connection, tables.replies, [row])
             return _reply(connection.execute(_REPLY, {"key": request.key}).scalar_one())

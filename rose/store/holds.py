@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from importlib import import_module
-from typing import Any
+from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
@@ -13,8 +13,14 @@ from rose.store.tables import holds, replies, results, runs
 
 # The holders that are not runs of the service: the command line and Python, and callers who wait for their score.
 LOCAL, REQUESTS = "local", "requests"
-Stored = Mapping[str, Mapping[str, Any]]  # results by key
 Chosen = Callable[[Any], sa.ColumnElement[bool]]  # picks holds, given their columns
+
+
+class Use(NamedTuple):
+    """What a result rests on."""
+
+    db_id: str
+    replies: list[str]
 
 
 @dataclass(frozen=True)
@@ -27,12 +33,11 @@ class Holder:
         with self.store.writing() as connection:
             self._hold(connection, {key: db_id})
 
-    def hold_results(self, connection: sa.Connection, stored: Stored) -> bool:
+    def hold_results(self, connection: sa.Connection, stored: Mapping[str, Use]) -> bool:
         """Holds their replies too. False if this holder has been removed."""
-        asked = {step["request"]: each["db_id"] for each in stored.values() for step in each["steps"]}
-        return self._hold(connection, asked | {key: each["db_id"] for key, each in stored.items()})
+        return self._hold(connection, {each: use.db_id for key, use in stored.items() for each in (key, *use.replies)})
 
-    def reuse(self, stored: Stored) -> set[str]:
+    def reuse(self, stored: Mapping[str, Use]) -> set[str]:
         """Holds results that have just been read. Returns the keys of those that were not removed in between."""
         today = sa.select(holds.c.key).where(holds.c.holder == self.name, holds.c.day == utc_today())
         held = {key for (key,) in self.store.rows_among(today, holds.c.key, list(stored))}

@@ -54,18 +54,42 @@ def home() -> Path:
     return Path(os.environ.get("ROSE_HOME") or "~/.rose").expanduser()
 
 
+def open_engine(url: str | None = None) -> sa.Engine:
+    """The store's database as it is, whatever its format."""
+    try:
+        return _engine(url or os.environ.get("ROSE_STORE_URL"))
+    except ImportError as error:
+        raise StoreError("A PostgreSQL store needs its driver. Install ROSE's `postgres` extra.") from error
+    except ArgumentError as error:
+        raise StoreError("ROSE_STORE_URL is not a URL such as postgresql://user@host/rose.") from error
+    except OSError as error:
+        raise StoreError(f"Cannot create the store: {error}. Set ROSE_HOME to a writable folder.") from error
+
+
+def format_of(connection: sa.Connection) -> str | None:
+    """None for a database that holds no store."""
+    versioned = sa.inspect(connection).has_table("alembic_version")
+    found: str | None = connection.scalar(sa.text("SELECT version_num FROM alembic_version")) if versioned else None
+    if found and found > REVISION:
+        raise StoreError(f"The store has format {found}, from a newer ROSE. Upgrade ROSE to open it.")
+    return found
+
+
+def upgrade(connection: sa.Connection, revision: str = REVISION) -> None:
+    from alembic import command, config  # slow to import, and seldom needed
+
+    settings = config.Config(attributes={"connection": connection})
+    settings.set_main_option("script_location", "rose.store:migrations")
+    if connection.dialect.name == "postgresql":
+        connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_MIGRATION_LOCK)))
+    command.upgrade(settings, revision)
+
+
 class Store:
     """The store at `url`, else at ROSE_STORE_URL, else the SQLite file in ROSE_HOME."""
 
     def __init__(self, url: str | None = None) -> None:
-        try:
-            self.engine = _engine(url or os.environ.get("ROSE_STORE_URL"))
-        except ImportError as error:
-            raise StoreError("A PostgreSQL store needs its driver. Install ROSE's `postgres` extra.") from error
-        except ArgumentError as error:
-            raise StoreError("ROSE_STORE_URL is not a URL such as postgresql://user@host/rose.") from error
-        except OSError as error:
-            raise StoreError(f"Cannot create the store: {error}. Set ROSE_HOME to a writable folder.") from error
+        self.engine = open_engine(url)
         self.place = self.engine.url.render_as_string(hide_password=True).partition("?")[0].removeprefix("sqlite:///")
         self._migrate()
         _stores.add(self)
@@ -102,21 +126,10 @@ class Store:
 
     def _migrate(self) -> None:
         with self.reading() as connection:
-            versioned = sa.inspect(connection).has_table("alembic_version")
-            found = connection.scalar(sa.text("SELECT version_num FROM alembic_version")) if versioned else None
-        if found == REVISION:
-            return
-        if found and found > REVISION:
-            raise StoreError(f"The store has format {found}, from a newer ROSE. Upgrade ROSE to open it.")
-        from alembic import command, config  # slow to import, and seldom needed
-
-        settings = config.Config()
-        settings.set_main_option("script_location", "rose.store:migrations")
-        with self.writing() as connection:
-            if self.engine.name == "postgresql":
-                connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_MIGRATION_LOCK)))
-            settings.attributes["connection"] = connection
-            command.upgrade(settings, REVISION)
+            found = format_of(connection)
+        if found != REVISION:
+            with self.writing() as connection:
+                upgrade(connection)
 
     def close(self) -> None:
         self.engine.dispose()

@@ -30,6 +30,7 @@ def service_settings(arguments: Namespace, store: Store) -> ServiceSettings:
         judge=_default_judge(arguments, Registry(store), calls_it=not redis_url or arguments.command == "worker"),
         concurrency=arguments.concurrency,
         calls_per_minute=arguments.calls_per_minute,
+        guest_requests_per_minute=arguments.guest_requests,
         limits=limits_from(arguments),
         request_bytes=round(arguments.max_request * 1e6),
         unpacked_bytes=round(arguments.max_unpacked * 1e6),

@@ -144,6 +144,13 @@ def add_daemon_options(parser: argparse.ArgumentParser) -> None:
     add("--max-request", type=_positive(float), default=256, metavar="MB", help="a body's size (default: %(default)s)")
     add("--max-unpacked", type=_positive(float), default=8000, metavar="MB", help="an archive's (default: %(default)s)")
     add(
+        "--guest-requests",
+        type=_positive(int),
+        default=120,
+        metavar="N",
+        help="pages a minute from one address with no key (default: %(default)s)",
+    )
+    add(
         "--lease",
         type=_positive(float),
         default=30,

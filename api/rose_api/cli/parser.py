@@ -33,7 +33,7 @@ from rose_api.cli.options import (
 from rose_api.cli.run_flags import add_system
 
 _EXIT_CODES = "exit codes: 0 done, 1 a threshold or gate failed, 2 bad input, 3 some cases unscored"
-_NOT_ABOUT_A_PROJECT = ("demo", "judges", "data", "serve", "worker")
+_NOT_ABOUT_A_PROJECT = ("demo", "judges", "data", "serve", "worker", "backup", "restore", "prune")
 
 
 class _Command(argparse.ArgumentParser):
@@ -321,6 +321,27 @@ def _worker(parser: argparse.ArgumentParser) -> None:
     add_daemon_options(parser)
 
 
+def _backup(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("file", type=Path, help="where to write it")
+    parser.add_argument("--replace", action="store_true", help="overwrite the file, if it exists")
+    add_json(parser)
+
+
+def _restore(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("file", type=Path, help="what rose backup wrote")
+    parser.add_argument("--replace", action="store_true", help="discard all that the store holds now")
+    add_json(parser)
+
+
+def _prune(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--older-than", type=count, metavar="DAYS", help="also remove cached results that are unused for so long")
+    add("--runs", action="store_true", help="also remove the service's runs of that age, unless they are in use")
+    add("--replies", action="store_true", help="also remove model replies of that age, which were paid for")
+    add("--dry-run", action="store_true", help="say what would go, and remove nothing")
+    add_json(parser)
+
+
 _COMMANDS = {
     "demo": ("score a bundled example, with no key and no server", _demo),
     "score": ("score predictions, with EX beside", _score),
@@ -339,4 +360,7 @@ _COMMANDS = {
     "publish": ("write the dataset with the decisions applied", _publish),
     "serve": ("run the HTTP service", _serve),
     "worker": ("score the runs of a service that has PostgreSQL and Redis", _worker),
+    "backup": ("copy the store to one file, even while it is in use", _backup),
+    "restore": ("fill the store from a backup", _restore),
+    "prune": ("remove from the store what nothing needs, and give the space back", _prune),
 }

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from datetime import timedelta
 from functools import partial
 from typing import IO, Annotated, Any
+from urllib.parse import quote
 
 from fastapi import Depends
 from python_multipart.multipart import parse_options_header
@@ -53,7 +54,7 @@ class IdempotencyMiddleware:
             return await self.app(scope, receive, send)
         asked = await asyncio.to_thread(_request_digest, request, request.state.body)
         key = self.key_for(request.state.key.id, name, asked)
-        while earlier := await asyncio.to_thread(self._claim, key, asked):
+        while earlier := await asyncio.to_thread(self._claim, key, asked, quote(scope["path"])):
             if earlier.request != asked:
                 raise InputError("was used for another request", source="Idempotency-Key", mend="Use a new one.")
             if earlier.status != _PENDING:
@@ -84,7 +85,7 @@ class IdempotencyMiddleware:
             await asyncio.to_thread(self._change_claim, key, change)
         return messages
 
-    def _claim(self, key: str, asked: str) -> Any:
+    def _claim(self, key: str, asked: str, path: str) -> Any:
         """Tries to claim the key. Returns None on success, or else the earlier request's row."""
         standing = responses.select().where(responses.c.key == key)
         while True:
@@ -94,7 +95,7 @@ class IdempotencyMiddleware:
             row = {"key": key, "request": asked, "status": _PENDING, "body": b"", "expires": utc_now() + _CLAIM}
             with contextlib.suppress(IntegrityError), self.store.writing() as connection:
                 connection.execute(responses.delete().where(responses.c.expires <= utc_now()))
-                connection.execute(responses.insert().values(row))
+                connection.execute(responses.insert().values(**row, path=path))
                 return None
 
     async def _renew(self, key: str) -> None:

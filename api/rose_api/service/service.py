@@ -30,6 +30,7 @@ from rose.runs.report import Report
 from rose.runs.result import Result
 from rose.runs.run import Opened, Run
 from rose.runs.runner import Runner
+from rose.store.holds import Holder
 from rose.store.store import Store
 from rose_api.service.databases import ServiceDatabases
 from rose_api.service.datasets import Datasets, DatasetVersion
@@ -152,7 +153,8 @@ class Service:
         else:
             databases = {db_id: self.databases.open_pinned(db_id, plan.databases) for db_id in db_ids}
         run = self._runner.resume(plan, databases, f"{stored.id}-{stored.round}", stored.cases)
-        return replace(run, rulings=self.rulings.of_run(stored.id, stored.dataset, cases))
+        rulings = self.rulings.of_run(stored.id, stored.dataset, cases)
+        return replace(run, rulings=rulings, holder=Holder(self.store, stored.id))
 
     async def score_now(
         self, key: Key, submission: Submission, asked: Mapping[str, Any], cases: Sequence[Case] | None = None

@@ -16,6 +16,7 @@ class ServiceSettings:
     judge: str | None = None  # in place of the official one
     concurrency: int = CONCURRENCY
     calls_per_minute: int | None = None  # to each provider, by all processes together
+    guest_requests_per_minute: int = 120  # from one address, with no key
     limits: Limits = field(default_factory=Limits)
     request_bytes: int = 256_000_000
     unpacked_bytes: int = 8_000_000_000
