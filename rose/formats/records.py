@@ -7,15 +7,22 @@ import csv
 import io
 import re
 from collections.abc import Collection, Iterable, Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from itertools import chain, islice, takewhile
 from pathlib import Path, PurePath
-from typing import Any, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 from rose.errors import InputError
 from rose.formats.binary_tables import PARQUET, SPREADSHEETS, Sheet, read_parquet, read_sheets
-from rose.formats.text import parse_json_values, read_text, refuse_conflicting_keys, split_lines, without_gzip
+from rose.formats.text import (
+    has_byte_order_mark,
+    parse_json_values,
+    read_text,
+    refuse_conflicting_keys,
+    split_lines,
+    without_gzip,
+)
 from rose.phrases import listed, shown
 
 PREDICTION_FIELDS = ("predicted_sql", "predicted_result")
@@ -33,6 +40,7 @@ BINARY_SUFFIXES = (*SPREADSHEETS, PARQUET)
 
 _DELIMITERS = ",\t;|"
 _TITLE_LINES = 20
+_IDS = ("question_id", "id")
 _WORDS = re.compile(r"[^\W\d][\w ]*")
 _QUERY = re.compile(r"\bSELECT\b|(?i:\bselect\s.*\bfrom\b|^\s*select\s.*,)")
 _QUOTING = "Put text that holds a delimiter, quote or line break in double quotes, and double its quotes."
@@ -102,8 +110,8 @@ def _likeliest(candidates: list[Header]) -> Header:
     return max(candidates, key=lambda header: sum(bool(_WORDS.fullmatch(cell)) for cell in header.cells))
 
 
-def _named(rows: Iterator[tuple[str, list[str]]], source: str) -> Iterator[tuple[str, dict[str, object]]]:
-    """The place of each row under the first, and its cells by column name in lower case with underscores."""
+def _table(rows: Iterator[tuple[str, list[str]]], source: str, file: "FileType") -> "ItemList":
+    """Each row under the first, with its cells by column name in lower case with underscores."""
     place, titles = next(rows, ("", []))
     names = [case_field(title) or "_".join(title.lower().split()) for title in titles]
     for index, name in enumerate(names):
@@ -111,6 +119,7 @@ def _named(rows: Iterator[tuple[str, list[str]]], source: str) -> Iterator[tuple
             problem = f"two columns are named {shown(name)}"
             raise InputError(problem, source=source, record=place, mend="Remove or rename one.")
     width = max((index + 1 for index, name in enumerate(names) if name), default=0)
+    items = []
     for place, cells in rows:
         # In a table of one column, a quoted empty cell is a value that holds a position.
         if cells == titles or not (any(cells) or len(cells) == len(names) == 1):
@@ -119,7 +128,8 @@ def _named(rows: Iterator[tuple[str, list[str]]], source: str) -> Iterator[tuple
             problem = f"the row has more cells than the header's {width}"
             raise InputError(problem, source=source, record=place, mend=_QUOTING)
         pairs = ((name, cell) for name, cell in zip(names, cells, strict=False) if name)
-        yield place, {name: whole_number(cell) if name in ("question_id", "id") else cell for name, cell in pairs}
+        items.append((place, {name: whole_number(cell) if name in _IDS else cell for name, cell in pairs}))
+    return ItemList(source, items, replace(file, titles=dict(zip(names, titles, strict=True))))
 
 
 def _sheet_rows(path: Path, columns: Collection[str]) -> Iterator[tuple[str, list[str]]]:
@@ -184,14 +194,31 @@ class KeyedValues:
 
 
 @dataclass(frozen=True, slots=True)
+class FileType:
+    """How to write a file like the one that was read. A spreadsheet's like is CSV, and Parquet's JSON Lines."""
+
+    kind: Literal["json", "jsonl", "csv"] = "json"
+    holder: str | None = None  # the key under which a JSON object has the list
+    delimiter: str = ","
+    titles: dict[str, str] = field(default_factory=dict)  # a table's headers as written, by the names that they get
+    marked: bool = False  # with a byte-order mark, by which a spreadsheet program knows UTF-8
+
+    @property
+    def suffix(self) -> str:
+        return "tsv" if self.delimiter == "\t" else self.kind
+
+
+@dataclass(frozen=True, slots=True)
 class ItemList:
     """A list of values, each with its place in the source, such as "line 4"."""
 
     source: str
     items: list[tuple[str, Any]]
+    file: FileType = field(default_factory=FileType, compare=False)
 
 
 Content: TypeAlias = TextLines | KeyedValues | ItemList
+_LINES = FileType("jsonl")
 
 
 def read_records(path: Path, holder: str | None = None, columns: Collection[str] = ()) -> list[Record]:
@@ -218,9 +245,10 @@ def read_content(path: Path, columns: Collection[str] = ()) -> Content:
     """What a file holds. The text decides where the extension does not. `columns` help to find a table's header."""
     source, suffix = str(path), suffix_of(path)
     if suffix in SPREADSHEETS:
-        return ItemList(source, list(_named(_sheet_rows(path, columns), source)))
+        return _table(_sheet_rows(path, columns), source, FileType("csv", marked=True))
     if suffix == PARQUET:
-        return ItemList(source, [(f"row {number}", row) for number, row in enumerate(read_parquet(path), 1)])
+        rows = [(f"row {number}", row) for number, row in enumerate(read_parquet(path), 1)]
+        return ItemList(source, rows, _LINES)
     text, is_table = read_text(path), suffix in CSV_SUFFIXES
     if not is_table and text.lstrip().startswith(("[", "{")):
         return _json_content(text, source, columns)
@@ -229,25 +257,28 @@ def read_content(path: Path, columns: Collection[str] = ()) -> Content:
         return _json_content(text, source, columns)
     # A lone name further down may be a line of a query, or a database's name.
     if is_table or header.case_fields > 1 or (header.case_fields and not header.lines_above):
-        return ItemList(source, list(_named(_rows(text, header, source), source)))
+        file = FileType("csv", delimiter=header.delimiter, marked=has_byte_order_mark(path))
+        return _table(_rows(text, header, source), source, file)
     return TextLines(source, split_lines(text))
 
 
 def content_of(value: object, source: str, columns: Collection[str] = ()) -> Content:
     """What a parsed JSON document, or data given from Python, holds."""
+    holder = None
     if isinstance(value, Mapping):
         holder = next((key for key in value if str(key).strip().lower() == "cases"), None)
         if holder is None:
             # ROSE's own reports have a `now` too.
             is_record = any(_is_known(key, columns) for key in value if key != "now")
-            return ItemList(source, [("record 1", value)]) if is_record else KeyedValues(source, value)
+            return ItemList(source, [("record 1", value)], _LINES) if is_record else KeyedValues(source, value)
         refuse_conflicting_keys(value, source, None)
         value = value[holder]
     # A data frame is iterable too, but over its column names.
     if not isinstance(value, Iterable) or isinstance(value, str | bytes | Mapping) or hasattr(value, "columns"):
         problem = f"expected a list of records, not {shown(value)}"
         raise InputError(problem, source=source, mend="Give a list with one object for each case.")
-    return ItemList(source, [(f"record {number}", item) for number, item in enumerate(value, 1)])
+    items = [(f"record {number}", item) for number, item in enumerate(value, 1)]
+    return ItemList(source, items, FileType(holder=holder))
 
 
 def records_of(content: Content) -> list[Record]:
@@ -292,4 +323,4 @@ def _json_content(text: str, source: str, columns: Collection[str]) -> Content:
     values = parse_json_values(text, source)
     if len(values) == 1:
         return content_of(values[0][1], source, columns)
-    return ItemList(source, [(f"line {line}", value) for line, value in values])
+    return ItemList(source, [(f"line {line}", value) for line, value in values], _LINES)

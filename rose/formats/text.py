@@ -3,6 +3,7 @@
 The parser keeps the line numbers and repeated keys that ``json.loads`` forgets.
 """
 
+import codecs
 import gzip
 import io
 import json
@@ -64,6 +65,13 @@ def read_text(path: Path, *, may_be_empty: bool = False, keep_endings: bool = Fa
     if not may_be_empty and (not text or text.isspace()):
         raise InputError("the file is empty", source=path, mend="Check that it was written in full.")
     return text
+
+
+def has_byte_order_mark(path: Path) -> bool:
+    if not path.is_file():  # a pipe can be read only once
+        return False
+    with opened(path) as file:
+        return file.read(3) == codecs.BOM_UTF8
 
 
 def split_lines(text: str) -> list[str]:

@@ -10,11 +10,10 @@ from typing import Any, Literal
 from rose.cases import Case, Table, script_of
 from rose.errors import InputError
 from rose.formats.fields import Fields, case_from_record
+from rose.formats.layout import BIRD, DERIVED, SPIDER
 from rose.formats.records import Record
 from rose.phrases import encodable
 from rose.sql.tokens import tokenize
-
-_DERIVED = ("sql", "query_toks", "query_toks_no_value", "question_toks")
 
 
 def record_of(case: Case) -> dict[str, Any]:
@@ -68,23 +67,13 @@ def write_records(path: Path, records: Iterable[Fields]) -> None:
 
 def dataset_json(cases: Sequence[Case], layout: Literal["bird", "spider"], others: Sequence[Fields]) -> str:
     """The text of a dev.json. Both layouts have room for one gold, so `gold_sql` lists them if there are more."""
-    records = []
-    for case, other in zip(cases, others, strict=True):
-        record = record_of(case)
-        del record["predicted_sql"]
-        queries = _queries(case)
-        if len(queries) < 2:
-            record.pop("gold_sql", None)
-        first = queries[0] if queries else ""
-        record |= {"evidence": case.evidence, "SQL": first} if layout == "bird" else {"query": first}
-        records.append({**record, **other})
-    return encodable(json.dumps(records, indent=2, ensure_ascii=False)) + "\n"
+    return (BIRD if layout == "bird" else SPIDER).text(map(record_of, cases), others)
 
 
 def still_true(others: Sequence[Fields], old: Sequence[Case], new: Sequence[Case]) -> list[Fields]:
     """The records' other fields, less those that Spider derives from a question or gold that has changed."""
     return [
-        {name: value for name, value in other.items() if before == after or name not in _DERIVED}
+        {name: value for name, value in other.items() if before == after or name not in DERIVED}
         for other, before, after in zip(others, old, new, strict=True)
     ]
 

@@ -1,27 +1,30 @@
 """Named datasets, whose versions never change, and whose questions keep their identity from version to version."""
 
 import json
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass
 from datetime import datetime
-from typing import Any
+from typing import Any, Literal, get_args
 
 import sqlalchemy as sa
 
 from rose.cases import Case, dataset_digest, question_digest
 from rose.formats.fields import Fields, Submitted, other_fields
 from rose.formats.identity import Pairing, follow
+from rose.formats.layout import Layout
 from rose.formats.records import Record
 from rose.formats.rulings import asked_digest
 from rose.formats.writing import case_of, record_of
 from rose.store.cache import first_seen
-from rose.store.store import Store, utc_now
+from rose.store.locks import lock_out_removal
+from rose.store.store import Store, from_stored, utc_now
 from rose.store.tables import dataset_versions as versions
-from rose.store.tables import datasets, questions
+from rose.store.tables import datasets, former_names, questions
 from rose_api.service.errors import NotFound
 
+Change = Literal["same", "corrected", "reworded", "added", "dropped"]
 _VERSIONS = (
-    sa.select(*(column for column in versions.c if column.name != "layout"), datasets.c.hidden)
+    sa.select(*(column for column in versions.c if column.name not in ("layout", "warnings")), datasets.c.hidden)
     .join(datasets, datasets.c.name == versions.c.name)
     .order_by(versions.c.name, versions.c.version.desc())
 )
@@ -73,54 +76,66 @@ class Datasets:
         hidden: bool | None = None,
         *,
         identities: Sequence[str] | None = None,
+        layout: Layout | None = None,
+        also: Callable[[sa.Connection, int], None] | None = None,
     ) -> DatasetVersion:
-        """Adds a version, unless the newest already holds these records. None leaves `hidden` as it is."""
-        with self._store.writing() as connection:
-            number = self.publish_in(connection, name, cases, others, author, hidden, identities=identities)
-        first_seen(self._store, dataset_digest(cases))
-        return self.find(name, number)
+        """Adds a version, unless the newest already holds these records.
 
-    def publish_in(
-        self,
-        connection: sa.Connection,
-        name: str,
-        cases: Sequence[Case],
-        others: Sequence[Fields],
-        author: str,
-        hidden: bool | None = None,
-        *,
-        identities: Sequence[str] | None = None,
-    ) -> int:
-        """As part of a transaction. Returns the version's number. Without `identities`, the content shows them."""
+        Args:
+            hidden: None leaves it as it is, and so for `layout`.
+            identities: Each question's, if they are known. Otherwise the content shows them.
+            also: More work for the same transaction, given the number of a version that was added.
+        """
         plain = json.loads(json.dumps(list(others)), parse_constant=lambda _: None)  # PostgreSQL's JSON has no NaN
         records = [record_of(case) | other for case, other in zip(cases, plain, strict=True)]
-        self._store.insert_new(connection, datasets, [{"name": name, "hidden": bool(hidden)}])
-        # This also locks the name, so that two uploads cannot take one number.
-        hiding = datasets.update().values(hidden=datasets.c.hidden if hidden is None else hidden)
-        connection.execute(hiding.where(datasets.c.name == name))
-        last = connection.scalar(sa.select(sa.func.max(versions.c.version)).where(versions.c.name == name)) or 0
-        known = _last_seen(connection, name)
-        if [row.record for row in known if row.version == last] == records:
-            return last
-        about = {"name": name, "version": last + 1, "digest": dataset_digest(cases), "size": len(cases)}
-        connection.execute(versions.insert().values(**about, author=author, created=utc_now()))
-        rows = [
-            {"dataset": name, "version": last + 1, "position": position, "record": records[position]}
-            | {"identity": identity or f"{last + 1}-{position}", **_indexed(cases[position])}
-            for position, identity in enumerate(identities or _followed(known, last, cases))
-        ]
-        connection.execute(questions.insert(), rows)
-        return last + 1
+        indexed, digest, named = list(map(_indexed, cases)), dataset_digest(cases), versions.c.name == name
+        newest = sa.select(versions.c.version, versions.c.layout).where(named).order_by(versions.c.version.desc())
+        with self._store.writing() as connection:
+            lock_out_removal(connection)
+            self._store.insert_new(connection, datasets, [{"name": name, "hidden": bool(hidden)}])
+            # This also locks the name, so that two uploads cannot take one number.
+            hiding = datasets.update().values(hidden=datasets.c.hidden if hidden is None else hidden)
+            connection.execute(hiding.where(datasets.c.name == name))
+            number, laid_out = connection.execute(newest.limit(1)).first() or (0, None)
+            laid_out, known = asdict(layout) if layout else laid_out, _last_seen(connection, name)
+            if [row.record for row in known if row.version == number] == records:
+                connection.execute(versions.update().where(named, versions.c.version == number).values(layout=laid_out))
+            else:
+                followed, number = identities or _followed(known, number, cases), number + 1
+                about = {"name": name, "version": number, "digest": digest, "size": len(cases), "layout": laid_out}
+                connection.execute(versions.insert().values(**about, author=author, created=utc_now()))
+                rows = [
+                    {"dataset": name, "version": number, "position": position, "record": records[position]}
+                    | {"identity": identity or f"{number}-{position}", **indexed[position]}
+                    for position, identity in enumerate(followed)
+                ]
+                connection.execute(questions.insert(), rows)
+                if also:
+                    also(connection, number)
+        first_seen(self._store, digest)
+        return self.find(name, number)
 
     def all(self) -> list[DatasetVersion]:
         with self._store.reading() as connection:
             return [DatasetVersion(**row._mapping) for row in connection.execute(_VERSIONS)]
+
+    def listing(self, offset: int, limit: int, name: str | None = None) -> tuple[list[DatasetVersion], int]:
+        """Some versions of one dataset, or else the newest of some datasets, and how many there are."""
+        other = versions.alias()
+        is_newest = ~sa.exists().where(other.c.name == versions.c.name, other.c.version > versions.c.version)
+        query = _VERSIONS.where(versions.c.name == name if name else is_newest)
+        with self._store.reading() as connection:
+            total = connection.execute(sa.select(sa.func.count()).select_from(query.subquery())).scalar_one()
+            rows = connection.execute(query.offset(offset).limit(limit))
+            return [DatasetVersion(**row._mapping) for row in rows], total
 
     def find(self, name: str, version: int | None = None) -> DatasetVersion:
         """By default the newest version."""
         query = _VERSIONS.where(versions.c.name == name, versions.c.version == version if version else sa.true())
         with self._store.reading() as connection:
             row = connection.execute(query.limit(1)).first()
+            if row is None and (now := connection.scalar(sa.select(former_names.c.dataset).filter_by(name=name))):
+                raise NotFound(f"The dataset {name} has been renamed to {now}.")
         if row is None:
             raise NotFound(f"There is no dataset {name}{f'@{version}' if version else ''}.")
         return DatasetVersion(**row._mapping)
@@ -134,6 +149,20 @@ class Datasets:
         with self._store.writing() as connection:
             connection.execute(datasets.update().where(datasets.c.name == name).values(hidden=hidden))
         return self.find(name)
+
+    def layout(self, dataset: DatasetVersion) -> Layout | None:
+        """That of the uploaded file. An earlier release did not keep it."""
+        with self._store.reading() as connection:
+            stored = connection.scalar(sa.select(versions.c.layout).where(_is(dataset)))
+        return from_stored(Layout, stored) if stored else None
+
+    def warnings(self, dataset: DatasetVersion) -> list[str]:
+        with self._store.reading() as connection:
+            return connection.scalar(sa.select(versions.c.warnings).where(_is(dataset))) or []
+
+    def keep_warnings(self, dataset: DatasetVersion, warnings: Sequence[str]) -> None:
+        with self._store.writing() as connection:
+            connection.execute(versions.update().where(_is(dataset)).values(warnings=warnings))
 
     def cases(self, dataset: DatasetVersion) -> list[Case]:
         return [_case(record) for (record,) in self._each(dataset, "record")]
@@ -181,6 +210,51 @@ class Datasets:
         positions = {row.identity: position for position, row in enumerate(was)}
         before, after = ([(row.asked, row.digest) for row in rows] for rows in (was, now))
         return Pairing.of([positions.get(row.identity) for row in now], before, after)
+
+    def changes(self, old: DatasetVersion, new: DatasetVersion) -> dict[str, int]:
+        """How many questions have each kind of change, between two versions of one dataset."""
+        each = _changes(old, new)
+        with self._store.reading() as connection:
+            counts = connection.execute(sa.select(each.c.change, sa.func.count()).group_by(each.c.change))
+            return dict.fromkeys(get_args(Change), 0) | dict(counts.tuples().all())
+
+    def changed(
+        self, old: DatasetVersion, new: DatasetVersion, offset: int, limit: int, only: Change | None = None
+    ) -> list[tuple[Change, Question | None, Question | None]]:
+        """Some of the questions that differ, each as it was and as it is."""
+        each = _changes(old, new)
+        query = sa.select(each).where(each.c.change == only if only else each.c.change != "same")
+        with self._store.reading() as connection:
+            rows = connection.execute(query.order_by(each.c.position, each.c.change).offset(offset).limit(limit)).all()
+        was, now = (self._among(version, [row.identity for row in rows]) for version in (old, new))
+        return [(row.change, was.get(row.identity), now.get(row.identity)) for row in rows]
+
+    def _among(self, dataset: DatasetVersion, identities: Sequence[str]) -> dict[str, Question]:
+        rows = self._store.rows_among(questions.select().where(matching(dataset)), questions.c.identity, identities)
+        return {row.identity: Question.of(row) for row in rows}
+
+
+def _is(dataset: DatasetVersion) -> sa.ColumnElement[bool]:
+    return sa.and_(versions.c.name == dataset.name, versions.c.version == dataset.version)
+
+
+def _changes(old: DatasetVersion, new: DatasetVersion) -> sa.Subquery:
+    """The identity, position and change of each question that either version has."""
+    here, there = questions.c, (other := questions.alias()).c
+
+    def beside(version: DatasetVersion) -> sa.Join:
+        on = there.dataset == version.name, there.identity == here.identity, there.version == version.version
+        return questions.outerjoin(other, sa.and_(*on))
+
+    change = sa.case(
+        (there.identity.is_(None), "added"),
+        (there.asked != here.asked, "reworded"),
+        (there.digest != here.digest, "corrected"),
+        else_="same",
+    )
+    present = sa.select(here.identity, here.position, change.label("change")).select_from(beside(old))
+    dropped = sa.select(here.identity, here.position, sa.literal("dropped")).select_from(beside(new))
+    return sa.union_all(present.where(matching(new)), dropped.where(matching(old), there.identity.is_(None))).subquery()
 
 
 def _last_seen(connection: sa.Connection, name: str) -> Sequence[sa.Row[Any]]:

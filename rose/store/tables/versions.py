@@ -21,6 +21,7 @@ dataset_versions = Table(
     Column("author", Text, nullable=False),
     Column("created", DateTime, nullable=False),
     Column("layout", JSON),  # of the uploaded file, if it is known
+    Column("warnings", JSON),  # that its upload got
 )
 
 questions = Table(
@@ -32,7 +33,7 @@ questions = Table(
     Column("identity", String(32), nullable=False),  # the version and position at which the dataset first had it
     Column("question_id", Text, nullable=False),
     Column("db_id", Text, nullable=False),
-    Column("asked", String(64), nullable=False),  # names the question, without its golds
+    Column("asked", String(64), nullable=False, index=True),  # names the question, without its golds
     Column("digest", String(64), nullable=False),  # and with them
     Column("search", Text, nullable=False),  # its id, database, words, hint and golds, case-folded
     Column("record", JSON, nullable=False),

@@ -10,11 +10,10 @@ from starlette.responses import Response
 
 from rose.audit.finding import Finding
 from rose.audit.review import Action, Decision
-from rose.formats.writing import dataset_json, gold_lines
 from rose_api.documents import BodyOptionsIn, DatasetName, DatasetOut, DatasetReference, Page, RunOut, Strict
 from rose_api.http.access import Curator, TheService
 from rose_api.http.idempotency import RunId
-from rose_api.http.routes.data import Version
+from rose_api.http.routes.datasets import Version
 from rose_api.http.routes.runs import shown
 from rose_api.http.shared import Id, Limit, Offset, page
 from rose_api.reports.audit import audit_csv, audit_markdown
@@ -102,18 +101,3 @@ def create_decision(
 def publish_dataset(name: DatasetName, version: Version, key: Curator, service: TheService, _: RunId) -> DatasetOut:
     """Make the next version, with the decisions applied."""
     return DatasetOut(**asdict(curation.publish(service, key, service.datasets.find(name, version))))
-
-
-@router.get("/datasets/{name}/{version}/export", responses=_also("text/plain"))
-def export_dataset(
-    name: DatasetName,
-    version: Version,
-    _: Curator,
-    service: TheService,
-    format: Literal["bird", "spider", "gold"] = "bird",
-) -> Response:
-    """A dev.json in BIRD's or Spider's layout, or the file of gold lines."""
-    cases = service.datasets.cases(dataset := service.datasets.find(name, version))
-    if format == "gold":
-        return Response(gold_lines(cases), media_type="text/plain")
-    return Response(dataset_json(cases, format, service.datasets.others(dataset)), media_type="application/json")

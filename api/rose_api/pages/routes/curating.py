@@ -8,9 +8,9 @@ from starlette.responses import Response
 from rose.audit.report import Reviewed
 from rose.errors import InputError
 from rose_api.documents import DatasetName
-from rose_api.http.access import Curator, Submitter, TheService
+from rose_api.http.access import Curator, TheService
 from rose_api.http.routes import audits as api
-from rose_api.http.routes.data import DatasetUpload, Version, upload_dataset
+from rose_api.http.routes.datasets import Version
 from rose_api.http.shared import Offset
 from rose_api.pages.forms import Fields, judge_choices, paging, read
 from rose_api.pages.sessions import go_to, page
@@ -21,20 +21,6 @@ from rose_api.service.service import Service
 router = APIRouter(prefix="/datasets")
 Show = Literal["flagged", "all"]
 _FINDINGS_A_PAGE = 25
-
-
-@router.get("")
-def datasets_page(request: Request, _: Submitter, service: TheService) -> Response:
-    return page(request, "datasets", datasets=service.datasets.all(), draft={}, error=None)
-
-
-@router.post("")
-def upload(request: Request, fields: Fields, key: Curator, service: TheService) -> Response:
-    try:
-        added = upload_dataset(read(DatasetUpload, fields), key, service)
-    except InputError as error:
-        return page(request, "datasets", 422, datasets=service.datasets.all(), draft=fields, error=str(error))
-    return go_to(f"/datasets/{added.name}/{added.version}")
 
 
 @router.get("/{name}/{version}")
@@ -134,10 +120,3 @@ def corrections_page(
 @router.post("/{name}/{version}/publish")
 def publish(name: DatasetName, version: Version, key: Curator, service: TheService) -> Response:
     return go_to(_path(curation.publish(service, key, service.datasets.find(name, version))))
-
-
-@router.get("/{name}/{version}/export")
-def export(name: DatasetName, version: Version, key: Curator, service: TheService) -> Response:
-    response = api.export_dataset(name, version, key, service)
-    response.headers["Content-Disposition"] = f'attachment; filename="{name}-{version}.json"'
-    return response

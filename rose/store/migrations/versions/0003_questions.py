@@ -27,7 +27,7 @@ def upgrade() -> None:
         sa.Column("identity", sa.String(32), nullable=False),
         sa.Column("question_id", sa.Text, nullable=False),
         sa.Column("db_id", sa.Text, nullable=False),
-        sa.Column("asked", sa.String(64), nullable=False),
+        sa.Column("asked", sa.String(64), nullable=False, index=True),
         sa.Column("digest", sa.String(64), nullable=False),
         sa.Column("search", sa.Text, nullable=False),
         sa.Column("record", sa.JSON, nullable=False),
@@ -45,6 +45,7 @@ def upgrade() -> None:
         op.bulk_insert(questions, rows)
     with op.batch_alter_table("dataset_versions") as versions:
         versions.add_column(sa.Column("layout", sa.JSON))
+        versions.add_column(sa.Column("warnings", sa.JSON))
         versions.drop_column("cases")
 
 
