@@ -35,6 +35,8 @@ SCHEMA = "With no_execute: CREATE statements, or a JSON object, as text, with th
 Columns = Annotated[list[Label], Field(description="Each is NAME=COLUMN, and reads a field from another column.")]
 Role = Literal["submitter", "curator", "admin"]
 State = Literal["queued", "running", "done", "cancelled"]
+Flaw = Literal["missing", "empty", "unparsable", "failing"]
+Value = int | float | str | None
 
 EXAMPLE_CASE: dict[str, Any] = {
     "question_id": 1,
@@ -133,12 +135,20 @@ class SummaryOut(BaseModel):
     metrics: dict[str, float] = {}
 
 
+class FlawOut(BaseModel):
+    flaw: Flaw
+    count: int
+    positions: list[int] = Field(description="Of the first ten.")
+    question_ids: list[int | str] = Field(description="Theirs. On a hidden dataset, only ids that were sent.")
+
+
 class RunOut(BaseModel):
     id: str
     name: str
     kind: Literal["score", "audit", "validation"] = Field("score", description="Only scoring has a score.")
     state: State
     trouble: Trouble | None = Field(None, description="Why a run that has ended is incomplete, and its score partial.")
+    flaws: list[FlawOut] | None = Field(None, description="Of the predictions. Null in a list, and until the end.")
     key_id: str | None = Field(None, description="Of the key that sent the run.")
     key_name: str | None = None
     copy_of: str | None = Field(None, description="The run whose predictions a leaderboard re-scored to make this.")
@@ -184,6 +194,33 @@ class Exchange(BaseModel):
 @dataclass(frozen=True, kw_only=True)
 class ResultDetail(ResultOut):
     exchanges: list[Exchange]
+
+
+class RowOut(BaseModel):
+    index: int
+    cells: list[Value]
+    mark: Literal["same", "changed", "only", "repeated", "summary"] | None = Field(description="Null if not compared.")
+    partner: int | None = Field(description="The index of its counterpart in the other result.")
+    changed: dict[int, Value] = Field(description="By the index of each cell that differs, the other result's value.")
+
+
+class TableOut(BaseModel):
+    failure: str | None = Field(default=None, description="Why the query gave no result.")
+    columns: list[str] = []
+    lone_columns: list[int] = Field(default=[], description="Those with no counterpart in the other result.")
+    row_count: int = 0
+    differing_count: int = 0
+    rows: list[RowOut] = []
+
+
+class RowsOut(BaseModel):
+    prediction: TableOut
+    gold: TableOut | None
+    gold_number: int | None = Field(description="Which of the case's golds this is, from 1.")
+    same: bool | None = Field(description="Whether they differ only in presentation. Null unless both ran.")
+    first_difference: str | None
+    presentation: list[str] = Field(description="The differences that are not marked.")
+    notes: list[str]
 
 
 class Items(BaseModel, Generic[T]):

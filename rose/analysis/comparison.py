@@ -90,6 +90,11 @@ def _same_multiset(left: Sequence[object], right: Sequence[object]) -> bool:
     return dict.__eq__(Counter(left), Counter(right))  # which runs in C, where Counter's own does not
 
 
+def without_noise(one: Table, other: Table) -> list[Table]:
+    sides = zip((one, other), _without_noise(_columns(one), _columns(other)), strict=True)
+    return [Table(table.columns, list(zip(*columns, strict=True))) for table, columns in sides]
+
+
 def _without_noise(left: list[Row], right: list[Row]) -> tuple[list[Row], list[Row]]:
     """Gives numbers that differ only by rounding noise one value. Two whole numbers never merge."""
     if not any(float in set(map(type, column)) for column in left + right):

@@ -56,12 +56,14 @@ class Examiner:
 
     def examine(self, case: Case) -> Examination:
         """Runs the prediction and the golds. Raises DatabaseUnavailable."""
-        database, now = self._databases[case.db_id], case.now or self._now
-        if isinstance(database, NoDatabase):
-            prediction, *golds = recorded_sides(case, database, self._limits, now)
-        else:
-            prediction, *golds = (self.side(case, answer) for answer in (case.prediction, *case.golds))
-        return Examination.of(case, now, prediction, golds)
+        prediction, *golds = self.sides(case)
+        return Examination.of(case, case.now or self._now, prediction, golds)
+
+    def sides(self, case: Case) -> list[Side]:
+        """The prediction, and then each gold."""
+        if isinstance(database := self._databases[case.db_id], NoDatabase):
+            return recorded_sides(case, database, self._limits, case.now or self._now)
+        return [self.side(case, answer) for answer in (case.prediction, *case.golds)]
 
     def side(self, case: Case, answer: Answer | None) -> Side:
         database, now = self._databases[case.db_id], case.now or self._now

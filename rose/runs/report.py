@@ -38,10 +38,8 @@ class Report:
     @property
     def to_review(self) -> list[Result]:
         """The cases with no gold that a person should look at: failed, then unsure, then with symptoms."""
-        pairs = zip(self.cases, self.results, strict=True)
-        bare = (r for case, r in pairs if not case.golds and case.answerable is not False)
-        found = [r for r in bare if r.score == 0 or r.sure is False or (r.symptoms and not r.ruling)]
-        return sorted(found, key=lambda r: (r.score != 0, r.sure is not False, not r.symptoms.keys() - {"no-query"}))
+        ranks = enumerate(map(review_rank, self.cases, self.results))
+        return [self.results[at] for _, at in sorted((rank, at) for at, rank in ranks if rank)]
 
     @property
     def disagreements(self) -> list[Result]:
@@ -55,13 +53,6 @@ class Report:
 
     def to_dict(self) -> dict[str, Any]:
         """What ``rose score --json`` prints."""
-        results = [
-            result.to_dict()
-            | {"evidence": ""}
-            | without_rows(case)  # all that `rose rule` needs
-            | {"question_digest": question_digest(case)[:16]}
-            for case, result in zip(self.cases, self.results, strict=True)
-        ]
         return {
             "judge": self.judge,
             "validated": self.validated,
@@ -74,9 +65,22 @@ class Report:
             "sample": self.sample and asdict(self.sample),
             "review": [result.question_id for result in self.to_review],
             "warnings": self.warnings,
-            "results": results,
+            "results": [saved_result(*each) for each in zip(self.cases, self.results, strict=True)],
         }
 
     def __repr__(self) -> str:
         s = self.summary
         return f"<Report ROSE {s.rose}, EX {s.ex}, {s.scored} of {s.cases} cases scored by {self.judge}>"
+
+
+def review_rank(case: Case, result: Result) -> tuple[bool, ...]:
+    """Lower for a case that needs a look sooner, and empty if it needs none."""
+    is_doubted = result.score == 0 or result.sure is False or (result.symptoms and not result.ruling)
+    if case.golds or case.answerable is False or not is_doubted:
+        return ()
+    return result.score != 0, result.sure is not False, not result.symptoms.keys() - {"no-query"}
+
+
+def saved_result(case: Case, result: Result) -> dict[str, Any]:
+    """With all that `rose rule` and `rose compare` need of the case."""
+    return result.to_dict() | {"evidence": ""} | without_rows(case) | {"question_digest": question_digest(case)[:16]}

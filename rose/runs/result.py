@@ -41,14 +41,19 @@ class Preview:
     row_count: int
 
     @classmethod
-    def of(cls, table: Table) -> Self:
-        return cls(list(_names(table.columns)), list(map(list, _first_rows(table.rows))), len(table.rows))
+    def of(cls, table: Table, rows: int = _PREVIEW_ROWS) -> Self:
+        return cls(list(_names(table.columns)), list(map(list, _first_rows(table.rows, rows))), len(table.rows))
 
 
 def printable(difference: Difference) -> Difference:
     """The difference, cut as a preview is and fit for JSON."""
     changed = (
-        CellChange(str(_printable(c.key)), str(_printable(c.column)), _printable(c.gold), _printable(c.predicted))
+        CellChange(
+            str(printable_cell(c.key)),
+            str(printable_cell(c.column)),
+            printable_cell(c.gold),
+            printable_cell(c.predicted),
+        )
         for c in difference.changed[:_PREVIEW_ROWS]
     )
     return replace(
@@ -62,18 +67,18 @@ def printable(difference: Difference) -> Difference:
 
 
 def _names(names: Sequence[str]) -> tuple[str, ...]:
-    return tuple(str(_printable(name)) for name in names[:_PREVIEW_COLUMNS])
+    return tuple(str(printable_cell(name)) for name in names[:_PREVIEW_COLUMNS])
 
 
-def _first_rows(rows: Sequence[Row]) -> tuple[tuple[int | float | str | None, ...], ...]:
-    return tuple(tuple(map(_printable, row[:_PREVIEW_COLUMNS])) for row in rows[:_PREVIEW_ROWS])
+def _first_rows(rows: Sequence[Row], most: int = _PREVIEW_ROWS) -> tuple[tuple[int | float | str | None, ...], ...]:
+    return tuple(tuple(map(printable_cell, row[:_PREVIEW_COLUMNS])) for row in rows[:most])
 
 
-def _printable(cell: Cell) -> int | float | str | None:
+def printable_cell(cell: Cell, characters: int = _PREVIEW_CHARACTERS) -> int | float | str | None:
     if isinstance(cell, bytes):
-        return f"x'{cell[: _PREVIEW_CHARACTERS // 2].hex()}'"
+        return f"x'{cell[: characters // 2].hex()}'"
     if isinstance(cell, str):
-        return encodable(cell[:_PREVIEW_CHARACTERS])
+        return encodable(cell[:characters])
     return str(cell) if isinstance(cell, float) and not math.isfinite(cell) else cell
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from rose.formats.writing import case_of
 from rose.store.store import Store
+from rose_api.service.datasets import Datasets
 from rose_api.service.runs import Runs
 from support.scenes import record
 
@@ -23,8 +24,7 @@ def test_a_copy_of_old_predictions_is_never_a_systems_newest_run(api, unique):
         source = runs.get(old)
         cases = [case_of(result["case"]) for result in api.results(old)]
         about = {"key_id": "first", "name": "alpha", "warnings": [], "copy_of": old}
-        version = type("Version", (), {"name": unique, "version": 1})
-        runs.create(unique, cases, source.plan, dataset=version, **about)
+        runs.create(unique, cases, source.plan, dataset=Datasets(store).find(unique), **about)
         assert api.finished(unique)["copy_of"] == old
         assert runs.by_system(unique) == {"alpha": new, f"alpha (key {rival['key_id'][:6]})": rival["id"]}
         assert [runs.scores(runs.get(each)) for each in (old, new)] == [[(0, 0, 0)], [(1, 1, 1)]]

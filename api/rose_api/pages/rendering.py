@@ -8,47 +8,21 @@ import hashlib
 import re
 from datetime import datetime
 from importlib.resources import files
-from typing import Any, NamedTuple
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from rose.judging.verdict import AMBIGUOUS, GOLD_WRONG
 from rose.phrases import counted, dollars, figure
-from rose.runs.result import Result
 from rose_api.pages.charts import Scale
 from rose_api.pages.highlighting import highlighted
 from rose_api.pages.wording import worded
+from rose_api.service.views import MISTAKES, VIEWS, views_of
 
 # In order of name, which puts the base before the parts that build on it.
 _ASSETS = sorted((files(__package__) / "assets").iterdir(), key=lambda asset: asset.name)
 _STYLE, _SCRIPT = ("".join(a.read_text("utf-8") for a in _ASSETS if a.name.endswith(end)) for end in (".css", ".js"))
 # Control characters, halves of surrogate pairs, and the marks that make text read in another order than it runs.
 _MISLEADING = re.compile("[\x00-\x08\x0b\x0e-\x1f\x7f\ud800-\udfff\u202a-\u202e\u2066-\u2069]")
-
-
-class View(NamedTuple):
-    label: str
-    filters: dict[str, Any]  # as the service's runs take them
-
-
-VIEWS = {
-    "all": View("All", {}),
-    "unsure": View("Unsure", {"sure": False}),
-    "failed": View("Failed", {"score": 0}),
-    "passed": View("Passed", {"score": 1}),
-    "differ": View("ROSE and EX differ", {"disagree": True}),
-    GOLD_WRONG: View("Wrong gold", {"tag": GOLD_WRONG}),
-    AMBIGUOUS: View("Ambiguous", {"tag": AMBIGUOUS}),
-    "unscored": View("Unscored", {"scored": False}),
-}
-
-
-def views_of(result: Result) -> list[str]:
-    """The views that show this result. An HTML file needs them listed, since it has no server to filter for it."""
-    differs = {result.score, result.ex} == {0, 1}
-    outcome = {1: "passed", 0: "failed", None: "unscored"}[result.score]
-    return ["all", outcome, *["unsure"] * (result.sure is False), *["differ"] * differs, *result.tags]
 
 
 def _source(text: str) -> str:
@@ -89,6 +63,7 @@ _environment.globals |= {
     "policy": POLICY,
     "scale_around": Scale.around,
     "highlighted": highlighted,
+    "mistakes": MISTAKES,
     "views": VIEWS,
     "views_of": views_of,
     "visit": None,  # a served page knows its visitor; a file has none

@@ -31,10 +31,14 @@ def markdown_table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> 
 
 
 def csv_table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+    return csv_lines((headers, *rows))
+
+
+def csv_lines(rows: Iterable[Sequence[object]]) -> str:
     """A spreadsheet runs a cell that starts like a formula, so such text gets an apostrophe in front."""
     output = io.StringIO()
     writer = csv.writer(output)
-    for row in (headers, *rows):
+    for row in rows:
         writer.writerow(
             f"'{cell}" if isinstance(cell, str) and re.match(r"\s*[-+=@]|[\t\r]", cell) else cell for cell in row
         )

@@ -16,6 +16,7 @@ from rose.runs.rulings import RunRulings
 from rose.runs.summary import summarize
 from rose.store.store import Store, utc_now
 from rose.store.tables import run_cases, run_rulings, runs
+from rose_api.documents import Flaw
 from rose_api.service.rulings import run_rows
 from rose_api.service.runs import ACTIVE, Runs, StoredRun, run_case_of
 
@@ -26,7 +27,7 @@ _REVISE = (
     .where(_column.run_id == sa.bindparam("run"), _column.position == sa.bindparam("at"))
     .values({name: sa.bindparam(f"new_{name}", type_=_column[name].type) for name in _OUTCOME})
 )
-_RECORD = _REVISE.where(_column.status == "waiting")
+_RECORD = _REVISE.where(_column.status == "waiting").values(flaw=sa.bindparam("new_flaw"))
 
 
 class ChunkQueue:
@@ -49,7 +50,7 @@ class ChunkQueue:
     def count_attempt(self, run: StoredRun, positions: Sequence[int], change: int = 1) -> None:
         """Counted before the work, since a worker that dies cannot count afterwards."""
         with self._store.writing() as connection:
-            if _lock(connection, run).round != run.round:
+            if not (now := _lock(connection, run)) or now.round != run.round:
                 return
             these = run_cases.update().where(*_waiting(run), _column.position.in_(positions))
             connection.execute(these.values(attempts=_column.attempts + change))
@@ -57,11 +58,19 @@ class ChunkQueue:
                 runs.update().where(runs.c.id == run.id, runs.c.state == "queued").values(state="running")
             )
 
-    def record(self, run: StoredRun, results: Mapping[int, Result], usage: Usage, warnings: Sequence[str] = ()) -> None:
+    def record(
+        self,
+        run: StoredRun,
+        results: Mapping[int, Result],
+        usage: Usage,
+        warnings: Sequence[str] = (),
+        flaws: Mapping[int, Flaw | None] = {},
+    ) -> None:
         """The first result for a case stands."""
-        rows = _rows(run, results)
+        rows = [row | {"new_flaw": flaws.get(row["at"])} for row in _rows(run, results)]
         with self._store.writing() as connection:
-            now = _lock(connection, run)
+            if not (now := _lock(connection, run)):
+                return
             current = rows and now.round == run.round and now.state in ACTIVE
             recorded = connection.execute(_RECORD, rows).rowcount if current else 0
             totals = {"finished_cases": now.finished_cases + recorded, "usage": asdict(Usage(**now.usage) + usage)}
@@ -76,7 +85,7 @@ def revise(
     """Gives one question of an ended run other rulings, and the results under them. False if it has been retried."""
     with store.writing() as connection:
         now = _lock(connection, run)
-        if now.finished is None:
+        if not now or now.finished is None:
             return False
         connection.execute(
             run_rulings.delete().where(run_rulings.c.run_id == run.id, run_rulings.c.question == question)
@@ -106,9 +115,9 @@ def _waiting(run: StoredRun) -> list[sa.ColumnElement[bool]]:
 
 
 def _lock(connection: sa.Connection, run: StoredRun) -> Any:
-    """The run's row is always locked before its cases, so writers cannot deadlock."""
+    """The run's row is always locked before its cases, so writers cannot deadlock. None if it has been removed."""
     query = sa.select(runs.c.round, runs.c.state, runs.c.finished_cases, runs.c.usage, runs.c.warnings, runs.c.finished)
-    return connection.execute(query.where(runs.c.id == run.id).with_for_update()).one()
+    return connection.execute(query.where(runs.c.id == run.id).with_for_update()).first()
 
 
 def finish(store: Store, run: StoredRun) -> None:
@@ -122,8 +131,8 @@ def finish(store: Store, run: StoredRun) -> None:
             result = run_case_of(row).result
             models.update(step.model for step in result.steps)
             results.append(_lean(result))
-    if any(result.status == "waiting" for result in results):
-        return  # it has been retried in the meantime
+    if not results or any(result.status == "waiting" for result in results):
+        return  # it has been removed or retried in the meantime
     if plan.kind == "validation":
         from rose_api.service.validations import keep_measurement  # scikit-learn is slow to import
 

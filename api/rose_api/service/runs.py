@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import sqlalchemy as sa
 from pydantic import TypeAdapter
 
-from rose.cases import Case
+from rose.cases import Case, question_digest
 from rose.formats.writing import case_of, record_of
 from rose.providers.usage import Usage
 from rose.runs.examining import batches
@@ -18,17 +18,22 @@ from rose.runs.reply_sources import STOPPED_EARLY
 from rose.runs.result import Result, result_of, unscored
 from rose.runs.rulings import NO_RULINGS, RunRulings
 from rose.runs.trouble import CAUSES, MOST_DETAILS, Trouble, trouble_from
+from rose.store.locks import lock_out_removal, still_there
 from rose.store.store import Store, utc_now
-from rose.store.tables import datasets, keys, run_cases, run_rulings, runs
+from rose.store.tables import dataset_versions, datasets, keys, run_cases, run_rulings, runs, uploads
 from rose_api.documents import State
 from rose_api.service.datasets import DatasetVersion
 from rose_api.service.errors import Conflict, NotFound
+from rose_api.service.flaws import absence
 from rose_api.service.rulings import run_rows
+from rose_api.service.views import VIEWS
 
 _PLAN = TypeAdapter(Plan)
 ACTIVE = ("queued", "running")
 MOST_SYSTEMS = 100
 CHUNK_CASES = 8  # a worker takes this many at a time, and more to keep a gold's cases together
+IS_SURE = run_cases.c.sure.is_not(False)
+_MOST_WORDS = 20
 _RUNS = (
     sa.select(runs, sa.func.coalesce(datasets.c.hidden, False).label("hidden"), keys.c.name.label("key_name"))
     .outerjoin(datasets, datasets.c.name == runs.c.dataset)
@@ -44,6 +49,7 @@ class StoredRun:
     name: str
     kind: Kind
     copy_of: str | None
+    by_id: bool
     state: State
     round: int
     judge: str
@@ -106,11 +112,13 @@ class Runs:
         rows = [
             {"run_id": run_id, "position": position, "chunk": chunk, "attempts": 0, "status": "waiting", "tags": ""}
             | {"case": record_of(cases[position]), "db_id": cases[position].db_id, "label": labels and labels[position]}
-            | {"words": _searched(cases[position])}
+            | {"words": _searched(cases[position]), "question": question_digest(cases[position])}
+            | {"flaw": absence(cases[position])}
             for chunk, positions in enumerate(batches(cases, CHUNK_CASES))
             for position in positions
         ]
         with self._store.writing() as connection:
+            _check_still_there(connection, dataset, plan.databases)
             self._store.insert_new(connection, runs, [row])
             self._store.insert_new(connection, run_cases, rows)
             self._store.insert_new(connection, run_rulings, run_rows(run_id, rulings))
@@ -125,37 +133,38 @@ class Runs:
     def active(self) -> list[StoredRun]:
         return self._select(_RUNS.where(runs.c.state.in_(ACTIVE)).order_by(runs.c.created))
 
-    def page(self, offset: int, limit: int, **equal: object) -> tuple[list[StoredRun], int]:
-        """The newest first, and how many there are. A filter of None is left out."""
-        filters = _equal(runs, equal)
+    def page(
+        self, offset: int, limit: int, *, system: str | None = None, copies: bool = True, **equal: object
+    ) -> tuple[list[StoredRun], int]:
+        """The newest first, and how many there are. `system` is a part of the name. A filter of None is left out."""
+        filters = _equal(runs, equal) + [runs.c.copy_of.is_(None)] * (not copies)
+        if system:
+            filters.append(runs.c.name.icontains(system, autoescape=True))
         query = _RUNS.where(*filters).order_by(runs.c.created.desc(), runs.c.id).offset(offset).limit(limit)
         return self._select(query), self._count(runs, filters)
 
-    def by_system(self, dataset: str, states: Sequence[State] = ("done",), **equal: object) -> dict[str, str]:
-        """The newest run in these states of each system on the dataset, a system being a run's name.
+    def by_system(
+        self, dataset: str, states: Sequence[State] = ("done",), most: int | None = MOST_SYSTEMS, **equal: object
+    ) -> dict[str, str]:
+        """The newest run in these states of each system on the dataset.
 
-        A name belongs to the key that first used it there. Another submitter's runs get their key's id added to it,
-        so that nobody can replace a rival's entry. A re-score's copy is as old as its predictions, so it never counts.
+        A re-score's copy is as old as its predictions, so it never counts.
         """
-        sent = [runs.c.dataset == dataset, runs.c.kind == "score", runs.c.copy_of.is_(None)]
-        first = runs.alias()
-        owner = sa.select(first.c.key_id).where(
-            first.c.dataset == dataset, first.c.name == runs.c.name, first.c.kind == "score", first.c.copy_of.is_(None)
-        )
-        is_own = (keys.c.role != "submitter") | (
-            runs.c.key_id == owner.order_by(first.c.created).limit(1).scalar_subquery()
-        )
-        other = runs.c.name + " (key " + sa.func.substr(runs.c.key_id, 1, 6, type_=sa.Text) + ")"
-        system = sa.case((runs.c.name == "", runs.c.id), (is_own, runs.c.name), else_=other).label("system")
-        named = sa.select(system, runs.c.id, runs.c.created).outerjoin(keys, keys.c.id == runs.c.key_id)
-        each = named.where(*sent, runs.c.state.in_(states), *_equal(runs, equal)).subquery()
+        named = sa.select(system_name(), runs.c.id, runs.c.created).outerjoin(keys, keys.c.id == runs.c.key_id)
+        wanted = runs.c.dataset == dataset, *_is_sent(runs), runs.c.state.in_(states), *_equal(runs, equal)
+        each = named.where(*wanted).subquery()
         order = each.c.created.desc(), each.c.id
         aged = sa.select(
             each, sa.func.row_number().over(partition_by=each.c.system, order_by=order).label("age")
         ).subquery()
         newest = sa.select(aged.c.system, aged.c.id).where(aged.c.age == 1).order_by(aged.c.created.desc(), aged.c.id)
         with self._store.reading() as connection:
-            return {row.system: row.id for row in connection.execute(newest.limit(MOST_SYSTEMS))}
+            return {row.system: row.id for row in connection.execute(newest.limit(most))}
+
+    def cases(self, run: StoredRun) -> list[Case]:
+        query = sa.select(run_cases.c.case).where(run_cases.c.run_id == run.id).order_by(run_cases.c.position)
+        with self._store.reading() as connection:
+            return list(map(case_of, connection.scalars(query)))
 
     def scores(self, run: StoredRun) -> list[Scores]:
         """By position."""
@@ -180,29 +189,15 @@ class Runs:
             yield from ((status, run_case_of(row).result.reason) for row in rows)
 
     def entries(
-        self,
-        run: StoredRun,
-        offset: int = 0,
-        limit: int | None = None,
-        *,
-        tag: str | None = None,
-        disagree: bool | None = None,
-        scored: bool | None = None,
-        unsure_first: bool = False,
-        **equal: object,
+        self, run: StoredRun, offset: int = 0, limit: int | None = None, *, unsure_first: bool = False, **wanted: Any
     ) -> tuple[list[RunCase], int]:
-        column = run_cases.c
-        filters = [column.run_id == run.id, *_equal(run_cases, equal)]
-        if tag is not None:
-            filters.append(column.tags.contains(tag, autoescape=True))
-        if disagree is not None:
-            filters.append(column.score != column.ex if disagree else column.score == column.ex)
-        if scored is not None:
-            filters.append(~_is_unscored(run) if scored else _is_unscored(run))
-        order = [column.sure.is_not(False)] * unsure_first
-        query = run_cases.select().where(*filters).order_by(*order, column.position).offset(offset).limit(limit)
+        """The cases that `case_filters` lets through, and how many there are."""
+        filters, order = case_filters(run, **wanted), [*[IS_SURE] * unsure_first, run_cases.c.position]
+        # Sorting and skipping whole rows would read all their results.
+        chosen = sa.select(run_cases.c.position).where(*filters).order_by(*order).offset(offset).limit(limit)
+        query = run_cases.select().where(run_cases.c.run_id == run.id, run_cases.c.position.in_(chosen.correlate(None)))
         with self._store.reading() as connection:
-            entries = list(map(run_case_of, connection.execute(query)))
+            entries = list(map(run_case_of, connection.execute(query.order_by(*order))))
         if run.plan.kind == "audit":  # the first release stored a score with each audited question
             entries = [replace(entry, result=replace(entry.result, score=None)) for entry in entries]
         is_whole = not offset and limit is None
@@ -223,6 +218,8 @@ class Runs:
         unscored = run_cases.update().where(run_cases.c.run_id == run.id, _is_unscored(run))
         this = runs.update().where(runs.c.id == run.id)
         with self._store.writing() as connection:
+            if not still_there(connection, runs, id=run.id):
+                raise NotFound("There is no such run.")
             if not connection.execute(this.where(runs.c.state.not_in(ACTIVE)).values(round=runs.c.round + 1)).rowcount:
                 raise Conflict("The run is still in progress.")
             again = connection.execute(unscored.values(status="waiting", attempts=0, result=None, ex=None, tags=""))
@@ -230,6 +227,12 @@ class Runs:
                 restart = {"state": "queued", "summary": None, "signature": None, "finished": None}
                 done = runs.c.cases - again.rowcount
                 connection.execute(this.values(**restart, plan=plan, warnings=warnings, finished_cases=done))
+
+    def dataset_names(self, key_id: str | None) -> list[str]:
+        """Those on which there is a run, of this key or of any."""
+        query = sa.select(runs.c.dataset).where(runs.c.dataset.is_not(None), *_equal(runs, {"key_id": key_id}))
+        with self._store.reading() as connection:
+            return sorted(connection.scalars(query.distinct()))
 
     def db_ids(self, run: StoredRun) -> list[str]:
         with self._store.reading() as connection:
@@ -243,6 +246,64 @@ class Runs:
     def _count(self, table: sa.Table, filters: list[Any]) -> int:
         with self._store.reading() as connection:
             return connection.execute(sa.select(sa.func.count()).select_from(table).where(*filters)).scalar_one()
+
+
+def system_name() -> sa.Label[str]:
+    """The system of a run that is joined with its key. It is the run's name, which belongs to the key that first
+    used it on that dataset. Another submitter's runs get their key's id added, so that nobody can replace a rival.
+    """
+    first = runs.alias()
+    same = first.c.dataset.is_not_distinct_from(runs.c.dataset), first.c.name == runs.c.name
+    owner = sa.select(first.c.key_id).where(*same, *_is_sent(first)).order_by(first.c.created).limit(1)
+    is_own = (keys.c.role != "submitter") | (runs.c.key_id == owner.scalar_subquery())
+    other = runs.c.name + " (key " + sa.func.substr(runs.c.key_id, 1, 6, type_=sa.Text) + ")"
+    return sa.case((runs.c.name == "", runs.c.id), (is_own, runs.c.name), else_=other).label("system")
+
+
+def _is_sent(table: sa.FromClause) -> list[sa.ColumnElement[bool]]:
+    return [table.c.kind == "score", table.c.copy_of.is_(None)]
+
+
+def case_filters(
+    run: StoredRun,
+    *,
+    view: str | None = None,
+    words: str | None = None,
+    question: str | None = None,
+    positions: range | None = None,
+    tag: str | None = None,
+    disagree: bool | None = None,
+    scored: bool | None = None,
+    **equal: object,
+) -> list[sa.ColumnElement[bool]]:
+    """A filter of None is left out. `question` is a digest, and lets through the old cases that have none."""
+    column = run_cases.c
+    filters = case_filters(run, **VIEWS[view].filters) if view else [column.run_id == run.id]
+    if words and words.strip():
+        # A number must be a whole word, or the id 5 would find most cases.
+        sought = [f" {word} " if word.isdecimal() else word for word in _words(words)[:_MOST_WORDS]]
+        filters += [column.words.contains(word, autoescape=True) for word in sought] or [sa.false()]
+    if question is not None:
+        filters.append(column.question.is_(None) | (column.question == question))
+    if positions is not None:
+        filters.append(column.position.between(positions.start, positions.stop - 1))
+    if tag is not None:
+        filters.append(column.tags.contains(tag, autoescape=True))
+    if disagree is not None:
+        filters.append(column.score != column.ex if disagree else column.score == column.ex)
+    if scored is not None:
+        filters.append(~_is_unscored(run) if scored else _is_unscored(run))
+    return filters + _equal(run_cases, equal)
+
+
+def _check_still_there(connection: sa.Connection, dataset: DatasetVersion | None, databases: Pins) -> None:
+    lock_out_removal(connection)
+    version = dataset and {"name": dataset.name, "version": dataset.version, "digest": dataset.digest}
+    if version and not still_there(connection, dataset_versions, **version):
+        raise Conflict("The dataset has just been renamed or removed.")
+    for db_id, pin in databases.items():
+        if pin.get("upload") and not still_there(connection, uploads, db_id=db_id, digest=pin["upload"]):
+            raise Conflict(f"The database {db_id} has just been renamed or removed.")
 
 
 def _equal(table: sa.Table, values: Mapping[str, object]) -> list[sa.ColumnElement[bool]]:

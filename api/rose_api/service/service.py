@@ -3,7 +3,7 @@
 import asyncio
 import contextlib
 import uuid
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, Self
 
@@ -24,7 +24,7 @@ from rose.judging.registry import Registry
 from rose.providers.endpoints import find_endpoint
 from rose.providers.prices import find_price
 from rose.runs.options import RunOptions
-from rose.runs.plan import Kind
+from rose.runs.plan import Kind, Plan
 from rose.runs.reply_sources import Connections
 from rose.runs.report import Report
 from rose.runs.result import Result
@@ -146,15 +146,16 @@ class Service:
 
     def resume(self, stored: StoredRun, cases: Sequence[Case]) -> Run:
         """The run on which a worker scores these of a queued run's cases."""
-        plan, db_ids = stored.plan, {case.db_id for case in cases}
-        databases: Opened
-        if plan.no_execute:
-            databases = {db_id: no_database(plan.schema, plan.dialect, db_id) for db_id in db_ids}
-        else:
-            databases = {db_id: self.databases.open_pinned(db_id, plan.databases) for db_id in db_ids}
+        plan = stored.plan
+        databases = self.databases_of(plan, {case.db_id for case in cases})
         run = self._runner.resume(plan, databases, f"{stored.id}-{stored.round}", stored.cases)
         rulings = self.rulings.of_run(stored.id, stored.dataset, cases)
         return replace(run, rulings=rulings, holder=Holder(self.store, stored.id))
+
+    def databases_of(self, plan: Plan, db_ids: Iterable[str]) -> Opened:
+        if plan.no_execute:
+            return {db_id: no_database(plan.schema, plan.dialect, db_id) for db_id in db_ids}
+        return {db_id: self.databases.open_pinned(db_id, plan.databases) for db_id in db_ids}
 
     async def score_now(
         self, key: Key, submission: Submission, asked: Mapping[str, Any], cases: Sequence[Case] | None = None

@@ -14,6 +14,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from datetime import timedelta
+from functools import partial
 from urllib.parse import urlencode, urlsplit
 
 import docket
@@ -26,7 +27,10 @@ from rose.execution.children import CORES
 from rose.execution.shares import SPARE_TURNS, owner
 from rose.providers.usage import Usage
 from rose.runs.result import Result, unscored
+from rose_api.documents import Flaw
 from rose_api.service.audits import audit_chunk
+from rose_api.service.errors import NotFound
+from rose_api.service.flaws import flaw_of
 from rose_api.service.leases import Leases
 from rose_api.service.run_progress import ChunkQueue, finish
 from rose_api.service.runs import ACTIVE, CHUNK_CASES, StoredRun
@@ -185,6 +189,8 @@ class Worker:
             if run.state in ACTIVE and run.round == round_:
                 with self._working_for(run.key_id):
                     await self._score_chunk(run, chunk)
+        except NotFound:
+            _log.info("run removed", extra={"run": run_id})
         except Exception:
             _log.exception("a chunk failed", extra={"run": run_id, "chunk": chunk})
         finally:
@@ -222,8 +228,8 @@ class Worker:
         if self._stopping:
             return False
         await asyncio.to_thread(self._chunks.count_attempt, run, list(cases))
-        usage, warnings = Usage(), list[str]()
-        scoring = asyncio.create_task(self._score(run, list(cases.values()), usage, warnings))
+        usage, warnings, flaws = Usage(), list[str](), list[Flaw | None]()
+        scoring = asyncio.create_task(self._score(run, list(cases.values()), usage, warnings, flaws))
         self._scoring[scoring] = run
         try:
             if not self._stopping:
@@ -238,11 +244,14 @@ class Worker:
             await self._insist(lambda: self._chunks.record(run, {}, usage))
             return False
         results = {} if scoring.exception() else dict(zip(cases, scoring.result(), strict=True))
-        await self._insist(lambda: self._chunks.record(run, results, usage, warnings))
+        flawed = dict(zip(cases, flaws, strict=False))
+        await self._insist(lambda: self._chunks.record(run, results, usage, warnings, flawed))
         scoring.result()  # raises what the scoring did
         return True
 
-    async def _score(self, stored: StoredRun, cases: list[Case], usage: Usage, warnings: list[str]) -> list[Result]:
+    async def _score(
+        self, stored: StoredRun, cases: list[Case], usage: Usage, warnings: list[str], flaws: list[Flaw | None]
+    ) -> list[Result]:
         """Counts into `usage`, so that what was spent is known even if the work is interrupted."""
         run = replace(await asyncio.to_thread(self._service.resume, stored, cases), usage=usage)
         if run.judge.fingerprint != run.plan.fingerprint:  # the offline judge changes between releases
@@ -255,6 +264,8 @@ class Worker:
         finally:
             self._service.metrics.count(results, usage)
         warnings += run.all_warnings()
+        if run.plan.kind == "score":
+            flaws += await asyncio.to_thread(list, map(partial(flaw_of, run), cases, results))
         return results
 
     async def _insist(self, write: Callable[[], None]) -> None:

@@ -90,6 +90,11 @@ class Alignment:
     weak: str | None = None  # why the match may be luck
     skipped: str | None = None  # what was not tried, as for the results' size
     first_difference: str = ""  # empty if the results are the same
+    # Where all the differences stand in the prediction. They mean nothing if a table was reshaped.
+    extra_columns: Sequence[int] = ()
+    extra_at: Sequence[int] = field(default=(), repr=False)
+    # For each changed cell: its row, its columns, and the gold's columns.
+    changed_at: Sequence[tuple[int, tuple[int, ...], tuple[int, ...]]] = field(default=(), repr=False)
 
     @property
     def rows_agree(self) -> bool:

@@ -76,6 +76,9 @@ def report(
         len(cells),
         only_repeats=repeats,
         only_zero_rows_missing=bool(missing) and not (extra or cells) and all_zero(links, missing),
+        extra_columns=_unused(links, prediction),
+        extra_at=extra,
+        changed_at=[(at, link.predicted.sources, link.gold.sources) for link, _, at in cells],
     )
     if alignment.rows_agree:
         alignment = replace(alignment, weak=next(iter(doubts), None) or _luck(links, columns))
@@ -84,17 +87,20 @@ def report(
 
 def _column_steps(links: Sequence[Link], prediction: Table) -> list[Adjustment]:
     steps = []
-    used = [source for link in links for source in link.predicted.sources]
     places = [link.predicted.sources[0] for link in links]
     if places != sorted(places):
         steps.append(Adjustment("column-order", "the order of the columns"))
-    if links and (unused := sorted(set(range(len(prediction.columns))).difference(used))):
+    if links and (unused := _unused(links, prediction)):
         names = ", ".join([show_name(prediction.columns[i]) for i in unused[:3]] + ["…"] * (len(unused) > 3))
         steps.append(Adjustment("extra-columns", f"{counted(len(unused), 'more column')} ({names})"))
     for link in links:
         name = " and ".join(show_name(prediction.columns[source]) for source in link.predicted.sources)
         steps += [Adjustment(k, _PHRASES[k].format(name), min(link.gold.sources)) for k in dict.fromkeys(link.steps)]
     return steps
+
+
+def _unused(links: Sequence[Link], prediction: Table) -> list[int]:
+    return sorted(set(range(len(prediction.columns))).difference(*(link.predicted.sources for link in links)))
 
 
 def _some(number: int, noun: str) -> str:

@@ -1,6 +1,6 @@
 """The service's runs."""
 
-from sqlalchemy import JSON, Boolean, Column, DateTime, Index, Integer, String, Table, Text
+from sqlalchemy import JSON, Boolean, Column, DateTime, Index, Integer, String, Table, Text, false
 
 from rose.store.tables.base import metadata
 
@@ -26,6 +26,7 @@ runs = Table(
     Column("finished", DateTime),
     Column("kind", String(20), nullable=False, server_default="score"),
     Column("copy_of", String(32)),  # the run whose predictions this one re-scores, which may since have been removed
+    Column("by_id", Boolean, nullable=False, server_default=false()),  # the predictions named their questions' ids
     Index("ix_runs_system", "dataset", "name"),
 )
 
@@ -48,6 +49,8 @@ run_cases = Table(
     Column("judge_score", Integer),  # the score with no rulings
     Column("mistake", String(30)),
     Column("words", Text, nullable=False, server_default=""),  # what a search looks through
+    Column("flaw", String(20)),  # of the prediction itself, whatever the gold
+    Column("question", String(64)),  # its digest, which runs of the first two formats lack
     Index("ix_run_cases_waiting", "run_id", "status", "chunk"),
 )
 

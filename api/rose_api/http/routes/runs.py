@@ -1,15 +1,17 @@
 """Runs: many cases, scored in the background."""
 
 import asyncio
+import re
 from collections.abc import AsyncIterator
 from dataclasses import replace
 from pathlib import PurePosixPath
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Form, Query, Request, UploadFile
 from pydantic import Field
 from starlette.responses import StreamingResponse
 
+from rose.cases import Case
 from rose.errors import InputError
 from rose.formats.reading import Reading
 from rose.formats.submission import PredictionSource, Submission, read_submission
@@ -21,6 +23,7 @@ from rose_api.documents import (
     SCHEMA,
     Also,
     Columns,
+    DatasetName,
     DatasetReference,
     Exchange,
     Label,
@@ -29,6 +32,7 @@ from rose_api.documents import (
     RecordedIn,
     ResultDetail,
     ResultOut,
+    RowsOut,
     RunIn,
     RunOut,
     State,
@@ -38,15 +42,23 @@ from rose_api.http.access import Submitter, TheService
 from rose_api.http.bodies import uploaded_files
 from rose_api.http.idempotency import RunId
 from rose_api.http.shared import Id, Limit, Offset, blaming, page, result_fields, whole_cases
+from rose_api.service import browsing
 from rose_api.service.datasets import DatasetVersion
-from rose_api.service.errors import NotFound
+from rose_api.service.downloads import as_csv, as_json
+from rose_api.service.errors import Conflict, NotFound
 from rose_api.service.keys import Key
+from rose_api.service.rerunning import whole_results
 from rose_api.service.runs import RunCase, StoredRun
 from rose_api.service.service import Service, is_hidden_from
+from rose_api.service.views import VIEWS
 
 router = APIRouter(prefix="/runs", tags=["runs"])
 _AGGREGATES = ("cases", "scored", "unscored", "passed", "rose", "ex", "interval", "unsure", "range", "ruled")
 _EVENT_SECONDS, _QUIET_SECONDS = 0.25, 10
+_FILES = {"application/json": {"schema": {"type": "object"}}, "text/csv": {"schema": {"type": "string"}}}
+ViewName = Annotated[str, Field(pattern=f"^({'|'.join(VIEWS)})$", description=f"One of {', '.join(VIEWS)}.")]
+Words = Annotated[Label | None, Query(description="An id, or words of the question, its hint or its database.")]
+GoldNumber = Annotated[int | None, Query(ge=1, description="From 1. By default the nearest to the prediction.")]
 
 
 class RunUpload(OptionsIn, RecordedIn):
@@ -116,22 +128,64 @@ def _paired(
     except InputError as error:
         if not is_hidden_from(dataset, key):
             raise
-        problem = f"the predictions are unreadable, or do not fit the dataset's {dataset.size:,} questions"
-        raise InputError(problem, source=field, record=error.record, mend="The dataset is hidden.") from None
+        if _refusal_in_the_dark(predictions, dataset.size, reading) == str(error):
+            raise
+        problem = f"this does not fit the dataset's {dataset.size:,} questions"
+        mend = "An id or a database may be wrong, or an id be given twice. The dataset is hidden, so no more is told."
+        raise InputError(problem, source=field, record=error.record, mend=mend) from None
+
+
+def _refusal_in_the_dark(predictions: PredictionSource, size: int, reading: Reading) -> str | None:
+    """What would be said against the predictions whatever the questions were, which gives none of them away."""
+    blanks = [Case(question_id=f"?{n}", db_id="?", question="?") for n in range(size)]
+    try:
+        read_submission(predictions, blanks, reading=reading)
+    except InputError as error:
+        return str(error)
+    return None
 
 
 @router.get("")
 def list_runs(
-    key: Submitter, service: TheService, state: State | None = None, offset: Offset = 0, limit: Limit = 50
+    key: Submitter,
+    service: TheService,
+    state: State | None = None,
+    dataset: DatasetName | None = None,
+    system: Annotated[Label | None, Query(description="A part of the run's name.")] = None,
+    copies: Annotated[bool, Query(description="Whether to list the runs that re-scoring a board made.")] = True,
+    offset: Offset = 0,
+    limit: Limit = 50,
 ) -> Page[RunOut]:
     """The newest first. A submitter sees only its own."""
-    runs, total = service.runs.page(offset, limit, state=state, key_id=None if key.acts_as("curator") else key.id)
+    wanted = {"state": state, "dataset": dataset, "key_id": None if key.acts_as("curator") else key.id}
+    runs, total = service.runs.page(offset, limit, system=system, copies=copies, **wanted)
     return page([shown(service, key, run) for run in runs], offset, total)
 
 
 @router.get("/{id}")
 def get_run(id: Id, key: Submitter, service: TheService) -> RunOut:
-    return shown(service, key, service.run_for(key, id))
+    run = service.run_for(key, id)
+    out = shown(service, key, run)
+    if run.summary and run.kind == "score":
+        out.flaws = browsing.flaws(service.store, run, hidden=out.aggregates_only)
+    return out
+
+
+@router.get("/{id}/report", response_class=StreamingResponse, responses={200: {"content": _FILES}})
+def download_run(
+    id: Id, key: Submitter, service: TheService, format: Literal["json", "csv"] = "json"
+) -> StreamingResponse:
+    """What `rose score --json` gives, or a row for each case. Of a hidden dataset, a submitter gets the aggregates."""
+    run = service.run_for(key, id)
+    if run.kind != "score":
+        raise Conflict("Only a run that scores predictions has a report.")
+    if run.summary is None:
+        raise Conflict("The run is still in progress.")
+    write, media_type = (as_json, "application/json") if format == "json" else (as_csv, "text/csv")
+    parts = (part.encode(errors="replace") for part in write(service.runs, run, shown(service, key, run)))
+    name = re.sub(r"[^A-Za-z0-9._-]+", "-", f"{run.name}-{run.id[:8]}").lstrip(".-")
+    headers = {"Content-Disposition": f'attachment; filename="{name}.{format}"'}
+    return StreamingResponse(parts, media_type=media_type, headers=headers)
 
 
 @router.get("/{id}/events", response_class=StreamingResponse, responses={200: {"content": {"text/event-stream": {}}}})
@@ -144,7 +198,10 @@ async def follow_run(id: Id, key: Submitter, service: TheService, request: Reque
         while not request.app.state.stopping.is_set():
             if (await asyncio.to_thread(service.keys.get, key.id)).revoked:
                 return
-            run = await asyncio.to_thread(get_run, id, key, service)
+            try:
+                run = await asyncio.to_thread(get_run, id, key, service)
+            except NotFound:  # it has been removed
+                return
             if run != last or quiet > _QUIET_SECONDS:  # proxies drop a silent stream
                 yield f"event: {'end' if run.summary else 'progress'}\ndata: {run.model_dump_json()}\n\n"
                 last, quiet = run, 0.0
@@ -181,6 +238,8 @@ def list_results(
     status: Status | None = None,
     tag: Label | None = None,
     db_id: Label | None = None,
+    view: ViewName | None = None,
+    words: Words = None,
     offset: Offset = 0,
     limit: Limit = 100,
 ) -> Page[ResultOut]:
@@ -197,19 +256,49 @@ def list_results(
         status=status,
         tag=tag,
         db_id=db_id,
+        view=view,
+        words=words,
     )
     return page([ResultOut(**_entry_fields(entry)) for entry in entries], offset, total)
+
+
+@router.get("/{id}/counts")
+def count_results(
+    id: Id, key: Submitter, service: TheService, db_id: Label | None = None, words: Words = None
+) -> dict[str, int]:
+    """How many results each `view` holds."""
+    return browsing.counts(service.store, service.run_for(key, id, in_detail=True), db_id=db_id, words=words)
 
 
 @router.get("/{id}/results/{position}")
 def get_result(id: Id, position: int, key: Submitter, service: TheService) -> ResultDetail:
     """One result, with all that was sent to the judge and all that it answered."""
-    run = service.run_for(key, id, in_detail=True)
-    if not 0 <= position < run.cases:
-        raise NotFound(f"The run's positions go from 0 to {run.cases - 1}.")
-    (entry,), _ = service.runs.entries(run, position=position)
+    _, entry = find_case(service, key, id, position)
     exchanges = [StoredReplies(service.store).exchange(step.request) for step in entry.result.steps]
     return ResultDetail(**_entry_fields(entry), exchanges=[Exchange(**exchange) for exchange in exchanges])
+
+
+@router.get("/{id}/results/{position}/rows")
+def get_rows(
+    id: Id,
+    position: int,
+    key: Submitter,
+    service: TheService,
+    gold: GoldNumber = None,
+    differing: Annotated[bool, Query(description="Whether to leave out the rows that agree.")] = False,
+    offset: Offset = 0,
+    limit: Limit = 100,
+) -> RowsOut:
+    """A stretch of both whole results, with the differences marked. This runs the queries again, as the run did."""
+    run, entry = find_case(service, key, id, position)
+    return whole_results(service, run, entry, slice(offset, offset + limit), gold=gold, differing=differing)
+
+
+def find_case(service: Service, key: Key, run_id: str, position: int) -> tuple[StoredRun, RunCase]:
+    run = service.run_for(key, run_id, in_detail=True)
+    if not 0 <= position < run.cases:
+        raise NotFound(f"The run's positions go from 0 to {run.cases - 1}.")
+    return run, service.runs.entries(run, position=position)[0][0]
 
 
 def _entry_fields(entry: RunCase) -> dict[str, Any]:

@@ -13,11 +13,11 @@ from rose_api.http.routes import rulings
 from rose_api.http.routes import runs as api
 from rose_api.http.shared import Id, Offset
 from rose_api.pages.forms import Fields, dataset_choices, judge_choices, paging, read
-from rose_api.pages.rendering import VIEWS
 from rose_api.pages.sessions import go_to, page
 from rose_api.service.errors import NotFound
 from rose_api.service.keys import Key
 from rose_api.service.service import Service
+from rose_api.service.views import VIEWS
 
 router = APIRouter(prefix="/runs")
 _RUNS_A_PAGE, _CASES_A_PAGE = 25, 50

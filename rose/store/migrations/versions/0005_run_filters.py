@@ -13,7 +13,7 @@ _runs = sa.table("runs", sa.column("id"), sa.column("plan", sa.JSON), sa.column(
 _boards = sa.table("boards", sa.column("id"), sa.column("previous"), sa.column("runs", sa.JSON))
 _cases = sa.table(
     "run_cases",
-    *map(sa.column, ("run_id", "position", "judge_score", "mistake", "words")),
+    *map(sa.column, ("run_id", "position", "judge_score", "mistake", "words", "flaw")),
     sa.column("case", sa.JSON),
     sa.column("result", sa.JSON),
 )
@@ -23,10 +23,13 @@ _AT_A_TIME = 1000
 def upgrade() -> None:
     op.add_column("runs", sa.Column("kind", sa.String(20), nullable=False, server_default="score"))
     op.add_column("runs", sa.Column("copy_of", sa.String(32)))
+    op.add_column("runs", sa.Column("by_id", sa.Boolean, nullable=False, server_default=sa.false()))
     op.create_index("ix_runs_system", "runs", ["dataset", "name"])
     op.add_column("run_cases", sa.Column("judge_score", sa.Integer))
     op.add_column("run_cases", sa.Column("mistake", sa.String(30)))
     op.add_column("run_cases", sa.Column("words", sa.Text, nullable=False, server_default=""))
+    op.add_column("run_cases", sa.Column("flaw", sa.String(20)))
+    op.add_column("run_cases", sa.Column("question", sa.String(64)))
     connection = op.get_bind()
     # Each run of a board that re-scores another was made from that board's run of the same system.
     boards = {row.id: row for row in connection.execute(_boards.select())}
@@ -49,7 +52,10 @@ def _fill_cases(connection: sa.Connection, run_id: str) -> None:
     query = sa.select(position, _cases.c.case, _cases.c.result).where(here).order_by(position).limit(_AT_A_TIME)
     last = -1
     while rows := connection.execute(query.where(position > last)).all():
-        filled = [{"at": at, "words": _words(case), **_verdict(result or {})} for at, case, result in rows]
+        filled = [
+            {"at": at, "words": _words(case), "flaw": _flaw(case, result), **_verdict(result or {})}
+            for at, case, result in rows
+        ]
         connection.execute(_cases.update().where(here, position == sa.bindparam("at")), filled)
         last = rows[-1].position
 
@@ -58,6 +64,14 @@ def _words(case: dict[str, Any]) -> str:
     texts = (case.get(name) for name in ("question_id", "db_id", "question", "evidence"))
     words = re.findall(r"\w+", " ".join(str(text) for text in texts if text is not None).casefold())
     return f" {' '.join(words)} "
+
+
+def _flaw(case: dict[str, Any], result: dict[str, Any] | None) -> str | None:
+    given = case.get("predicted_sql") or case.get("predicted_result")
+    if not given or (isinstance(given, str) and not given.strip()):
+        return None if case.get("response") else "missing" if case.get("predicted_sql") is None else "empty"
+    was_run = result and result["status"] not in ("database-missing", "database-changed", "worker-error")
+    return "failing" if result and was_run and not result["predicted_result"] else None
 
 
 def _verdict(result: dict[str, Any]) -> dict[str, Any]:
