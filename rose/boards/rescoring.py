@@ -1,13 +1,14 @@
 """Scores a baseline's predictions as a newer run's were scored, so that only the predictions differ between the two."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from rose.boards.baseline import Change, Comparison, Rescored, Saved, by_occurrence, is_recorded, reading_reports
+from rose.boards.baseline import Change, Comparison, Rescored, Saved, is_recorded, reading_reports
 from rose.cases import Case, QuestionId, question_digest
 from rose.errors import InputError
 from rose.execution.database import DatabaseUnavailable
 from rose.formats.fields import Submitted, case_from_record
+from rose.formats.identity import follow
 from rose.formats.records import Record
 from rose.formats.rulings import asked_digest
 from rose.limits import Limits
@@ -176,23 +177,13 @@ def _whole_cases(results: Sequence[Saved], dataset: Sequence[Case]) -> list[Case
 
 
 def _paired(cases: Sequence[Case], results: Sequence[Saved], baseline: Sequence[Saved]) -> list[_Pair]:
-    """Pairs by what the system was asked, since ids may be positions. They only tell repeats of a question apart."""
-    sides = cases, [_case_in(result, "the baseline") for result in baseline]
-    # A lone database takes its id from its folder, which each export may name anew.
-    lone = all(len({case.db_id for case in side}) == 1 for side in sides)
-    asked = [[asked_digest(replace(case, db_id="") if lone else case) for case in side] for side in sides]
-    found: dict[int, int] = {}
-    keys: list[Callable[[int, int], str]] = [
-        lambda side, n: f"{asked[side][n]} {sides[side][n].question_id}",
-        lambda side, n: asked[side][n],
+    """Leaves out a question that was reworded, since the two predictions then answer different things."""
+    old = [_case_in(result, "the baseline") for result in baseline]
+    return [
+        _Pair(case, result, baseline[at])
+        for case, result, at in zip(cases, results, follow(old, cases), strict=True)
+        if at is not None and asked_digest(replace(old[at], db_id=case.db_id)) == asked_digest(case)
     ]
-    for key in keys:
-        ours, theirs = (
-            by_occurrence((key(side, n), n) for n in range(len(sides[side])) if n not in taken)
-            for side, taken in enumerate([set(found), set(found.values())])
-        )
-        found |= {n: theirs[each] for each, n in ours.items() if each in theirs}
-    return [_Pair(cases[n], results[n], baseline[found[n]]) for n in sorted(found)]
 
 
 def _stopped_running(earlier: Saved, later: Saved) -> bool:

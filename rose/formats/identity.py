@@ -5,14 +5,18 @@ Content decides, since ids may be positions, renumbered or reused. A wrong pairi
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self, TypeVar
 
-from rose.cases import Case, question_digest
+from rose.cases import Case, QuestionId, question_digest
+from rose.digests import digest
+from rose.errors import InputError
+from rose.formats.fields import NO_RECORD, Submitted
 from rose.formats.rulings import asked_digest, gold_words
-from rose.phrases import counted
+from rose.formats.submission import Submission
+from rose.phrases import counted, listed
 
 T = TypeVar("T")
 _WORD = re.compile(r"\w+|[^\w\s.,;:!?'\"]")
@@ -111,11 +115,32 @@ def follow(old: Sequence[Case], new: Sequence[Case]) -> list[int | None]:
     # The hint or the context has changed. If several questions have these words, that is what told them apart.
     uses = [Counter(q.text for q in side) for side in (matching.all if all(matching.free) else ())]
     matching.lone(lambda q: q.text, lambda a, b: all(n[a.text] == 1 for n in uses) or a.gold == b.gold is not None)
+    # Its database has another name.
+    matching.lone(
+        lambda q: (q.words, q.id, repr(q.case.golds)), lambda a, b: a.case.db_id != b.case.db_id and bool(a.gold)
+    )
     # The words have changed, so two of the gold, the id and the wording must agree.
     matching.lone(lambda q: q.gold and (q.gold, q.id), lambda a, b: True)
     matching.lone(lambda q: q.gold, _are_alike)
     matching.lone(lambda q: (q.case.db_id, q.id), lambda a, b: a.text != b.text and _is_clarified(a, b))
     return [matching.found.get(position) for position in range(len(new))]
+
+
+def fingerprint(case: Case) -> str:
+    """Enough of a question to follow it by, with none of its text."""
+    question = _Question(0, replace(case, db_id=""))
+    parts = case.db_id, question.text, question.asked, question.gold
+    return " ".join(digest(part)[:10] for part in parts if part is not None)
+
+
+def follow_prints(old: Iterable[tuple[QuestionId, str]], new: Iterable[tuple[QuestionId, str]]) -> list[int | None]:
+    """Like `follow`, from each question's id and its fingerprint. Any other digest finds the unchanged questions."""
+
+    def stand_in(question_id: QuestionId, mark: str) -> Case:
+        db_id, text, asked, *golds = mark.split() if mark.count(" ") > 1 else ("", digest(mark), "")
+        return Case(question_id=question_id, db_id=db_id, question=text, evidence=asked, golds=tuple(golds))
+
+    return follow([stand_in(*each) for each in old], [stand_in(*each) for each in new])
 
 
 @dataclass(frozen=True, slots=True)
@@ -155,3 +180,23 @@ class Pairing:
         kinds = {"with another gold": self.corrected, "reworded": self.reworded, "added": self.added}
         changes = (f", {len(each):,} {kind}" for kind, each in (kinds | {"dropped": self.dropped}).items() if each)
         return f"{counted(len(self.same), 'question')} unchanged{''.join(changes)}"
+
+
+def carried_over(
+    systems: Mapping[str, Submission], old: Sequence[Case], new: Sequence[Case]
+) -> tuple[dict[str, Submission], list[str]]:
+    """Each system's predictions for the old questions as cases of the new, and what to say before scoring them."""
+    pairing, carried = Pairing.between(old, new), {}
+    if len(pairing.added) == len(new):
+        raise InputError("the two datasets have no question in common", source="--made-for")
+    for name, submission in systems.items():
+        answers = pairing.carried(list(map(Submitted.of, submission.cases)), NO_RECORD)
+        carried[name] = Submission(list(map(Submitted.to, answers, new)), submission.warnings)
+    doubts = {
+        "These have no prediction, and score 0": pairing.added,
+        "These were reworded after they were answered": pairing.reworded,
+    }
+    said = [
+        f"{text}: question_id {listed(new[at].question_id for at in each)}." for text, each in doubts.items() if each
+    ]
+    return carried, [f"The predictions follow their questions: {pairing}.", *said]

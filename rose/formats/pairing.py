@@ -25,6 +25,7 @@ from rose.formats.text import RepeatingObject
 from rose.phrases import listed, shown
 
 _BIRD_SEPARATOR = "----- bird -----"
+_OTHER_VERSION = "Check that --dataset is the version, in the same order, that this file was made for."
 _POSITION = re.compile(r"[0-9]{1,18}")
 _DATABASE_TAG = re.compile(r"\t *[\w.-]+\s*$")
 
@@ -43,21 +44,32 @@ def predictions_by_record(records: Sequence[Record], questions: Sequence[Case], 
         asked = _questions_by_id(records, ids, questions)
 
     other_gold, other_question = [], []
+    by_words: dict[str, Case] = {}
     for record, known, question in zip(records, fields, asked, strict=True):
         check_database(db_id_from(known, record), question, source, record.place)
         golds = record.case.golds if isinstance(record, GivenCase) else golds_from(known, record)
-        if golds and golds != question.golds and _spaced(golds) != _spaced(question.golds):
+        has_other_gold = golds and golds != question.golds and _spaced(golds) != _spaced(question.golds)
+        if has_other_gold:
             other_gold.append(question.question_id)
-        if by_position and str(known.get("question", question.question)).split() != question.question.split():
-            other_question.append(question.question_id)
+        if "question" in known and (words := _words(known["question"])) != _words(question.question):
+            by_words = by_words or {_words(each.question): each for each in questions}
+            if (meant := by_words.get(words)) is not None:
+                problem = (
+                    f"this record asks question {shown(meant.question_id)} of the dataset, but its "
+                    f"{'position' if by_position else 'id'} is that of question {shown(question.question_id)}"
+                )
+                raise record.refusal(problem, _OTHER_VERSION)
+            if by_position or not has_other_gold:
+                other_question.append(question.question_id)
     if other_gold:
         warnings.append(
             f"{source}: the gold differs from the dataset's, which is the one used, "
             f"for question_id {listed(other_gold)}"
         )
     if other_question:
+        paired = "with no question_id were paired by position" if by_position else "were paired by id"
         warnings.append(
-            f"{source}: records with no question_id were paired by position, but the question differs "
+            f"{source}: records {paired}, but the question differs "
             f"from the dataset's for question_id {listed(other_question)}"
         )
     if by_position:
@@ -68,6 +80,10 @@ def predictions_by_record(records: Sequence[Record], questions: Sequence[Case], 
 
 def _submitted(fields: Fields, record: Record) -> Submitted:
     return Submitted.of(record.case) if isinstance(record, GivenCase) else Submitted.read(fields, record)
+
+
+def _words(question: object) -> str:
+    return " ".join(str(question).split())
 
 
 def _spaced(golds: Sequence[Answer]) -> list[object]:
@@ -174,8 +190,7 @@ def check_database(db_id: str, question: Case, source: str, place: str) -> None:
             f"the database is {shown(db_id)}, but question {shown(question.question_id)} "
             f"is about {shown(question.db_id)}"
         )
-        mend = "Check that --dataset is the edition, in the same order, that this file was made for."
-        raise InputError(problem, source=source, record=place, mend=mend)
+        raise InputError(problem, source=source, record=place, mend=_OTHER_VERSION)
 
 
 def check_count(predictions: int, questions: int, source: str) -> None:

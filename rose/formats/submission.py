@@ -3,7 +3,7 @@
 import re
 import shlex
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from os import PathLike
 from pathlib import Path
 from typing import Any, Literal, TypeAlias
@@ -23,6 +23,7 @@ from rose.formats.fields import (
     question_id_from,
     unread_fields,
 )
+from rose.formats.mismatches import copied_golds, out_of_step
 from rose.formats.pairing import (
     predictions_by_record,
     queries_by_key,
@@ -68,6 +69,7 @@ class Submission:
 
     cases: list[Case]
     warnings: list[str]
+    by_id: bool = field(default=False, kw_only=True, compare=False)  # the predictions named their questions' ids
 
 
 @dataclass(frozen=True, slots=True)
@@ -112,14 +114,15 @@ def read_submission(
     questions = read_dataset(dataset, gold=gold, reading=reading)
     warnings = questions.warnings
     if isinstance(content, Path):
-        source = str(content)
+        source, by_id = str(content), True
         answers = _bare(read_answer_folder(content, questions.cases, warnings, subset=subset))
     else:
-        source, answers = content.source, _answers(content, questions.cases, warnings, subset, reading)
+        source, (answers, by_id) = content.source, _answers(content, questions.cases, warnings, subset, reading)
     cases = [answer.to(case) for case, answer in zip(questions.cases, answers, strict=True)]
     if reading.recorded:
         warnings += check_recorded(cases, source)
-    return Submission(cases, warnings + missing_predictions(source, cases))
+    warnings += copied_golds(source, cases) + out_of_step(source, cases)
+    return Submission(cases, warnings + missing_predictions(source, cases), by_id=by_id)
 
 
 def missing_predictions(source: str, cases: Sequence[Case]) -> list[str]:
@@ -218,19 +221,20 @@ def _ids_are_of_sessions(entries: Sequence[Record], cases: Sequence[Case]) -> bo
 
 def _answers(
     content: Content, questions: Sequence[Case], warnings: list[str], subset: bool, reading: Reading
-) -> list[Submitted]:
+) -> tuple[list[Submitted], bool]:
+    """And whether they were paired by id."""
     if not _is_bare_sql(content):
         entries = _prediction_entries(content, warnings, reading, "predictions")
         if subset:
             ids = {str(question.question_id) for question in questions}
             # A file with none of these ids is kept whole, to be refused or paired by position.
             entries = [e for e in entries if str(question_id_from(case_fields(e), e)) in ids] or entries
-        return predictions_by_record(entries, questions, warnings)
+        return predictions_by_record(entries, questions, warnings), "question_id" in case_fields(entries[0])
     if isinstance(content, TextLines):
-        return _bare(queries_by_line(content, questions, warnings))
+        return _bare(queries_by_line(content, questions, warnings)), False
     if isinstance(content, KeyedValues):
-        return _bare(queries_by_key(content, questions, warnings))
-    return _bare(queries_by_order(content, questions))
+        return _bare(queries_by_key(content, questions, warnings)), False
+    return _bare(queries_by_order(content, questions)), False
 
 
 def _bare(answers: Sequence[Answer | None]) -> list[Submitted]:
@@ -264,6 +268,9 @@ def _prediction_entries(content: Content, warnings: list[str], reading: Reading,
         problem = f"no record has a prediction (the fields are {seen or 'none'})"
         flag = f"--field predicted_sql={unclear[0]}" if unclear else field_flag("predicted_sql", entries[0])
         mend = f"Name the field predicted_sql, or add {flag}."
+        names = {*map(case_field, keys_of(written))}
+        if holding == "predictions" and "question" in names and names & {*GOLD_SQL_FIELDS}:
+            mend = f"If this is the dataset itself, give the system's file instead. {mend}"
         raise InputError(problem, source=content.source, mend=mend)
     warnings.append(f"{content.source}: no record has predicted_sql, so each response stands with no query.")
     return entries

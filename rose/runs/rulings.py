@@ -8,6 +8,7 @@ from typing import Any
 from rose.cases import Case, QuestionId, Table, question_digest
 from rose.digests import digest
 from rose.errors import InputError
+from rose.formats.identity import follow
 from rose.formats.rulings import Ruling, asked_digest, gold_words, without_rows
 from rose.judging.precedents import Precedents
 from rose.phrases import counted, listed
@@ -71,8 +72,13 @@ class RunRulings:
 NO_RULINGS = RunRulings({})
 
 
-def in_force(rulings: Sequence[Ruling], questions: Sequence[Case]) -> tuple[RunRulings, list[str]]:
-    """Each question's rulings, and warnings. Those about other questions are ignored, since a run may be a sample."""
+def in_force(
+    rulings: Sequence[Ruling], questions: Sequence[Case], reworded: Mapping[str, str] | None = None
+) -> tuple[RunRulings, list[str]]:
+    """Each question's rulings, and warnings. Those about other questions are ignored, since a run may be a sample.
+
+    `reworded` leads from the `asked_digest` that a question is known to have had to the one that it has.
+    """
     if not rulings:
         return NO_RULINGS, []
     by_asked: dict[str, list[Ruling]] = defaultdict(list)
@@ -95,19 +101,26 @@ def in_force(rulings: Sequence[Ruling], questions: Sequence[Case]) -> tuple[RunR
             holding.append(ruling)
         if holding:
             found[question_digest(case)] = holding
-    present = {mark: key for case, key in zip(questions, asked, strict=True) for mark in _marks(case)}
-    met = set(asked)
-    for key in [key for key in by_asked if key not in met]:
-        for ruling in by_asked[key]:
-            now = next(filter(None, map(present.get, _marks(ruling.case))), None)
-            if now and all(renewed.sql != ruling.sql for renewed in by_asked.get(now, ())):
-                told[_LAPSED].append(ruling.case.question_id)
+    if lapsed := _lapsed(by_asked, questions, asked, reworded or {}):
+        told[_LAPSED] = lapsed
     return RunRulings(found), [text.format(listed(question_ids)) for text, question_ids in told.items()]
 
 
-def _marks(case: Case) -> list[tuple[str, str]]:
-    """By either of these, a question is known again after it has changed."""
-    return [(str(case.question_id), text) for text in (case.db_id, case.question)]
+def _lapsed(
+    by_asked: Mapping[str, list[Ruling]], questions: Sequence[Case], asked: list[str], reworded: Mapping[str, str]
+) -> list[QuestionId]:
+    """The questions that have a ruling under other words, and have not been ruled on again."""
+    unmet = sorted(by_asked.keys() - {*asked})
+    if not unmet:
+        return []
+    followed = follow([by_asked[key][-1].case for key in unmet], questions)
+    successors = {unmet[at]: now for at, now in zip(followed, asked, strict=True) if at is not None} | {**reworded}
+    unrenewed = {
+        now
+        for key in unmet
+        if (now := successors.get(key)) and {r.sql for r in by_asked[key]} - {r.sql for r in by_asked.get(now, ())}
+    }
+    return [case.question_id for case, key in zip(questions, asked, strict=True) if key in unrenewed]
 
 
 def overruled(result: Result, precedents: Precedents) -> Result:

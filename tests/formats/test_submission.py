@@ -97,7 +97,7 @@ def test_a_doubtful_pairing_is_refused(file, text, message):
         ('{"0": "A", "0": "A", "1": "B", "2": "C"}', "repeated keys count once: 0"),
         ("question_id,predicted_sql\n7,A\n7,A\n3,B\n9,C", "count once: question_id 7"),
         ("A\n\nB\nC", "blank lines were skipped to fit the questions: 2"),
-        ("question,predicted_sql\nSecond?,A\nFirst?,B\nThird?,C", "question_id 7, 3"),
+        ("question,predicted_sql\nFirst one?,A\nNext?,B\nThird?,C", "question_id 7, 3"),
     ],
 )
 def test_what_was_assumed_is_said(file, text, warning):

@@ -68,12 +68,17 @@ def test_rulings_stay_with_their_dataset_and_travel_as_a_file(api, unique, quest
     api.refused(send(text + json.dumps(whole[0]), dataset=copy, replace=True))
     assert api.curator.get("/v1/rulings", params={"dataset": copy}).text == text
     assert api.run(dataset=copy, predictions=[WIDER, WIDER])["summary"]["rose"] == 50
-    api.ok(send("", dataset=copy, replace=True))
+    for form in ({"replace": True}, {}):
+        assert api.refused(send(" \n", dataset=copy, **form)) == {"file"}
+    assert api.curator.get("/v1/rulings", params={"dataset": copy}).text == text
+    assert api.ok(send("[]", dataset=copy, replace=True))["warnings"] == [
+        "Removed, since the file lacks them: 1 ruling."
+    ]
     assert api.run(dataset=copy, predictions=[WIDER, WIDER])["summary"]["rose"] == 0
     api.ok(send(text))
     assert api.ok(api.submitter.post("/v1/score", json=whole[0]))["score"] == 1
     assert api.ok(api.submitter.post("/v1/score", json=whole[0] | {"question": "Another?"}))["warnings"] == []
-    api.ok(send("", replace=True))
+    api.ok(send("[]", replace=True))
 
 
 def test_a_ruling_lapses_in_a_version_that_rewords_its_question(api, unique, questions):

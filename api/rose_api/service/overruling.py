@@ -44,13 +44,20 @@ def _find(service: Service, key: Key, run_id: str, position: int) -> tuple[Store
     return run, service.runs.entries(run, position=position)[0][0]
 
 
+def _would_tell(service: Service, run: StoredRun, case: Case) -> bool:
+    """A submitter who sends a hidden dataset's question whole may read its result, and so any ruling in it."""
+    return service.rulings.is_hidden(case) and not service.keys.get(run.key_id).acts_as("curator")
+
+
 async def _score_again(service: Service, key: Key, stored: StoredRun, case: Case) -> bool:
     """Scores the cases of this one question under its present rulings. A model's replies are reused."""
     question = question_digest(case)
-    on_database, _ = await asyncio.to_thread(service.runs.entries, stored, db_id=case.db_id)
-    entries = [entry for entry in on_database if question_digest(entry.case) == question]
+    if not stored.dataset and await asyncio.to_thread(_would_tell, service, stored, case):
+        return False
+    likely, _ = await asyncio.to_thread(service.runs.entries, stored, db_id=case.db_id, question=question)
+    entries = [entry for entry in likely if question_digest(entry.case) == question]
     cases = [entry.case for entry in entries]
-    rulings, _ = await asyncio.to_thread(service.rulings.in_force, stored.dataset, [case])
+    rulings, _ = await asyncio.to_thread(service.rulings.in_force, stored.dataset, [case], for_curator=True)
     run = replace(await asyncio.to_thread(service.resume, stored, cases), rulings=rulings)
     if run.judge.fingerprint != run.plan.fingerprint:
         return False

@@ -11,8 +11,10 @@ from rose.digests import digest
 from rose.formats.records import Record
 from rose.formats.rulings import Ruling, asked_digest
 from rose.runs.rulings import RunRulings, in_force
+from rose.store.locks import still_there
 from rose.store.store import Store
-from rose.store.tables import rulings, run_rulings
+from rose.store.tables import datasets, questions, rulings, run_rulings
+from rose_api.service.errors import NotFound
 
 
 class Rulings:
@@ -24,15 +26,34 @@ class Rulings:
             query = sa.select(rulings.c.ruling).where(_of(dataset)).order_by(rulings.c.id)
             return list(map(_ruling, connection.scalars(query)))
 
-    def in_force(self, dataset: str | None, questions: Sequence[Case]) -> tuple[RunRulings, list[str]]:
-        query = sa.select(rulings.c.id, rulings.c.ruling).where(_of(dataset))
-        found = dict(self._store.rows_among(query, rulings.c.asked, list(map(asked_digest, questions))))
-        # Those on a question's id are read too, to warn of any that have lapsed. But every case that is sent alone
-        # with no id gets the id 0, whatever it asks.
-        if dataset or [case.question_id for case in questions] != [0]:
-            found |= dict(self._store.rows_among(query, rulings.c.subject, list(map(_subject, questions))))
-        holding, warnings = in_force([_ruling(found[number]) for number in sorted(found)], questions)
+    def in_force(
+        self, dataset: str | None, cases: Sequence[Case], *, for_curator: bool = False
+    ) -> tuple[RunRulings, list[str]]:
+        query, asked = sa.select(rulings.c.id, rulings.c.ruling).where(_of(dataset)), list(map(asked_digest, cases))
+        if not dataset and not for_curator:  # a ruling holds the gold, and its note and query tell of it
+            query = query.where(~_is_hidden(rulings.c.asked))
+        # Those on a question's earlier words and on its id are read too, to warn of any that have lapsed. But every
+        # case that is sent alone with no id gets the id 0, whatever it asks.
+        reworded = self._reworded(dataset, set(asked)) if dataset else {}
+        found = dict(self._store.rows_among(query, rulings.c.asked, [*asked, *reworded]))
+        if dataset or [case.question_id for case in cases] != [0]:
+            found |= dict(self._store.rows_among(query, rulings.c.subject, list(map(_subject, cases))))
+        holding, warnings = in_force([_ruling(found[number]) for number in sorted(found)], cases, reworded)
         return RunRulings(holding.by_question, judge_anyway=dataset is not None), warnings
+
+    def _reworded(self, dataset: str, asked: set[str]) -> dict[str, str]:
+        """From the words on which a ruling was made to those of these that the same question has."""
+        then, now = questions.alias().c, questions.alias().c
+        ruled = then.asked.in_(sa.select(rulings.c.asked).where(_of(dataset)))
+        same = then.dataset == dataset, now.dataset == dataset, now.identity == then.identity
+        with self._store.reading() as connection:
+            rows = connection.execute(sa.select(then.asked, now.asked).where(ruled, *same, now.asked != then.asked))
+            return {earlier: later for earlier, later in rows if later in asked}
+
+    def is_hidden(self, case: Case) -> bool:
+        """Whether a hidden dataset asks this question."""
+        with self._store.reading() as connection:
+            return bool(connection.scalar(sa.select(_is_hidden(asked_digest(case)))))
 
     def add(self, dataset: str | None, new: Sequence[Ruling], *, alone: bool = False) -> None:
         """Each replaces an earlier one on the same query. With `alone`, they replace all the others."""
@@ -46,6 +67,8 @@ class Rulings:
         ]
         old = rulings.delete().where(_of(dataset))
         with self._store.writing() as connection:
+            if dataset and not still_there(connection, datasets, name=dataset):
+                raise NotFound(f"There is no dataset {dataset}.")
             if alone:
                 connection.execute(old)
             if rows:
@@ -75,6 +98,10 @@ def run_rows(run_id: str, holding: RunRulings) -> list[dict[str, Any]]:
 
 def _of(dataset: str | None) -> sa.ColumnElement[bool]:
     return rulings.c.dataset == (dataset or "")
+
+
+def _is_hidden(asked: sa.ColumnElement[str] | str) -> sa.Exists:
+    return sa.exists().where(questions.c.asked == asked, questions.c.dataset == datasets.c.name, datasets.c.hidden)
 
 
 def _subject(case: Case) -> str:

@@ -24,6 +24,6 @@ def list_databases(_: Submitter, service: TheService) -> Items[DatabaseOut]:
 def upload_databases(
     form: Annotated[DatabaseUpload, Form(media_type="multipart/form-data")], _: Curator, service: TheService
 ) -> Items[DatabaseOut]:
-    """A SQLite file, named by `db_id` or its own name, or a ZIP archive of folders as BIRD and Spider lay them out."""
+    """A SQLite, DuckDB, CSV or Parquet file, or a ZIP archive of tables, or of folders as BIRD and Spider have."""
     added = service.databases.add(form.file.file, form.file.filename or "", form.db_id, service.settings.unpacked_bytes)
     return Items(items=[DatabaseOut(**entry) for entry in added])

@@ -6,8 +6,10 @@ from fastapi import APIRouter, Form, UploadFile
 from pydantic import BaseModel, Field
 from starlette.responses import Response
 
-from rose.formats.rulings import read_rulings, rulings_text
-from rose.runs.rulings import in_force
+from rose.errors import InputError
+from rose.formats.rulings import asked_digest, read_rulings, rulings_text
+from rose.formats.text import read_text
+from rose.phrases import counted, listed
 from rose_api.documents import DatasetName, Strict
 from rose_api.http.access import Curator, TheService
 from rose_api.http.bodies import uploaded_files
@@ -30,7 +32,7 @@ class RulingOut(BaseModel):
 class RulingsUpload(Strict):
     file: UploadFile
     dataset: DatasetName | None = None
-    replace: bool = Field(False, description="Remove the rulings that the file lacks.")
+    replace: bool = Field(False, description="Remove the rulings that the file lacks. `[]` removes them all.")
 
 
 class RulingsOut(BaseModel):
@@ -66,6 +68,17 @@ def import_rulings(
     """Add the rulings in a file, for later runs. The warnings are about the dataset's newest version."""
     questions = service.datasets.cases(service.datasets.find(form.dataset)) if form.dataset else []
     with uploaded_files(service.settings.request_bytes) as saved:
-        rulings = read_rulings(saved.path("file", form.file))
+        path = saved.path("file", form.file)
+        if not read_text(path, may_be_empty=True).strip():  # as a failed export leaves it
+            mend = "Check that it was written in full. To remove every ruling, send [] with replace."
+            raise InputError("the file is empty", source=path, mend=mend)
+        rulings = read_rulings(path)
+    replaced = service.rulings.all(form.dataset) if form.replace else []
     service.rulings.add(form.dataset, rulings, alone=form.replace)
-    return RulingsOut(imported=len(rulings), warnings=in_force(rulings, questions)[1])
+    warnings = service.rulings.in_force(form.dataset, questions)[1]
+    if removed := {ruling.slot for ruling in replaced} - {ruling.slot for ruling in rulings}:
+        warnings.append(f"Removed, since the file lacks them: {counted(len(removed), 'ruling')}.")
+    asked = set(map(asked_digest, questions))
+    if questions and (idle := [r.case.question_id for r in rulings if asked_digest(r.case) not in asked]):
+        warnings.append(f"These rulings are on no question of the newest version: question_id {listed(idle)}.")
+    return RulingsOut(imported=len(rulings), warnings=warnings)
