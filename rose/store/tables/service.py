@@ -1,4 +1,4 @@
-"""The service's keys, their spending, stored responses, uploaded databases, and the names that datasets had."""
+"""The service's keys, their spending, stored responses, uploaded databases, and what outlasts a renaming."""
 
 from sqlalchemy import JSON, BigInteger, Boolean, Column, DateTime, Float, Integer, LargeBinary, String, Table, Text
 
@@ -43,6 +43,15 @@ former_names = Table(
     metadata,
     Column("name", String(100), primary_key=True),
     Column("dataset", String(100), nullable=False),
+)
+
+# A system's name belongs to the key of its first run. That is written here once such a run is renamed or removed.
+system_owners = Table(
+    "system_owners",
+    metadata,
+    Column("dataset", String(100), primary_key=True),
+    Column("name", Text, primary_key=True),
+    Column("key_id", String(32), nullable=False),
 )
 
 blobs = Table(

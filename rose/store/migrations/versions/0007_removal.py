@@ -1,4 +1,4 @@
-"""Adds who holds each result and reply, what a stored response is about, and the names that datasets had."""
+"""Adds who holds each result and reply, what a stored response is about, and what outlasts a renaming."""
 
 import hashlib
 import json
@@ -25,6 +25,12 @@ def upgrade() -> None:
         "former_names",
         sa.Column("name", sa.String(100), primary_key=True),
         sa.Column("dataset", sa.String(100), nullable=False),
+    )
+    op.create_table(
+        "system_owners",
+        sa.Column("dataset", sa.String(100), primary_key=True),
+        sa.Column("name", sa.Text, primary_key=True),
+        sa.Column("key_id", sa.String(32), nullable=False),
     )
     holds = op.create_table(
         "holds",
