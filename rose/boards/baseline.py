@@ -167,7 +167,7 @@ def compare(run: Saved, baseline: Saved, *, common: bool = False) -> Comparison:
             mend = "Add --common to compare those that both have unchanged." if recorded and not common else None
             raise InputError("the two reports do not hold results for the same questions", mend=mend)
         changes = [Change.of(result, before[key]) for key, result in now.items() if key in before]
-        warnings = [_UNSEEN] if _is_live(run["signature"]) and not recorded else []
+        warnings = [_UNSEEN] if is_live(run["signature"]) and not recorded else []
         return Comparison.of(run, baseline, changes, warnings=warnings)
 
 
@@ -180,7 +180,7 @@ def is_recorded(signature: str) -> bool:
     return "no-execute" in parts_of(signature)
 
 
-def _is_live(signature: str) -> bool:
+def is_live(signature: str) -> bool:
     in_files = tuple(dialect.name for dialect in dialects() if not dialect.live)
     return not all(engine.startswith(in_files) for engine in parts_of(signature).get("engine", "").split("+"))
 

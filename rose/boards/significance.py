@@ -37,6 +37,14 @@ def paired_counts(cases: int, gained: int, lost: int) -> PairedTest:
     return PairedTest(cases, gained, lost, difference, interval, round(p_value, 4), p_value >= LEVEL)
 
 
+def noise_by_totals(cases: int, ours: int, theirs: int) -> bool | None:
+    """What the paired test says whichever cases each side passed, or None if it depends on that."""
+    lead = abs(ours - theirs)
+    most_lost = min(ours, theirs, cases - max(ours, theirs))
+    surest, weakest = (sign_test(lead + lost, lost) >= LEVEL for lost in (0, most_lost))
+    return surest if surest == weakest else None
+
+
 def sign_test(gained: int, lost: int) -> float:
     trials, fewer = gained + lost, min(gained, lost)
     if abs(gained - lost) <= 1:

@@ -43,15 +43,15 @@ def board_rows(board: Board) -> tuple[list[str], list[list[object]]]:
     levels = _levels(board)
     rows: list[list[object]] = [
         [
-            entry.rank or "incomplete",
-            entry.rank_range and tuple(dict.fromkeys(entry.rank_range)),
+            entry.rank,
+            tuple(dict.fromkeys(entry.rank_range)) if entry.rank_range else "incomplete",
             entry.name,
             entry.rose,
             figure(entry.interval),
             entry.ex,
             entry.gap,
             *map(entry.by_difficulty.get, levels),
-            f"{entry.scored} of {len(board.question_ids)}",
+            entry.scored,
         ]
         for entry in board.entries
     ]
