@@ -256,6 +256,7 @@ def _leaderboard(parser: argparse.ArgumentParser) -> None:
     )
     add("--baseline", metavar="ID|FILE", help="re-score, by default with this board's judge, and show who moved")
     add("--pair", nargs=2, action="append", default=[], metavar="SYSTEM", help="say whether these two really differ")
+    add("--made-for", type=Path, metavar="FILE", help="the version of the dataset that the predictions answer")
     add("--yes", action="store_true", help="do not ask before paying for a re-score")
     add_outputs(parser, "html", "csv", "markdown")
     add_run_options(parser)
