@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import asdict, dataclass
 from datetime import datetime
 from typing import Any, Literal, get_args
@@ -9,11 +10,15 @@ from typing import Any, Literal, get_args
 import sqlalchemy as sa
 
 from rose.cases import Case, dataset_digest, question_digest
+from rose.errors import InputError
 from rose.formats.fields import Fields, Submitted, other_fields
 from rose.formats.identity import Pairing, follow
 from rose.formats.layout import Layout
+from rose.formats.mismatches import OUT_OF_STEP
+from rose.formats.reading import Reading
 from rose.formats.records import Record
 from rose.formats.rulings import asked_digest
+from rose.formats.submission import PredictionSource, read_submission
 from rose.formats.writing import case_of, record_of
 from rose.store.cache import first_seen
 from rose.store.locks import lock_out_removal
@@ -23,6 +28,7 @@ from rose.store.tables import datasets, former_names, questions
 from rose_api.service.errors import NotFound
 
 Change = Literal["same", "corrected", "reworded", "added", "dropped"]
+_RECENT = 5
 _VERSIONS = (
     sa.select(*(column for column in versions.c if column.name not in ("layout", "warnings")), datasets.c.hidden)
     .join(datasets, datasets.c.name == versions.c.name)
@@ -210,6 +216,16 @@ class Datasets:
         positions = {row.identity: position for position, row in enumerate(was)}
         before, after = ([(row.asked, row.digest) for row in rows] for rows in (was, now))
         return Pairing.of([positions.get(row.identity) for row in now], before, after)
+
+    def fitting(self, dataset: DatasetVersion, predictions: PredictionSource, reading: Reading) -> str:
+        """For predictions that do not fit this version: a sentence that names a recent one which they do, if any."""
+        for other in self.listing(0, _RECENT, dataset.name)[0]:
+            with suppress(InputError):
+                if other.version != dataset.version:
+                    read = read_submission(predictions, self.cases(other), reading=reading)
+                    if not any(OUT_OF_STEP in warning for warning in read.warnings):
+                        return f"They fit {other.name}@{other.version}, so choose that version."
+        return ""
 
     def changes(self, old: DatasetVersion, new: DatasetVersion) -> dict[str, int]:
         """How many questions have each kind of change, between two versions of one dataset."""
