@@ -27,7 +27,7 @@ PATIENCE = 3600
 
 
 def fill(deployment, db_id, *, cases, questions, systems):
-    """Returns the values that the routes' paths take: one set for a run of whole cases, and one for the rest."""
+    """Returns what the routes' paths take: the ids in each section, and the other values."""
     name = f"large-{uuid.uuid4().hex[:8]}"
 
     def post(path, **request):
@@ -44,20 +44,21 @@ def fill(deployment, db_id, *, cases, questions, systems):
         return {"question_id": n, "db_id": db_id, "question": f"What is number {n}?", "SQL": gold}
 
     plain = [asked(n) | {"SQL": f"SELECT {n}"} for n in range(max(cases, questions))]
-    for records in ([asked(n) for n in range(questions)], plain[:questions]):
+    for records in (plain[:questions], list(map(asked, range(questions))), plain[:questions]):
         post("/v1/datasets", data={"name": name}, files={"file": ("dev.json", json.dumps(records))})
-    audit = finished("/v1/audits", dataset=f"{name}@1")
+    audit = finished("/v1/audits", dataset=f"{name}@2")
     right, wrong = (
         finished("/v1/runs", dataset=name, name="best", predictions=[f"SELECT {n + by}" for n in range(questions)])
         for by in (0, 1)
     )
-    whole = [case | {"predicted_sql": f"SELECT {n + n % 2}"} for n, case in enumerate(plain[:cases])]
-    *_, large = (finished("/v1/runs", name=name, cases=whole) for _ in range(2))
+    for slip in (0, 1):  # the second run breaks half of what the first passed
+        whole = [case | {"predicted_sql": f"SELECT {n + slip * n % 2}"} for n, case in enumerate(plain[:cases])]
+        large = finished("/v1/runs", name=name, cases=whole)
     with Store(deployment.store_url) as store:
         _blend(store, right, wrong, systems - 1)
     board = post("/v1/leaderboards", json={"name": name, "dataset": name})["id"]
     ids = {"runs": [large, wrong], "audits": [audit], "leaderboards": [board]}
-    return ids, {"name": name, "version": 1, "position": 1, "identity": "1-1", "number": 1}
+    return ids, {"name": name, "version": 2, "position": 1, "identity": "1-1", "number": 1}
 
 
 def _blend(store, right, wrong, count):

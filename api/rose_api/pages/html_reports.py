@@ -30,7 +30,7 @@ class Origin:
         given = vars(arguments)
         predictions, system = given.get("predictions"), given.get("system")
         self.date = utc_now()
-        self.dataset: str = (given.get("dataset") or predictions).name
+        self.dataset: str = (given["dataset"] or given["predictions"]).name
         if predictions:
             self.system = given.get("name") or without_gzip(predictions).stem
         else:

@@ -79,10 +79,10 @@ class Comparisons:
         return ComparisonOut(
             **about,
             aggregates_only=False,
-            rose=test and mean_percent(after),
-            baseline_rose=test and mean_percent(before),
-            difference=test and test.difference,
-            within_noise=test and test.within_noise,
+            rose=mean_percent(after) if test else None,
+            baseline_rose=mean_percent(before) if test else None,
+            difference=test.difference if test else None,
+            within_noise=test.within_noise if test else None,
             test=test,
             counts={name: len(places) for name, places in lists.items()},
             cases=Page(items=cases, total=total, next_offset=end if end < total else None),
@@ -129,7 +129,7 @@ class Comparisons:
             row.position: run_case_of(row) for row in self._store.rows_among(query, run_cases.c.position, positions)
         }
 
-    def _rows(self, query: sa.Select[Any]) -> Sequence[sa.Row[Any]]:
+    def _rows(self, query: sa.Select[Any]) -> Sequence[Any]:
         with self._store.reading() as connection:
             return connection.execute(query).all()
 

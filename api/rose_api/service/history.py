@@ -50,7 +50,7 @@ class History:
     def _on_dataset(self, run: StoredRun) -> sa.Select[Any]:
         # A re-score's copy says nothing of when the system made its predictions.
         wanted = [runs.c.dataset == run.dataset, runs.c.kind == "score", runs.c.copy_of.is_(None)]
-        wanted += [runs.c.summary.is_not(None), sa.or_(runs.c.key_id == self._key.id, self._key.acts_as("curator"))]
+        wanted += [runs.c.summary.is_not(None), *[runs.c.key_id == self._key.id] * (not self._key.acts_as("curator"))]
         query = sa.select(*(runs.c[name] for name in (*_ABOUT, "summary", "signature")))
         return query.where(*wanted).order_by(runs.c.created.desc(), runs.c.id)
 
@@ -74,7 +74,8 @@ class History:
 def point_of(run: Head) -> RunPoint:
     summary = run.summary or {}
     figures = {name: None if summary["unscored"] else summary[name] for name in ("rose", "ex", "interval")}
-    return RunPoint(**{name: getattr(run, name) for name in _ABOUT}, unscored=summary["unscored"], **figures)
+    about = {name: getattr(run, name) for name in _ABOUT}
+    return RunPoint.model_validate(about | figures | {"unscored": summary["unscored"]})
 
 
 def settings_changed(old: Head, new: Head) -> dict[str, tuple[str, str]]:
