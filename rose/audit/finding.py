@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
-from typing import Self
+from typing import Any, Self
 
 import sqlalchemy as sa
 
@@ -10,8 +10,11 @@ from rose.audit.observations import Observation
 from rose.cases import Case, QuestionId, question_digest
 from rose.judging.verdict import Step
 from rose.runs.result import Preview, Status
+from rose.store.locks import still_there
 from rose.store.store import Store, from_stored, utc_now
-from rose.store.tables import findings
+from rose.store.tables import dataset_findings, findings, runs
+
+_FOUND = sa.select(findings.c.question, findings.c.finding)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -42,6 +45,10 @@ class Finding:
         )
 
     @property
+    def audited(self) -> bool:
+        return self.p_gold_wrong is not None
+
+    @property
     def fix_caveat(self) -> str:
         return f"This fix is partial. {' '.join(self.fix_leaves)}" if self.fix_leaves else ""
 
@@ -51,23 +58,56 @@ class Finding:
         return -(self.p_gold_wrong if self.p_gold_wrong is not None else -1), -(self.p_ambiguous or 0)
 
 
-def keep_findings(store: Store, audit: str, cases: Sequence[Case], found: Sequence[Finding]) -> None:
-    """Stores the finished findings. Each replaces the one that the same audit made earlier for that question."""
+def keep_findings(
+    store: Store, audit: str, cases: Sequence[Case], found: Sequence[Finding], *, queued: bool = False
+) -> None:
+    """Stores the finished findings. Each replaces the one that the same audit made earlier for that question.
+
+    A queued audit's findings belong to its run's dataset, and any other's to files.
+    """
     pairs = zip(cases, found, strict=True)
-    rows = {question_digest(case): asdict(finding) for case, finding in pairs if finding.status == "ok"}
+    finished = sorted({question_digest(case): each for case, each in pairs if each.status == "ok"}.items())
+    whole = [{"audit": audit, "question": key, "finding": asdict(each), "created": utc_now()} for key, each in finished]
+    listed = [
+        {"question": key, "audit": audit, "flagged": bool(each.tags)}
+        | {"p_gold_wrong": each.p_gold_wrong or 0, "p_ambiguous": each.p_ambiguous or 0}
+        for key, each in finished
+    ]
     with store.writing() as connection:
-        for question in sorted(rows):
-            connection.execute(findings.delete().where(findings.c.audit == audit, findings.c.question == question))
-        new = [{"audit": audit, "question": key, "finding": rows[key], "created": utc_now()} for key in sorted(rows)]
-        store.insert_new(connection, findings, new)
+        if queued and not still_there(connection, runs, id=audit):
+            return
+        dataset = connection.scalar(sa.select(runs.c.dataset).filter_by(id=audit)) if queued else ""
+        for question, _ in finished:
+            connection.execute(findings.delete().filter_by(audit=audit, question=question))
+            connection.execute(dataset_findings.delete().filter_by(dataset=dataset, question=question, audit=audit))
+        store.insert_new(connection, findings, whole)
+        store.insert_new(connection, dataset_findings, [row | {"dataset": dataset} for row in listed])
 
 
-def stored_findings(store: Store, cases: Sequence[Case], audit: str | None = None) -> list[Finding | None]:
-    """For each case, the given audit's finding, or else the newest."""
+def is_newest(dataset: str, question: sa.ColumnElement[str]) -> sa.ColumnElement[bool]:
+    """Picks the row of `dataset_findings` that is the newest for a question."""
+    rows = dataset_findings.alias()
+    newest = sa.select(sa.func.max(rows.c.id)).where(rows.c.dataset == dataset, rows.c.question == question)
+    return dataset_findings.c.id == newest.correlate_except(rows).scalar_subquery()
+
+
+def newest_findings(store: Store, cases: Sequence[Case], dataset: str = "") -> list[Finding]:
+    """For each case, the newest finding of any of the dataset's audits, or a blank one."""
+    listed = dataset_findings.c
+    query = _FOUND.join(dataset_findings, (listed.audit == findings.c.audit) & (listed.question == findings.c.question))
+    query = query.where(listed.dataset == dataset, is_newest(dataset, listed.question))
+    found = _read(store, cases, query, listed.question)
+    return [finding or Finding.blank(case) for case, finding in zip(cases, found, strict=True)]
+
+
+def audit_findings(store: Store, cases: Sequence[Case], audit: str) -> list[Finding | None]:
+    return _read(store, cases, _FOUND.where(findings.c.audit == audit), findings.c.question)
+
+
+def _read(store: Store, cases: Sequence[Case], query: sa.Select[Any], column: sa.Column[str]) -> list[Finding | None]:
     keys = [question_digest(case) for case in cases]
-    query = findings.select().where(findings.c.audit == audit if audit else sa.true()).order_by(findings.c.created)
-    newest = {row.question: row.finding for row in store.rows_among(query, findings.c.question, keys)}
+    found = {row.question: row.finding for row in store.rows_among(query, column, keys)}
     return [
-        replace(from_stored(Finding, newest[key]), question_id=case.question_id) if key in newest else None
+        replace(from_stored(Finding, found[key]), question_id=case.question_id) if key in found else None
         for case, key in zip(cases, keys, strict=True)
     ]

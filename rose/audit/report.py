@@ -1,22 +1,22 @@
 """A finished audit."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 from rose.audit import model_review
 from rose.audit.auditor import Submissions, audit_cases
-from rose.audit.finding import Finding, keep_findings, stored_findings
-from rose.audit.review import Decision, decisions_on
-from rose.cases import Case
+from rose.audit.file_decisions import FileDecisions
+from rose.audit.finding import Finding, keep_findings
+from rose.audit.review import Review
+from rose.cases import Case, File
 from rose.digests import digest
 from rose.providers.usage import Usage
 from rose.runs.estimate import Estimate
 from rose.runs.plan import Plan
 from rose.runs.run import Run
-from rose.store.store import Store
-
-Reviewed = tuple[Finding, list[Decision]]
+from rose.runs.trouble import Trouble, trouble_from
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -26,22 +26,31 @@ class AuditReport:
     now: str
     threshold: float
     submissions: list[str]
-    results: list[Reviewed]  # the likeliest wrong gold first
+    results: list[Review]  # the likeliest wrong gold first
     usage: Usage
     warnings: list[str]
     exported: int = 0
     estimate: Estimate | None = None
 
     @property
-    def flagged(self) -> list[Reviewed]:
-        return [(finding, decisions) for finding, decisions in self.results if finding.tags]
+    def flagged(self) -> list[Review]:
+        return [review for review in self.results if review.finding.tags]
+
+    @property
+    def unfinished(self) -> list[Finding]:
+        return [review.finding for review in self.results if review.finding.status != "ok"]
+
+    @property
+    def trouble(self) -> Trouble | None:
+        said = [(str(review.finding.status), review.finding.reason) for review in self.results]
+        return trouble_from(Counter(status for status, _ in said), said)
 
     @property
     def summary(self) -> dict[str, int]:
-        findings = [finding for finding, _ in self.results]
+        findings = [review.finding for review in self.results]
         audited = sum(finding.status == "ok" for finding in findings)
         tags = {tag: sum(tag in finding.tags for finding in findings) for tag in ("GoldX", "AmbQ")}
-        undecided = sum(not decisions for _, decisions in self.flagged)
+        undecided = sum(review.state == "open" for review in self.flagged)
         return {"questions": len(findings), "audited": audited, **tags, "undecided": undecided}
 
     def to_dict(self) -> dict[str, Any]:
@@ -52,28 +61,15 @@ class AuditReport:
             "exported": self.exported,
             "estimate": self.estimate and asdict(self.estimate),
             "warnings": self.warnings,
-            "results": list(map(reviewed_dict, self.results)),
+            "results": [review.to_dict() for review in self.results],
         }
 
 
-def ranked(store: Store, cases: Sequence[Case], findings: Sequence[Finding]) -> list[Reviewed]:
-    return sorted(zip(findings, decisions_on(store, cases), strict=True), key=lambda reviewed: reviewed[0].urgency)
+def ranked(reviews: Iterable[Review]) -> list[Review]:
+    return sorted(reviews, key=lambda review: review.finding.urgency)
 
 
-def stored_queue(store: Store, cases: Sequence[Case]) -> list[Reviewed]:
-    """The newest finding for each question that has one, from whichever audit, the most urgent first."""
-    found = [(case, finding) for case, finding in zip(cases, stored_findings(store, cases), strict=True) if finding]
-    return ranked(store, [case for case, _ in found], [finding for _, finding in found])
-
-
-def reviewed_dict(reviewed: Reviewed) -> dict[str, Any]:
-    finding, made = reviewed
-    return asdict(finding) | {"decisions": list(map(asdict, made))}
-
-
-def audit_report(
-    store: Store, plan: Plan, cases: Sequence[Case], findings: Sequence[Finding], usage: Usage, warnings: list[str]
-) -> AuditReport:
+def audit_report(plan: Plan, reviews: Iterable[Review], usage: Usage, warnings: list[str]) -> AuditReport:
     assert plan.audit
     return AuditReport(
         judge=plan.judge,
@@ -81,17 +77,18 @@ def audit_report(
         now=plan.now.isoformat(),
         threshold=plan.audit.threshold,
         submissions=sorted(plan.audit.systems),
-        results=ranked(store, cases, findings),
+        results=ranked(reviews),
         usage=usage,
         warnings=warnings,
     )
 
 
-async def run_audit(run: Run, cases: Sequence[Case], submissions: Submissions) -> AuditReport:
-    """Audits all the cases at once, and keeps the findings."""
+async def run_audit(run: Run, file: File, cases: Sequence[Case], submissions: Submissions) -> AuditReport:
+    """Audits all of a file's cases at once, and keeps the findings."""
     findings = await audit_cases(run, cases, submissions)
     keep_findings(run.store, digest(run.plan.fingerprint, model_review.FINGERPRINT), cases, findings)
-    report = audit_report(run.store, run.plan, cases, findings, run.usage, run.all_warnings())
+    reviews = map(Review, cases, findings, FileDecisions(run.store, file, cases).on(cases))
+    report = audit_report(run.plan, reviews, run.usage, run.all_warnings())
     if not run.model:
         return report
     run.model.export(())

@@ -1,24 +1,23 @@
-"""Records a curator's decisions about audited questions, and applies them to make the dataset's next edition."""
+"""A curator's decisions about one question: what they make of it, and the checks that a new one must pass."""
 
-from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, field, replace
-from typing import Literal
+from functools import cached_property
+from typing import Any, Literal
 
-from rose.analysis.side import side_of
-from rose.audit.finding import stored_findings
-from rose.cases import Case, dataset_digest, question_digest
-from rose.digests import digest
+from rose.analysis.comparison import same_rows
+from rose.analysis.side import Side
+from rose.audit.finding import Finding
+from rose.cases import Answer, Case, Table, dataset_digest
 from rose.errors import InputError
-from rose.execution.database import Database
-from rose.limits import Limits
 from rose.phrases import counted
 from rose.runs.result import Preview
 from rose.store.cache import first_seen
-from rose.store.store import Store, from_stored, utc_now
-from rose.store.tables import decisions
+from rose.store.store import Store, utc_now
 
-Action = Literal["accept", "edit", "dismiss", "add-gold", "rewrite"]
+Action = Literal["accept", "edit", "dismiss", "add-gold", "remove-gold", "rewrite", "undo", "note"]
+State = Literal["open", "dismissed", "corrected"]
+SideOf = Callable[[Answer], Side]  # runs a query as the question's gold would be run
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -26,6 +25,7 @@ class Decision:
     action: Action
     author: str
     sql: str | None = None
+    number: int | None = None  # of the gold that is edited or removed, from 1. None is the first
     question: str | None = None
     hint: str | None = None
     note: str = ""
@@ -34,96 +34,202 @@ class Decision:
     time: str = field(default_factory=lambda: utc_now().isoformat(timespec="seconds") + "Z")
 
 
-def decide(store: Store, case: Case, decision: Decision, database: Callable[[], Database], limits: Limits) -> Decision:
-    """Checks a decision and keeps it. The database is opened only to try a new gold."""
+@dataclass(frozen=True, slots=True)
+class Trial:
+    """What a query would give as a gold."""
+
+    result: Preview
+    same_rows: bool | None  # as the gold that it would replace or join; None if that has no result
+    doubts: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Review:
+    """A question as its dataset has it, with its finding, which may be blank, and its decisions, oldest first."""
+
+    case: Case
+    finding: Finding
+    decisions: Sequence[Decision] = ()
+
+    @cached_property
+    def standing(self) -> list[Decision]:
+        """The decisions that have not been undone. Each undo takes back the last of them."""
+        standing: list[Decision] = []
+        for decision in self.decisions:
+            if decision.action == "undo":
+                del standing[-1:]
+            elif decision.action != "note":
+                standing.append(decision)
+        return standing
+
+    @cached_property
+    def revised(self) -> Case:
+        """The question as the next edition would have it."""
+        case = self.case
+        for decision in self.standing:
+            case = _applied(decision, case, self.case)
+        return case
+
+    @property
+    def state(self) -> State:
+        if self.revised != self.case:
+            return "corrected"
+        return "dismissed" if self.standing and self.standing[-1].action == "dismiss" else "open"
+
+    @property
+    def doubts(self) -> list[str]:
+        """The warnings about the new golds."""
+        return [doubt for gold in self.revised.golds if (made := self.source_of(gold)) for doubt in made.doubts]
+
+    @property
+    def open_fix(self) -> str | None:
+        """The proposed fix, while the gold that it is for still stands and the fix is no gold yet."""
+        is_open = self.revised.golds[:1] == self.case.golds[:1] and self.finding.fix not in self.revised.golds
+        return self.finding.fix if is_open else None
+
+    def is_undone(self, decision: Decision) -> bool:
+        return decision.action not in ("undo", "note") and all(each is not decision for each in self.standing)
+
+    def source_of(self, gold: Answer) -> Decision | None:
+        """The decision that brought a new gold."""
+        made = (decision for decision in reversed(self.standing) if decision.sql == gold)
+        return None if gold in self.case.golds else next(made, None)
+
+    def result_of(self, gold: Answer) -> Preview | None:
+        """A gold's rows, if they are known without running it."""
+        if isinstance(gold, Table):
+            return Preview.of(gold)
+        if made := self.source_of(gold):
+            return made.result
+        return self.finding.gold_result if gold == self.finding.gold_sql else None
+
+    def after(self, decision: Decision) -> "Review":
+        return Review(self.case, self.finding, [*self.decisions, decision])
+
+    def to_dict(self) -> dict[str, Any]:
+        return asdict(self.finding) | {"decisions": list(map(asdict, self.decisions))}
+
+
+def _applied(decision: Decision, case: Case, original: Case) -> Case:
+    if decision.action == "dismiss":  # which says that the question is right as the dataset has it
+        return original
+    if decision.action == "rewrite":
+        question = _worded(decision.question or None, case.question, original.question) or case.question
+        return replace(case, question=question, evidence=_worded(decision.hint, case.evidence, original.evidence))
+    golds = list(case.golds)
+    at = len(golds) if decision.action == "add-gold" else (decision.number or 1) - 1
+    golds[at : at + 1] = [decision.sql] if decision.sql else []
+    distinct = [gold for index, gold in enumerate(golds) if gold not in golds[:index]]
+    return replace(case, golds=tuple(sorted(distinct, key=lambda gold: isinstance(gold, Table))))  # as files hold them
+
+
+def _worded(given: str | None, *known: str) -> str:
+    """A form changes white space by itself, so that alone makes no new wording."""
+    if given is None:
+        return known[0]
+    return next((text for text in known if text.split() == given.split()), given.strip())
+
+
+def checked(review: Review, decision: Decision, side_of: SideOf) -> Decision | None:
+    """The decision as it is to be kept, or None if it only repeats one that stands."""
     if decision.action == "accept":
-        decision = _accepted(store, case, decision)
-    if (decision.action in ("accept", "edit", "add-gold")) != bool(decision.sql):
-        raise InputError(f"{decision.action} {'takes no' if decision.sql else 'needs a'} query", source="sql")
-    rewords = bool((decision.question or "").strip()) or decision.hint is not None
-    if (decision.action == "rewrite") != rewords:
-        raise InputError("a new question or hint goes with rewrite, which needs one of them", source="question")
-    if rewords and _applied(case, [decision]) == case:
-        raise InputError("the question and the hint are unchanged", source="question", mend="Or dismiss the finding.")
+        decision = _accepted(review, decision)
+    _check_fields(review, decision)
+    if decision.action in ("dismiss", "undo", "note"):
+        return decision
     if decision.sql:
-        decision = _tried(decision, case, database(), limits)
-    row = {"question": question_digest(case), "subject": _subject(case), "decision": asdict(decision)}
-    with store.writing() as connection:
-        connection.execute(decisions.insert().values(row))
-    return decision
+        decision = replace(decision, sql=_spelled(review, decision.sql, side_of))
+    if review.after(decision).revised == review.revised:
+        return _without_change(review, decision)
+    if not decision.sql:
+        return decision
+    trial = tried(review, decision.sql, None if decision.action == "add-gold" else decision.number or 1, side_of)
+    return replace(decision, result=trial.result, doubts=(*decision.doubts, *trial.doubts))
 
 
-def _accepted(store: Store, case: Case, decision: Decision) -> Decision:
+def _accepted(review: Review, decision: Decision) -> Decision:
     """Accepting with no SQL takes the newest audit's fix. Accepting any other query is recorded as an edit."""
-    (finding,) = stored_findings(store, [case])
-    fix = finding.fix if finding else None
-    accepted = replace(decision, doubts=(finding.fix_caveat,)) if finding and finding.fix_leaves else decision
-    if decision.sql:
-        return accepted if decision.sql.split() == (fix or "").split() else replace(decision, action="edit")
-    if fix is None:
+    finding = review.finding
+    if decision.sql and decision.sql.split() != (finding.fix or "").split():
+        return replace(decision, action="edit")
+    if finding.fix is None:
         raise InputError("the newest audit proposes no fix for this gold", source="action", mend="Give one with edit.")
-    return replace(accepted, sql=fix)
+    first = review.revised.golds[0]
+    made = review.source_of(first)
+    if first != review.case.golds[0] and not (made and made.action != "add-gold" and (made.number or 1) == 1):
+        problem = "the gold that the fix is for has been removed"
+        raise InputError(problem, source="action", mend="Undo that, or add the fix as another gold.")
+    return replace(decision, sql=finding.fix, doubts=(finding.fix_caveat,) if finding.fix_leaves else ())
 
 
-def _tried(decision: Decision, case: Case, database: Database, limits: Limits) -> Decision:
-    now = utc_now()
-    new, old = (side_of(answer, case, database, limits, now) for answer in (decision.sql, next(iter(case.golds), None)))
-    if new.failure or not new.query:
-        raise InputError(f"the query {new.failure and new.failure.message}", source="sql")
-    doubts = [*decision.doubts, *(f"In the new gold, {fact.text}." for fact in new.facts if fact.worth_telling)]
+def _check_fields(review: Review, decision: Decision) -> None:
+    action, golds = decision.action, review.revised.golds
+    if (action in ("accept", "edit", "add-gold")) != bool(decision.sql):
+        raise InputError(f"{action} {'takes no' if decision.sql else 'needs a'} query", source="sql")
+    if (action == "rewrite") != (bool((decision.question or "").strip()) or decision.hint is not None):
+        raise InputError("a new question or hint goes with rewrite, which needs one of them", source="question")
+    if decision.number is not None and action not in ("edit", "remove-gold"):
+        raise InputError("a gold's number goes with edit or remove-gold", source="number")
+    _check_number(review, decision.number)
+    if action == "remove-gold" and len(golds) < 2:
+        raise InputError("a question's only gold cannot be removed", source="action", mend="Edit it.")
+    if action == "undo" and not review.standing:
+        raise InputError("there is no decision to undo", source="action")
+    if action == "note" and not decision.note.strip():
+        raise InputError("is empty", source="note")
+
+
+def _check_number(review: Review, number: int | None) -> None:
+    if number is not None and not 1 <= number <= max(1, len(review.revised.golds)):
+        raise InputError(f"the question has {counted(len(review.revised.golds), 'gold')}", source="number")
+
+
+def _spelled(review: Review, sql: str, side_of: SideOf) -> str:
+    """A query that differs from one of the question's golds only in layout is that gold."""
+    query = side_of(sql).query
+    if not query or not query.tokens:
+        return sql
+    for gold in (*review.revised.golds, *review.case.golds):
+        other = side_of(gold).query
+        if isinstance(gold, str) and other and [t.text for t in other.tokens] == [t.text for t in query.tokens]:
+            return gold
+    return query.statement
+
+
+def _without_change(review: Review, decision: Decision) -> Decision | None:
+    if decision.note.strip():
+        return Decision(action="note", author=decision.author, note=decision.note)
+    said = decision.sql, decision.question, decision.hint
+    if review.standing and said == ((last := review.standing[-1]).sql, last.question, last.hint):
+        return None
+    mend = "Change it, or write a note."
+    if decision.sql:
+        raise InputError("the question already has this gold, so it is unchanged", source="sql", mend=mend)
+    raise InputError("the question and the hint are unchanged", source="question", mend=mend)
+
+
+def tried(review: Review, sql: str, number: int | None, side_of: SideOf, rows: int = 5) -> Trial:
+    """Runs a query that would replace the gold with this number, or else be added. One that fails is refused."""
+    _check_number(review, number)
+    new, golds, at = side_of(sql), review.revised.golds, (number or 1) - 1
+    if new.failure:
+        raise InputError(f"the query {new.failure.message}", source="sql")
+    doubts = [f"In the new gold, {fact.text}." for fact in new.facts if fact.worth_telling]
     if not new.table.rows:
         doubts.append("The new gold returns no rows.")
-    if decision.action == "edit" and not old.failure and len(old.table.columns) != len(new.table.columns):
+    if review.case.answerable is False:
+        doubts.append("The dataset says that the data cannot answer this question, and a gold does not change that.")
+    if number and sql in golds and golds.index(sql) != at:
+        doubts.append(f"The new gold is the same as gold {golds.index(sql) + 1}, so the two become one.")
+    old = side_of(golds[at]) if golds else None
+    if old is None or old.failure:
+        return Trial(Preview.of(new.table, rows), None, tuple(doubts))
+    if number and len(old.table.columns) != len(new.table.columns):
         columns = counted(len(new.table.columns), "column")
         doubts.append(f"The new gold has {columns}, and the old one {len(old.table.columns)}.")
-    return replace(decision, sql=new.query.statement, result=Preview.of(new.table), doubts=tuple(doubts))
+    return Trial(Preview.of(new.table, rows), bool(same_rows(new.table, old.table)), tuple(doubts))
 
 
-def decisions_on(store: Store, cases: Sequence[Case]) -> list[list[Decision]]:
-    """The decisions made about each case, oldest first."""
-    keys = [question_digest(case) for case in cases]
-    made = defaultdict(list)
-    for row in store.rows_among(decisions.select().order_by(decisions.c.id), decisions.c.question, keys):
-        made[row.question].append(from_stored(Decision, row.decision))
-    return [made[key] for key in keys]
-
-
-def missed_by_decisions(store: Store, cases: Sequence[Case]) -> list[Case]:
-    """The cases whose last decision no longer applies, because their text or gold has changed since it was made."""
-    by_subject = {_subject(case): case for case in cases}
-    rows = store.rows_among(decisions.select().order_by(decisions.c.id), decisions.c.subject, list(by_subject))
-    last = {by_subject[row.subject].question_id: (by_subject[row.subject], row) for row in rows}
-    return [
-        case
-        for case, row in last.values()
-        if row.question != question_digest(case) and _applied(case, [from_stored(Decision, row.decision)]) != case
-    ]
-
-
-def _subject(case: Case) -> str:
-    return digest(case.db_id, str(case.question_id))
-
-
-def with_decisions(store: Store, cases: Sequence[Case]) -> list[Case]:
-    return [_applied(case, made) for case, made in zip(cases, decisions_on(store, cases), strict=True)]
-
-
-def revise(store: Store, cases: Sequence[Case]) -> list[Case]:
-    """Returns the dataset's next edition. It keeps this one's clock, so unchanged cases are not judged again."""
-    revised = with_decisions(store, cases)
+def pass_clock_on(store: Store, cases: Sequence[Case], revised: Sequence[Case]) -> None:
+    """The next edition keeps this one's clock, so that unchanged cases are not judged again."""
     first_seen(store, dataset_digest(revised), first_seen(store, dataset_digest(cases)))
-    return revised
-
-
-def _applied(original: Case, made: list[Decision]) -> Case:
-    case = original
-    for decision in made:
-        if decision.action == "dismiss":  # dismissing also undoes the earlier decisions
-            case = original
-        elif decision.sql:
-            golds = (*case.golds, decision.sql) if decision.action == "add-gold" else (decision.sql, *case.golds[1:])
-            case = replace(case, golds=tuple(gold for index, gold in enumerate(golds) if gold not in golds[:index]))
-        else:
-            hint = case.evidence if decision.hint is None else decision.hint.strip()
-            case = replace(case, question=(decision.question or "").strip() or case.question, evidence=hint)
-    return case

@@ -6,7 +6,7 @@ import json
 import pytest
 
 from rose.formats.submission import read_dataset
-from support.model_server import ModelServer
+from support.model_server import Fault, ModelServer
 from support.scenes import model_flags, passing, record
 
 WRONG = "SELECT count(CASE WHEN bed = 'north' THEN 1 ELSE 0 END) FROM plant"
@@ -216,3 +216,72 @@ def test_a_fix_leaves_the_rest_of_the_gold_as_written(cli, garden):
     fix = cli("audit", dataset, "--databases", garden.databases, "--json").json["results"][0]["fix"]
     assert fix.startswith(gold.partition(" ORDER")[0].replace("WHERE ", "WHERE (") + ") AND bed = (SELECT MIN(bed)")
     assert garden.offline(gold.replace("BY bed", "BY bed, height"), fix).score == 1  # its own way to break the tie
+
+
+def golds_published(cli, dataset):
+    return [case.golds for case in read_dataset(published(cli, dataset)).cases]
+
+
+def test_a_decision_belongs_to_its_file_and_follows_a_move(cli, garden, dataset, review):
+    review("b", "edit", "--sql", RIGHT)
+    copy, part = garden.write(QUESTIONS, "copy.json"), garden.write(QUESTIONS[1:2], "part.json")
+    for other in (copy, part):
+        run = cli("publish", other, "--out", garden.folder / "out.json", "--json").json
+        assert (run["changed"], f"the file {dataset} were not applied" in run["warnings"][1]) == ([], True)
+    garden.write([*QUESTIONS, record(None, "SELECT 1", "One?", "d")], "dev.json")
+    assert golds_published(cli, dataset)[1] == (RIGHT,)
+    moved = dataset.rename(garden.folder / "moved.json")
+    assert golds_published(cli, moved)[1] == (RIGHT,)
+    assert golds_published(cli, copy)[1] == (WRONG,)
+
+
+def test_the_next_edition_keeps_dismissals_and_does_not_reach_back(cli, garden, dataset, review):
+    cli("audit", dataset, "--databases", garden.databases)
+    review("b", "accept")
+    review("c", "dismiss")
+    published(cli, dataset)
+    edition = published(cli, dataset).rename(garden.folder / "dev-2.json")
+    assert [each["action"] for each in cli("review", edition, "c", "--json").json["decisions"]] == ["dismiss"]
+    cli("review", edition, "a", "rewrite", "--question", "Name them.")
+    assert read_dataset(published(cli, dataset)).cases[0].question == "Name the plants."
+
+
+def test_each_gold_can_be_changed_and_each_change_undone(cli, garden, review):
+    second, other = "SELECT 2", "SELECT 1 + 1"
+    dataset = garden.write([QUESTIONS[1] | {"gold_sql": [WRONG, second]}], "dev.json")
+    cli("audit", dataset, "--databases", garden.databases)
+    fix = review("b", "--json").json["fix"]
+    assert second in review("b").out
+    steps = [["accept"], ["edit", "--number", 2, "--sql", other], ["remove-gold"]]
+    stages = [(WRONG, second), (fix, second), (fix, other), (other,)]
+    for step, golds in zip(steps, stages[1:], strict=True):
+        assert (review("b", *step).code, golds_published(cli, dataset)) == (0, [golds])
+    assert "has been removed" in review("b", "accept").err
+    assert "only gold" in review("b", "remove-gold").err
+    assert "has 1 gold" in review("b", "edit", "--number", 2, "--sql", second).err
+    for golds in reversed(stages[:-1]):
+        assert (review("b", "undo").code, golds_published(cli, dataset)) == (0, [golds])
+    assert "no decision to undo" in review("b", "undo").err
+    assert cli("audit", dataset, "--databases", garden.databases, "--json").json["summary"]["undecided"] == 1
+
+
+def test_a_save_that_changes_nothing_is_no_correction(cli, dataset, review):
+    relaid = WRONG.replace(" FROM", "\r\n  FROM") + " ;"
+    assert "unchanged" in review("b", "edit", "--sql", relaid).err
+    review("b", "edit", "--sql", relaid, "--note", "Looks odd.")
+    for _ in range(2):  # a script may be run twice
+        made = review("b", "edit", "--sql", RIGHT, "--json").json["decisions"]
+    assert [each["action"] for each in made] == ["note", "edit"]
+    review("b", "edit", "--sql", RIGHT.replace("north", "north  "))  # white space in a value is a change
+    assert "north  " in golds_published(cli, dataset)[1][0]
+    review("b", "edit", "--sql", relaid)
+    assert golds_published(cli, dataset)[1] == (WRONG,)
+
+
+def test_the_file_of_a_failed_audit_leads_with_the_cause(cli, garden, dataset):
+    page = garden.folder / "audit.html"
+    with ModelServer(lambda call: Fault(401)) as server:
+        assert cli("audit", dataset, "--databases", garden.databases, *model_flags(server), "--html", page).code == 3
+    html = page.read_text()
+    assert html.index("The judge refused the API key") < html.index("Wrong golds")
+    assert "audited yet" not in html

@@ -30,7 +30,7 @@ def run(arguments: Namespace) -> Exit:
 
     async def audit(run: Run) -> AuditReport:
         planned = plan_audit(run, arguments.threshold, {name: str(path) for name, path in files.items()})
-        return await run_audit(planned, dataset.cases, predictions)
+        return await run_audit(planned, arguments.dataset, dataset.cases, predictions)
 
     report = run_command("Auditing", arguments, options, dataset, audit, "audit")
     if not present(arguments, report, report.to_dict, lambda: _print(report, arguments.show)):
@@ -41,14 +41,14 @@ def run(arguments: Namespace) -> Exit:
         csv=lambda: audit_csv(report),
         markdown=lambda: audit_markdown(report),
     )
-    unfinished = Counter[str](finding.status for finding, _ in report.results if finding.status != "ok")
+    unfinished = Counter[str](finding.status for finding in report.unfinished)
     print_next_steps(unfinished, report.exported, options)
     return Exit.UNSCORED if unfinished else Exit.DONE
 
 
 def _print(report: AuditReport, most: int) -> None:
     print_findings(report.flagged, most)
-    print_unscored([(f.question_id, f.status, f.reason) for f, _ in report.results if f.status != "ok"], most)
+    print_unscored([(f.question_id, f.status, f.reason) for f in report.unfinished], most)
     say()
     say(audit_headline(report), "bold")
     say(CAVEAT)

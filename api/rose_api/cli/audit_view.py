@@ -2,27 +2,24 @@
 
 from collections.abc import Sequence
 
-from rose.audit.finding import Finding
-from rose.audit.report import Reviewed
-from rose.audit.review import Decision
+from rose.audit.review import Decision, Review
+from rose.cases import Answer, Table
 from rose.phrases import figure, shorten
 from rose.runs.result import Preview
 from rose_api.cli.terminal import print_table, say
 
 
-def print_findings(flagged: Sequence[Reviewed], most: int) -> None:
-    rows = [
-        (
-            finding.question_id,
-            finding.p_gold_wrong,
-            " ".join(finding.tags),
-            shorten(finding.question, 140),
-            shorten(finding.reason, 300),
-            made[-1].action if made else "partial fix" if finding.fix_leaves else "fix proposed" if finding.fix else "",
-        )
-        for finding, made in flagged
-    ]
+def print_findings(flagged: Sequence[Review], most: int) -> None:
+    rows = list(map(_row, flagged))
     print_table(f"Findings ({len(rows):,})", ["id", ">p(wrong)", "tags", "question", "why", "state"], rows, most)
+
+
+def _row(review: Review) -> tuple[object, ...]:
+    finding = review.finding
+    offered = "partial fix" if finding.fix_leaves else "fix proposed" if finding.fix else ""
+    state = offered if review.state == "open" else review.standing[-1].action
+    texts = " ".join(finding.tags), shorten(finding.question, 140), shorten(finding.reason, 300)
+    return finding.question_id, finding.p_gold_wrong, *texts, state
 
 
 def print_decision(decision: Decision) -> None:
@@ -37,15 +34,18 @@ def print_decision(decision: Decision) -> None:
         say(doubt, "yellow")
 
 
-def print_finding(finding: Finding) -> None:
+def print_finding(review: Review) -> None:
+    finding = review.finding
     say(f"{finding.question_id} ({finding.db_id}): {finding.question}", "bold")
     if finding.hint:
         say(f"Hint: {finding.hint}")
-    if finding.p_gold_wrong is None:
+    if not finding.audited:
         say("This question has not been audited.")
     else:
         say(f"Wrong gold: {figure(finding.p_gold_wrong)}. Ambiguous: {figure(finding.p_ambiguous)}. {finding.reason}")
     _print_query("Gold", finding.gold_sql, finding.gold_result)
+    for number, gold in enumerate(review.case.golds[1:], 2):
+        _print_gold(f"Gold {number}", gold)
     for each in finding.evidence:
         proof = None if each.sql in (finding.gold_sql, finding.fix) else f"{each.setup_sql or ''}\n{each.sql or ''}"
         _print_query(f"{each.kind}: {each.text}", proof, each.rows if proof else None)
@@ -53,6 +53,17 @@ def print_finding(finding: Finding) -> None:
         _print_query("Proposed fix", finding.fix, finding.fix_result)
     if finding.fix_caveat:
         say(finding.fix_caveat, "yellow")
+
+
+def print_revised_golds(review: Review) -> None:
+    """With several golds, the decisions alone do not show which has which number."""
+    if review.revised.golds != review.case.golds and max(len(review.revised.golds), len(review.case.golds)) > 1:
+        for number, gold in enumerate(review.revised.golds, 1):
+            _print_gold(f"Gold {number} of the next edition", gold)
+
+
+def _print_gold(title: str, gold: Answer) -> None:
+    _print_query(title, gold if isinstance(gold, str) else None, Preview.of(gold) if isinstance(gold, Table) else None)
 
 
 def _print_query(title: str, sql: str | None, result: Preview | None) -> None:

@@ -3,15 +3,16 @@
 from argparse import Namespace
 from collections.abc import Iterator
 
-from rose.audit.report import stored_queue
-from rose.audit.review import missed_by_decisions, revise
-from rose.cases import Case, dataset_digest
+from rose.audit.file_decisions import FileDecisions
+from rose.audit.report import ranked
+from rose.audit.review import Review, pass_clock_on
+from rose.cases import dataset_digest
 from rose.errors import InputError
 from rose.formats.records import BINARY_SUFFIXES, CSV_SUFFIXES
 from rose.formats.submission import read_dataset
 from rose.formats.writing import dataset_json, gold_lines, still_true
 from rose.judging.verdict import GOLD_WRONG
-from rose.phrases import counted, listed
+from rose.phrases import counted, listed, shown
 from rose.runs.runner import local_reading
 from rose.store.store import Store
 from rose_api.cli.exits import Exit
@@ -26,15 +27,19 @@ def run(arguments: Namespace) -> Exit:
     reading = local_reading(arguments.databases, arguments.field)
     dataset = read_dataset(arguments.dataset, gold=arguments.gold, reading=reading)
     with Store() as store:
-        cases, revised = dataset.cases, revise(store, dataset.cases)
-        warnings = list(_warnings(store, cases, revised, lines=bool(arguments.gold_out)))
-    write_outputs(
-        arguments,
-        out=lambda: dataset_json(
-            revised, arguments.format or dataset.layout, still_true(dataset.others, cases, revised)
-        ),
-        gold_out=lambda: gold_lines(revised),
-    )
+        decided = FileDecisions(store, arguments.dataset, cases := dataset.cases)
+        reviews = decided.reviews(cases)
+        revised = [review.revised for review in reviews]
+        warnings = list(_warnings(store, decided, reviews, lines=bool(arguments.gold_out)))
+        write_outputs(
+            arguments,
+            out=lambda: dataset_json(
+                revised, arguments.format or dataset.layout, still_true(dataset.others, cases, revised)
+            ),
+            gold_out=lambda: gold_lines(revised),
+        )
+        pass_clock_on(store, cases, revised)
+        FileDecisions(store, arguments.out, revised).inherit_dismissals(reviews)
     warn(warnings)
     changed = [new.question_id for old, new in zip(cases, revised, strict=True) if old != new]
     digests = {"dataset": dataset_digest(revised), "previous": dataset_digest(cases)}
@@ -47,17 +52,20 @@ def run(arguments: Namespace) -> Exit:
     return Exit.DONE
 
 
-def _warnings(store: Store, cases: list[Case], revised: list[Case], *, lines: bool) -> Iterator[str]:
-    if revised == cases:
+def _warnings(store: Store, decided: FileDecisions, reviews: list[Review], *, lines: bool) -> Iterator[str]:
+    if all(review.state != "corrected" for review in reviews):
         yield f"No decision in the store at {store.place} changes this dataset."
-    if missed := listed(case.question_id for case in missed_by_decisions(store, cases)):
-        yield f"Decisions made on another text or gold of these questions were not applied: question_id {missed}."
+    for file, cases in decided.missed().items():
+        place = f"the file {file}" if file else "another text or gold of these questions"
+        yield f"Decisions made on {place} were not applied: question_id {listed(case.question_id for case in cases)}."
     doubted = [
-        finding.question_id
-        for finding, made in stored_queue(store, cases)
-        if GOLD_WRONG in finding.tags and all(decision.action == "rewrite" for decision in made)
+        each.case.question_id
+        for each in ranked(reviews)
+        if GOLD_WRONG in each.finding.tags and each.state != "dismissed" and each.revised.golds == each.case.golds
     ]
     if doubted:
         yield f"These golds are flagged as wrong, and stay as they are: question_id {listed(doubted)}."
-    if lines and (several := listed(case.question_id for case in revised if len(case.golds) > 1)):
+    for review in reviews:
+        yield from (f"question_id {shown(review.case.question_id)}: {doubt}" for doubt in review.doubts)
+    if lines and (several := listed(each.case.question_id for each in reviews if len(each.revised.golds) > 1)):
         yield f"--gold-out has room for the first gold only: question_id {several}."

@@ -3,11 +3,12 @@
 import getpass
 from argparse import Namespace
 from contextlib import ExitStack
+from functools import cache
 
-from rose.audit.finding import Finding, stored_findings
-from rose.audit.report import Reviewed, reviewed_dict, stored_queue
-from rose.audit.review import Decision, decide, decisions_on
-from rose.cases import Case
+from rose.analysis.side import side_of
+from rose.audit.file_decisions import FileDecisions
+from rose.audit.report import ranked
+from rose.audit.review import Decision, Review, checked
 from rose.errors import InputError
 from rose.execution.database import Database
 from rose.execution.sources import open_source
@@ -15,55 +16,62 @@ from rose.formats.submission import read_dataset
 from rose.limits import Limits
 from rose.phrases import counted
 from rose.runs.runner import local_reading
-from rose.store.store import Store
-from rose_api.cli.audit_view import print_decision, print_finding, print_findings
+from rose.store.store import Store, utc_now
+from rose_api.cli.audit_view import print_decision, print_finding, print_findings, print_revised_golds
 from rose_api.cli.exits import Exit
 from rose_api.cli.terminal import print_json, say
 
 
 def run(arguments: Namespace) -> Exit:
-    given = {name: getattr(arguments, name) for name in ("sql", "question", "hint", "note")}
+    given = {name: getattr(arguments, name) for name in ("sql", "number", "question", "hint", "note")}
     if not arguments.action and any(given.values()):
-        raise InputError("--sql, --question, --hint and --note belong to a decision", mend="Name one, such as edit.")
+        problem = "--sql, --number, --question, --hint and --note belong to a decision"
+        raise InputError(problem, mend="Name one, such as edit.")
     reading = local_reading(arguments.databases, arguments.field)
     cases = read_dataset(arguments.dataset, gold=arguments.gold, reading=reading).cases
     with Store() as store:
+        decided = FileDecisions(store, arguments.dataset, cases)
         if arguments.id is None:
-            return _list(stored_queue(store, cases), arguments)
+            return _list(decided.reviews(cases), arguments)
         case = next((case for case in cases if str(case.question_id) == arguments.id), None)
         if case is None:
             raise InputError(f"has no question_id {arguments.id!r}", source=arguments.dataset)
+        (review,) = decided.reviews([case])
         if arguments.action:
-            decision = Decision(**given, action=arguments.action, author=arguments.author or getpass.getuser())
-            _decide(store, case, decision, arguments.databases)
-        finding = stored_findings(store, [case])[0] or Finding.blank(case)
-        (made,) = decisions_on(store, [case])
+            asked = Decision(**given, action=arguments.action, author=arguments.author or getpass.getuser())
+            if decision := _checked(review, asked, arguments.databases):
+                decided.add([(case, decision)])
+                review = review.after(decision)
     if arguments.json:
-        print_json(reviewed_dict((finding, made)))
+        print_json(review.to_dict())
         return Exit.DONE
     if not arguments.action:
-        print_finding(finding)
-    for decision in made:
-        print_decision(decision)
+        print_finding(review)
+    for made in review.decisions:
+        print_decision(made)
+    print_revised_golds(review)
     return Exit.DONE
 
 
-def _decide(store: Store, case: Case, decision: Decision, databases: str | None) -> None:
+def _checked(review: Review, decision: Decision, databases: str | None) -> Decision | None:
+    @cache
     def database() -> Database:
         if not databases:
             raise InputError("a new gold needs --databases DIR, where it is tried out")
         exits.callback((source := open_source(databases)).pool.close)
         return source.open(case.db_id)
 
+    case, now = review.case, review.case.now or utc_now()
     with ExitStack() as exits:
-        decide(store, case, decision, database, Limits())
+        return checked(review, decision, lambda answer: side_of(answer, case, database(), Limits(), now))
 
 
-def _list(audited: list[Reviewed], arguments: Namespace) -> Exit:
+def _list(reviews: list[Review], arguments: Namespace) -> Exit:
+    known = ranked(review for review in reviews if review.finding.audited or review.decisions)
     if arguments.json:
-        print_json({"results": list(map(reviewed_dict, audited))})
+        print_json({"results": [review.to_dict() for review in known]})
     else:
-        flagged = [(finding, made) for finding, made in audited if finding.tags or made]
-        print_findings(flagged, arguments.show)
-        say(f"{counted(len(audited), 'question')} audited." if audited else "Nothing is audited yet. Run `rose audit`.")
+        print_findings([review for review in known if review.finding.tags or review.decisions], arguments.show)
+        audited = sum(review.finding.audited for review in known)
+        say(f"{counted(audited, 'question')} audited." if audited else "Nothing is audited yet. Run `rose audit`.")
     return Exit.DONE

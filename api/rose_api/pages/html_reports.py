@@ -72,9 +72,14 @@ def run_html(report: Report, arguments: Namespace) -> str:
 
 def audit_html(report: AuditReport, arguments: Namespace) -> str:
     origin = Origin(arguments)
-    unfinished = [replace(f, reason=origin.without_folders(f.reason)) for f, _ in report.results if f.status != "ok"]
-    flagged = report.flagged[:MOST_CASES]
-    return render("audit_file", origin=origin, report=origin.tidied(report), flagged=flagged, unfinished=unfinished)
+    results = [
+        replace(each, finding=replace(each.finding, reason=origin.without_folders(each.finding.reason)))
+        if each.finding.status != "ok"
+        else each
+        for each in report.results
+    ]
+    report = replace(origin.tidied(report), results=results)
+    return render("audit_file", origin=origin, report=report, flagged=report.flagged[:MOST_CASES])
 
 
 def board_html(board: Board, since: BoardChanges | None, pairs: Sequence[Pair], arguments: Namespace) -> str:

@@ -1,6 +1,7 @@
 """An audit as CSV and as Markdown."""
 
-from rose.audit.report import AuditReport, Reviewed
+from rose.audit.report import AuditReport
+from rose.audit.review import Review
 from rose.phrases import counted
 from rose.runs.result import Preview
 from rose_api.reports.escaping import csv_table, markdown_code, markdown_table, markdown_text
@@ -18,7 +19,7 @@ def audit_csv(report: AuditReport) -> str:
             *((made[-1].action, made[-1].author, made[-1].time) if made else ("", "", "")),
             " ".join(finding.fix_leaves),
         ]
-        for finding, made in report.results
+        for finding, made in ((review.finding, review.standing) for review in report.results)
     ]
     added = ["gold_sql", "fix", "tags", "evidence", "decision", "author", "time", "fix_leaves"]
     return csv_table([*_COLUMNS, *added], rows)
@@ -36,11 +37,11 @@ def audit_headline(report: AuditReport) -> str:
 def audit_markdown(report: AuditReport) -> str:
     setting = f"Judge: {markdown_text(report.judge)}. Submissions pooled: {len(report.submissions)}."
     blocks = ["# Audit", f"{audit_headline(report)} {setting} {CAVEAT}"]
-    return "\n\n".join(blocks + [block for reviewed in report.flagged for block in _section(reviewed)]) + "\n"
+    return "\n\n".join(blocks + [block for review in report.flagged for block in _section(review)]) + "\n"
 
 
-def _section(reviewed: Reviewed) -> list[str]:
-    finding, decisions = reviewed
+def _section(review: Review) -> list[str]:
+    finding = review.finding
     blocks = [
         f"## {markdown_text(finding.question_id)}: {', '.join(finding.tags)} (wrong gold: {finding.p_gold_wrong:.2f})",
         f"**Question** ({markdown_text(finding.db_id)}): {markdown_text(finding.question)}",
@@ -55,7 +56,7 @@ def _section(reviewed: Reviewed) -> list[str]:
         blocks.append(f"**{'Evidence' if each.suggests else 'Note'}** ({each.kind}): {markdown_text(each.text)}")
         if each.sql not in (finding.gold_sql, finding.fix):
             blocks += [markdown_code(each.setup_sql) if each.setup_sql else "", *_query(each.sql, each.rows)]
-    for made in decisions:
+    for made in review.decisions:
         blocks.append(f"**Decision:** {markdown_text(f'{made.action}, by {made.author} at {made.time}. {made.note}')}")
     return [block for block in blocks if block]
 

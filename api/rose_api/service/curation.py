@@ -1,21 +1,32 @@
 """What a curator may ask of the service."""
 
 from collections.abc import Mapping
+from dataclasses import asdict
+from functools import cache
 from typing import Any
 
+import sqlalchemy as sa
+
+from rose.analysis.side import side_of
 from rose.audit.auditor import plan_audit
-from rose.audit.report import Reviewed, stored_queue
-from rose.audit.review import Decision, decide, revise, with_decisions
+from rose.audit.review import Decision, SideOf, Trial, checked, pass_clock_on, tried
 from rose.cases import Case, QuestionId
 from rose.errors import InputError
 from rose.execution.database import Database, DatabaseUnavailable
 from rose.formats.submission import Submission
 from rose.formats.writing import still_true
+from rose.phrases import counted, listed
+from rose.store.cache import first_seen
+from rose.store.locks import still_there
+from rose.store.tables import dataset_decisions, dataset_versions, datasets
 from rose_api.service.datasets import DatasetVersion
-from rose_api.service.errors import Conflict
+from rose_api.service.errors import Conflict, NotFound
 from rose_api.service.keys import Key
+from rose_api.service.reviews import Entry, Reviews
 from rose_api.service.runs import StoredRun
 from rose_api.service.service import Service
+
+_TRIAL_ROWS = 50
 
 
 def start_audit(
@@ -27,40 +38,126 @@ def start_audit(
     return service.submit(key, run, cases, run_id, name=f"Audit of {dataset.name}@{dataset.version}", dataset=dataset)
 
 
-def queue(service: Service, dataset: DatasetVersion) -> list[Reviewed]:
-    return stored_queue(service.store, service.datasets.cases(dataset))
+def try_query(
+    service: Service, dataset: DatasetVersion, question_id: QuestionId, sql: str, number: int | None
+) -> Trial:
+    review = _entry(Reviews(service.store, dataset), question_id).review
+    return tried(review, sql, number, _side_of(service, dataset, review.case), _TRIAL_ROWS)
 
 
-def record_decision(service: Service, dataset: DatasetVersion, question_id: QuestionId, decision: Decision) -> Decision:
-    _check_newest(service, dataset)
-    case = next((case for case in service.datasets.cases(dataset) if str(case.question_id) == str(question_id)), None)
-    if case is None:
-        raise InputError("the dataset has no such question", source="question_id")
+def record_decision(
+    service: Service, dataset: DatasetVersion, question_id: QuestionId, asked: Decision, revision: str | None
+) -> Decision:
+    """With a `revision`, the question must be as it was when the curator read it."""
+    reviews = Reviews(service.store, dataset)
+    _check_newest(dataset, service.datasets.find(dataset.name).version)
+    entry = _entry(reviews, question_id)
+    if revision not in (None, entry.revision):
+        raise _overtaken(entry)
+    decision = checked(entry.review, asked, _side_of(service, dataset, entry.review.case))
+    if decision is None:
+        return entry.review.standing[-1]
+    review, question = entry.review.after(decision), entry.question
+    row = {"dataset": dataset.name, "version": dataset.version, "identity": question.identity}
+    row |= {"question": question.digest, "state": review.state, "doubted": bool(review.doubts)}
+    with service.store.writing() as connection:
+        _lock_newest(connection, dataset)
+        if reviews.revision_of(connection, question) == entry.revision:  # the query may have run for a while
+            connection.execute(dataset_decisions.insert().values(**row, decision=asdict(decision)))
+            return decision
+    raise _overtaken(_entry(reviews, question_id))
 
+
+def publish(service: Service, key: Key, dataset: DatasetVersion, revision: str | None) -> DatasetVersion:
+    """With a `revision`, the corrections must be those that the curator previewed."""
+    _check_newest(dataset, service.datasets.find(dataset.name).version)
+    reviews = Reviews(service.store, dataset)
+    present = reviews.counts().revision
+    changed = Conflict("The corrections have changed since you read them. Check them as they are now, then publish.")
+    if revision not in (None, present):
+        raise changed
+    corrections = reviews.page("corrected", 0, None)
+    if not corrections:
+        raise Conflict("No decision changes this version.")
+    cases, identities = service.datasets.cases(dataset), service.datasets.identities(dataset)
+    new = {entry.question.position: entry.review.revised for entry in corrections}
+    revised = [new.get(position, case) for position, case in enumerate(cases)]
+    others = still_true(service.datasets.others(dataset), cases, revised)
+    pass_clock_on(service.store, cases, revised)
+    made, marked = dataset_decisions.c, list[int]()
+    theirs = made.identity == sa.bindparam("of"), made.question == sa.bindparam("text"), made.published.is_(None)
+
+    def mark_published(connection: sa.Connection, number: int) -> None:
+        """The dataset is locked by now, so what is checked here stays true."""
+        _check_newest(dataset, number - 1)
+        if reviews.counts(connection).revision != present:
+            raise changed
+        connection.execute(
+            dataset_decisions.update().where(made.dataset == dataset.name, *theirs).values(published=number),
+            [{"of": entry.question.identity, "text": entry.question.digest} for entry in corrections],
+        )
+        marked.append(number)
+
+    added = service.datasets.publish(
+        dataset.name, revised, others, key.name, identities=identities, also=mark_published
+    )
+    if not marked:  # a colleague has just published the same
+        _check_newest(dataset, added.version)
+    return added
+
+
+def previous_reviews(service: Service, dataset: DatasetVersion) -> Reviews | None:
+    if dataset.version == 1:
+        return None
+    return Reviews(service.store, service.datasets.find(dataset.name, dataset.version - 1))
+
+
+def lapse_warnings(service: Service, dataset: DatasetVersion) -> list[str]:
+    """Tells of the unpublished corrections that did not follow their questions into an uploaded version."""
+    before = previous_reviews(service, dataset)
+    if not before or not (count := before.total("lapsed")):
+        return []
+    ids = listed(entry.review.case.question_id for entry in before.page("lapsed", 0, 10)) + ", ..." * (count > 10)
+    lapsed = f"{counted(count, 'unpublished correction')} to version {before.dataset.version} lapsed"
+    return [f"{lapsed}, because this version changes or drops the question: question_id {ids}."]
+
+
+def _entry(reviews: Reviews, question_id: QuestionId) -> Entry:
+    if entry := reviews.with_id(question_id):
+        return entry
+    raise InputError("the dataset has no such question", source="question_id")
+
+
+def _side_of(service: Service, dataset: DatasetVersion, case: Case) -> SideOf:
+    """Runs queries under the limits and the clock of any run on the dataset."""
+
+    @cache
     def database() -> Database:
         opened = service.databases.pin([case.db_id])[0][case.db_id]
         if isinstance(opened, DatabaseUnavailable):
             raise Conflict(str(opened))
         return opened
 
-    return decide(service.store, case, decision, database, service.settings.limits)
+    now = case.now or first_seen(service.store, dataset.digest)
+    return lambda answer: side_of(answer, case, database(), service.settings.limits, now)
 
 
-def corrections(service: Service, dataset: DatasetVersion) -> list[tuple[Case, Case]]:
-    """What publishing would change: each such case as it is, and as it would be."""
-    cases = service.datasets.cases(dataset)
-    return [(old, new) for old, new in zip(cases, with_decisions(service.store, cases), strict=True) if old != new]
+def _overtaken(entry: Entry) -> Conflict:
+    who = entry.review.decisions[-1].author if entry.review.decisions else "Someone"
+    return Conflict(
+        f"{who} decided on this question after you read it, so nothing was saved. Check it, then try again."
+    )
 
 
-def publish(service: Service, key: Key, dataset: DatasetVersion) -> DatasetVersion:
-    _check_newest(service, dataset)
-    cases = service.datasets.cases(dataset)
-    if (revised := revise(service.store, cases)) == cases:
-        raise Conflict("No decision changes this version.")
-    others = still_true(service.datasets.others(dataset), cases, revised)
-    return service.datasets.publish(dataset.name, revised, others, key.name)
+def _lock_newest(connection: sa.Connection, dataset: DatasetVersion) -> None:
+    """Holds off other decisions and new versions until the transaction ends."""
+    if not still_there(connection, datasets, name=dataset.name):
+        raise NotFound(f"There is no dataset {dataset.name}.")
+    connection.execute(datasets.select().filter_by(name=dataset.name).with_for_update())
+    newest = sa.select(sa.func.max(dataset_versions.c.version)).filter_by(name=dataset.name)
+    _check_newest(dataset, connection.execute(newest).scalar_one())
 
 
-def _check_newest(service: Service, dataset: DatasetVersion) -> None:
-    if (newest := service.datasets.find(dataset.name)).version != dataset.version:
-        raise Conflict(f"Version {newest.version} is newer. Review and publish there.")
+def _check_newest(dataset: DatasetVersion, newest: int) -> None:
+    if newest != dataset.version:
+        raise Conflict(f"Version {newest} is newer. Review and publish there.")

@@ -1,13 +1,22 @@
-// The queue. A decision needs a finding in focus, so that a stray key decides nothing.
+// The queue. A decision needs a card that is in focus and in view, so that a stray key decides nothing.
+function isInView(card) {
+  const { top, bottom, height } = card.getBoundingClientRect();
+  return height > 0 && Math.min(bottom, innerHeight) - Math.max(top, 0) >= Math.min(height, innerHeight) / 3;
+}
+
 document.addEventListener("keydown", (event) => {
   if (event.ctrlKey || event.metaKey || event.altKey) return;
-  const findings = all(".finding");
-  const current = document.activeElement.closest(".finding");
-  if (event.key === "Escape") return current?.focus();
+  const focused = document.activeElement.closest(".finding");
+  if (event.key === "Escape") return focused?.focus();
   if (event.target.matches("input, textarea, select")) return;
+  const cards = all(".finding").filter((card) => card.offsetParent);
+  const current = focused && isInView(focused) ? focused : null;
   const step = { j: 1, k: -1 }[event.key];
   if (step) {
-    const next = findings[current ? findings.indexOf(current) + step : 0];
+    const next = current ? cards[cards.indexOf(current) + step] : (cards.find(isInView) ?? cards[0]);
+    const beyond = document.getElementById("findings")?.dataset[step > 0 ? "later" : "earlier"];
+    const isTyped = all(".finding textarea").some((area) => area.value !== area.defaultValue) || all("[data-back] textarea").length;
+    if (!next && beyond && !event.repeat && !isTyped) location.assign(beyond);
     next?.focus({ preventScroll: true });
     next?.scrollIntoView();
   } else if (current && !event.repeat) {
@@ -18,3 +27,13 @@ document.addEventListener("keydown", (event) => {
     control.closest("details[open]")?.querySelector("textarea")?.focus();
   }
 });
+
+// A running audit reorders the list, but never under a curator who is working in it.
+function holdQueue(card) {
+  const list = card?.closest?.(".finding")?.closest("#findings[data-live]");
+  list?.removeAttribute("data-live");
+  list?.querySelector(".held").removeAttribute("hidden");
+}
+document.addEventListener("focusin", ({ target }) => holdQueue(target));
+addEventListener("scroll", () => holdQueue(all("#findings[data-live] .finding").find(isInView)), { passive: true });
+addEventListener("load", () => holdQueue(document.activeElement));

@@ -1,122 +1,122 @@
-"""Datasets, and the curator's queue for each."""
+"""A version of a dataset as its curators see it: the queue of questions, the audit, and the corrections."""
 
-from typing import Literal
+from dataclasses import dataclass, replace
+from typing import Annotated, Literal
+from urllib.parse import urlencode
 
-from fastapi import APIRouter, Request
+from fastapi import APIRouter, Depends, Request
 from starlette.responses import Response
 
-from rose.audit.report import Reviewed
-from rose.errors import InputError
 from rose_api.documents import DatasetName
 from rose_api.http.access import Curator, TheService
-from rose_api.http.routes import audits as api
+from rose_api.http.idempotency import RunId
+from rose_api.http.routes import audits, questions
 from rose_api.http.routes.datasets import Version
+from rose_api.http.routes.questions import Words
 from rose_api.http.shared import Offset
 from rose_api.pages.forms import Fields, judge_choices, paging, read
 from rose_api.pages.sessions import go_to, page
 from rose_api.service import curation
-from rose_api.service.datasets import DatasetVersion
-from rose_api.service.service import Service
+from rose_api.service.reviews import Reviews, Show
+from rose_api.service.runs import ACTIVE
 
-router = APIRouter(prefix="/datasets")
-Show = Literal["flagged", "all"]
-_FINDINGS_A_PAGE = 25
+router = APIRouter(prefix="/datasets/{name}/{version}")
+_A_PAGE = 25
 
 
-@router.get("/{name}/{version}")
-def queue_page(
+@dataclass(frozen=True)
+class Place:
+    """Where a curator is in the queue. Every form and link carries it, so that nobody loses their place."""
+
+    name: DatasetName
+    version: Version
+    show: Show | None = None
+    words: Words = ""
+    db_id: Words = ""
+    offset: Offset = 0
+
+    @property
+    def path(self) -> str:
+        return f"/datasets/{self.name}/{self.version}"
+
+    def query(self, **changed: object) -> str:
+        kept = {"show": self.show, "words": self.words, "db_id": self.db_id, "offset": self.offset} | changed
+        return urlencode({name: value for name, value in kept.items() if value})
+
+    def card(self, index: int) -> str:
+        """The address of the queue's card with this index."""
+        return f"{self.path}?{self.query(offset=index - index % _A_PAGE)}#finding-{index}"
+
+
+ThePlace = Annotated[Place, Depends()]
+
+
+@router.get("")
+def queue_page(request: Request, _: Curator, place: ThePlace, service: TheService) -> Response:
+    dataset = service.datasets.find(place.name, place.version)
+    reviews, before = Reviews(service.store, dataset), curation.previous_reviews(service, dataset)
+    runs, _count = service.runs.page(0, 1, dataset=dataset.name, dataset_version=dataset.version, kind="audit")
+    audit, counts = next(iter(runs), None), reviews.counts()
+    auditing = bool(audit and audit.state in ACTIVE)
+    show = place.show or ("flagged" if (counts.audited or auditing) and not (place.words or place.db_id) else "all")
+    total = reviews.total(show, place.words, place.db_id)
+    offset = min(place.offset, max(0, total - 1) // _A_PAGE * _A_PAGE)  # decisions can shorten the list
+    kept = {name: value for name in ("words", "db_id") if (value := getattr(place, name))}
+    return page(
+        request,
+        "queue",
+        dataset=dataset,
+        newest=service.datasets.find(dataset.name).version,
+        place=replace(place, show=show, offset=offset),
+        counts=counts,
+        before=before and before.counts(),
+        entries=reviews.page(show, offset, _A_PAGE, place.words, place.db_id),
+        paging=paging(place.path, offset, _A_PAGE, total, show=show, **kept),
+        audit=audit,
+        auditing=auditing,
+        trouble=audit and service.runs.trouble(audit),
+        db_ids=service.datasets.db_ids(dataset),
+        judges=judge_choices(service),
+    )
+
+
+@router.post("/audit")
+def audit(place: ThePlace, fields: Fields, key: Curator, service: TheService, run_id: RunId) -> Response:
+    audits.create_audit(
+        read(audits.AuditIn, fields | {"dataset": f"{place.name}@{place.version}"}), key, service, run_id
+    )
+    return go_to(place.path)
+
+
+@router.get("/publish")
+def corrections_page(
     request: Request,
     name: DatasetName,
     version: Version,
     _: Curator,
     service: TheService,
-    show: Show = "flagged",
+    show: Literal["corrected", "lapsed"] = "corrected",
     offset: Offset = 0,
+    revision: Words = "",
 ) -> Response:
-    return _queue_page(request, service, service.datasets.find(name, version), show, offset, {}, None)
-
-
-def _queue_page(
-    request: Request,
-    service: Service,
-    dataset: DatasetVersion,
-    show: Show,
-    offset: int,
-    draft: Fields,
-    error: str | None,
-) -> Response:
-    reviewed = curation.queue(service, dataset)
-    listed = _listed(reviewed, show)
-    here = dataset.name, dataset.version
-    audits = [run for run in service.runs.active() if run.plan.audit and (run.dataset, run.dataset_version) == here]
+    """The links to further pages keep the first page's revision, which is what a publish must match."""
+    reviews = Reviews(service.store, dataset := service.datasets.find(name, version))
+    counts = reviews.counts()
+    total, revision = counts.lapsed if show == "lapsed" else counts.corrected, revision or counts.revision
     return page(
         request,
-        "queue",
-        422 if error else 200,
+        "publish",
         dataset=dataset,
-        newest=service.datasets.find(dataset.name).version,
-        audited=len(reviewed),
-        flagged=sum(bool(finding.tags) for finding, _ in reviewed),
-        undecided=sum(bool(finding.tags) and not made for finding, made in reviewed),
-        changed=sum(bool(made) and made[-1].action != "dismiss" for _, made in reviewed),
-        findings=listed[offset : offset + _FINDINGS_A_PAGE],
-        audits=audits,
+        newest=service.datasets.find(name).version,
         show=show,
-        offset=offset,
-        paging=paging(_path(dataset), offset, _FINDINGS_A_PAGE, len(listed), show=show),
-        judges=judge_choices(service),
-        draft=draft,
-        error=error,
+        counts=counts,
+        revision=revision,
+        entries=reviews.page(show, offset, _A_PAGE),
+        paging=paging(f"/datasets/{name}/{version}/publish", offset, _A_PAGE, total, show=show, revision=revision),
     )
 
 
-def _listed(reviewed: list[Reviewed], show: Show) -> list[Reviewed]:
-    return [(finding, made) for finding, made in reviewed if show == "all" or finding.tags or made]
-
-
-def _path(dataset: DatasetVersion) -> str:
-    return f"/datasets/{dataset.name}/{dataset.version}"
-
-
-@router.post("/{name}/{version}/audit")
-def audit(name: DatasetName, version: Version, fields: Fields, key: Curator, service: TheService) -> Response:
-    api.create_audit(read(api.AuditIn, fields | {"dataset": f"{name}@{version}"}), key, service, None)
-    return go_to(f"/datasets/{name}/{version}")
-
-
-@router.post("/{name}/{version}")
-def decide(
-    request: Request,
-    name: DatasetName,
-    version: Version,
-    fields: Fields,
-    key: Curator,
-    service: TheService,
-    show: Show = "flagged",
-    offset: Offset = 0,
-) -> Response:
-    """Goes on to the next finding. A refused query comes back in its form."""
-    dataset = service.datasets.find(name, version)
-    try:
-        decision = read(api.DecisionIn, fields, may_be_empty="hint")
-        api.create_decision(name, version, decision, key, service)
-    except InputError as error:
-        return _queue_page(request, service, dataset, show, offset, fields, str(error))
-    ids = [str(finding.question_id) for finding, _ in _listed(curation.queue(service, dataset), show)]
-    following = min(ids.index(asked) + 1, len(ids) - 1) if (asked := str(decision.question_id)) in ids else 0
-    start = following - following % _FINDINGS_A_PAGE
-    return go_to(f"{_path(dataset)}?show={show}&offset={start}#finding-{following}")
-
-
-@router.get("/{name}/{version}/publish")
-def corrections_page(
-    request: Request, name: DatasetName, version: Version, _: Curator, service: TheService
-) -> Response:
-    dataset = service.datasets.find(name, version)
-    newest = service.datasets.find(name).version
-    return page(request, "publish", dataset=dataset, newest=newest, corrections=curation.corrections(service, dataset))
-
-
-@router.post("/{name}/{version}/publish")
-def publish(name: DatasetName, version: Version, key: Curator, service: TheService) -> Response:
-    return go_to(_path(curation.publish(service, key, service.datasets.find(name, version))))
+@router.post("/publish")
+def publish(name: DatasetName, version: Version, fields: Fields, key: Curator, service: TheService) -> Response:
+    published = questions.publish_dataset(name, version, key, service, None, read(questions.PublishIn, fields))
+    return go_to(f"/datasets/{name}/{published.version}")
