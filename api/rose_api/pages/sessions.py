@@ -108,7 +108,7 @@ class SessionMiddleware:
             if path != "/sign-out":  # which must work past the limit too
                 await admit(self.service, request, key)
         elif _PUBLIC.fullmatch(f"{request.method} {path}"):
-            limit = 120
+            limit = self.service.settings.guest_requests_per_minute
             if seconds := await self.service.rates.take(f"guest:{sender_of(request)}", limit):
                 raise too_many(f"A visitor who has not signed in may load {limit:,} pages a minute.", seconds)
         elif path != "/sign-in":
