@@ -21,6 +21,7 @@ from rose.formats.reading import Columns, Reading
 from rose.formats.writing import prediction_record, record_of
 from rose.glossary import Glossary
 from rose.runs.options import RunOptions
+from rose_api.comparison_documents import ComparisonOut, HistoryPoint
 from rose_api.documents import DatabaseOut, DatasetOut, Items, Page, ResultDetail, ResultOut, RunOut, ScoreOut
 
 __all__ = ["Client", "ServiceError"]
@@ -112,12 +113,16 @@ class Client:
         return self._call(RunOut, "POST", f"/v1/runs/{run_id}/retry")
 
     def results(self, run_id: str, **filters: Any) -> Iterator[ResultOut]:
-        offset: int | None = 0
-        while offset is not None:
-            params = _given(filters) | {"offset": offset, "limit": 1000}
-            page = self._call(Page[ResultOut], "GET", f"/v1/runs/{run_id}/results", params=params)
-            yield from page.items
-            offset = page.next_offset
+        return self._paged(Page[ResultOut], f"/v1/runs/{run_id}/results", _given(filters))
+
+    def compare(self, run_id: str, baseline: str | None = None, **filters: Any) -> ComparisonOut:
+        """By default with the system's previous run. `change`, `offset` and `limit` choose the cases listed."""
+        params = _given(filters | {"baseline": baseline})
+        return self._call(ComparisonOut, "GET", f"/v1/runs/{run_id}/comparison", params=params)
+
+    def history(self, run_id: str) -> Iterator[HistoryPoint]:
+        """The runs of this run's system, the newest first."""
+        return self._paged(Page[HistoryPoint], f"/v1/runs/{run_id}/history", {})
 
     def result(self, run_id: str, position: int) -> ResultDetail:
         return self._call(ResultDetail, "GET", f"/v1/runs/{run_id}/results/{position}")
@@ -132,6 +137,13 @@ class Client:
     def upload_dataset(self, name: str, file: File, *, hidden: bool | None = None, field: Columns = None) -> DatasetOut:
         form = _given({"name": name, "hidden": hidden, "field": _pairs(field)})
         return self._call(DatasetOut, "POST", "/v1/datasets", files={"file": _file(file)}, data=form)
+
+    def _paged(self, kind: type[Page[T]], path: str, params: dict[str, Any]) -> Iterator[T]:
+        offset: int | None = 0
+        while offset is not None:
+            page = self._call(kind, "GET", path, params=params | {"offset": offset, "limit": 1000})
+            yield from page.items
+            offset = page.next_offset
 
     def _call(self, kind: type[T], method: str, path: str, **content: Any) -> T:
         response = self._send(method, path, content)

@@ -216,8 +216,10 @@ class TableOut(BaseModel):
 class RowsOut(BaseModel):
     prediction: TableOut
     gold: TableOut | None
+    gold_count: int
     gold_number: int | None = Field(description="Which of the case's golds this is, from 1.")
     same: bool | None = Field(description="Whether they differ only in presentation. Null unless both ran.")
+    reshaped: bool = Field(description="One has as columns what the other has as rows, so no row is marked.")
     first_difference: str | None
     presentation: list[str] = Field(description="The differences that are not marked.")
     notes: list[str]
@@ -298,6 +300,7 @@ class JudgeOut(BaseModel):
     name: str
     kind: Literal["offline", "model", "recorded"]
     official: bool
+    default: bool = Field(False, description="It scores the requests that name no judge.")
     validated: bool
     validations: list[dict[str, Any]]
     fingerprint: str | None = None

@@ -43,6 +43,10 @@ class Trouble:
     unfinished: int
     cases: int
 
+    def besides(self, warnings: Iterable[str]) -> list[str]:
+        """The warnings that do not say the same again."""
+        return [text for text in warnings if not text.endswith(self.details)]
+
 
 def trouble_from(statuses: Mapping[str, int], examples: Iterable[tuple[str, str]]) -> Trouble | None:
     """`statuses` counts all the cases. `examples` are statuses with reasons, and are read only if there is trouble."""

@@ -3,6 +3,7 @@
 import os
 import re
 from argparse import Namespace
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -14,10 +15,12 @@ from rose.boards.changes import BoardChanges
 from rose.boards.ranking import Pair
 from rose.formats.text import without_gzip
 from rose.runs.report import Report
+from rose.runs.trouble import trouble_of
 from rose.store.store import home, utc_now
 from rose_api.pages.rendering import render
 from rose_api.reports.board import pair_sentences
 from rose_api.reports.explaining import coverage_sentences, flaky_rows
+from rose_api.service.views import VIEWS, views_of
 
 MOST_CASES = 2000  # a browser struggles with more
 Work = TypeVar("Work", Report, AuditReport, Board)
@@ -60,11 +63,14 @@ def run_html(report: Report, arguments: Namespace) -> str:
 
     shown = sorted(sorted(range(len(report.results)), key=interest)[:MOST_CASES], key=lambda at: (interest(at)[0], at))
     rows = [(position, report.cases[position], report.results[position]) for position in shown]
+    counts = Counter(view for *_, result in rows for view in views_of(result))
     return render(
         "run_file",
         origin=origin,
         run=report,
         rows=rows,
+        trouble=trouble_of(results),
+        choices={name: f"{view.label} ({counts[name]:,})" for name, view in VIEWS.items() if counts[name]},
         flaky=flaky_rows(report)[:MOST_CASES],
         sample=" ".join(coverage_sentences(report)) if report.sample else "",
     )

@@ -48,11 +48,13 @@ def whole_results(
     return RowsOut(
         prediction=_table(prediction, ours, window, differing),
         gold=chosen and _table(chosen, theirs, window, differing),
+        gold_count=len(golds),
         gold_number=number,
         same=found and found.same,
+        reshaped=bool(ours and not ours.is_compared),
         first_difference=(found and found.first_difference) or None,
         presentation=[step.text for step in found.steps] if found else [],
-        notes=_notes(entry.result, prediction, golds, found, ours),
+        notes=_notes(entry.result, prediction, golds, found),
     )
 
 
@@ -105,9 +107,7 @@ def _table(side: Side, marked: Marks | None, window: slice, differing: bool) -> 
     )
 
 
-def _notes(
-    result: Result, prediction: Side, golds: list[Side], found: Alignment | None, ours: Marks | None
-) -> list[str]:
+def _notes(result: Result, prediction: Side, golds: list[Side], found: Alignment | None) -> list[str]:
     def is_as_it_was(then: Preview | None, sides: list[Side]) -> bool:
         return not then or any(not side.failure and Preview.of(side.table) == then for side in sides)
 
@@ -116,8 +116,6 @@ def _notes(
         notes.append("These rows are the server's now. Its data may have changed since the run.")
     if not (is_as_it_was(result.predicted_result, [prediction]) and is_as_it_was(result.gold_result, golds)):
         notes.append("A query now gives other rows than those that were judged, or gives them in another order.")
-    if found and ours and not ours.is_compared:
-        notes.append("The results have different shapes, so their rows are not marked.")
     if found and found.skipped:
         notes.append(f"Some marks may be only a matter of presentation: {found.skipped}.")
     return notes

@@ -1,82 +1,84 @@
-"""Runs, one run, and one case."""
+"""The list of runs, and one run."""
 
-import asyncio
-from typing import Annotated
+from dataclasses import replace
+from typing import Annotated, Literal
 
 from fastapi import APIRouter, Form, Request
 from starlette.responses import Response
 
-from rose.errors import InputError
-from rose.store.cache import StoredReplies
-from rose_api.http.access import Curator, Submitter, TheService
-from rose_api.http.routes import rulings
+from rose_api.documents import Label
+from rose_api.http.access import Submitter, TheService
+from rose_api.http.idempotency import RunId
 from rose_api.http.routes import runs as api
 from rose_api.http.shared import Id, Offset
 from rose_api.pages.forms import Fields, dataset_choices, judge_choices, paging, read
-from rose_api.pages.sessions import go_to, page
-from rose_api.service.errors import NotFound
-from rose_api.service.keys import Key
-from rose_api.service.service import Service
-from rose_api.service.views import VIEWS
+from rose_api.pages.routes.cases import CASES_A_PAGE, Chosen
+from rose_api.pages.sessions import OWN_PAGE, go_to, page
 
 router = APIRouter(prefix="/runs")
-_RUNS_A_PAGE, _CASES_A_PAGE = 25, 50
-Back = Annotated[str | None, Form(pattern=r"^/[a-z][!-~]*$")]  # a page of this site
+_RUNS_A_PAGE = 25
+Back = Annotated[str | None, Form(pattern=f"^{OWN_PAGE.pattern}$")]
 
 
 @router.get("")
-def runs_page(request: Request, key: Submitter, service: TheService, offset: Offset = 0) -> Response:
-    return _runs_page(request, key, service, offset, {}, None)
-
-
-def _runs_page(request: Request, key: Key, service: Service, offset: int, draft: Fields, error: str | None) -> Response:
-    runs, total = service.runs.page(offset, _RUNS_A_PAGE, key_id=None if key.acts_as("curator") else key.id)
+def runs_page(
+    request: Request,
+    key: Submitter,
+    service: TheService,
+    dataset: Label = "",
+    system: Label = "",
+    copies: bool = False,
+    offset: Offset = 0,
+) -> Response:
+    wanted = {"dataset": dataset or None, "system": system.strip() or None}
+    found = api.list_runs(key, service, None, **wanted, copies=copies, offset=offset, limit=_RUNS_A_PAGE)
+    own = None if key.acts_as("curator") else key.id
+    kept = {"dataset": dataset, "system": system, "copies": copies}
     return page(
         request,
         "runs",
-        422 if error else 200,
-        runs=[api.shown(service, key, run) for run in runs],
-        paging=paging("/runs", offset, _RUNS_A_PAGE, total),
-        datasets=dataset_choices(service),
+        runs=found.items,
+        kept=kept,
+        left_out=service.runs.page(0, 0, **wanted, copies=True, key_id=own)[1] - found.total,
+        paging=paging("/runs", offset, _RUNS_A_PAGE, found.total, **kept),
+        used=service.runs.dataset_names(own),
+        datasets={name: name for name in dataset_choices(service)} | {"": "None: the file has whole cases"},
         judges=judge_choices(service),
-        draft=draft,
-        error=error,
     )
 
 
 @router.post("")
-def upload(request: Request, fields: Fields, key: Submitter, service: TheService) -> Response:
-    try:
-        return go_to(f"/runs/{api.upload_run(read(api.RunUpload, fields), key, service, None).id}")
-    except InputError as error:
-        return _runs_page(request, key, service, 0, fields, str(error))
+def upload(fields: Fields, key: Submitter, service: TheService, run_id: RunId) -> Response:
+    return go_to(f"/runs/{api.upload_run(read(api.RunUpload, fields), key, service, run_id).id}")
 
 
 @router.get("/{id}")
 def run_page(
-    request: Request, id: Id, key: Submitter, service: TheService, view: str = "all", db: str = "", offset: Offset = 0
+    request: Request, id: Id, key: Submitter, service: TheService, chosen: Chosen, offset: Offset = 0
 ) -> Response:
-    run = service.run_for(key, id)
-    shown = api.shown(service, key, run)
-    db_ids = [] if shown.aggregates_only else sorted(service.runs.db_ids(run))
-    view, db = view if view in VIEWS else "all", db if db in db_ids else ""
-    rows, total = [], 0
-    if shown.summary and not shown.aggregates_only and run.plan.kind != "audit":
-        entries, total = service.runs.entries(
-            run, offset, _CASES_A_PAGE, db_id=db or None, unsure_first=True, **VIEWS[view].filters
-        )
-        rows = [(entry.position, entry.case, entry.result) for entry in entries]
-    return page(
-        request,
-        "run",
-        run=shown,
-        may_change=run.key_id == key.id or key.acts_as("admin"),
-        rows=rows,
-        view=view,
-        db=db,
-        db_ids=db_ids,
-        paging=paging(f"/runs/{id}", offset, _CASES_A_PAGE, total, view=view, db=db),
-    )
+    run, listed = api.get_run(id, key, service), None
+    if run.summary and not run.aggregates_only and run.kind != "audit":
+        stored = service.runs.get(id)
+        entries, total = service.runs.entries(stored, offset, CASES_A_PAGE, unsure_first=True, **chosen.filters)
+        counts = api.count_results(id, key, service, chosen.db or None, chosen.words)
+        pages = paging(f"/runs/{id}", offset, CASES_A_PAGE, total, **chosen.asked())
+        listed = {
+            "rows": [(entry.position, entry.case, entry.result) for entry in entries],
+            "counts": counts,
+            # Each direction of disagreement has a view of its own.
+            "views": {"all", chosen.view} | {view for view, count in counts.items() if count and view != "differ"},
+            "db_ids": sorted(service.runs.db_ids(stored)),
+            "paging": replace(
+                pages, **{end: f"{to}#cases" for end in ("earlier", "later") if (to := getattr(pages, end))}
+            ),
+        }
+    may_change = run.key_id == key.id or key.acts_as("admin")
+    return page(request, "run", run=run, may_change=may_change, chosen=chosen, listed=listed)
+
+
+@router.get("/{id}/report")
+def download(id: Id, key: Submitter, service: TheService, format: Literal["json", "csv"] = "json") -> Response:
+    return api.download_run(id, key, service, format)
 
 
 @router.post("/{id}/cancel")
@@ -89,47 +91,3 @@ def cancel(id: Id, key: Submitter, service: TheService, back: Back = None) -> Re
 def retry(id: Id, key: Submitter, service: TheService, back: Back = None) -> Response:
     api.retry_run(id, key, service)
     return go_to(back or f"/runs/{id}")
-
-
-@router.get("/{id}/cases/{position}")
-def case_page(
-    request: Request, id: Id, position: int, key: Submitter, service: TheService, later: bool = False
-) -> Response:
-    return _case_page(request, id, position, key, service, later=later)
-
-
-@router.post("/{id}/cases/{position}/ruling")
-async def rule(request: Request, id: Id, position: int, fields: Fields, key: Curator, service: TheService) -> Response:
-    try:
-        if fields.get("ruling") == "none":
-            outcome = await rulings.take_back_ruling(id, position, key, service)
-        else:
-            outcome = await rulings.rule(id, position, read(rulings.RulingIn, fields), key, service)
-    except InputError as error:
-        note = str(fields.get("note", ""))
-        return await asyncio.to_thread(_case_page, request, id, position, key, service, note=note, error=str(error))
-    return go_to(f"/runs/{id}/cases/{position}{'' if outcome.applied else '?later=true'}")
-
-
-def _case_page(
-    request: Request,
-    id: str,
-    position: int,
-    key: Key,
-    service: Service,
-    *,
-    later: bool = False,
-    note: str = "",
-    error: str = "",
-) -> Response:
-    run = service.run_for(key, id, in_detail=True)
-    if run.plan.kind == "audit" or not 0 <= position < run.cases:
-        raise NotFound("The run has no such case.")
-    (entry,), _ = service.runs.entries(run, position=position)
-    exchanges = [StoredReplies(service.store).exchange(step.request) for step in entry.result.steps]
-    has_answer = entry.result.predicted_result or (
-        entry.result.declined and (entry.case.prediction or entry.case.response)
-    )
-    may_rule = key.acts_as("curator") and run.plan.kind == "score" and run.summary and has_answer
-    form = {"may_rule": may_rule, "later": later, "note": note, "error": error}
-    return page(request, "case", 422 if error else 200, run=run, entry=entry, exchanges=exchanges, **form)
