@@ -5,7 +5,6 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass
-from operator import itemgetter
 from pathlib import Path
 from typing import Any, Self
 
@@ -16,6 +15,7 @@ from rose.cases import QuestionId
 from rose.digests import digest
 from rose.engines import dialects
 from rose.errors import InputError
+from rose.formats.identity import follow_prints
 from rose.formats.text import parse_json_values, read_text
 from rose.runs.plan import differences, parts_of, shared_signature
 from rose.runs.summary import mean_percent
@@ -161,12 +161,14 @@ def compare(run: Saved, baseline: Saved, *, common: bool = False) -> Comparison:
         shared_signature(
             signatures, but_for=free, advice={} if recorded else dict.fromkeys(differing, _RESCORE) | _ADVICE
         )
-        key = _content_but_rows if recorded else _content if common else itemgetter("question_id")
-        now, before = (by_occurrence((key(r), r) for r in report["results"]) for report in (run, baseline))
-        if not now.keys() & before.keys() or (not common and now.keys() != before.keys()):
+        # Ids may be positions, and a dataset's digest is the same in any order.
+        key = _content_but_rows if recorded else _content
+        before, now = ([(r["question_id"], key(r)) for r in report["results"]] for report in (baseline, run))
+        pairs = zip(run["results"], follow_prints(before, now), strict=True)
+        changes = [Change.of(result, baseline["results"][at]) for result, at in pairs if at is not None]
+        if not changes or (not common and not len(changes) == len(before) == len(now)):
             mend = "Add --common to compare those that both have unchanged." if recorded and not common else None
             raise InputError("the two reports do not hold results for the same questions", mend=mend)
-        changes = [Change.of(result, before[key]) for key, result in now.items() if key in before]
         warnings = [_UNSEEN] if is_live(run["signature"]) and not recorded else []
         return Comparison.of(run, baseline, changes, warnings=warnings)
 

@@ -4,7 +4,7 @@ Recorded verdicts never enter the cache, because they give some identical querie
 """
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from functools import partial
 from typing import Any, NamedTuple, Self
 
@@ -13,6 +13,7 @@ from rose.boards.significance import LEVEL
 from rose.cases import Case, QuestionId, dataset_digest, question_digest
 from rose.digests import digest
 from rose.formats.fields import marks_of, record_id
+from rose.formats.identity import fingerprint
 from rose.formats.records import Record
 from rose.formats.rulings import judge_scores
 from rose.judging.verdict import AMBIGUOUS, GOLD_WRONG
@@ -73,6 +74,7 @@ class Board:
     now: str | None  # None for recorded verdicts
     question_ids: list[QuestionId]
     question_digests: list[str]
+    question_prints: list[str] = field(default_factory=list)  # by which a later board follows each question
     entries: list[BoardEntry]
     gap: dict[str, GapShare]
     warnings: list[str]
@@ -82,6 +84,8 @@ class Board:
     def __post_init__(self) -> None:
         if {len(self.question_digests), *(len(entry.scores) for entry in self.entries)} != {len(self.question_ids)}:
             raise ValueError("there must be one digest, and one score in each entry, for each question")
+        if len(self.question_prints) not in (0, len(self.question_ids)):
+            raise ValueError("there must be one fingerprint for each question, or none at all")
         if not all(0 <= (entry.rose or 0) <= 100 for entry in self.entries):
             raise ValueError("scores run from 0 to 100")
 
@@ -125,7 +129,8 @@ def build_board(
         for case, *results in zip(questions, *systems.values(), strict=True)
     ]
     board = board_of_marks(marked, asked, judge=judge, signature=signature, now=now, warnings=warnings)
-    return replace(board, entries=[e if e.rank else _so_far(e, systems[e.name]) for e in board.entries])
+    entries = [entry if entry.rank else _so_far(entry, systems[entry.name]) for entry in board.entries]
+    return replace(board, entries=entries, question_prints=list(map(fingerprint, questions)))
 
 
 def board_of_marks(

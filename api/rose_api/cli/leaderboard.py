@@ -17,6 +17,8 @@ from rose.boards.ranking import Pair, check_pair
 from rose.boards.scoring import keep_board, kept_board, score_board
 from rose.cases import Case
 from rose.errors import InputError
+from rose.formats.identity import carried_over
+from rose.formats.reading import Reading
 from rose.formats.records import read_records
 from rose.formats.submission import Submission, read_dataset, read_submission, system_files
 from rose.judging.model_judge import ModelJudge
@@ -41,6 +43,8 @@ def run(arguments: Namespace) -> Exit:
     check_outputs(arguments)
     if not arguments.verdicts:
         check_source(arguments.databases, options, ", or import recorded verdicts, with --verdicts DIR")
+    elif arguments.made_for:
+        raise InputError("applies to predictions, and not to --verdicts", source="--made-for")
     reading = reading_from(arguments, options)
     dataset = read_dataset(arguments.dataset, gold=arguments.gold, reading=reading)
     warn(dataset.warnings)
@@ -52,7 +56,7 @@ def run(arguments: Namespace) -> Exit:
         if arguments.verdicts:
             board, report = _recorded(arguments, dataset.cases, list(files)), None
         else:
-            systems = {name: read_submission(path, dataset.cases, reading=reading) for name, path in files.items()}
+            systems = _submissions(files, dataset.cases, arguments.made_for, reading)
             options = _like(old, options, arguments) if old else options
             pays = isinstance(Registry(store).resolve(options.judge), ModelJudge) and not options.batch
             if old and pays and not options.dry_run and not _agrees_to_cost(arguments, systems, options):
@@ -86,6 +90,17 @@ def run(arguments: Namespace) -> Exit:
     if report:
         print_next_steps(report.summary.statuses, report.exported, options)
     return Exit.DONE if all(entry.rank for entry in board.entries) else Exit.UNSCORED
+
+
+def _submissions(
+    files: Mapping[str, Path], questions: list[Case], made_for: Path | None, reading: Reading
+) -> dict[str, Submission]:
+    answered = read_dataset(made_for, reading=reading).cases if made_for else questions
+    systems = {name: read_submission(path, answered, reading=reading) for name, path in files.items()}
+    if made_for:
+        systems, said = carried_over(systems, answered, questions)
+        warn(said)
+    return systems
 
 
 def _pairs(board: Board, asked: list[list[str]]) -> list[Pair]:

@@ -34,7 +34,8 @@ def reading_from(arguments: Namespace, options: RunOptions | None = None) -> Rea
 
 def systems_named(arguments: Namespace, dataset: Dataset) -> dict[str, Path]:
     """The dataset and its golds may lie among the submissions. One system's file may also serve as the dataset."""
-    return system_files(arguments.submissions, [arguments.gold, None if dataset.had_predictions else arguments.dataset])
+    others = [arguments.gold, vars(arguments).get("made_for"), None if dataset.had_predictions else arguments.dataset]
+    return system_files(arguments.submissions, others)
 
 
 def run_command(
