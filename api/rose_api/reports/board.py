@@ -28,7 +28,7 @@ def pair_sentences(pair: Pair, *, counts: bool = True) -> list[str]:
     noise = "That is more than noise." if pair.separated else "The board cannot tell them apart."
     verdict = f"{ours} is {way if test.gained != test.lost else 'level with'} {theirs}. {noise}"
     details = [
-        f"It passes {counted(test.gained, 'question')} that {theirs} fails, and fails {test.lost:,} that {theirs} passes.",
+        f"It passes {counted(test.gained, 'question')} that {theirs} fails, and the reverse holds for {test.lost:,}.",
         f"For this pair alone, the difference has a 95% interval of {figure(test.interval)}, and {_p(test.p_value)}.",
         *[f"Corrected for the board's {pair.pairs:,} pairs, {_p(pair.p_corrected)}."] * (pair.pairs > 1),
     ]
