@@ -8,7 +8,8 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import sqlalchemy as sa
-from sqlalchemy.exc import DBAPIError
+from alembic.util import CommandError
+from sqlalchemy.exc import DBAPIError, NoSuchTableError
 
 from rose.errors import InputError, StoreError
 from rose.store.store import Store, format_of, open_engine, upgrade
@@ -24,11 +25,9 @@ def back_up(path: Path, *, replace: bool = False) -> dict[str, int]:
     The store is not migrated, so a backup can be taken before an upgrade.
     """
     engine = open_engine()
-    own = Path(engine.url.database or "") if engine.name == "sqlite" else None
-    if own and not own.is_file():
+    if engine.name == "sqlite" and not Path(own := engine.url.database or "").is_file():
         raise InputError("there is no store here", source=own, mend="Check ROSE_HOME and ROSE_STORE_URL.")
-    if own and str(path.resolve()) in (f"{own.resolve()}{end}" for end in ("", "-wal", "-shm")):
-        raise InputError("is the store itself", source=path, mend="Name another file.")
+    _check_apart(path, engine)
     if path.exists() and not (replace and path.is_file()):
         raise InputError("exists already", source=path, mend="Name another file, or add --replace.")
     try:
@@ -53,28 +52,34 @@ def restore(path: Path, store: Store, *, replace: bool = False) -> dict[str, int
     """Fills the store from a backup of this or an earlier format. If that fails, the store is as it was."""
     if not os.access(path, os.R_OK) or not path.is_file():
         raise InputError("is not a file that can be read", source=path)
-    with _snapshot(_file(path, "ro")) as source:
-        revision = _checked_format(source, path)
-        with store.writing() as target:
-            is_used = any(target.scalar(sa.select(sa.exists().select_from(each))) for each in metadata.tables.values())
-            if is_used and not replace:
-                mend = "Restore into a new ROSE_HOME or an empty database. Or stop the service, and add --replace."
-                raise InputError("this store is not empty", source=store.place, mend=mend)
-            metadata.drop_all(target)
-            sa.Table(_VERSION, sa.MetaData()).drop(target)
-            rows = _copy(source, target, revision)
-            upgrade(target)
+    _check_apart(path, store.engine)
+    with _reading_backup(path) as (source, revision), store.writing() as target:
+        is_used = any(target.scalar(sa.select(sa.exists().select_from(each))) for each in metadata.tables.values())
+        if is_used and not replace:
+            mend = "Restore into a new ROSE_HOME or an empty database. Or stop the service, and add --replace."
+            raise InputError("this store is not empty", source=store.place, mend=mend)
+        metadata.drop_all(target)
+        sa.Table(_VERSION, sa.MetaData()).drop(target)
+        rows = _copy(source, target, revision)
+        upgrade(target)
     return rows
 
 
-def _checked_format(backup: sa.Connection, path: Path) -> str:
+def _check_apart(path: Path, engine: sa.Engine) -> None:
+    if str(path.resolve()) in (f"{Path(engine.url.database or '').resolve()}{end}" for end in ("", "-wal", "-shm")):
+        raise InputError("is the store itself", source=path, mend="Name another file.")
+
+
+@contextmanager
+def _reading_backup(path: Path) -> Iterator[tuple[sa.Connection, str]]:
+    damaged = InputError("is damaged, or is not a backup", source=path, mend="Give a file that `rose backup` wrote.")
     try:
-        revision = format_of(backup) if backup.scalar(sa.text("PRAGMA integrity_check(1)")) == "ok" else None
-    except DBAPIError:
-        revision = None
-    if not revision:
-        raise InputError("is damaged, or is not a backup", source=path, mend="Give a file that `rose backup` wrote.")
-    return revision
+        with _snapshot(_file(path, "ro")) as backup:
+            if backup.scalar(sa.text("PRAGMA integrity_check(1)")) != "ok" or not (revision := format_of(backup)):
+                raise damaged
+            yield backup, revision
+    except (DBAPIError, NoSuchTableError, CommandError) as error:  # the store's own failures are StoreError
+        raise damaged from error
 
 
 def _file(path: Path, mode: str) -> sa.Engine:

@@ -57,7 +57,7 @@ def _holds_of_runs(connection: sa.Connection) -> Iterator[list[dict[str, str]]]:
     for key, result in connection.execute(_results.select().execution_options(yield_per=1000)) if run_ids else ():
         cached[_content(result)].append(key)
     for run_id in run_ids:
-        held = {}
+        held: dict[str, str] = {}
         for result in filter(None, connection.scalars(sa.select(_cases.c.result).where(_cases.c.run_id == run_id))):
             keys = [*cached.get(_content(result), ()), *(step["request"] for step in result["steps"])]
             held |= dict.fromkeys(keys, result["db_id"])
