@@ -113,10 +113,8 @@ class DuckdbFile(_Reaching):
         path = Path(url.database or db_id)
         self._views: list[tuple[list[str], str]] = []
         with suppress(DatabaseUnavailable):  # opening it will say why
-            address = {"database": str(path), "version": digest(DatabaseFiles(db_id, path, DUCKDB.log_suffixes).stamps)}
-            self._views = _ask(pool, DuckdbDriver, "views", address, Limits())
-        texts = (text[1:-1].replace(text[0] * 2, text[0]) for _, sql in self._views for text in _QUOTED.findall(sql))
-        self._patterns = sorted({text for text in texts if TABLE_SUFFIX.search(text) and "://" not in text})
+            self._views = _views(path, db_id, pool)
+        self._patterns = _patterns(self._views)
         # DuckDB starts from the working folder. A file that was made elsewhere may mean its own.
         starts = (Path.cwd(), path.resolve().parent) if self._patterns else (path,)
         self._start = max(starts, key=lambda start: sum(map(bool, _matches(self._patterns, start).values())))
@@ -174,6 +172,21 @@ class FileTables(_Reaching):
                     refusal = Failure("refusal", f"reads what it may not: {reason.removesuffix('.')}")
                     return replace(execution, outcome=refusal)
         return execution
+
+
+def files_named_in(path: Path, pool: Pool) -> list[str]:
+    """The files, or patterns, that a DuckDB file's views would be allowed to read. None of them is opened."""
+    return _patterns(_views(path, path.stem, pool))
+
+
+def _views(path: Path, db_id: str, pool: Pool) -> list[tuple[list[str], str]]:
+    address = {"database": str(path), "version": digest(DatabaseFiles(db_id, path, DUCKDB.log_suffixes).stamps)}
+    return list(_ask(pool, DuckdbDriver, "views", address, Limits()))
+
+
+def _patterns(views: Sequence[tuple[list[str], str]]) -> list[str]:
+    texts = (text[1:-1].replace(text[0] * 2, text[0]) for _, sql in views for text in _QUOTED.findall(sql))
+    return sorted({text for text in texts if TABLE_SUFFIX.search(text) and "://" not in text})
 
 
 def _refuse_table_formats(layout: Layout) -> None:

@@ -1,9 +1,11 @@
 """The service's databases: uploaded ones, which any process gets from the store by digest, and a folder."""
 
+import math
 import os
+import shutil
 import tempfile
 import threading
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from functools import partial
 from pathlib import Path
 from typing import IO, Any
@@ -19,12 +21,15 @@ from rose.execution.sources import DatabaseFolder, is_current, open_url
 from rose.runs.plan import Pins
 from rose.runs.run import Opened
 from rose.runs.runner import open_databases
+from rose.store.locks import lock_out_removal
 from rose.store.store import Store, home, utc_now
 from rose.store.tables import blobs, uploads
-from rose_api.service.uploads import unpack
+from rose_api.service.errors import Conflict
+from rose_api.service.uploads import KINDS, unpack
 
 URL_PREFIX = "ROSE_DB_"  # of the variables that hold URLs; a connection is listed under one, in place of a digest
 _PART_BYTES = 4 << 20
+_COPIES = "databases"  # the folder in ROSE_HOME
 
 
 class ServiceDatabases:
@@ -42,9 +47,11 @@ class ServiceDatabases:
         with tempfile.TemporaryDirectory(prefix="rose-upload-") as scratch:
             folder = DatabaseFolder(Path(scratch), self._pool)
             try:
-                checked = {each: folder.open(each) for each in unpack(file, name, db_id, folder.folder, most_bytes)}
+                found = unpack(file, name, db_id, folder.folder, most_bytes, self._pool)
+                checked = {each: folder.open(each) for each in found}
             except DatabaseUnavailable as error:
-                raise InputError(str(error).rstrip("."), source="file", mend="Upload SQLite or ZIP.") from error
+                problem = str(error).replace(f"{scratch}{os.sep}", "").rstrip(".")
+                raise InputError(problem, source="file", mend=KINDS) from error
             for each in checked:
                 self._keep(each, folder.folder / each)
         return [entry for entry in self.listing() if entry["db_id"] in checked]
@@ -70,14 +77,23 @@ class ServiceDatabases:
                     with self._store.writing() as connection:  # short ones, so that runs go on meanwhile
                         row = {"digest": files[name], "part": part, "content": content}
                         self._store.insert_new(connection, blobs, [row])
-        if self._latest(db_id) != digest(files):
-            size = sum(path.stat().st_size for path in paths.values())
-            with self._store.writing() as connection:
-                values = {"db_id": db_id, "digest": digest(files), "files": files, "size": size, "created": utc_now()}
-                connection.execute(uploads.insert().values(values))
+        size = sum(path.stat().st_size for path in paths.values())
+        row = {"db_id": db_id, "digest": upload_digest(db_id, files), "files": files, "size": size}
+        parts = {files[name]: math.ceil(path.stat().st_size / _PART_BYTES) for name, path in paths.items()}
+        with self._store.writing() as connection:
+            lock_out_removal(connection)
+            # Until now nothing referred to the parts, so they were not safe from a removal or from pruning.
+            kept = sa.select(sa.func.count()).where(blobs.c.digest.in_(parts))
+            if connection.scalar(kept) != sum(parts.values()):
+                raise Conflict("The store was being cleared of unused files just then. Upload the file again.")
+            if connection.scalar(_newest(db_id)) != row["digest"]:
+                connection.execute(uploads.insert().values(**row, created=utc_now()))
+
+    def in_folder(self) -> list[str]:
+        return self._folder.names() if self._folder else []
 
     def listing(self) -> list[dict[str, Any]]:
-        entries = {name: {"db_id": name, "source": "folder"} for name in (self._folder.names() if self._folder else ())}
+        entries = {name: {"db_id": name, "source": "folder"} for name in self.in_folder()}
         query = sa.select(uploads.c.db_id, uploads.c.digest, uploads.c.size, uploads.c.created).order_by(uploads.c.id)
         with self._store.reading() as connection:
             for row in connection.execute(query):
@@ -126,7 +142,9 @@ class ServiceDatabases:
             url = read_url(os.environ[upload], upload)
             self._connected[db_id] = open_url(url, db_id, self._pool, allow_privileged=self._allow_privileged)
             return self._connected[db_id]
-        folder = (self._unpacked.get(upload) or self._fetch(db_id, upload)) if upload else self._folder
+        folder = self._unpacked.get(upload) if upload else self._folder
+        if upload and not (folder and folder.folder.exists()):
+            folder = self._fetch(db_id, upload)
         if folder is None:
             raise _absent(db_id)
         database = folder.open(db_id)
@@ -136,12 +154,20 @@ class ServiceDatabases:
 
     def _latest(self, db_id: str) -> str:
         """The digest of the newest upload, or empty text."""
-        query = sa.select(uploads.c.digest).where(uploads.c.db_id == db_id).order_by(uploads.c.id.desc()).limit(1)
         with self._store.reading() as connection:
-            return connection.scalar(query) or ""
+            return connection.scalar(_newest(db_id)) or ""
+
+    def sweep(self) -> None:
+        """Deletes this machine's copies of the uploads that have been removed."""
+        with self._store.reading() as connection:
+            strays = stray_copies(connection)
+        for copy in strays:
+            with self._unpacking:
+                self._unpacked.pop(copy.name, None)
+                shutil.rmtree(copy, ignore_errors=True)
 
     def _fetch(self, db_id: str, upload: str) -> DatabaseFolder:
-        cache = home() / "databases"
+        cache = home() / _COPIES
         with self._unpacking:
             if not (cache / upload).exists():
                 try:
@@ -156,7 +182,9 @@ class ServiceDatabases:
 
     def _download(self, upload: str, folder: Path) -> None:
         with self._store.reading() as connection:
-            files = connection.scalars(sa.select(uploads.c.files).where(uploads.c.digest == upload)).first() or {}
+            files = connection.scalars(sa.select(uploads.c.files).where(uploads.c.digest == upload)).first()
+            if files is None:
+                raise DatabaseUnavailable(f"The upload of {folder.name} has been removed.")
             for name, expected in files.items():
                 (folder / name).parent.mkdir(parents=True, exist_ok=True)
                 parts = connection.scalars(sa.select(blobs.c.part).where(blobs.c.digest == expected)).all()
@@ -169,6 +197,22 @@ class ServiceDatabases:
 
     def close(self) -> None:
         self._pool.close()
+
+
+def upload_digest(db_id: str, files: Mapping[str, str]) -> str:
+    """It names the database too, as a SQLite file's name already does."""
+    return digest(files) if f"{db_id}.sqlite" in files else digest(db_id, files)
+
+
+def stray_copies(connection: sa.Connection) -> list[Path]:
+    """The unpacked copies on this machine of uploads that the store no longer has."""
+    copies = list((home() / _COPIES).glob("?" * 64))  # first, since an upload is stored before it is unpacked
+    kept = set(connection.scalars(sa.select(uploads.c.digest)))
+    return [copy for copy in copies if copy.name not in kept]
+
+
+def _newest(db_id: str) -> sa.Select[Any]:
+    return sa.select(uploads.c.digest).where(uploads.c.db_id == db_id).order_by(uploads.c.id.desc()).limit(1)
 
 
 def _absent(db_id: str) -> DatabaseUnavailable:

@@ -64,7 +64,7 @@ class Service:
     async def __aenter__(self) -> Self:
         # Opening a database may wait for a turn to run SQL, so these threads too are each key's own.
         asyncio.get_running_loop().set_default_executor(OwnThreads(min(32, CORES + 4), "rose-service"))
-        self._renewing = asyncio.create_task(self._renew_reservations())
+        self._renewing = asyncio.create_task(self._keep_house())
         return self
 
     async def __aexit__(self, *_: object) -> None:
@@ -74,11 +74,12 @@ class Service:
             await asyncio.to_thread(self._budget.renew)
         await self.rates.close()
 
-    async def _renew_reservations(self) -> None:
+    async def _keep_house(self) -> None:
         while True:
             await asyncio.sleep(self.settings.lease_seconds / 3)
             with contextlib.suppress(StoreError):
                 await asyncio.to_thread(self._budget.renew)
+                await asyncio.to_thread(self.databases.sweep)
 
     async def _throttle(self, judge: ModelJudge) -> None:
         if self.settings.calls_per_minute:
