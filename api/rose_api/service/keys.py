@@ -1,5 +1,6 @@
 """API keys. Only a hash of each is kept."""
 
+import base64
 import hashlib
 import secrets
 from dataclasses import dataclass
@@ -40,7 +41,7 @@ class Keys:
 
     def ensure_first(self, given: str | None) -> str | None:
         """Sets the first admin key. Returns it only if it was made up here, and so must be shown now."""
-        secret = given or _new_secret()
+        secret = given or secret_from(secrets.token_bytes(32))
         with self._store.writing() as connection:
             self._store.insert_new(connection, keys, [_row(FIRST, secret, name="admin", role="admin")])
             first = keys.c.id == FIRST
@@ -49,10 +50,12 @@ class Keys:
             ours = connection.scalar(sa.select(keys.c.hash).where(first)) == _hash(secret)
         return secret if ours and not given else None
 
-    def create(self, **fields: Any) -> tuple[Key, str]:
-        key_id, secret = secrets.token_hex(8), _new_secret()
+    def create(self, seed: bytes | None = None, **fields: Any) -> tuple[Key, str]:
+        """A seed that is given must be random and secret. The same one again gives the same key."""
+        secret = secret_from(seed or secrets.token_bytes(32))
         with self._store.writing() as connection:
-            row = connection.execute(keys.insert().values(_row(key_id, secret, **fields)).returning(*_PUBLIC)).one()
+            self._store.insert_new(connection, keys, [_row(secrets.token_hex(8), secret, **fields)])
+            row = connection.execute(sa.select(*_PUBLIC).where(keys.c.hash == _hash(secret))).one()
         return Key(**row._mapping), secret
 
     def find(self, secret: str) -> Key | None:
@@ -85,8 +88,8 @@ def _row(key_id: str, secret: str, **fields: Any) -> dict[str, Any]:
     return {"id": key_id, "hash": _hash(secret), "spent_usd": 0.0, "revoked": False, "created": utc_now(), **fields}
 
 
-def _new_secret() -> str:
-    return f"rose_{secrets.token_urlsafe(32)}"
+def secret_from(seed: bytes) -> str:
+    return f"rose_{base64.urlsafe_b64encode(seed).decode().rstrip('=')}"
 
 
 def _hash(secret: str) -> str:

@@ -25,15 +25,22 @@ from rose_api.http.idempotency import RunId
 from rose_api.http.shared import Id, as_records, blaming, whole_cases
 from rose_api.service.errors import Conflict, NotFound
 from rose_api.service.keys import Key
+from rose_api.service.service import Service
 from rose_validation.labels import labelled_set, verdicts_from
-from rose_validation.validations import describe_history, describe_judge, describe_judges, keep_validation
+from rose_validation.validations import (
+    describe_history,
+    describe_judge,
+    describe_judges,
+    keep_validation,
+    validations_of,
+)
 
 router = APIRouter(tags=["judges"])
 
 
 @router.get("/judges")
 def list_judges(key: Submitter, service: TheService) -> Items[JudgeOut]:
-    return Items(items=[_shown(judge, key) for judge in describe_judges(service.store)])
+    return Items(items=[_shown(judge, key, service) for judge in describe_judges(service.store)])
 
 
 @router.post("/judges", status_code=201)
@@ -46,13 +53,13 @@ def add_judge(body: JudgeIn, key: Admin, service: TheService) -> JudgeOut:
     with blaming("model"):
         model = parse_model(body.model, body.parameters)
     judge = service.registry.add(model, prompts, month=body.month, base_url=body.base_url, price=body.price)
-    return _shown(describe_judge(service.store, judge.name), key)
+    return _shown(describe_judge(service.store, judge.name), key, service)
 
 
 @router.get("/judges/{name}")
 def get_judge(name: Label, key: Submitter, service: TheService) -> JudgeOut:
     try:
-        return _shown(describe_judge(service.store, name), key)
+        return _shown(describe_judge(service.store, name), key, service)
     except InputError:
         raise NotFound("There is no such judge.") from None
 
@@ -113,6 +120,15 @@ def roll_back(body: RollbackIn, key: Admin, service: TheService) -> HistoryEntry
     return HistoryEntry(**promotion.pop("details"), **promotion)
 
 
-def _shown(judge: dict[str, Any], key: Key) -> JudgeOut:
-    """An endpoint, and what is sent to it, tell of the operator's network."""
-    return JudgeOut.model_validate(judge | ({} if key.acts_as("admin") else {"base_url": None, "parameters": None}))
+def _shown(judge: dict[str, Any], key: Key, service: Service) -> JudgeOut:
+    added: dict[str, Any] = {"default": judge["name"] == (service.settings.judge or service.registry.official())}
+    if judge["validations"]:
+        from rose_validation.agreement import agree
+
+        added["validations"] = [
+            each.summary() | {"intervals": agree(each.labels, each.scores).intervals}
+            for each in validations_of(service.store, judge["name"])
+        ]
+    # An endpoint, and what is sent to it, tell of the operator's network.
+    private = {} if key.acts_as("admin") else {"base_url": None, "parameters": None}
+    return JudgeOut.model_validate(judge | added | private)
