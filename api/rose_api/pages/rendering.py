@@ -16,7 +16,7 @@ from rose.phrases import counted, dollars, figure
 from rose_api.pages.charts import Scale
 from rose_api.pages.highlighting import highlighted
 from rose_api.pages.wording import worded
-from rose_api.service.views import MISTAKES, VIEWS, views_of
+from rose_api.service.views import ALARMS, MISTAKES, VIEWS, views_of
 
 # In order of name, which puts the base before the parts that build on it.
 _ASSETS = sorted((files(__package__) / "assets").iterdir(), key=lambda asset: asset.name)
@@ -63,6 +63,7 @@ _environment.globals |= {
     "policy": POLICY,
     "scale_around": Scale.around,
     "highlighted": highlighted,
+    "alarms": ALARMS,
     "mistakes": MISTAKES,
     "views": VIEWS,
     "views_of": views_of,

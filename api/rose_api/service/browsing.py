@@ -1,7 +1,7 @@
 """Finding one's way among a run's cases, without reading them."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, get_args
 
@@ -51,6 +51,12 @@ def place(store: Store, run: StoredRun, position: int, *, unsure: bool, filters:
         previous = connection.scalar(nearest.where(earlier).order_by(IS_SURE.desc(), _column.position.desc()))
         following = connection.scalar(nearest.where(later).order_by(IS_SURE, _column.position))
     return Place(before, before + after + itself, bool(itself), previous, following)
+
+
+def flawed_counts(store: Store, run_ids: Sequence[str]) -> dict[str, int]:
+    flawed = sa.select(_column.run_id, sa.func.count()).where(_column.run_id.in_(run_ids), _column.flaw.is_not(None))
+    with store.reading() as connection:
+        return dict(connection.execute(flawed.group_by(_column.run_id)).tuples().all())
 
 
 def flaws(store: Store, run: StoredRun, *, hidden: bool) -> list[FlawOut]:

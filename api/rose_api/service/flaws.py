@@ -2,6 +2,7 @@
 
 from rose.cases import Case
 from rose.execution.database import DatabaseUnavailable
+from rose.formats.fields import NO_RECORD
 from rose.runs.result import Result
 from rose.runs.run import Run
 from rose.sql.query import Query
@@ -15,7 +16,7 @@ def absence(case: Case) -> Flaw | None:
     """What is known before anything is run. A response may stand in for a query."""
     if case.response or not _is_blank(case):
         return None
-    return "missing" if case.prediction is None else "empty"
+    return "missing" if case.error == NO_RECORD.error else "empty"
 
 
 def flaw_of(run: Run, case: Case, result: Result) -> Flaw | None:

@@ -20,7 +20,7 @@ from rose.runs.rulings import NO_RULINGS, RunRulings
 from rose.runs.trouble import CAUSES, MOST_DETAILS, Trouble, trouble_from
 from rose.store.locks import lock_out_removal, still_there
 from rose.store.store import Store, utc_now
-from rose.store.tables import dataset_versions, datasets, keys, run_cases, run_rulings, runs, uploads
+from rose.store.tables import dataset_versions, datasets, keys, run_cases, run_rulings, runs, system_owners, uploads
 from rose_api.documents import State
 from rose_api.service.datasets import DatasetVersion
 from rose_api.service.errors import Conflict, NotFound
@@ -255,7 +255,12 @@ def system_name() -> sa.Label[str]:
     first = runs.alias()
     same = first.c.dataset.is_not_distinct_from(runs.c.dataset), first.c.name == runs.c.name
     owner = sa.select(first.c.key_id).where(*same, *_is_sent(first)).order_by(first.c.created).limit(1)
-    is_own = (keys.c.role != "submitter") | (runs.c.key_id == owner.scalar_subquery())
+    # Once a run has been renamed or removed, the first one left may be a rival's.
+    kept = sa.select(system_owners.c.key_id).where(
+        system_owners.c.dataset == runs.c.dataset, system_owners.c.name == runs.c.name
+    )
+    owner_id = sa.func.coalesce(kept.scalar_subquery(), owner.scalar_subquery())
+    is_own = (keys.c.role != "submitter") | (runs.c.key_id == owner_id)
     other = runs.c.name + " (key " + sa.func.substr(runs.c.key_id, 1, 6, type_=sa.Text) + ")"
     return sa.case((runs.c.name == "", runs.c.id), (is_own, runs.c.name), else_=other).label("system")
 

@@ -110,7 +110,7 @@ class Service:
         if not asked.get("rulings"):
             return run
         dataset = (asked.get("dataset") or "").partition("@")[0]
-        rulings, warnings = self.rulings.in_force(dataset or None, submission.cases)
+        rulings, warnings = self.rulings.in_force(dataset or None, submission.cases, for_curator=key.acts_as("curator"))
         return replace(run, rulings=rulings, warnings=run.warnings + warnings)
 
     def _judge_for(self, key: Key, name: str | None) -> Judge:

@@ -52,6 +52,7 @@ run_cases = Table(
     Column("flaw", String(20)),  # of the prediction itself, whatever the gold
     Column("question", String(64)),  # its digest, which runs of the first two formats lack
     Index("ix_run_cases_waiting", "run_id", "status", "chunk"),
+    Index("ix_run_cases_flaw", "run_id", "flaw", "position"),
 )
 
 # The rulings that a run is scored under, which later ones do not change.

@@ -13,6 +13,7 @@ from starlette.responses import StreamingResponse
 
 from rose.cases import Case
 from rose.errors import InputError
+from rose.formats.mismatches import OUT_OF_STEP
 from rose.formats.reading import Reading
 from rose.formats.submission import PredictionSource, Submission, read_submission
 from rose.formats.text import read_text, without_gzip
@@ -89,7 +90,8 @@ def create_run(body: RunIn, key: Submitter, service: TheService, run_id: RunId) 
     else:
         submission = whole_cases(body.cases or [], reading)
     run = service.prepare(key, submission, dict(body))
-    return shown(service, key, service.submit(key, run, submission.cases, run_id, name=body.name, dataset=dataset))
+    about = {"name": body.name, "dataset": dataset, "by_id": submission.by_id}
+    return shown(service, key, service.submit(key, run, submission.cases, run_id, **about))
 
 
 @router.post("/upload", status_code=202)
@@ -116,7 +118,8 @@ def upload_run(
         form.name or "".join(filter(str.isprintable, without_gzip(PurePosixPath(form.file.filename or "")).stem))[:200]
     )
     run = service.prepare(key, submission, asked)
-    return shown(service, key, service.submit(key, run, submission.cases, run_id, name=name, dataset=dataset))
+    about = {"name": name, "dataset": dataset, "by_id": submission.by_id}
+    return shown(service, key, service.submit(key, run, submission.cases, run_id, **about))
 
 
 def _paired(
@@ -124,15 +127,21 @@ def _paired(
 ) -> tuple[DatasetVersion, Submission]:
     dataset = service.datasets.named(reference)
     try:
-        return dataset, read_submission(predictions, service.datasets.cases(dataset), reading=reading)
+        submission = read_submission(predictions, service.datasets.cases(dataset), reading=reading)
     except InputError as error:
-        if not is_hidden_from(dataset, key):
-            raise
-        if _refusal_in_the_dark(predictions, dataset.size, reading) == str(error):
-            raise
-        problem = f"this does not fit the dataset's {dataset.size:,} questions"
-        mend = "An id or a database may be wrong, or an id be given twice. The dataset is hidden, so no more is told."
-        raise InputError(problem, source=field, record=error.record, mend=mend) from None
+        if is_hidden_from(dataset, key) and _refusal_in_the_dark(predictions, dataset.size, reading) != str(error):
+            problem = f"this does not fit the dataset's {dataset.size:,} questions"
+            mend = "An id or a database may be wrong, or an id be given twice. The dataset is hidden."
+            error = InputError(problem, source=field, record=error.record, mend=mend)
+        mend = service.datasets.fitting(dataset, predictions, reading) or error.mend or ""
+        raise InputError(error.problem, source=error.source, record=error.record, mend=mend) from None
+    if _is_out_of_step(submission.warnings) and (mend := service.datasets.fitting(dataset, predictions, reading)):
+        raise InputError(OUT_OF_STEP, source=field, mend=mend)
+    return dataset, submission
+
+
+def _is_out_of_step(warnings: list[str]) -> bool:
+    return any(OUT_OF_STEP in warning for warning in warnings)
 
 
 def _refusal_in_the_dark(predictions: PredictionSource, size: int, reading: Reading) -> str | None:
@@ -313,5 +322,6 @@ def shown(service: Service, key: Key, run: StoredRun) -> RunOut:
     if hidden:
         # Even a warning tells: it names the cases whose submitted gold is not the dataset's.
         summary = run.summary and {name: run.summary[name] for name in _AGGREGATES if name in run.summary}
-        fields |= {"summary": summary, "warnings": [], "usage": None}
+        astray = f"file: {OUT_OF_STEP}. Was the file made for another version of the dataset?"
+        fields |= {"summary": summary, "warnings": [astray] * _is_out_of_step(run.warnings), "usage": None}
     return RunOut.model_validate(fields)

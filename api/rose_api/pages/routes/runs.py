@@ -14,6 +14,7 @@ from rose_api.http.shared import Id, Offset
 from rose_api.pages.forms import Fields, dataset_choices, judge_choices, paging, read
 from rose_api.pages.routes.cases import CASES_A_PAGE, Chosen
 from rose_api.pages.sessions import OWN_PAGE, go_to, page
+from rose_api.service.browsing import flawed_counts
 
 router = APIRouter(prefix="/runs")
 _RUNS_A_PAGE = 25
@@ -38,6 +39,7 @@ def runs_page(
         request,
         "runs",
         runs=found.items,
+        flawed=flawed_counts(service.store, [run.id for run in found.items]),
         kept=kept,
         left_out=service.runs.page(0, 0, **wanted, copies=True, key_id=own)[1] - found.total,
         paging=paging("/runs", offset, _RUNS_A_PAGE, found.total, **kept),

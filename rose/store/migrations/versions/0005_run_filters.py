@@ -30,6 +30,7 @@ def upgrade() -> None:
     op.add_column("run_cases", sa.Column("words", sa.Text, nullable=False, server_default=""))
     op.add_column("run_cases", sa.Column("flaw", sa.String(20)))
     op.add_column("run_cases", sa.Column("question", sa.String(64)))
+    op.create_index("ix_run_cases_flaw", "run_cases", ["run_id", "flaw", "position"])
     connection = op.get_bind()
     # Each run of a board that re-scores another was made from that board's run of the same system.
     boards = {row.id: row for row in connection.execute(_boards.select())}
@@ -69,7 +70,7 @@ def _words(case: dict[str, Any]) -> str:
 def _flaw(case: dict[str, Any], result: dict[str, Any] | None) -> str | None:
     given = case.get("predicted_sql") or case.get("predicted_result")
     if not given or (isinstance(given, str) and not given.strip()):
-        return None if case.get("response") else "missing" if case.get("predicted_sql") is None else "empty"
+        return None if case.get("response") else "missing"  # the first release did not tell an empty one apart
     was_run = result and result["status"] not in ("database-missing", "database-changed", "worker-error")
     return "failing" if result and was_run and not result["predicted_result"] else None
 
