@@ -1,10 +1,11 @@
 """Compares two leaderboards: which systems moved, and which cases moved them."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
-from rose.boards.baseline import by_occurrence
 from rose.boards.board import Board
 from rose.cases import QuestionId
+from rose.formats.identity import follow_prints
 from rose.phrases import listed
 from rose.runs.plan import differences
 
@@ -32,44 +33,57 @@ class BoardChanges:
     causes: list[str]
 
 
-def since(old: Board, new: Board) -> BoardChanges:
-    return BoardChanges(_moves(old, new), _causes(old, new))
+def since(old: Board, new: Board, earlier: Sequence[int | None] | None = None) -> BoardChanges:
+    """`earlier` gives each new question's position among the old, if that is known."""
+    earlier = _followed(old, new) if earlier is None else earlier
+    return BoardChanges(_moves(old, new, earlier), _causes(old, new, earlier))
 
 
-def _moves(old: Board, new: Board) -> list[RankChange]:
+def _followed(old: Board, new: Board) -> list[int | None]:
+    if old.question_prints and new.question_prints:
+        return follow_prints(*(zip(board.question_ids, board.question_prints, strict=True) for board in (old, new)))
+    # A board from an earlier release knows a changed question by its id alone, which counts unless others have moved.
+    found = follow_prints(*(zip(board.question_ids, board.question_digests, strict=True) for board in (old, new)))
+    was, now = ([str(each) for each in board.question_ids] for board in (old, new))
+    if any(at is not None and was[at] != question_id for at, question_id in zip(found, now, strict=True)):
+        return found
+    free = {was[at]: at for at in set(range(len(was))) - set(found)}
+    return [free.pop(question_id, None) if at is None else at for at, question_id in zip(found, now, strict=True)]
+
+
+def _moves(old: Board, new: Board, earlier: Sequence[int | None]) -> list[RankChange]:
     """One item for each system that is on both boards. Each board keeps its own ranking."""
-    earlier = {entry.name: entry for entry in old.entries}
+    entries = {entry.name: entry for entry in old.entries}
     found = []
     for entry in new.entries:
-        if before := earlier.get(entry.name):
-            was = by_occurrence(zip(old.question_ids, before.scores, strict=True))
-            now = by_occurrence((each, (each, mark)) for each, mark in zip(new.question_ids, entry.scores, strict=True))
-            steps = [(question_id, was.get(key, "-") + mark) for key, (question_id, mark) in now.items()]
+        if before := entries.get(entry.name):
+            steps = [
+                (question_id, before.scores[at] + mark)
+                for question_id, at, mark in zip(new.question_ids, earlier, entry.scores, strict=True)
+                if at is not None and before.scores[at] != mark
+            ]
             gained, lost = ([question_id for question_id, step in steps if step == kind] for kind in ("01", "10"))
             found.append(RankChange(entry.name, before.rank, entry.rank, before.rose, entry.rose, gained, lost))
     return found
 
 
-def _causes(old: Board, new: Board) -> list[str]:
+def _causes(old: Board, new: Board, earlier: Sequence[int | None]) -> list[str]:
     """One sentence for each thing besides the scores that differs. The sentences may name individual questions."""
     parts = differences(old.signature, new.signature)
     for implied in ("dataset", *(("prompts", "weights", "recorded") if "judge" in parts else ())):
         parts.pop(implied, None)
-    was, now = (
-        by_occurrence(zip(b.question_ids, zip(b.question_ids, b.question_digests, strict=True), strict=True))
-        for b in (old, new)
-    )
-    earlier, present = ({entry.name: entry.predictions for entry in board.entries} for board in (old, new))
-    same_questions = list(was) == list(now)
+    now, kept = list(zip(new.question_ids, new.question_digests, earlier, strict=True)), set(earlier)
+    before, present = ({entry.name: entry.predictions for entry in board.entries} for board in (old, new))
+    same_questions = list(earlier) == list(range(len(old.question_ids)))
     lists: dict[str, list[QuestionId]] = {
-        "Questions or golds changed": [now[key][0] for key in now if key in was and was[key][1] != now[key][1]],
-        "Questions added": [now[key][0] for key in now if key not in was],
-        "Questions removed": [was[key][0] for key in was if key not in now],
-        "Systems added": [name for name in present if name not in earlier],
-        "Systems removed": [name for name in earlier if name not in present],
+        "Questions or golds changed": [n for n, mark, at in now if at is not None and old.question_digests[at] != mark],
+        "Questions added": [question_id for question_id, _, at in now if at is None],
+        "Questions removed": [question_id for at, question_id in enumerate(old.question_ids) if at not in kept],
+        "Systems added": [name for name in present if name not in before],
+        "Systems removed": [name for name in before if name not in present],
         "Predictions changed": [
-            name for name, own in present.items() if same_questions and own and earlier.get(name) not in (None, own)
+            name for name, own in present.items() if same_questions and own and before.get(name) not in (None, own)
         ],
     }
-    sentences = [f"{name.capitalize()} changed: {before} → {after}." for name, (before, after) in parts.items()]
+    sentences = [f"{name.capitalize()} changed: {was} → {after}." for name, (was, after) in parts.items()]
     return sentences + [f"{title}: {listed(names, 40)}." for title, names in lists.items() if names]

@@ -20,7 +20,7 @@ from rose.phrases import counted, listed
 
 T = TypeVar("T")
 _WORD = re.compile(r"\w+|[^\w\s.,;:!?'\"]")
-_ALIKE = 0.4  # of their runs of three characters
+_ALIKE = 2 / 3  # of their runs of three characters. A wrong gold may be shared by two questions that are less alike
 
 
 @dataclass(frozen=True)

@@ -227,7 +227,7 @@ class Datasets:
                         return f"They fit {other.name}@{other.version}, so choose that version."
         return ""
 
-    def changes(self, old: DatasetVersion, new: DatasetVersion) -> dict[str, int]:
+    def changes(self, old: DatasetVersion, new: DatasetVersion) -> dict[Change, int]:
         """How many questions have each kind of change, between two versions of one dataset."""
         each = _changes(old, new)
         with self._store.reading() as connection:
@@ -273,7 +273,7 @@ def _changes(old: DatasetVersion, new: DatasetVersion) -> sa.Subquery:
     return sa.union_all(present.where(matching(new)), dropped.where(matching(old), there.identity.is_(None))).subquery()
 
 
-def _last_seen(connection: sa.Connection, name: str) -> Sequence[sa.Row[Any]]:
+def _last_seen(connection: sa.Connection, name: str) -> Sequence[Any]:
     """Every question that the dataset has had, as it last was."""
     later, c = questions.alias(), questions.c
     goes_on = sa.exists().where(later.c.dataset == name, later.c.identity == c.identity, later.c.version > c.version)
@@ -281,7 +281,7 @@ def _last_seen(connection: sa.Connection, name: str) -> Sequence[sa.Row[Any]]:
     return connection.execute(query.order_by(c.version.desc(), c.position)).all()
 
 
-def _followed(known: Sequence[sa.Row[Any]], last: int, cases: Sequence[Case]) -> list[str | None]:
+def _followed(known: Sequence[Any], last: int, cases: Sequence[Case]) -> list[str | None]:
     """The identity of each question that is not new. One that was dropped may come back, if it asks the same."""
     present = [row for row in known if row.version == last]
     returning = set(map(asked_digest, cases)) - {row.asked for row in present}

@@ -43,11 +43,12 @@ class Rulings:
 
     def _reworded(self, dataset: str, asked: set[str]) -> dict[str, str]:
         """From the words on which a ruling was made to those of these that the same question has."""
-        then, now = questions.alias().c, questions.alias().c
-        ruled = then.asked.in_(sa.select(rulings.c.asked).where(_of(dataset)))
-        same = then.dataset == dataset, now.dataset == dataset, now.identity == then.identity
+        now, ruled = questions.c, sa.select(rulings.c.asked).where(_of(dataset))
+        earlier_words = sa.select(now.identity, now.asked).where(now.dataset == dataset, now.asked.in_(ruled))
+        then = earlier_words.distinct().subquery().c
+        changed = now.dataset == dataset, now.identity == then.identity, now.asked != then.asked
         with self._store.reading() as connection:
-            rows = connection.execute(sa.select(then.asked, now.asked).where(ruled, *same, now.asked != then.asked))
+            rows = connection.execute(sa.select(then.asked, now.asked).where(*changed).distinct())
             return {earlier: later for earlier, later in rows if later in asked}
 
     def is_hidden(self, case: Case) -> bool:

@@ -16,6 +16,7 @@ from rose_api.documents import Columns, DatasetChange, DatasetName, DatasetOut, 
 from rose_api.http.access import Curator, Submitter, TheService
 from rose_api.http.bodies import uploaded_files
 from rose_api.http.shared import Limit, Offset, page
+from rose_api.service import curation
 from rose_api.service.datasets import Change
 from rose_api.service.errors import Forbidden, NotFound
 from rose_api.service.service import is_hidden_from
@@ -69,6 +70,7 @@ def upload_dataset(
     layout = Layout.of(content, reading.columns, gold_file=bool(form.gold))
     dataset = datasets.publish(form.name, read.cases, read.others, key.name, form.hidden, layout=layout)
     warnings = saved.reworded(read.warnings) + service.rulings.in_force(dataset.name, read.cases)[1]
+    warnings += curation.lapse_warnings(service, dataset)
     datasets.keep_warnings(dataset, warnings)
     changes = None
     if dataset.version > 1:
@@ -111,7 +113,7 @@ def list_dataset_changes(
     old = service.datasets.find(name, since)
     counts = service.datasets.changes(old, new)
     items = [
-        ChangeOut(change=kind, before=was and record_of(was.case), after=now and record_of(now.case))
+        ChangeOut(change=kind, before=record_of(was.case) if was else None, after=record_of(now.case) if now else None)
         for kind, was, now in service.datasets.changed(old, new, offset, limit, change)
     ]
     return page(items, offset, counts[change] if change else sum(counts.values()) - counts["same"])
