@@ -7,6 +7,7 @@ import time
 import uuid
 from contextlib import contextmanager
 from dataclasses import asdict
+from pathlib import Path
 from typing import NamedTuple
 
 import sqlalchemy as sa
@@ -121,7 +122,7 @@ def measuring(deployment, databases):
 
     with Store(deployment.store_url) as store:
         sa.event.listen(store.engine, "checkout", lambda connection, *_: setattr(connection, "row_factory", count))
-        app = create_app(Service(ServiceSettings(databases=databases), store), asyncio.Event())
+        app = create_app(Service(ServiceSettings(databases=Path(databases)), store), asyncio.Event())
         with TestClient(app, headers={"Authorization": f"Bearer {ADMIN_KEY}"}) as client:
             token = re.search(r'name="token" value="(\w+)"', client.get("/sign-in").text)[1]
             client.post("/sign-in", data={"token": token, "key": ADMIN_KEY}).raise_for_status()
