@@ -71,7 +71,8 @@ def test_a_rescore_under_a_model_is_estimated_first(api, unique):
         "dataset": unique,
         "runs": [new["runs"]["careful"], api.ok(api.curator.get(path))["runs"]["copycat"]],
     }
-    assert "signatures differ" in api.curator.post("/v1/leaderboards", json=mixed).json()["detail"]
+    alike = settled(api, api.ok(api.curator.post("/v1/leaderboards", json=mixed | {"judge": api.judge})))
+    assert (alike["entries"], alike["signature"]) == (new["entries"], new["signature"])
 
 
 def test_a_submitter_sees_only_a_public_boards_aggregates(api, unique):

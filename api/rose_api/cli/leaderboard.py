@@ -13,8 +13,9 @@ from rich.prompt import Confirm
 from rose.boards.baseline import read_saved
 from rose.boards.board import Board, recorded_board
 from rose.boards.changes import since
+from rose.boards.kept import keep_board, kept_board
 from rose.boards.ranking import Pair, check_pair
-from rose.boards.scoring import keep_board, kept_board, score_board
+from rose.boards.scoring import score_board
 from rose.cases import Case
 from rose.errors import InputError
 from rose.formats.identity import carried_over

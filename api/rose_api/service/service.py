@@ -103,7 +103,7 @@ class Service:
                 raise InputError(f"this service allows at most {limits.timeout_seconds:g}", source="timeout_seconds")
             limits = replace(limits, timeout_seconds=timeout)
         # A request never names a file: its `rulings` is a yes or a no, and its glossary and schema are texts.
-        given = {"limits": limits, "rulings": None, "glossary": _glossary(asked.get("glossary"))}
+        given = {"limits": limits, "rulings": None, "glossary": glossary_of(asked.get("glossary"))}
         options = RunOptions.of({**asked, **given, "schema": _schemas(asked.get("schema_text"))})
         judge = self._judge_for(key, options.judge)
         run = self._runner.prepare(submission.cases, options, judge, kind, submission.warnings)
@@ -195,7 +195,7 @@ class Service:
         return self.runs.get(run.id)
 
 
-def _glossary(given: Glossary | str | list[Definition] | None) -> Glossary | None:
+def glossary_of(given: Glossary | str | list[Definition] | None) -> Glossary | None:
     """An address or a form holds only text, so there a list of definitions is written as JSON."""
     if isinstance(given, str) and given.startswith('[{"'):
         try:

@@ -1,83 +1,152 @@
-"""Leaderboards, one of them, and its re-scoring."""
+"""Leaderboards: the list, a board with its history, two of its systems, and one over the editions."""
 
-import asyncio
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import pairwise
+from typing import Annotated
 
-from fastapi import APIRouter, Request
+from fastapi import APIRouter, Path, Query, Request
 from starlette.exceptions import HTTPException
 from starlette.responses import Response
 
 from rose.errors import InputError
-from rose_api.http.access import Admin, Curator, Submitter, TheService
+from rose.formats.mismatches import COPIED_GOLDS
+from rose.runs.plan import differences
+from rose_api.http.access import Admin, Submitter, TheService
 from rose_api.http.routes import boards as api
-from rose_api.http.shared import Id
-from rose_api.pages.forms import Fields, dataset_choices, judge_choices, read
+from rose_api.http.routes.editions import System, compared, list_uploads, places_of
+from rose_api.http.shared import Id, Offset
+from rose_api.pages.forms import Fields, dataset_choices, judge_choices, paging, read
 from rose_api.pages.sessions import go_to, page
-from rose_api.service.boards import Boards
+from rose_api.service.boards import Boards, Edition
 from rose_api.service.errors import NotFound
 from rose_api.service.keys import Key
 from rose_api.service.service import Service
 
 router = APIRouter(prefix="/leaderboards")
+Number = Annotated[int, Path(ge=1, le=10**9)]
+_EDITIONS_A_PAGE, _PLACES_A_PAGE = 20, 50
 
 
 @router.get("")
 def boards_page(request: Request, key: Submitter, service: TheService) -> Response:
-    return _boards_page(request, key, service, {}, None)
+    boards = api.list_leaderboards(key, service, newest=True).items
+    coming = {edition.board: edition.state for edition in Boards(service.store).open()} if api.is_trusted(key) else {}
+    datasets, judges = dataset_choices(service), judge_choices(service)
+    return page(request, "boards", boards=boards, coming=coming, datasets=datasets, judges=judges)
 
 
-def _boards_page(request: Request, key: Key, service: Service, draft: Fields, error: str | None) -> Response:
-    boards = Boards(service).listing(public_only=not key.acts_as("curator"))
-    choices = {"datasets": dataset_choices(service), "judges": judge_choices(service)}
-    return page(request, "boards", 422 if error else 200, boards=boards, draft=draft, error=error, **choices)
-
-
-@router.post("")
-def create(request: Request, fields: Fields, key: Curator, service: TheService) -> Response:
+@contextmanager
+def _looking(request: Request, service: Service, any_id: str) -> Iterator[tuple[Key | None, Boards]]:
+    """A guest cannot tell a private board from none."""
+    key: Key | None = request.state.visit.key
+    boards = api.seen_by(service, key, any_id)
     try:
-        return go_to(f"/leaderboards/{api.create_leaderboard(read(api.BoardIn, fields), key, service, None).id}")
-    except InputError as error:
-        return _boards_page(request, key, service, fields, str(error))
+        yield key, boards
+    except NotFound:
+        if key is None:
+            raise HTTPException(401) from None
+        raise
 
 
 @router.get("/{id}")
-def board_page(request: Request, id: Id, service: TheService) -> Response:
-    key: Key | None = request.state.visit.key
-    trusted = key is not None and key.acts_as("curator")
-    try:
-        view = Boards(service).view(id, public_only=not trusted)
-    except NotFound:
-        if key is None:  # a guest cannot tell a private board from none
-            raise HTTPException(401) from None
-        raise
-    runs = list(view.runs.values())
-    dataset = f"{runs[0].dataset}@{runs[0].dataset_version}" if runs and trusted else None
+def board_page(request: Request, id: Id, service: TheService, offset: Offset = 0) -> Response:
+    """The id of any edition leads to the newest, so that no link goes stale."""
+    with _looking(request, service, id) as (key, boards):
+        edition = boards.newest(id)
+        return _board_page(request, service, key, boards, edition, edition, offset)
+
+
+@router.get("/{id}/editions/{number}")
+def edition_page(request: Request, id: Id, number: Number, service: TheService, offset: Offset = 0) -> Response:
+    with _looking(request, service, id) as (key, boards):
+        return _board_page(request, service, key, boards, boards.newest(id, number), boards.newest(id), offset)
+
+
+def _board_page(
+    request: Request, service: Service, key: Key | None, boards: Boards, edition: Edition, newest: Edition, offset: int
+) -> Response:
+    trusted, contents = api.is_trusted(key), boards.contents(edition)
+    coming = edition if edition.state != "done" else boards.coming(edition.board) if edition == newest else None
+    systems = boards.standings(coming) if coming else []
+    history, total = boards.history(edition.board, offset, _EDITIONS_A_PAGE)
+    board = api.shown_board(service, edition, in_full=trusted, contents=contents)
     return page(
         request,
         "board",
-        board=api.shown_board(view, in_full=trusted),
+        board=board,
+        alarms=[text for text in board.warnings if COPIED_GOLDS in text],
+        newest=newest,
+        previous=boards.get(edition.previous),
         trusted=trusted,
-        dataset=dataset,
-        versions=[each for each in dataset_choices(service) if dataset and each.startswith(f"{runs[0].dataset}@")],
-        judges=judge_choices(service) if dataset else [],
-        positions={question_id: position for position, question_id in enumerate(view.board.question_ids)},
-        progress=(sum(run.finished_cases for run in runs), sum(run.cases for run in runs)),
+        runs={each.system: each.run for each in boards.standings(edition) if each.cases} if trusted else {},
+        positions=dict(contents.changes["positions"]) if contents.changes and trusted else {},
+        coming=coming and api.shown_board(service, coming, in_full=True),
+        progress=(sum(each.finished_cases or 0 for each in systems), sum(each.cases or 0 for each in systems)),
+        history=history,
+        paging=paging(request.url.path, offset, _EDITIONS_A_PAGE, total),
+        changing=_changing(service, key, boards, edition) if key and trusted and edition == newest else None,
     )
+
+
+def _changing(service: Service, key: Key, boards: Boards, edition: Edition) -> dict[str, object] | None:
+    """What the forms for the next edition start from."""
+    head = boards.head(edition.board)
+    if (settings := boards.contents(head).settings) is None:
+        return None
+    return {
+        "head": head,
+        "settings": settings,
+        "systems": [standing.system for standing in boards.standings(head)],
+        "uploads": list_uploads(edition.board, key, service).items,
+        "versions": [each for each in dataset_choices(service) if each.startswith(f"{head.dataset}@")],
+        "judges": judge_choices(service),
+    }
+
+
+@router.get("/{id}/editions/{number}/compare")
+def pair_page(
+    request: Request,
+    id: Id,
+    number: Number,
+    system: Annotated[System, Query()],
+    other: Annotated[System, Query()],
+    service: TheService,
+) -> Response:
+    with _looking(request, service, id) as (key, boards):
+        edition = boards.newest(id, number)
+    board = api.shown_board(service, edition, in_full=api.is_trusted(key))
+    try:
+        pair, problem = compared(service, key, edition, system, other), None
+    except InputError as error:
+        pair, problem = None, str(error)
+    runs = {each.system: each.run for each in boards.standings(edition) if each.cases and each.system in board.runs}
+    chosen = {"system": system, "other": other}
+    return page(
+        request, "board_pair", 200 if pair else 422, board=board, pair=pair, problem=problem, runs=runs, **chosen
+    )
+
+
+@router.get("/{id}/history")
+def system_page(
+    request: Request, id: Id, system: Annotated[System, Query()], service: TheService, offset: Offset = 0
+) -> Response:
+    with _looking(request, service, id) as (_, boards):
+        edition = boards.newest(id)
+    places = places_of(boards, id, system, offset, _PLACES_A_PAGE)
+    pages = paging(request.url.path, offset, _PLACES_A_PAGE, places.total, system=system)
+    steps = pairwise(places.items + places.items[-1:])
+    points = [dict(place) | {"differences": _differences(earlier, place)} for place, earlier in steps]
+    return page(request, "board_system", edition=edition, system=system, points=points, paging=pages)
+
+
+def _differences(earlier: api.BoardHead, later: api.BoardHead) -> dict[str, tuple[object, object]]:
+    parts: dict[str, tuple[object, object]] = {**differences(earlier.signature, later.signature)}
+    if parts.pop("dataset", None) and later.dataset_version:
+        parts["version"] = earlier.dataset_version, later.dataset_version
+    return {name: pair for name, pair in parts.items() if "judge" not in parts or name not in ("prompts", "weights")}
 
 
 @router.post("/{id}/public")
 def set_public(id: Id, fields: Fields, key: Admin, service: TheService) -> Response:
-    api.change_leaderboard(id, read(api.BoardChange, fields), key, service)
-    return go_to(f"/leaderboards/{id}")
-
-
-@router.post("/{id}/estimate")
-async def estimate(request: Request, id: Id, fields: Fields, key: Curator, service: TheService) -> Response:
-    asked, boards = read(api.RescoreIn, fields), Boards(service)
-    view = await asyncio.to_thread(boards.view, id)
-    cost = await boards.estimate(key, view, dict(asked))
-    return page(request, "rescore", view=view, asked=asked, estimate=cost)
-
-
-@router.post("/{id}/rescore")
-def rescore(id: Id, fields: Fields, key: Curator, service: TheService) -> Response:
-    return go_to(f"/leaderboards/{api.rescore_leaderboard(id, read(api.RescoreIn, fields), key, service, None).id}")
+    return go_to(f"/leaderboards/{api.change_leaderboard(id, read(api.BoardChange, fields), key, service).board}")
