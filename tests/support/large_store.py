@@ -122,8 +122,10 @@ def measuring(deployment, databases):
 
     with Store(deployment.store_url) as store:
         sa.event.listen(store.engine, "checkout", lambda connection, *_: setattr(connection, "row_factory", count))
-        app = create_app(Service(ServiceSettings(databases=Path(databases)), store), asyncio.Event())
-        with TestClient(app, headers={"Authorization": f"Bearer {ADMIN_KEY}"}) as client:
+        service = Service(ServiceSettings(databases=Path(databases)), store)
+        app = create_app(service, asyncio.Event())
+        client = TestClient(app, headers={"Authorization": f"Bearer {ADMIN_KEY}"})
+        with client, client.portal.wrap_async_context_manager(service):
             token = re.search(r'name="token" value="(\w+)"', client.get("/sign-in").text)[1]
             client.post("/sign-in", data={"token": token, "key": ADMIN_KEY}).raise_for_status()
             yield app, measure
