@@ -144,13 +144,13 @@ def checked(review: Review, decision: Decision, side_of: SideOf) -> Decision | N
     if not decision.sql:
         return decision
     trial = tried(review, decision.sql, None if decision.action == "add-gold" else decision.number or 1, side_of)
-    return replace(decision, result=trial.result, doubts=(*decision.doubts, *trial.doubts))
+    return replace(decision, result=trial.result, doubts=trial.doubts)
 
 
 def _accepted(review: Review, decision: Decision) -> Decision:
     """Accepting with no SQL takes the newest audit's fix. Accepting any other query is recorded as an edit."""
     finding = review.finding
-    if decision.sql and decision.sql.split() != (finding.fix or "").split():
+    if decision.sql and not _is_fix(review, decision.sql):
         return replace(decision, action="edit")
     if finding.fix is None:
         raise InputError("the newest audit proposes no fix for this gold", source="action", mend="Give one with edit.")
@@ -159,7 +159,11 @@ def _accepted(review: Review, decision: Decision) -> Decision:
     if first != review.case.golds[0] and not (made and made.action != "add-gold" and (made.number or 1) == 1):
         problem = "the gold that the fix is for has been removed"
         raise InputError(problem, source="action", mend="Undo that, or add the fix as another gold.")
-    return replace(decision, sql=finding.fix, doubts=(finding.fix_caveat,) if finding.fix_leaves else ())
+    return replace(decision, sql=finding.fix)
+
+
+def _is_fix(review: Review, sql: str) -> bool:
+    return sql.split() == (review.finding.fix or "").split()
 
 
 def _check_fields(review: Review, decision: Decision) -> None:
@@ -214,7 +218,8 @@ def tried(review: Review, sql: str, number: int | None, side_of: SideOf, rows: i
     new, golds, at = side_of(sql), review.revised.golds, (number or 1) - 1
     if new.failure:
         raise InputError(f"the query {new.failure.message}", source="sql")
-    doubts = [f"In the new gold, {fact.text}." for fact in new.facts if fact.worth_telling]
+    doubts = [review.finding.fix_caveat] if review.finding.fix_leaves and _is_fix(review, sql) else []
+    doubts += [f"In the new gold, {fact.text}." for fact in new.facts if fact.worth_telling]
     if not new.table.rows:
         doubts.append("The new gold returns no rows.")
     if review.case.answerable is False:

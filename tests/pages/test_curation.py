@@ -95,8 +95,11 @@ def test_forms_start_from_the_saved_state_and_show_every_gold(desk):
     assert [each["note"] for each in saved["decisions"]] == ["", "Sorted.", "", "Clearer."]
 
     expect(desk.card(1).locator(".pair h3")).to_have_text(["Gold 1", "Proposed fix", "Gold 2"])
-    desk.press(desk.card(1), "Accept the fix")
     fix = desk.saved(1)["finding"]["fix"]
+    desk.press(desk.card(1), "Keep both")
+    assert desk.saved(1)["revised"]["gold_sql"] == [OLDEST, SECOND, fix]
+    desk.press(desk.card(1), "Undo")
+    desk.press(desk.card(1), "Accept the fix")
     assert desk.saved(1)["revised"]["gold_sql"] == [fix, SECOND]
     desk.save(desk.form(1, "Edit gold 2"), "SELECT 'Tern'")
     assert desk.saved(1)["revised"]["gold_sql"] == [fix, "SELECT 'Tern'"]

@@ -115,7 +115,7 @@ def previous_reviews(service: Service, dataset: DatasetVersion) -> Reviews | Non
 def lapse_warnings(service: Service, dataset: DatasetVersion) -> list[str]:
     """Tells of the unpublished corrections that did not follow their questions into an uploaded version."""
     before = previous_reviews(service, dataset)
-    if not before or not (count := before.total("lapsed")):
+    if not before or not (count := before.fates().get("lapsed")):
         return []
     ids = listed(entry.review.case.question_id for entry in before.page("lapsed", 0, 10)) + ", ..." * (count > 10)
     lapsed = f"{counted(count, 'unpublished correction')} to version {before.dataset.version} lapsed"

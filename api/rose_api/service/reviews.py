@@ -37,8 +37,6 @@ class Counts(NamedTuple):
     undecided: int
     corrected: int
     doubted: int
-    published: int
-    lapsed: int
     last_correction: int | None
 
     @property
@@ -88,9 +86,17 @@ class Reviews:
                 return self.counts(own)
         shows = self._shows
         counted = shows["audited"], _found.flagged, shows["undecided"], shows["corrected"], _made.doubted
-        each = (sa.func.count().filter(kind) for kind in (*counted, self._fate == "published", shows["lapsed"]))
+        each = (sa.func.count().filter(kind) for kind in counted)
         row = connection.execute(self._select(*each, sa.func.max(_made.id).filter(shows["corrected"]))).one()
         return Counts._make(row)
+
+    def fates(self) -> dict[Fate, int]:
+        """How many of the corrections met each fate."""
+        decided = sa.select(_made.identity).where(_made.dataset == self.dataset.name).correlate(None)
+        each = self._select(self._fate.label("fate")).where(_asked.identity.in_(decided)).subquery()
+        with self._store.reading() as connection:
+            rows = connection.execute(sa.select(each.c.fate, sa.func.count()).group_by(each.c.fate))
+            return {fate: count for fate, count in rows if fate}
 
     def total(self, show: Show, words: str = "", db_id: str | None = None) -> int:
         query = self._select(sa.func.count()).where(self._shows[show], matching(self.dataset, words, db_id))

@@ -69,7 +69,7 @@ def queue_page(request: Request, _: Curator, place: ThePlace, service: TheServic
         newest=service.datasets.find(dataset.name).version,
         place=replace(place, show=show, offset=offset),
         counts=counts,
-        before=before and before.counts(),
+        fates=before.fates() if before else {},
         entries=reviews.page(show, offset, _A_PAGE, place.words, place.db_id),
         paging=paging(place.path, offset, _A_PAGE, total, show=show, **kept),
         audit=audit,
@@ -101,8 +101,8 @@ def corrections_page(
 ) -> Response:
     """The links to further pages keep the first page's revision, which is what a publish must match."""
     reviews = Reviews(service.store, dataset := service.datasets.find(name, version))
-    counts = reviews.counts()
-    total, revision = counts.lapsed if show == "lapsed" else counts.corrected, revision or counts.revision
+    counts, fates = reviews.counts(), reviews.fates()
+    total, revision = fates.get("lapsed", 0) if show == "lapsed" else counts.corrected, revision or counts.revision
     return page(
         request,
         "publish",
@@ -110,6 +110,7 @@ def corrections_page(
         newest=service.datasets.find(name).version,
         show=show,
         counts=counts,
+        fates=fates,
         revision=revision,
         entries=reviews.page(show, offset, _A_PAGE),
         paging=paging(f"/datasets/{name}/{version}/publish", offset, _A_PAGE, total, show=show, revision=revision),
