@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 
 import sqlalchemy as sa
@@ -70,13 +70,19 @@ class FileDecisions:
         cases = zip(self._cases, self.on(self._cases), strict=True)
         by_subject = {_subject(case): case for case, made in cases if not made}
         histories: dict[tuple[str, str | None, str], list[Decision]] = defaultdict(list)
+        last = {}
         for row in self._store.rows_among(_IN_ORDER, _column.subject, list(by_subject)):
-            histories[row.subject, row.file, row.question].append(from_stored(Decision, row.decision))
+            last[row.subject] = key = row.subject, row.file, row.question
+            histories[key].append(from_stored(Decision, row.decision))
         missed = defaultdict(list)
-        for (subject, file, question), made in histories.items():
-            case = by_subject[subject]
-            if Review(case, Finding.blank(case), made).state == "corrected":
-                missed[file if question == question_digest(case) else None].append(case)
+        for key in last.values():  # earlier ones may have made the editions that led to this one
+            subject, file, question = key
+            review = Review(case := by_subject[subject], Finding.blank(case), histories[key])
+            is_same = question == question_digest(case)
+            # On another text, a gold's number may name another gold.
+            made = review.standing if is_same else [each for each in review.standing if each.action != "remove-gold"]
+            if replace(review, decisions=made).state == "corrected":
+                missed[file if is_same else None].append(case)
         return missed
 
 

@@ -244,6 +244,9 @@ def test_the_next_edition_keeps_dismissals_and_does_not_reach_back(cli, garden, 
     assert [each["action"] for each in cli("review", edition, "c", "--json").json["decisions"]] == ["dismiss"]
     cli("review", edition, "a", "rewrite", "--question", "Name them.")
     assert read_dataset(published(cli, dataset)).cases[0].question == "Name the plants."
+    cli("review", edition, "b", "edit", "--sql", RIGHT, "--databases", garden.databases)
+    third = cli("publish", published(cli, edition), "--out", garden.folder / "out.json")
+    assert (third.code, "not applied" in third.err) == (0, False)
 
 
 def test_each_gold_can_be_changed_and_each_change_undone(cli, garden, review):
@@ -261,6 +264,7 @@ def test_each_gold_can_be_changed_and_each_change_undone(cli, garden, review):
     assert "has 1 gold" in review("b", "edit", "--number", 2, "--sql", second).err
     for golds in reversed(stages[:-1]):
         assert (review("b", "undo").code, golds_published(cli, dataset)) == (0, [golds])
+    assert review("b").out.count("(undone)") == 3
     assert "no decision to undo" in review("b", "undo").err
     assert cli("audit", dataset, "--databases", garden.databases, "--json").json["summary"]["undecided"] == 1
 

@@ -22,11 +22,22 @@ def _row(review: Review) -> tuple[object, ...]:
     return finding.question_id, finding.p_gold_wrong, *texts, state
 
 
-def print_decision(decision: Decision) -> None:
-    note = f": {decision.note}" if decision.note else ""
-    _print_query(
-        f"Decision: {decision.action}, by {decision.author} at {decision.time}{note}", decision.sql, decision.result
-    )
+def print_decisions(review: Review) -> None:
+    for decision in review.decisions:
+        title = f"Decision: {decision.action}, by {decision.author} at {decision.time}"
+        title += f": {decision.note}" if decision.note else ""
+        if review.is_undone(decision):
+            _print_query(f"{title} (undone)", decision.sql, None)
+        else:
+            _print_decision(title, decision)
+    # With several golds, the decisions alone do not show which has which number.
+    if review.revised.golds != review.case.golds and max(len(review.revised.golds), len(review.case.golds)) > 1:
+        for number, gold in enumerate(review.revised.golds, 1):
+            _print_gold(f"Gold {number} of the next edition", gold)
+
+
+def _print_decision(title: str, decision: Decision) -> None:
+    _print_query(title, decision.sql, decision.result)
     for name, text in (("Question", decision.question), ("Hint", decision.hint)):
         if text is not None:
             say(f"  {name}: {text}")
@@ -53,13 +64,6 @@ def print_finding(review: Review) -> None:
         _print_query("Proposed fix", finding.fix, finding.fix_result)
     if finding.fix_caveat:
         say(finding.fix_caveat, "yellow")
-
-
-def print_revised_golds(review: Review) -> None:
-    """With several golds, the decisions alone do not show which has which number."""
-    if review.revised.golds != review.case.golds and max(len(review.revised.golds), len(review.case.golds)) > 1:
-        for number, gold in enumerate(review.revised.golds, 1):
-            _print_gold(f"Gold {number} of the next edition", gold)
 
 
 def _print_gold(title: str, gold: Answer) -> None:

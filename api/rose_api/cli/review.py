@@ -17,7 +17,7 @@ from rose.limits import Limits
 from rose.phrases import counted
 from rose.runs.runner import local_reading
 from rose.store.store import Store, utc_now
-from rose_api.cli.audit_view import print_decision, print_finding, print_findings, print_revised_golds
+from rose_api.cli.audit_view import print_decisions, print_finding, print_findings
 from rose_api.cli.exits import Exit
 from rose_api.cli.terminal import print_json, say
 
@@ -47,9 +47,7 @@ def run(arguments: Namespace) -> Exit:
         return Exit.DONE
     if not arguments.action:
         print_finding(review)
-    for made in review.decisions:
-        print_decision(made)
-    print_revised_golds(review)
+    print_decisions(review)
     return Exit.DONE
 
 
