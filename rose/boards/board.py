@@ -19,7 +19,7 @@ from rose.formats.rulings import judge_scores
 from rose.judging.verdict import AMBIGUOUS, GOLD_WRONG
 from rose.phrases import shown
 from rose.runs.result import Result, unscored
-from rose.runs.summary import summarize, wilson
+from rose.runs.summary import in_usual_order, summarize, wilson
 from rose.store.store import from_stored
 
 _SHORT = 12
@@ -278,8 +278,3 @@ def _tags(fields: Mapping[str, object]) -> tuple[str, ...]:
 def _submitted(case: Case) -> object:
     """A response counts only where there is one, so that stored boards keep their digests."""
     return case.prediction if case.response is None else {"prediction": case.prediction, "response": case.response}
-
-
-def in_usual_order(names: Iterable[str]) -> list[str]:
-    usual = ["simple", "easy", "moderate", "medium", "challenging", "hard"]
-    return sorted(names, key=lambda name: ([*usual, name.lower()].index(name.lower()), name))
