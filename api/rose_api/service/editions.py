@@ -177,8 +177,10 @@ def _previous(service: Service, edition: Edition) -> Edition | None:
 
 
 def _changes(service: Service, previous: Edition, edition: Edition, board: Board) -> dict[str, Any]:
-    boards = Boards(service.store)
-    changes = since(boards.ranking(previous), board)
+    boards, earlier = Boards(service.store), None
+    if previous.version and edition.version:
+        earlier = service.datasets.paired(_version(service, previous), _version(service, edition)).earlier
+    changes = since(boards.ranking(previous), board, earlier)
     moves = [move for move in changes.moves if move.rank and move.rank_before]
     linked = {each for move in moves for each in move.gained[:LINKED_QUESTIONS] + move.lost[:LINKED_QUESTIONS]}
     was = {standing.system: standing.upload for standing in boards.standings(previous)}
