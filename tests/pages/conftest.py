@@ -1,5 +1,7 @@
+import html
 import json
 import re
+from urllib.parse import urljoin
 
 import pytest
 from playwright.sync_api import sync_playwright
@@ -31,6 +33,19 @@ class Site(Deployment):
 
     def send(self, client, path, files=None, **fields):
         return client.post(path, data={"token": self.token(client)} | fields, files=files)
+
+    def walk(self, client, *starts):
+        """Follows links from these pages, and gives one response for each kind of address."""
+        waiting, seen = list(starts), {}
+        while waiting:
+            address = waiting.pop(0)
+            kind = re.sub(r"=[^&]*|[0-9a-f]{32}|\d+", "", address.partition("#")[0])
+            if kind not in seen or address in starts:
+                response = client.get(address, follow_redirects=True)
+                seen[kind] = True
+                links = re.findall(r'href="([/?][^"]*)"', response.text.partition("<main")[2])
+                waiting += [urljoin(address, html.unescape(link)) for link in links]
+                yield address, response
 
     def add_dataset(self, name, cases=None, **fields):
         files = {"file": ("dev.json", json.dumps(cases or self.cases))}

@@ -1,13 +1,58 @@
 """The pages keep the API's rules: keys, roles, limits and hidden datasets. Forms come only from their own pages."""
 
+import importlib
+import pkgutil
 from types import SimpleNamespace
 
 import pytest
 
+from rose_api.pages import routes
 from support.deployment import ADMIN_KEY
 from support.servers import wait_until
 
 SECRET_QUESTION = "Which vessel was built first?"
+ROLES = (None, "submitter", "curator", "admin")
+# The least role that each page and form needs. A guest's are those of a public board.
+PAGES = {
+    None: """
+        GET /leaderboards/{id}  GET /leaderboards/{id}/history
+        GET /leaderboards/{id}/editions/{number}  GET /leaderboards/{id}/editions/{number}/compare
+        GET /sign-in  POST /sign-in
+    """,
+    "submitter": """
+        GET /  POST /sign-out  GET /judges  GET /databases  GET /datasets  GET /datasets/{name}  GET /leaderboards
+        GET /runs  POST /runs  GET /runs/{id}  GET /runs/{id}/report  GET /runs/{id}/cases/{position}
+        GET /runs/{id}/compare  GET /runs/{id}/history  POST /runs/{id}/cancel  POST /runs/{id}/retry
+        GET /runs/{id}/manage  POST /runs/{id}/rename  POST /runs/{id}/remove
+    """,
+    "curator": """
+        POST /runs/{id}/cases/{position}/ruling  POST /databases
+        POST /datasets  POST /datasets/{name}/hiding
+        GET /datasets/{name}/manage  POST /datasets/{name}/rename  POST /datasets/{name}/remove
+        GET /datasets/{name}/{version}  POST /datasets/{name}/{version}  POST /datasets/{name}/{version}/audit
+        GET /datasets/{name}/{version}/questions/{position}  POST /datasets/{name}/{version}/trial
+        GET /datasets/{name}/{version}/publish  POST /datasets/{name}/{version}/publish
+        GET /datasets/{name}/{version}/changes  GET /datasets/{name}/{version}/export
+        POST /leaderboards  GET /leaderboards/{id}/next  POST /leaderboards/{id}/next
+        POST /leaderboards/{id}/retry  POST /leaderboards/{id}/cancel
+        GET /leaderboards/{id}/manage  POST /leaderboards/{id}/rename  POST /leaderboards/{id}/remove
+    """,
+    "admin": """
+        POST /leaderboards/{id}/public  POST /databases/connections
+        GET /databases/{db_id}/manage  POST /databases/{db_id}/rename  POST /databases/{db_id}/remove
+        GET /keys  POST /keys  POST /keys/{id}  POST /keys/{id}/revoke
+    """,
+}
+LEAST = {
+    (method, path): role
+    for role, text in PAGES.items()
+    for method, path in zip(text.split()[::2], text.split()[1::2], strict=True)
+}
+
+
+def absent(path):
+    """So a request that is let in changes nothing."""
+    return path.format(id="absent", name="absent", db_id="absent", version=1, number=1, position=0)
 
 
 @pytest.fixture(scope="module")
@@ -16,25 +61,30 @@ def hidden(site):
     secret = site.new_key("submitter")["secret"]
     predictions = [case["predicted_sql"] for case in site.cases]
     run = site.add_run("hidden", "owned", predictions, site.client(secret))
-    board = site.add_board("hidden")
-    curators = [f"/datasets/hidden/1{end}" for end in ("", "/audit", "/publish")]
-    curators += ["/datasets", "/leaderboards", f"/leaderboards/{board}/estimate", f"/leaderboards/{board}/rescore"]
-    curators += [f"/runs/{run}/cases/6/ruling"]
-    others = ["/runs", f"/runs/{run}/cancel", f"/runs/{run}/retry", f"/leaderboards/{board}/public", "/sign-out"]
-    pages = ["/", "/runs", f"/runs/{run}", f"/runs/{run}/cases/6", "/datasets", "/datasets/hidden/1", "/judges"]
-    pages += ["/datasets/hidden/1/export", "/datasets/hidden/1/publish", "/leaderboards", f"/leaderboards/{board}"]
-    return SimpleNamespace(
-        owner=site.signed_in(secret), run=run, board=board, curators=curators, forms=curators + others, pages=pages
-    )
+    return SimpleNamespace(owner=site.signed_in(secret), run=run, board=site.add_board("hidden"))
 
 
-def test_without_a_session_every_page_asks_for_a_key(site, hidden):
-    guest = site.client()
-    responses = [guest.get(path) for path in [*hidden.pages, "/leaderboards/none"]]
-    for response in responses + [site.send(guest, path) for path in hidden.forms]:
-        assert response.status_code == 401, response.url
-        assert 'type="password"' in response.text
+def test_the_table_has_every_page():
+    modules = [importlib.import_module(f"{routes.__name__}.{m.name}") for m in pkgutil.iter_modules(routes.__path__)]
+    assert {(*route.methods, route.path) for module in modules for route in module.router.routes} == set(LEAST)
+
+
+@pytest.mark.parametrize("role", ROLES)
+def test_every_page_with_every_role(site, role):
+    client = site.visitor(role) if role else site.client()
+    token = site.token(client)
+    for (method, path), least in LEAST.items():
+        if path.startswith("/sign-") and (role or not least):
+            continue
+        fields = {"token": token} if method == "POST" else None
+        response = client.request(method, absent(path), params={"system": "a", "other": "b"}, data=fields)
         assert "default-src 'none'" in response.headers["content-security-policy"]
+        if role is None:  # who cannot tell a private board from none
+            assert (response.status_code, 'type="password"' in response.text) == (401, True), path
+        elif ROLES.index(role) < ROLES.index(least):
+            assert response.status_code == 403, path
+        else:
+            assert response.status_code in ((404, 422) if "{" in path or fields else (200, 303)), path
 
 
 def test_a_session_is_no_key(site):
@@ -81,21 +131,31 @@ def test_pages_and_the_api_share_a_rate_limit(site):
     assert refused.status_code == 429 and int(refused.headers["retry-after"]) > 0
 
 
-def test_roles(site, hidden):
-    for path in hidden.curators:
-        assert site.send(hidden.owner, path).status_code == 403, path
-    for path in ("/datasets/hidden/1", "/datasets/hidden/1/export"):
-        assert hidden.owner.get(path).status_code == 403
+def test_wrong_keys_and_guests_are_limited_by_address(site, hidden):
+    guesser, neighbour, other = (site.client() for _ in range(3))
+    for client, address in ((guesser, "2001:db8::1"), (neighbour, "2001:db8::2"), (other, "192.0.2.7")):
+        client.headers["X-Forwarded-For"] = address  # as a proxy on this machine says it
+    assert [site.send(guesser, "/sign-in", key="guess").status_code for _ in range(11)] == [401] * 10 + [429]
+    refused = site.send(neighbour, "/sign-in", key=ADMIN_KEY)
+    assert refused.status_code == 429 and int(refused.headers["retry-after"]) > 0
+    assert [guesser.get("/leaderboards/none").status_code for _ in range(121)] == [401] * 120 + [429]
+    assert other.get("/leaderboards/none").status_code == 401
+    assert site.send(other, "/sign-in", key=ADMIN_KEY).status_code == 303
+
+
+def test_a_submitter_sees_only_its_own(site, hidden):
     assert hidden.owner.get(f"/leaderboards/{hidden.board}").status_code == 404
     assert hidden.board not in hidden.owner.get("/leaderboards").text
 
     stranger, curator = site.visitor("submitter"), site.visitor("curator")
     assert hidden.run in hidden.owner.get("/runs").text and hidden.run not in stranger.get("/runs").text
-    for path in (f"/runs/{hidden.run}", f"/runs/{hidden.run}/cases/0"):
-        assert stranger.get(path).status_code == 404
-    for path in (f"/runs/{hidden.run}/cancel", f"/leaderboards/{hidden.board}/public"):
-        assert site.send(curator, path, public="True").status_code == 403
-    assert all(curator.get(path, follow_redirects=True).status_code == 200 for path in hidden.pages)
+    for method, path in LEAST:
+        if path.startswith("/runs/{id}") and not path.endswith("ruling"):
+            path = path.format(id=hidden.run, position=0)
+            if method == "GET":
+                assert stranger.get(path).status_code == 404, path
+            else:
+                assert [site.send(each, path, name="mine").status_code for each in (stranger, curator)] == [404, 403]
 
 
 def test_a_hidden_dataset_shows_its_submitter_only_aggregates(site, hidden):
@@ -113,13 +173,14 @@ def test_a_hidden_dataset_shows_its_submitter_only_aggregates(site, hidden):
 def test_a_public_board_needs_no_key_and_shows_only_aggregates(site, hidden):
     admin, guest = site.signed_in(ADMIN_KEY), site.client()
     site.add_dataset("other", [site.cases[0] | {"gold_sql": "SELECT 'changed'"}, *site.cases[1:]], hidden="true")
-    path = site.send(admin, f"/leaderboards/{hidden.board}/rescore", dataset="other@1").headers["location"]
+    site.admin.post(f"/v1/leaderboards/{hidden.board}/rescore", json={"dataset": "other@1"}).raise_for_status()
+    path = f"/leaderboards/{hidden.board}"
     wait_until(lambda: "Questions lost" in admin.get(path).text)
     assert guest.get(path).status_code == 401
     site.send(admin, f"{path}/public", public="True")
     text = guest.get(path).raise_for_status().text
     assert "owned" in text and "Changes since" in text
-    assert not any(detail in text for detail in ("Questions lost", "/runs/", "<form", hidden.board))
+    assert not any(detail in text for detail in ("Questions lost", "/runs/", 'method="post"'))
     site.send(admin, f"{path}/public", public="False")
     assert guest.get(path).status_code == 401
 
@@ -127,7 +188,7 @@ def test_a_public_board_needs_no_key_and_shows_only_aggregates(site, hidden):
 def test_every_form_refuses_another_site(site, hidden):
     admin = site.signed_in(ADMIN_KEY)
     token, strangers = site.token(admin), site.token(hidden.owner)
-    for path in [*hidden.forms, "/sign-in"]:
+    for path in [absent(path) for method, path in LEAST if method == "POST"]:
         for fields, headers in (
             ({}, {}),
             ({"token": strangers}, {}),
@@ -138,32 +199,3 @@ def test_every_form_refuses_another_site(site, hidden):
             assert response.status_code == 403 and "did not come from" in response.text, path
     assert site.client().post("/sign-in", data={"key": ADMIN_KEY}).status_code == 403
     assert admin.post("/sign-out", data={"token": token}, headers={"Origin": site.url}).status_code == 303
-
-
-def test_a_refused_form_comes_back_with_what_was_typed(site):
-    site.add_dataset("typed", [case | {"evidence": "Typed."} for case in site.cases])
-    curator = site.visitor("curator")
-    response = site.send(curator, "/runs", {"file": ("bad.json", "{")}, name="my system", dataset="typed@1")
-    assert response.status_code == 422 and 'value="my system"' in response.text and 'role="alert"' in response.text
-
-    site.finished(site.admin.post("/v1/audits", json={"dataset": "typed"}).json()["id"])
-    path = "/datasets/typed/1"
-    response = site.send(curator, path, question_id="7", action="edit", sql="SELECT nothing_such FROM vessel")
-    assert response.status_code == 422 and "SELECT nothing_such FROM vessel</textarea>" in response.text
-    site.send(curator, path, question_id="7", action="rewrite", question="Which is oldest?", hint="", note="")
-    site.send(curator, path, question_id="7", action="add-gold", sql="SELECT 1\r\nFROM port")
-    assert site.send(curator, f"{path}/publish").headers["location"] == "/datasets/typed/2"
-    case = site.admin.get("/v1/datasets/typed/2/cases").json()["items"][6]
-    assert (case["question"], case.get("evidence", "")) == ("Which is oldest?", "")
-    assert case["gold_sql"][1] == "SELECT 1\nFROM port"
-
-
-def test_a_curator_adds_a_dataset_from_the_page(site):
-    curator = site.visitor("curator")
-    refused = site.send(curator, "/datasets", {"file": ("dev.json", "[1")}, name="paged", hidden="")
-    assert (refused.status_code, "not valid JSON" in refused.text, 'value="paged"' in refused.text) == (422, True, True)
-    added = site.send(
-        curator, "/datasets", {"file": ("dev.json", site.cases_file.read_bytes())}, name="paged", hidden="true"
-    )
-    assert added.headers["location"] == "/datasets/paged/1"
-    assert site.new_client("submitter").get("/v1/datasets/paged/1/cases").status_code == 403

@@ -63,24 +63,32 @@ def test_on_every_page(site):
         body = {"model": "compatible/scripted", "base_url": server.url, "price": [1, 2], "prover_prompt": HOSTILE}
         judge = site.admin.post("/v1/judges", json=body).raise_for_status().json()["name"]
         choices = {"dataset": "hostile@2", "judge": judge}
-        estimate = site.send(admin, f"/leaderboards/{board}/estimate", **choices)
+        estimate = admin.get(f"/leaderboards/{board}/next", params=choices)
         assert estimate.status_code == 200 and server.calls == []
-        rescored = site.send(admin, f"/leaderboards/{board}/rescore", **choices).headers["location"]
+        rescored = f"/leaderboards/{site.admin.post(f'/v1/leaderboards/{board}/rescore', json=choices).json()['id']}"
         wait_until(lambda: site.admin.get(f"/v1{rescored}").json()["state"] == "done")
     judged = site.admin.get(f"/v1{rescored}").json()["runs"][HOSTILE]
     site.admin.post("/v1/promotions", json={"judge": judge, "force": HOSTILE}).raise_for_status()
     site.admin.post("/v1/promotions/rollback", json={"reason": HOSTILE}).raise_for_status()
 
     paths = ["/runs", f"/runs/{run}", f"/runs/{run}/cases/0", f"/runs/{run}/cases/1", f"/runs/{judged}/cases/0"]
-    paths += ["/datasets", "/datasets/hostile/1?show=all", "/leaderboards", f"/leaderboards/{board}", rescored]
+    paths += ["/datasets/hostile", "/datasets/hostile/1?show=all", "/leaderboards", f"/leaderboards/{board}", rescored]
     reader = site.visitor("curator")  # whose own name is harmless, so the text found is the page's
     for path in [*paths, "/judges"]:
         assert_inert(reader.get(path).raise_for_status().text)
+    walked = dict(site.walk(admin, f"/runs/{judged}", "/datasets/hostile", rescored, "/keys", "/databases"))
+    assert len(walked) > 20
+    for address, response in walked.items():
+        assert response.status_code == 200, address
+        if "text/html" in response.headers["content-type"] and "content-disposition" not in response.headers:
+            assert_inert(response.text)
     assert "Refuter" in reader.get(f"/runs/{judged}/cases/0").text
     assert_inert(estimate.text)
     assert_inert(admin.get("/runs/none").text)
-    assert_inert(site.send(admin, "/runs", {"file": (HOSTILE, HOSTILE)}, name=HOSTILE).text)
-    assert_inert(site.send(admin, "/datasets/hostile/1", question_id=HOSTILE, action="edit", sql=HOSTILE).text)
+    for back in ({"_form": "score", "_page": "/runs"}, {"_form": HOSTILE, "_page": HOSTILE}):
+        assert_inert(site.send(admin, "/runs", {"file": (HOSTILE, HOSTILE)}, name=HOSTILE, **back).text)
+    signing_in = Parsed(site.send(site.client(), "/runs", name=HOSTILE, _form="score", _page="/runs").text)
+    assert "img" not in signing_in.tags and "What you typed is kept" in signing_in.text
 
 
 def test_in_the_three_files(site, cli, tmp_path):

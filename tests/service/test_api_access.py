@@ -26,12 +26,23 @@ ROUTES = {
     "POST /v1/runs/{id}/retry": "submitter",
     "GET /v1/runs/{id}/results": "submitter",
     "GET /v1/runs/{id}/results/{position}": "submitter",
+    "GET /v1/runs/{id}/results/{position}/rows": "submitter",
+    "GET /v1/runs/{id}/counts": "submitter",
+    "GET /v1/runs/{id}/report": "submitter",
+    "GET /v1/runs/{id}/comparison": "submitter",
+    "GET /v1/runs/{id}/history": "submitter",
+    "POST /v1/runs/{id}/rename": "submitter",
+    "GET /v1/runs/{id}/removal": "submitter",
+    "DELETE /v1/runs/{id}": "submitter",
     "PUT /v1/runs/{id}/results/{position}/ruling": "curator",
     "DELETE /v1/runs/{id}/results/{position}/ruling": "curator",
     "GET /v1/rulings": "curator",
     "POST /v1/rulings": "curator",
     "GET /v1/databases": "submitter",
     "POST /v1/databases": "curator",
+    "POST /v1/databases/{db_id}/rename": "admin",
+    "GET /v1/databases/{db_id}/removal": "admin",
+    "DELETE /v1/databases/{db_id}": "admin",
     "GET /v1/datasets": "submitter",
     "POST /v1/datasets": "curator",
     "PATCH /v1/datasets/{name}": "curator",
@@ -46,12 +57,29 @@ ROUTES = {
     "POST /v1/datasets/{name}/{version}/decisions": "curator",
     "POST /v1/datasets/{name}/{version}/publish": "curator",
     "GET /v1/datasets/{name}/{version}/export": "curator",
+    "GET /v1/datasets/{name}/{version}/changes": "curator",
+    "GET /v1/datasets/{name}/{version}/questions": "curator",
+    "POST /v1/datasets/{name}/{version}/trials": "curator",
+    "POST /v1/datasets/{name}/rename": "curator",
+    "GET /v1/datasets/{name}/removal": "curator",
+    "DELETE /v1/datasets/{name}": "curator",
+    "POST /v1/leaderboards/estimate": "curator",
     "POST /v1/leaderboards": "curator",
     "GET /v1/leaderboards": "submitter",
     "GET /v1/leaderboards/{id}": "submitter",
     "PATCH /v1/leaderboards/{id}": "admin",
     "POST /v1/leaderboards/{id}/estimate": "curator",
     "POST /v1/leaderboards/{id}/rescore": "curator",
+    "POST /v1/leaderboards/{id}/editions": "curator",
+    "POST /v1/leaderboards/{id}/retry": "curator",
+    "POST /v1/leaderboards/{id}/cancel": "curator",
+    "GET /v1/leaderboards/{id}/uploads": "curator",
+    "POST /v1/leaderboards/{id}/rename": "curator",
+    "GET /v1/leaderboards/{id}/removal": "curator",
+    "DELETE /v1/leaderboards/{id}": "curator",
+    "GET /v1/leaderboards/{id}/editions": "submitter",
+    "GET /v1/leaderboards/{id}/history": "submitter",
+    "GET /v1/leaderboards/{id}/comparison": "submitter",
     "GET /v1/judges": "submitter",
     "POST /v1/judges": "admin",
     "GET /v1/judges/{name}": "submitter",
@@ -84,7 +112,9 @@ def test_every_route_with_every_role(api, role):
     client = getattr(api, role) if role else api.deployment.client()
     for route, least in ROUTES.items():
         method, path = route.split()
-        response = client.request(method, path.format(id="absent", name="absent", version=1, position=0))
+        response = client.request(
+            method, path.format(id="absent", name="absent", db_id="absent", version=1, position=0)
+        )
         if ROLES.index(role) >= ROLES.index(least):
             assert response.status_code in ((404, 422) if "{" in path or method == "POST" else (200,)), route
         else:
@@ -118,11 +148,15 @@ def test_nothing_of_a_hidden_dataset_reaches_a_submitter(api, unique):
         api.refused(client.post("/v1/runs/upload", data=choices, files=api.file(misfit)))
     client.post("/v1/score", json=record("SELECT 1", None, "Any?", 0), params={"dataset": unique})
 
+    names = {"id": run_id, "name": unique, "version": 1, "db_id": "garden"}
+
     def everything(client):
         for route in operations(api):
             method, path = route.split()
+            if method == "DELETE" and "{position}" not in path:
+                continue
             for position in range(3 if "{position}" in path else 1):
-                yield client.request(method, path.format(id=run_id, name=unique, version=1, position=position))
+                yield client.request(method, path.format(**names, position=position))
                 api.finished(run_id)
 
     trusted = "".join(response.text for response in everything(api.curator))
