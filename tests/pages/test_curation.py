@@ -252,6 +252,21 @@ def test_a_model_audit_fails_with_its_cause_resumes_and_never_hides_the_queue(de
         expect(tab.get_by_role("alert")).to_have_count(0)
 
 
+def test_a_twin_dataset_keeps_its_own_decisions_and_cannot_rewrite_a_published_record(desk):
+    tab, site, twin = desk.tab, desk.site, f"{desk.name}-twin"
+    site.add_dataset(twin, QUESTIONS)
+    desk.open(audit=False)
+    desk.colleague(2, "edit", sql="SELECT 'Published'")
+    site.admin.post(f"/v1/datasets/{desk.name}/1/publish").raise_for_status()
+    tab.goto(f"{site.url}/datasets/{twin}/1")
+    expect(desk.card(2)).not_to_contain_text("Published")
+    desk.save(desk.form(2, "Edit the gold"), "SELECT 'Elsewhere'")
+    tab.goto(f"{site.url}/datasets/{desk.name}/2")
+    tab.get_by_role("link", name="1 correction").click()
+    expect(tab.locator("article")).to_contain_text("Published in version 2")
+    expect(tab.locator("article pre")).to_have_text(["SELECT name FROM port", "SELECT 'Published'"])
+
+
 def test_an_upload_says_which_corrections_lapsed(desk):
     desk.open(audit=False)
     for number in (1, 2):
@@ -265,10 +280,12 @@ def test_an_upload_says_which_corrections_lapsed(desk):
 
 def test_the_audit_file_filters_and_says_what_it_is_of(site, tab, tmp_path):
     dataset, page = tmp_path / "harbour.json", tmp_path / "audit.html"
-    dataset.write_text(json.dumps([*site.cases, question(99, "How tall?", "SELECT 1") | {"db_id": "towers"}]))
+    odd = question(99, "How tall?", "SELECT 1") | {"db_id": "towers", "now": "soon"}  # its warning names the file
+    dataset.write_text(json.dumps([*site.cases, odd]))
     flags = "--databases", site.cases_file.parent / "databases", "--html", page
     # Its own process, since Playwright holds this thread's event loop.
     assert subprocess.run([*COMMAND, "audit", dataset, *flags], capture_output=True).returncode == 3
+    assert "harbour.json: now is ignored" in page.read_text()
     assert not any(str(folder) in page.read_text() for folder in (tmp_path, site.folder))
     tab.goto(page.as_uri())
     expect(tab.get_by_role("heading", level=1)).to_have_text("Audit of harbour.json")
