@@ -232,7 +232,7 @@ class Datasets:
         each = _changes(old, new)
         with self._store.reading() as connection:
             counts = connection.execute(sa.select(each.c.change, sa.func.count()).group_by(each.c.change))
-            return dict.fromkeys(get_args(Change), 0) | dict(counts.tuples().all())
+            return dict.fromkeys(get_args(Change), 0) | dict(counts.all())
 
     def changed(
         self, old: DatasetVersion, new: DatasetVersion, offset: int, limit: int, only: Change | None = None
