@@ -1,11 +1,13 @@
 """Compares two leaderboards: which systems moved, and which cases moved them."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from rose.boards.board import Board
-from rose.cases import QuestionId
-from rose.formats.identity import follow_prints
+from rose.boards.board import Board, predictions_digest
+from rose.cases import QuestionId, question_digest
+from rose.errors import InputError
+from rose.formats.identity import fingerprint, follow_prints
+from rose.formats.submission import Submission
 from rose.phrases import listed
 from rose.runs.plan import differences
 
@@ -37,6 +39,20 @@ def since(old: Board, new: Board, earlier: Sequence[int | None] | None = None) -
     """`earlier` gives each new question's position among the old, if that is known."""
     earlier = _followed(old, new) if earlier is None else earlier
     return BoardChanges(_moves(old, new, earlier), _causes(old, new, earlier))
+
+
+def check_in_step(old: Board, systems: Mapping[str, Submission]) -> None:
+    """Refuses predictions that lie just as they did on the old board, though their questions have moved."""
+    before, questions = {entry.name: entry.predictions for entry in old.entries}, next(iter(systems.values())).cases
+    marks = old.question_prints or old.question_digests
+    mark = fingerprint if old.question_prints else lambda case: question_digest(case)[: len(marks[0])]
+    earlier = follow_prints(zip(old.question_ids, marks, strict=True), ((c.question_id, mark(c)) for c in questions))
+    for name, submission in systems.items():
+        if before.get(name) == predictions_digest(cases := submission.cases):
+            pairs = ((case, cases[at]) for case, at in zip(cases, earlier, strict=True) if at is not None)
+            if moved := [case.question_id for case, own in pairs if case.prediction != own.prediction]:
+                problem = f"its predictions are in the baseline's order, but question_id {listed(moved, 3)} moved"
+                raise InputError(problem, source=name, mend="Name the baseline's dataset with --made-for.")
 
 
 def _followed(old: Board, new: Board) -> list[int | None]:

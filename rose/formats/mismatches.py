@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import chain
 
 from rose.cases import Case
@@ -18,6 +18,11 @@ _LEAST_COPIES, _COPIED_SHARE = 5, 0.9
 _LEAST_STRAYS, _MOST_MENTIONS = 6, 2  # Spider asks most things twice
 _VALUE = re.compile(r"'([^']*)'|\"([^\"]*)\"|\b(\d{3,})\b")
 _WORD = re.compile(r"\w{3,}")
+
+
+def grave(warnings: Iterable[str]) -> list[str]:
+    """Those of this module, which are worth hearing before any money is spent."""
+    return [text for text in warnings if COPIED_GOLDS in text or OUT_OF_STEP in text]
 
 
 def copied_golds(source: str, cases: Sequence[Case]) -> list[str]:

@@ -7,6 +7,8 @@ import pytest
 from rose.errors import InputError
 from rose.formats.mismatches import COPIED_GOLDS, OUT_OF_STEP
 from rose.formats.submission import read_submission
+from support.model_server import ModelServer
+from support.scenes import model_flags, passing
 
 NAMES = ["fern", "moss", "reed", "oak", "ash", "elm", "yew", "ivy", "rue", "fig", "box", "bay"]
 GOLDS = [f"SELECT height FROM plant WHERE name = '{name}'" for name in NAMES]
@@ -67,3 +69,9 @@ def test_a_leaderboard_shows_that_a_system_is_the_gold_file(cli, garden):
     ran = cli("leaderboard", folder, "--dataset", garden.write(DATASET), "--databases", garden.databases, "--json")
     (warning,) = (each for each in ran.json["warnings"] if COPIED_GOLDS in each)
     assert "dev_gold" in warning
+
+
+def test_the_warning_comes_before_a_model_is_paid_as_well_as_after(cli, garden):
+    files = garden.write(GOLDS[:6], "mine.json"), "--dataset", garden.write(DATASET[:6])
+    with ModelServer(passing) as server:
+        assert cli("score", *files, "--databases", garden.databases, *model_flags(server)).err.count("own gold") == 2

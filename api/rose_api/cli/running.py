@@ -5,6 +5,7 @@ from collections.abc import Awaitable, Callable
 from pathlib import Path
 from typing import Any, Protocol, TypeVar
 
+from rose.formats.mismatches import grave
 from rose.formats.reading import Reading
 from rose.formats.submission import Dataset, Submission, system_files
 from rose.runs.estimate import Estimate
@@ -48,8 +49,13 @@ def run_command(
 ) -> T:
     """Prepares a run on the questions, and does the command's work with it under a progress bar."""
     cases, warnings = questions.cases, questions.warnings
+
+    def warned(run: Run) -> Awaitable[T]:
+        warn(grave(warnings) if run.model and not options.dry_run else ())  # while there is time to stop
+        return work(run)
+
     with progress_bar("Estimating" if options.dry_run else label) as progress:
-        return run_locally(work, cases, arguments.databases, options, kind=kind, warnings=warnings, progress=progress)
+        return run_locally(warned, cases, arguments.databases, options, kind=kind, warnings=warnings, progress=progress)
 
 
 def present(arguments: Namespace, work: Work | None, as_json: Callable[[], Any], as_text: Callable[[], None]) -> bool:
