@@ -8,7 +8,7 @@ import pytest
 
 from support.servers import wait_until
 
-MARKS = {kind: f"{kind}mark" for kind in ("question", "hint", "gold", "result", "ruling", "decision", "fix", "level")}
+MARKS = {kind: f"{kind}mark" for kind in ("question", "hint", "gold", "result", "ruling", "decision", "fix")}
 
 
 @pytest.fixture(scope="module")
@@ -18,12 +18,12 @@ def secrets(site):
     def post(path, **body):
         return site.admin.post(f"/v1{path}", json=body).raise_for_status().json()
 
-    gold = "SELECT 'result' || 'mark', {} FROM port WHERE 'goldmark' > '' LIMIT 1"
-    about = {"db_id": "ferries", "evidence": "hintmark", "difficulty": "levelmark"}
+    gold = "SELECT 'result' || 'mark', count(*) + {} FROM port WHERE name <> 'goldmark'"
+    about = {"db_id": "ferries", "evidence": "hintmark"}
     cases = [about | {"question": f"questionmark {n}?", "gold_sql": gold.format(n)} for n in range(4)]
     site.add_dataset("sealed", cases, hidden="true")
     secret = site.new_key("submitter")["secret"]
-    answers = [f"SELECT 'result' || 'mark', {n}" for n in (0, 1, 2, 3, 9)]
+    answers = [f"SELECT 'result' || 'mark', count(*) + {n} FROM port" for n in (0, 1, 2, 3, 9)]
     # The two runs have one score, and differ in which questions they get right.
     first = site.add_run("sealed", "first", [*answers[:2], answers[4], answers[4]], site.client(secret))
     second = site.add_run("sealed", "second", [answers[4], answers[4], *answers[2:4]], site.client(secret))
