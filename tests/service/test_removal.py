@@ -49,6 +49,12 @@ def upload(api, folder, db_id, word):
     return api.ok(api.curator.post("/v1/databases", files=api.file(scene.path.read_bytes(), f"{db_id}.sqlite")))
 
 
+def auditing(call):
+    if call.stage == "readings":
+        return {"action": "write", "readings": [{"meaning": "As asked.", "sql": OTHER, "likelihood": 0.9}]}
+    return {"reason": "A model objects.", "kind": "other", "fix": OTHER, "p_gold_wrong": 0.9, "p_ambiguous": 0}
+
+
 def test_nothing_is_left_of_a_confidential_dataset(api, unique):
     word = f"zq{unique}"
     posted(api.curator, "/v1/datasets", data={"name": unique, "hidden": "true"}, files=api.file(questions(word, 3)))
@@ -60,9 +66,10 @@ def test_nothing_is_left_of_a_confidential_dataset(api, unique):
     judged = api.finished(posted(api.submitter, "/v1/runs", json=body | {"name": "a", "judge": api.judge})["id"])
     assert judged["summary"]["unscored"] == 1
     api.ok(api.curator.put(f"/v1/runs/{judged['id']}/results/0/ruling", json={"ruling": "fail", "note": word}))
-    api.model.script = passing
+    api.model.script = auditing
     api.run(**body, name="b")
-    api.finished(posted(api.curator, "/v1/audits", json={"dataset": unique})["id"])
+    audit = api.finished(posted(api.curator, "/v1/audits", json={"dataset": unique, "judge": api.judge})["id"])
+    assert audit["usage"]["calls"] and not audit["summary"]["unscored"]
     decision = {"question_id": 0, "action": "edit", "sql": f"{GOLD} WHERE bed <> 'new {word}'"}
     posted(api.curator, f"/v1/datasets/{unique}/1/decisions", json=decision)
     posted(api.curator, f"/v1/datasets/{unique}/1/publish")

@@ -1,6 +1,8 @@
 """`rose prune`, and the holds that an older store is given."""
 
+import io
 import sqlite3
+import tempfile
 from contextlib import closing
 from datetime import timedelta
 from pathlib import Path
@@ -50,8 +52,7 @@ def test_what_is_unused_for_long_goes_and_paid_replies_only_if_asked(store, gard
 
 
 def test_a_replaced_upload_goes_and_its_space_is_given_back(store, garden, cli, home):
-    databases = ServiceDatabases(store, None)
-    try:
+    with closing(ServiceDatabases(store, None)) as databases:
         for change in ("CREATE TABLE big AS SELECT randomblob(3000000) AS b", "DROP TABLE big; VACUUM"):
             garden.execute(change)
             with garden.path.open("rb") as file:
@@ -61,8 +62,20 @@ def test_a_replaced_upload_goes_and_its_space_is_given_back(store, garden, cli, 
         assert pruned["removed"].items() >= {"uploads": 1, "copies": 1}.items()
         assert pruned["bytes_before"] - pruned["bytes_after"] > 2_900_000
         assert [copy.name for copy in (home / "databases").iterdir()] == [pins["garden"]["upload"]]
-    finally:
-        databases.close()
+
+
+def test_no_copy_of_a_removed_csv_file_is_left_on_disk(tmp_path, monkeypatch):
+    (scratch := tmp_path / "scratch").mkdir()
+    monkeypatch.setattr(tempfile, "tempdir", str(scratch))
+    with Store() as store, closing(ServiceDatabases(store, None)) as databases:
+        databases.add(io.BytesIO(b"name\nconfidential\n"), "people.csv", None, 10**9)
+        assert not list(scratch.glob("rose-*"))
+        databases.pin(["people"])
+        assert list(scratch.glob("rose-*"))
+        with store.writing() as connection:
+            connection.execute(tables.uploads.delete())
+        databases.sweep()
+        assert not list(scratch.glob("rose-*"))
 
 
 def test_old_runs_of_a_released_store_go_unless_they_are_in_use(home, cli):

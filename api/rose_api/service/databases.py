@@ -1,5 +1,6 @@
 """The service's databases: uploaded ones, which any process gets from the store by digest, and a folder."""
 
+import gc
 import math
 import os
 import shutil
@@ -45,16 +46,17 @@ class ServiceDatabases:
 
     def add(self, file: IO[bytes], name: str, db_id: str | None, most_bytes: int) -> list[dict[str, Any]]:
         with tempfile.TemporaryDirectory(prefix="rose-upload-") as scratch:
-            folder = DatabaseFolder(Path(scratch), self._pool)
             try:
-                found = unpack(file, name, db_id, folder.folder, most_bytes, self._pool)
-                checked = {each: folder.open(each) for each in found}
+                found = unpack(file, name, db_id, Path(scratch), most_bytes, self._pool)
+                for each in found:
+                    DatabaseFolder(Path(scratch), self._pool).open(each)
             except DatabaseUnavailable as error:
                 problem = str(error).replace(f"{scratch}{os.sep}", "").rstrip(".")
                 raise InputError(problem, source="file", mend=KINDS) from error
-            for each in checked:
-                self._keep(each, folder.folder / each)
-        return [entry for entry in self.listing() if entry["db_id"] in checked]
+            for each in found:
+                self._keep(each, Path(scratch, each))
+        _drop_private_copies()
+        return [entry for entry in self.listing() if entry["db_id"] in found]
 
     def connect(self, db_id: str, variable: str) -> dict[str, Any]:
         """Offers the database whose URL each process has in this environment variable. The URL is never stored."""
@@ -162,9 +164,11 @@ class ServiceDatabases:
         with self._store.reading() as connection:
             strays = stray_copies(connection)
         for copy in strays:
-            with self._unpacking:
-                self._unpacked.pop(copy.name, None)
-                shutil.rmtree(copy, ignore_errors=True)
+            shutil.rmtree(copy, ignore_errors=True)
+        if gone := [upload for upload, each in list(self._unpacked.items()) if not each.folder.exists()]:
+            for upload in gone:
+                self._unpacked.pop(upload, None)
+            _drop_private_copies()
 
     def _fetch(self, db_id: str, upload: str) -> DatabaseFolder:
         cache = home() / _COPIES
@@ -209,6 +213,11 @@ def stray_copies(connection: sa.Connection) -> list[Path]:
     copies = list((home() / _COPIES).glob("?" * 64))  # first, since an upload is stored before it is unpacked
     kept = set(connection.scalars(sa.select(uploads.c.digest)))
     return [copy for copy in copies if copy.name not in kept]
+
+
+def _drop_private_copies() -> None:
+    """A database of CSV files has one in the temporary folder until its object is collected, which may take hours."""
+    gc.collect()
 
 
 def _newest(db_id: str) -> sa.Select[Any]:

@@ -123,7 +123,8 @@ def of_run(key: Key, run: StoredRun, connection: sa.Connection) -> Remains:
     users = users_of_runs(connection, [run.id])
     if users and not key.acts_as("curator"):  # a submitter may not know of private boards or of audits
         return Remains(run.name, refusal=Conflict("The curators are using this run. Ask one of them."))
-    mend = "Withdraw the system from each leaderboard, and let each audit end."
+    mends = {"leaderboard": "Withdraw or replace its system there first.", "run": "Let the audit end first."}
+    mend = " ".join(dict.fromkeys(mends[user.kind] for user in users))
     return Remains(run.name, runs=[run.id], users=users, refusal=_in_use(users, mend))
 
 
@@ -169,7 +170,7 @@ def of_dataset(key: Key, name: str, agreed_runs: int | None, connection: sa.Conn
     remains = Remains(name, rows, [run.id for run in on_it], mention=mention_of_dataset(name))
     remains.users = [User("leaderboard", *board) for board in boards.using(connection, dataset=name)]
     remains.users += [User("run", run.id, run.name) for run in on_it if run.state in ACTIVE]
-    remains.refusal = _in_use(remains.users, "Remove each leaderboard, and cancel each run that is in progress.")
+    remains.refusal = _in_use(remains.users, "A leaderboard must be removed first, and a run in progress must end.")
     if not remains.refusal:
         users = [User("run", run.id, run.name) for run in on_it]
         if not key.acts_as("admin") and (theirs := {run.id for run in on_it if run.key_id != key.id}):
