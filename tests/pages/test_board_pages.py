@@ -77,7 +77,7 @@ def test_systems_come_and_go_and_the_public_link_stays_fresh(site, tab, browser,
         assert not re.search(r"/runs/|question_id|Questions gained|method=\"post\"", guest.inner_html("main"))
         press(guest, "Compare")
         expect(guest.get_by_text("It passes 1 question that ours fails")).to_be_visible()
-        assert "only it passes" not in guest.inner_text("main") and fits_a_phone(guest)
+        assert "Questions that only" not in guest.inner_text("main") and fits_a_phone(guest)
 
         tab.get_by_label("System to withdraw").select_option("copier")
         press(tab, "Withdraw")
@@ -99,6 +99,7 @@ def test_a_new_version_says_what_it_cannot_pair_and_going_back_sends_nothing(sit
     site.add_dataset(name, [*questions[:2], *questions[3:5], reworded])
     sign_in(tab, site, "curator")
     tab.goto(f"{site.url}/leaderboards/{board}")
+    expect(tab.get_by_text(f"The dataset has a newer version, {name}@2.")).to_be_visible()
     press(tab, "See the cost")
     expect(tab.locator(".notice")).to_have_text(
         [re.compile("1 question reworded"), re.compile("1 question .* dropped")]

@@ -149,6 +149,8 @@ def test_a_rescored_copy_never_displaces_a_newer_upload(scene):
     scene.create()
     scene.api.publish(scene.name, scene.questions[::-1])
     newer = scene.upload("ours", RIGHT[::-1])
+    (reminder,) = scene.api.ok(scene.send("estimate", dataset=scene.name))["warnings"]
+    assert reminder.startswith("ours: a newer upload is not on the board")
     assert scores(scene.change("rescore", dataset=scene.name)) == {"theirs": 66.67, "ours": 33.33}
     assert [each["run"] for each in scene.get("/uploads")["items"]] == [newer]
     assert scores(scene.create()) == {"ours": 100, "theirs": 66.67}
@@ -285,7 +287,7 @@ def test_two_systems_are_compared_with_less_for_a_submitter_and_least_on_a_hidde
     api.refused(api.curator.get(f"{scene.path}/comparison", params=pair | {"other": "nobody"}))
 
 
-def test_a_complete_edition_is_shown_without_its_runs_cases(scene):
+def test_a_board_is_shown_and_changed_without_its_runs_cases(scene):
     scene.upload("ours", RIGHT), scene.upload("theirs", WEAK)
     scene.create()
     runs = list(scene.change(timeout_seconds=9)["runs"].values())
@@ -294,6 +296,7 @@ def test_a_complete_edition_is_shown_without_its_runs_cases(scene):
     with scene.api.store() as store, store.writing() as connection:
         assert connection.execute(run_cases.delete().where(run_cases.c.run_id.in_(runs))).rowcount == 12
     assert [scene.api.ok(scene.api.curator.get(scene.path + path)) for path in paths] == before
+    assert scores(scene.change(withdraw=["ours"])) == {"theirs": 33.33}
 
 
 def test_a_question_that_the_judge_cannot_score_is_named_as_the_cause(embedded, unique):

@@ -132,7 +132,10 @@ def next_draft(service: Service, key: Key, any_id: str, asked: Mapping[str, Any]
     was, now = _in_words(str(head.reference), before), _in_words(f"{dataset.name}@{dataset.version}", settings)
     changes = [f"{name}: {was[name]} → {value}" for name, value in now.items() if value != was[name]]
     systems = {"Add": added.keys() - kept, "Replace": added.keys() & kept, "Withdraw": entrants.keys() - kept}
+    uploads = stored.uploads(head, newest_uploads(service, str(head.dataset)))
+    newer = ({each.system for each in uploads if each.replaces and not each.was_ranked} & kept.keys()) - added.keys()
     return Draft(
+        reminders=[f"{named(newer)}: a newer upload is not on the board, and this does not add it."] * bool(newer),
         changes=changes + [f"{verb} {named(names)}" for verb, names in systems.items() if names],
         service=service,
         key=key,

@@ -62,7 +62,8 @@ class Draft:
     last: Edition | None = None  # of its board, which is new if there is none
     afresh: bool = False  # re-score every system, whether its run differs or not
     retry_timeouts: bool = False
-    notes: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)  # which the edition keeps
+    reminders: list[str] = field(default_factory=list)  # which hold only for now
 
     @cached_property
     def rescored(self) -> dict[str, str]:
@@ -153,9 +154,13 @@ class Draft:
         systems = defaultdict(list)
         for system in self.rescored:
             systems[_made_for(self.entrants[system].upload)].append(system)
-        texts = [f"{named(names)}: {text}" for source, names in systems.items() for text in self._unpaired(source)]
+        texts = [
+            f"{named(names) if len(names) < max(2, len(self.entrants)) else 'Every system'}: {text}"
+            for source, names in systems.items()
+            for text in self._unpaired(source)
+        ]
         copiers = [name for name, each in self.entrants.items() if COPIED_GOLDS in " ".join(each.upload.warnings)]
-        return [f"{named(copiers)}: {COPIED_GOLDS}"] * bool(copiers) + texts + self.notes
+        return [f"{named(copiers)}: {COPIED_GOLDS}"] * bool(copiers) + texts + self.notes + self.reminders
 
     def _unpaired(self, source: str) -> list[str]:
         pairing = self._pairings[source]

@@ -3,12 +3,13 @@
 import threading
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import sqlalchemy as sa
 
-from rose.boards.board import Board, BoardQuestion, Marks, board_of_marks, marks
+from rose.boards.board import Board, BoardQuestion, Marks, board_of_marks
 from rose.boards.changes import since
 from rose.cases import question_digest
 from rose.errors import InputError
@@ -16,9 +17,11 @@ from rose.phrases import encodable, listed
 from rose.runs.plan import shared_signature, without_rulings
 from rose.runs.trouble import trouble_from
 from rose.store.locks import lock_out_removal
-from rose.store.tables import editions, run_cases, standings
+from rose.store.tables import editions, standings
 from rose_api.service.boards import FIGURES, UNFINISHED, Boards, Edition, Settings, Standing, named
 from rose_api.service.datasets import DatasetVersion
+from rose_api.service.errors import NotFound
+from rose_api.service.marks import marks_of
 from rose_api.service.runs import ACTIVE, StoredRun
 from rose_api.service.service import Service
 
@@ -47,10 +50,19 @@ class _Overtaken(Exception):
     """A run was ruled on or retried while it was being read. Its edition is settled when that ends."""
 
 
-def settle(service: Service, any_id: str | None = None, *, run: str | None = None) -> None:
-    """Ranks the editions that are ready: a board's, those with this run, or all. A worker does so after each run."""
-    for edition in Boards(service.store).open(any_id, run):
+def settle(service: Service, any_id: str | None = None) -> None:
+    """Ranks the editions that are ready, of one board or of all."""
+    for edition in Boards(service.store).open(any_id):
         _settle(service, edition)
+
+
+def settle_after(service: Service, run_id: str) -> None:
+    """A worker does this when a run ends, so that no request has to."""
+    with suppress(NotFound):  # it has been removed already
+        run = service.runs.get(run_id)
+        if run.dataset and run.kind == "score" and marks_of(service, run):
+            for edition in Boards(service.store).open(run=run_id):
+                _settle(service, edition)
 
 
 def _settle(service: Service, edition: Edition) -> None:
@@ -93,14 +105,14 @@ def _ranked(service: Service, edition: Edition, settings: Settings, standing: Se
         )
     except InputError:
         return None
-    systems = {}
+    systems, tags = {}, defaultdict(set)
     for system, run in runs.items():
-        scores = service.runs.scores(run)
-        counting = marks(each.score if settings.rulings else each.judge_score for each in scores)
-        systems[system] = Marks(counting, marks(each.ex for each in scores))
-    tags = _tags(service, runs.values())
-    if any(run.state in ACTIVE or service.runs.get(run.id).round != run.round for run in runs.values()):
-        raise _Overtaken
+        if (own := marks_of(service, run)) is None:
+            raise _Overtaken
+        systems[system] = Marks(own.scores if settings.rulings else own.judge_scores, own.ex)
+        for tag, positions in own.tags.items():
+            for position in positions:
+                tags[position].add(tag)
     lacking = {system: own.scores.count("-") for system, own in systems.items() if "-" in own.scores}
     if lacking and not _may_have_gaps(edition):
         with service.store.writing() as connection:
@@ -116,16 +128,6 @@ def _ranked(service: Service, edition: Edition, settings: Settings, standing: Se
         warnings.append("The board leaves out rulings, so a score here may differ from its run's.")
     about = {"judge": settings.judge, "signature": signature, "now": settings.now.isoformat()}
     return board_of_marks(systems, questions, **about, warnings=warnings)
-
-
-def _tags(service: Service, runs: Iterable[StoredRun]) -> Mapping[int, set[str]]:
-    """By position, those that any of the runs has."""
-    tagged = sa.select(run_cases.c.position, run_cases.c.tags).where(run_cases.c.tags != "").distinct()
-    having = [run.id for run in runs if (run.summary or {}).get("tags")]
-    found: dict[int, set[str]] = defaultdict(set)
-    for position, tags in service.store.rows_among(tagged, run_cases.c.run_id, having):
-        found[position].update(tags.split())
-    return found
 
 
 def _warnings(runs: Mapping[str, StoredRun]) -> list[str]:

@@ -29,7 +29,7 @@ from rose.providers.usage import Usage
 from rose.runs.result import Result, unscored
 from rose_api.documents import Flaw
 from rose_api.service.audits import audit_chunk
-from rose_api.service.editions import settle
+from rose_api.service.editions import settle_after
 from rose_api.service.errors import NotFound
 from rose_api.service.flaws import flaw_of
 from rose_api.service.leases import Leases
@@ -164,7 +164,7 @@ class Worker:
             return
         try:
             await asyncio.to_thread(finish, self._service.store, run)
-            await asyncio.to_thread(settle, self._service, run=run.id)
+            await asyncio.to_thread(settle_after, self._service, run.id)
         except Exception as error:
             if _is_outage(error):
                 raise

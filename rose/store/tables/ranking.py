@@ -49,3 +49,12 @@ standings = Table(
     Column("ex", Float),
     Column("interval", JSON(none_as_null=True)),
 )
+
+# An ended run's scores by position. They can be made again from its cases.
+run_marks = Table(
+    "run_marks",
+    metadata,
+    Column("run_id", String(32), primary_key=True),
+    Column("round", Integer, primary_key=True, autoincrement=False),
+    Column("marks", JSON, nullable=False),
+)

@@ -56,6 +56,12 @@ def upgrade() -> None:
         sa.Column("ex", sa.Float),
         sa.Column("interval", _JSON),
     )
+    op.create_table(
+        "run_marks",
+        sa.Column("run_id", sa.String(32), primary_key=True),
+        sa.Column("round", sa.Integer, primary_key=True, autoincrement=False),
+        sa.Column("marks", sa.JSON, nullable=False),
+    )
     op.add_column("boards", sa.Column("dataset", sa.String(100)))
     connection = op.get_bind()
     old = {row.id: row for row in connection.execute(_boards.select().order_by(_boards.c.created, _boards.c.id))}
