@@ -1,7 +1,10 @@
 """Boards from before editions, and boards from the command line, as editions."""
 
 import json
+import sqlite3
+from contextlib import closing
 from datetime import datetime, timedelta
+from pathlib import Path
 
 import pytest
 import sqlalchemy as sa
@@ -11,6 +14,8 @@ from rose.boards.board import BoardQuestion, Marks, board_of_marks
 from rose.boards.kept import keep_board, kept_board
 from rose.store.store import Store
 from rose_api.service.boards import Boards
+from support.deployment import Deployment
+from support.servers import wait_until
 
 
 def ranking(scores):
@@ -56,3 +61,26 @@ def test_a_baseline_leads_to_the_next_edition_unless_that_is_incomplete_or_would
         boards.set_public(board, True)
         trial = boards.find(keep_board(store, ranking("11"), "Ours", board))
         assert [(each.number, each.previous, each.public) for each in (incomplete, trial)] == [(1, second, False)] * 2
+
+
+def test_an_old_board_with_a_gap_still_shows_and_an_old_failed_rescore_resumes(tmp_path):
+    (tmp_path / "server").mkdir()
+    with closing(sqlite3.connect(tmp_path / "server/store.sqlite")) as old, old:
+        old.executescript((Path(__file__).parent.parent / "promises/store-0001-history.sql").read_text())
+        (first, runs), (rescored, copies) = old.execute("SELECT id, runs FROM boards ORDER BY created LIMIT 2")
+        for run in (json.loads(runs)["careless"], json.loads(copies)["careless"]):
+            unscored = "score = NULL, status = 'cancelled', result = NULL"
+            old.execute(f"UPDATE run_cases SET {unscored} WHERE run_id = ? AND position = 0", [run])
+            counted = "json_set(summary, '$.unscored', 1, '$.statuses.cancelled', 1)"
+            old.execute(f"UPDATE runs SET state = 'cancelled', summary = {counted} WHERE id = ?", [run])
+    with Deployment(tmp_path) as service:
+
+        def get(board):
+            return service.admin.get(f"/v1/leaderboards/{board}").raise_for_status().json()
+
+        assert (get(first)["state"], [entry["rank"] for entry in get(first)["entries"]]) == ("done", [1, None])
+        failed = get(rescored)
+        assert (failed["state"], failed["moves"], failed["failures"][0]["systems"]) == ("failed", None, ["careless"])
+        service.admin.post(f"/v1/leaderboards/{rescored}/retry").raise_for_status()
+        wait_until(lambda: get(rescored)["state"] == "done")
+        assert all(entry["rank"] for entry in get(rescored)["entries"]) and get(rescored)["previous"] == first

@@ -168,3 +168,12 @@ def test_a_run_that_differs_is_named_with_its_cost_before_a_model_is_paid(site, 
         expect(tab.locator(".lead b")).not_to_have_text("$0.00")
         press(tab, "Re-score")
         expect(ranked(tab)).to_have_text(["hasty", "offline", "ours"])
+
+        model.script = lambda call: Fault(401)
+        tab.goto(f"{site.url}/leaderboards/{board}/next?add={upload('refused', ['SELECT 77'] * 6, judge=judge)}")
+        press(tab, "Make the edition")
+        model.script = passing
+        press(tab, "Retry")
+        expect(tab.get_by_role("row", name="refused its run has unscored cases")).to_be_visible()
+        press(tab, "Re-score")
+        expect(ranked(tab)).to_have_count(4)

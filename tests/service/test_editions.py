@@ -224,12 +224,13 @@ def test_a_cancelled_edition_stops_its_rescore_and_is_not_built_on(scene):
     scene.api.refused(scene.api.curator.post(f"/v1/leaderboards/{made['id']}/retry"), 409)
 
 
-def test_a_retry_spends_no_other_keys_money(scene):
+def test_a_retry_spends_no_other_keys_money_and_says_its_cost(scene):
     api = scene.api
     poor = api.new_client("submitter", cap_usd=0)
     sent = api.run(poor, dataset=scene.name, name="ours", predictions=RIGHT, judge=api.judge)
     assert scene.create(judge=api.judge)["failures"][0]["cause"] == "The spending cap was reached"
-    assert scores(scene.change("retry")) == {"ours": 100}
+    assert api.refused(scene.send("retry")) == {"pay"} and scene.calls() == []
+    assert scores(scene.change("retry?pay=true")) == {"ours": 100}
     assert api.finished(sent["id"]) == sent
 
 

@@ -161,28 +161,8 @@ def _in_words(reference: str, settings: Settings) -> dict[str, str]:
     }
 
 
-async def start(service: Service, drafted: Callable[[], Draft], edition_id: str | None, *, pay: bool | str) -> str:
-    """Makes the edition and returns its id. If a colleague's comes first, it is drafted again on top of that.
-
-    Args:
-        pay: Whether a model may be paid, or else the `work` of the one draft whose cost is agreed to.
-    """
-    edition_id = edition_id or uuid.uuid4().hex
-    while not await asyncio.to_thread(Boards(service.store).get, edition_id):
-        draft = await asyncio.to_thread(drafted)
-        is_agreed = pay in (True, await asyncio.to_thread(draft.work))
-        if not is_agreed and (cost := await draft.estimate()).most_calls:
-            price = "" if cost.most_usd is None else f" and {dollars(cost.most_usd)}"
-            reasons = "".join(f"{names} must be re-scored, since {why}. " for names, why in by_reason(draft.rescored))
-            mend = f"{reasons}That takes up to {counted(cost.most_calls, 'model call')}{price}."
-            raise InputError("must be agreed to first", source="pay", mend=mend)
-        await asyncio.to_thread(draft.start, edition_id)
-    await asyncio.to_thread(settle, service, edition_id)
-    return edition_id
-
-
-def retry(service: Service, key: Key, edition: Edition) -> None:
-    """Scores what a failed or cancelled edition lacks. Finished cases and stored replies are free."""
+def retry_draft(service: Service, key: Key, edition: Edition) -> Draft:
+    """What a failed or cancelled edition lacks. Finished cases and stored replies are free."""
     stored = Boards(service.store)
     if edition.state in ("scoring", "done"):
         raise Conflict("The edition is complete." if edition.state == "done" else "The edition is still scoring.")
@@ -192,7 +172,31 @@ def retry(service: Service, key: Key, edition: Edition) -> None:
     for each in stored.standings(edition):
         entrants[each.system] = replace(entrants[each.system], is_incomplete=bool(each.unscored and not each.is_active))
     dataset = service.datasets.named(str(edition.reference))
-    Draft(service=service, key=key, name=edition.name, dataset=dataset, settings=settings, entrants=entrants).resume(
-        edition
-    )
-    settle(service, edition.id)
+    return Draft(service=service, key=key, name=edition.name, dataset=dataset, settings=settings, entrants=entrants)
+
+
+async def start(service: Service, drafted: Callable[[], Draft], edition_id: str | None, *, pay: bool | str) -> str:
+    """Makes the edition and returns its id. If a colleague's comes first, it is drafted again on top of that."""
+    edition_id = edition_id or uuid.uuid4().hex
+    while not await asyncio.to_thread(Boards(service.store).get, edition_id):
+        draft = await asyncio.to_thread(drafted)
+        await _check_cost(draft, pay)
+        await asyncio.to_thread(draft.start, edition_id)
+    await asyncio.to_thread(settle, service, edition_id)
+    return edition_id
+
+
+async def resume(draft: Draft, edition: Edition, *, pay: bool | str) -> None:
+    if await asyncio.to_thread(draft.makes_copies):
+        await _check_cost(draft, pay)
+    await asyncio.to_thread(draft.resume, edition)
+    await asyncio.to_thread(settle, draft.service, edition.id)
+
+
+async def _check_cost(draft: Draft, pay: bool | str) -> None:
+    """`pay` is whether a model may be paid, or else the `work` of the one draft whose cost was agreed to."""
+    if pay not in (True, await asyncio.to_thread(draft.work)) and (cost := await draft.estimate()).most_calls:
+        price = "" if cost.most_usd is None else f" and {dollars(cost.most_usd)}"
+        reasons = "".join(f"{names} must be re-scored, since {why}. " for names, why in by_reason(draft.rescored))
+        mend = f"{reasons}That takes up to {counted(cost.most_calls, 'model call')}{price}."
+        raise InputError("must be agreed to first", source="pay", mend=mend)

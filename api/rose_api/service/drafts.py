@@ -229,7 +229,12 @@ class Draft:
 
     def resume(self, edition: Edition) -> None:
         """Opens the edition again, with the runs of this draft."""
-        chosen = {system: self._resumed(edition, system) for system in self.entrants}
+        chosen = {
+            system: self.service.retry(entrant.run).id
+            if system in self.resumable
+            else self._started(edition.id, system)
+            for system, entrant in self.entrants.items()
+        }
         opening = editions.update().where(editions.c.id == edition.id, editions.c.state != "done")
         with self.service.store.writing() as connection:
             self._check_present(connection, chosen)
@@ -237,14 +242,19 @@ class Draft:
                 connection.execute(standings.delete().where(standings.c.edition == edition.id))
                 connection.execute(standings.insert(), self._standings(edition.id, chosen))
 
-    def _resumed(self, edition: Edition, system: str) -> str:
-        """Another key's run is copied, since a retry would spend that key's money."""
-        entrant = self.entrants[system]
-        run, is_sound = entrant.run, not self._reasons(replace(entrant, is_incomplete=False))
-        is_ours = run.copy_of and run.key_id == self.key.id and (run.summary or {}).get("unscored")
-        if is_ours and is_sound and not self._since(self._footing(run)):
-            return self.service.retry(run).id
-        return self._started(edition.id, system)
+    @cached_property
+    def resumable(self) -> set[str]:
+        """The systems whose re-score this key began, and agreed to. Retrying another's would spend that key's money."""
+        return {
+            system
+            for system, entrant in self.entrants.items()
+            if entrant.run.copy_of and entrant.run.key_id == self.key.id and (entrant.run.summary or {}).get("unscored")
+            if not self._reasons(replace(entrant, is_incomplete=False)) + self._since(self._footing(entrant.run))
+        }
+
+    def makes_copies(self) -> bool:
+        """Whether resuming it does more than go on with what this key began."""
+        return not self.rescored.keys() <= self.resumable
 
     def _started(self, edition_id: str, system: str) -> str:
         """The id of the system's run. A request that is sent again makes no second copy."""

@@ -28,7 +28,8 @@ from rose_api.http.routes.boards import (
 from rose_api.http.shared import Id, Limit, Offset, page
 from rose_api.reports.board import pair_sentences
 from rose_api.service.boards import Boards, Edition
-from rose_api.service.drafting import newest_uploads, next_draft, retry, start
+from rose_api.service.drafting import newest_uploads, next_draft, resume, retry_draft, start
+from rose_api.service.drafts import Draft
 from rose_api.service.editions import cancel
 from rose_api.service.errors import Conflict, NotFound
 from rose_api.service.keys import Key
@@ -109,12 +110,17 @@ async def rescore_leaderboard(id: Id, body: RescoreIn, key: Curator, service: Th
 
 
 @router.post("/{id}/retry", status_code=202)
-def retry_edition(id: Id, key: Curator, service: TheService) -> BoardOut:
-    """Score what a failed or cancelled edition lacks. A board's id stands for its last edition."""
-    boards = seen_by(service, key, id)
-    edition = boards.get(id) or boards.coming(id) or boards.last(id)
-    retry(service, key, edition)
-    return get_leaderboard(edition.id, key, service)
+async def retry_edition(id: Id, key: Curator, service: TheService, pay: Annotated[Pay, Query()] = False) -> BoardOut:
+    """Score what a failed or cancelled edition lacks. To go on with your own re-score, you need not say `pay`."""
+    edition, draft = await asyncio.to_thread(to_retry, service, key, id)
+    await resume(draft, edition, pay=pay)
+    return await asyncio.to_thread(get_leaderboard, edition.id, key, service)
+
+
+def to_retry(service: Service, key: Key, any_id: str) -> tuple[Edition, Draft]:
+    boards = seen_by(service, key, any_id)
+    edition = boards.get(any_id) or boards.coming(any_id) or boards.last(any_id)
+    return edition, retry_draft(service, key, edition)
 
 
 @router.post("/{id}/cancel")

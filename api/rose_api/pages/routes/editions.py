@@ -17,8 +17,8 @@ from rose_api.http.routes.boards import BoardIn, estimated
 from rose_api.http.shared import Id
 from rose_api.pages.forms import Fields, read
 from rose_api.pages.sessions import go_to, page
-from rose_api.service.boards import Boards
-from rose_api.service.drafting import first_draft, next_draft, start
+from rose_api.service.boards import Boards, Edition
+from rose_api.service.drafting import first_draft, next_draft, resume, start
 from rose_api.service.drafts import Draft
 from rose_api.service.keys import Key
 from rose_api.service.service import Service
@@ -40,6 +40,10 @@ def _drafting(request: Request, service: Service, key: Key, any_id: str) -> Call
     return partial(next_draft, service, key, any_id, dict(read(api.EditionIn, asked)))
 
 
+async def _preview(request: Request, draft: Draft, title: str, back: Edition | None) -> Response:
+    return page(request, "rescore", draft=draft, estimate=await estimated(draft), title=title, back=back)
+
+
 async def _made(service: Service, drafted: Callable[[], Draft], new_id: str | None, seen: str = "") -> Response:
     edition = await start(service, drafted, new_id, pay=seen)
     return go_to(f"/leaderboards/{(await asyncio.to_thread(Boards(service.store).find, edition)).board}")
@@ -57,7 +61,7 @@ async def create(fields: Fields, key: Curator, service: TheService, new_id: RunI
 @router.get("/{id}/next")
 async def preview(request: Request, id: Id, key: Curator, service: TheService) -> Response:
     draft = await asyncio.to_thread(_drafting(request, service, key, id))
-    return page(request, "rescore", draft=draft, estimate=await estimated(draft))
+    return await _preview(request, draft, "The next edition" if draft.last else "The first edition", draft.previous)
 
 
 @router.post("/{id}/next")
@@ -65,9 +69,19 @@ async def make(request: Request, id: Id, fields: Fields, key: Curator, service: 
     return await _made(service, _drafting(request, service, key, id), new_id, str(fields.get("seen", "")))
 
 
+@router.get("/{id}/retry")
+async def preview_retry(request: Request, id: Id, key: Curator, service: TheService) -> Response:
+    edition, draft = await asyncio.to_thread(api.to_retry, service, key, id)
+    return await _preview(request, draft, f"Retry edition {edition.number}", edition)
+
+
 @router.post("/{id}/retry")
-def retry(id: Id, key: Curator, service: TheService) -> Response:
-    return go_to(f"/leaderboards/{api.retry_edition(id, key, service).board}")
+async def retry(id: Id, fields: Fields, key: Curator, service: TheService) -> Response:
+    edition, draft = await asyncio.to_thread(api.to_retry, service, key, id)
+    if "seen" not in fields and await asyncio.to_thread(draft.makes_copies):
+        return go_to(f"/leaderboards/{edition.id}/retry")
+    await resume(draft, edition, pay=str(fields.get("seen")))
+    return go_to(f"/leaderboards/{edition.board}")
 
 
 @router.post("/{id}/cancel")
