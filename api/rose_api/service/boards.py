@@ -120,8 +120,13 @@ UNFINISHED = _e.state.in_(("open", "failed"))
 # One that has failed is scoring again as soon as any of its runs is retried.
 _IS_SCORING = (_e.state == "open") | (UNFINISHED & _has_run(_IS_ACTIVE))
 _STATE = sa.case((_IS_SCORING, "scoring"), else_=_e.state).label("state")
-_COLUMNS = {"name": boards.c.name, "public": boards.c.public, "dataset": boards.c.dataset, "state": _STATE}
-_EDITIONS = sa.select(*(_COLUMNS.get(each.name, _e.get(each.name)) for each in fields(Edition))).join_from(
+_COLUMNS: dict[str, Any] = dict(_e.items()) | {
+    "name": boards.c.name,
+    "public": boards.c.public,
+    "dataset": boards.c.dataset,
+    "state": _STATE,
+}
+_EDITIONS = sa.select(*(_COLUMNS[each.name] for each in fields(Edition))).join_from(
     editions, boards, boards.c.id == _e.board
 )
 _PUBLISHED = boards.c.public & (_e.state == "done")
@@ -227,7 +232,7 @@ class Boards:
             _s.upload == runs.c.id, _s.edition == _e.id, _e.board == edition.board, _e.state != "cancelled"
         )
         about = runs.c.id.label("run"), runs.c.dataset_version.label("version"), runs.c.judge, runs.c.created
-        query: sa.Select[Any] = sa.select(*about, _IS_ACTIVE.label("is_scoring"), was_ranked.label("was_ranked"))
+        query: Any = sa.select(*about, _IS_ACTIVE.label("is_scoring"), was_ranked.label("was_ranked"))
         found = []
         for row in self._store.rows_among(query, runs.c.id, list(systems)):
             earlier = present.get(systems[row.run])
@@ -239,7 +244,7 @@ class Boards:
         with self._store.writing() as connection:
             connection.execute(boards.update().where(boards.c.id == board).values(public=public))
 
-    def _rows(self, query: sa.Select[Any]) -> Sequence[sa.Row[Any]]:
+    def _rows(self, query: sa.Executable) -> Sequence[sa.Row[Any]]:
         with self._store.reading() as connection:
             return connection.execute(query).all()
 
