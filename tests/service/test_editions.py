@@ -305,3 +305,13 @@ def test_a_question_that_the_judge_cannot_score_is_named_as_the_cause(embedded, 
     embedded.run(dataset=unique, predictions=["SELECT 1"], name="ours")
     board = embedded.ok(embedded.curator.post("/v1/leaderboards", json={"name": unique, "dataset": unique}))
     assert (board["state"], board["failures"][0]["cause"]) == ("failed", "The judge cannot score some questions")
+
+
+def test_an_earlier_edition_outlives_a_removed_run(scene):
+    api, _, theirs = scene.api, scene.upload("ours", RIGHT), scene.upload("theirs", WEAK)
+    first = scene.create()
+    api.refused(api.admin.delete(f"/v1/runs/{theirs}"), 409)
+    scene.change(withdraw=["theirs"])
+    api.ok(api.admin.delete(f"/v1/runs/{theirs}"))
+    assert scene.edition(first) == first
+    assert scene.get("/history", system="theirs")["items"][0]["rose"] == 33.33
