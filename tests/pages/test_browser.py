@@ -14,7 +14,7 @@ def test_upload_to_result(site, tab):
     sign_in(tab, site, "submitter")
     assert tab.evaluate("document.cookie") == ""
     tab.get_by_label("Predictions").set_input_files(site.cases_file)
-    tab.get_by_label("Dataset").select_option("uploaded@1")
+    tab.get_by_label("Dataset").first.select_option("uploaded@1")
     tab.get_by_role("button", name="Score").click()
 
     expect(tab.locator("#cases tbody tr")).to_have_count(12)  # with no reload
@@ -53,10 +53,12 @@ def test_review_to_publish_to_rescore(site, tab):
     board = tab.url
 
     tab.get_by_role("link", name="Datasets").click()
-    tab.get_by_role("link", name="reviewed@1").click()
+    tab.get_by_role("link", name="reviewed", exact=True).click()
+    tab.get_by_role("link", name="Review the questions").click()
     tab.get_by_role("button", name="Start an audit").click()
     findings = tab.locator(".finding")
-    expect(findings.nth(1)).to_be_visible()
+    expect(findings.nth(1).get_by_role("button", name="Dismiss")).to_be_visible()
+    expect(tab.get_by_role("progressbar")).to_have_count(0)
     tab.keyboard.press("a")  # nothing is in focus, so nothing is decided
     for key in "jjk":
         tab.keyboard.press(key)
@@ -70,7 +72,7 @@ def test_review_to_publish_to_rescore(site, tab):
     expect(findings.nth(1)).to_contain_text("Dismissed")
     assert fits_a_phone(tab)
 
-    tab.get_by_role("link", name="All audited").click()
+    tab.get_by_role("link", name="All questions").click()
     electric = findings.filter(has_text="How many vessels are electric?")
     electric.focus()
     tab.keyboard.press("e")

@@ -18,7 +18,7 @@ def secrets(site):
     def post(path, **body):
         return site.admin.post(f"/v1{path}", json=body).raise_for_status().json()
 
-    gold = "SELECT 'result' || 'mark', count(*) + {} FROM port WHERE name <> 'goldmark'"
+    gold = "SELECT 'result' || 'mark', count(*) + {} FROM port AS goldmark"
     about = {"db_id": "ferries", "evidence": "hintmark"}
     cases = [about | {"question": f"questionmark {n}?", "gold_sql": gold.format(n)} for n in range(4)]
     site.add_dataset("sealed", cases, hidden="true")

@@ -108,6 +108,8 @@ def test_the_current_format_has_a_dump():
 @pytest.mark.parametrize("dump", DUMPS, ids=lambda dump: dump.stem)
 def test_opening_loses_no_row(dump, home):
     counts = restore(dump, home)
+    if "editions" not in counts:  # what was a board is now an edition
+        counts["editions"] = counts.pop("boards")
     with Store() as store, store.reading() as connection:
         for name, table in tables.metadata.tables.items():
             assert len(connection.execute(table.select()).all()) >= counts.get(name, 0), name
