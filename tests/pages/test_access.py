@@ -34,7 +34,7 @@ PAGES = {
         GET /datasets/{name}/{version}/publish  POST /datasets/{name}/{version}/publish
         GET /datasets/{name}/{version}/changes  GET /datasets/{name}/{version}/export
         POST /leaderboards  GET /leaderboards/{id}/next  POST /leaderboards/{id}/next
-        POST /leaderboards/{id}/retry  POST /leaderboards/{id}/cancel
+        GET /leaderboards/{id}/retry  POST /leaderboards/{id}/retry  POST /leaderboards/{id}/cancel
         GET /leaderboards/{id}/manage  POST /leaderboards/{id}/rename  POST /leaderboards/{id}/remove
     """,
     "admin": """
@@ -172,8 +172,8 @@ def test_a_hidden_dataset_shows_its_submitter_only_aggregates(site, hidden):
 
 def test_a_public_board_needs_no_key_and_shows_only_aggregates(site, hidden):
     admin, guest = site.signed_in(ADMIN_KEY), site.client()
-    site.add_dataset("other", [site.cases[0] | {"gold_sql": "SELECT 'changed'"}, *site.cases[1:]], hidden="true")
-    site.admin.post(f"/v1/leaderboards/{hidden.board}/rescore", json={"dataset": "other@1"}).raise_for_status()
+    site.add_dataset("hidden", [site.cases[0] | {"gold_sql": "SELECT 'changed'"}, *site.cases[1:]])
+    site.admin.post(f"/v1/leaderboards/{hidden.board}/rescore", json={"dataset": "hidden@2"}).raise_for_status()
     path = f"/leaderboards/{hidden.board}"
     wait_until(lambda: "Questions lost" in admin.get(path).text)
     assert guest.get(path).status_code == 401

@@ -23,8 +23,8 @@ def test_upload_to_result(site, tab):
     expect(tab.locator(".lead b")).to_have_text(f"{run['summary']['rose']:.2f}")
     assert fits_a_phone(tab)
 
-    tab.get_by_role("link", name="ROSE and EX differ").click()
-    differing = site.admin.get(f"/v1/runs/{run['id']}/results?disagree=true").json()["total"]
+    tab.get_by_role("link", name="ROSE passes, EX fails").click()
+    differing = site.admin.get(f"/v1/runs/{run['id']}/results?disagree=true&score=1").json()["total"]
     expect(tab.locator("#cases tbody tr")).to_have_count(differing)
     tab.get_by_role("link", name="Which vessel was built first?").click()
     expect(tab.locator("pre mark")).to_have_text(["WHERE built IS NOT NULL"])

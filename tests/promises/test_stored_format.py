@@ -143,6 +143,9 @@ def shown_by_the_release(name, api):
 def test_versions_decisions_and_rescored_boards_are_as_the_release_showed_them(tmp_path, server):
     with reopened("store-0001-history", tmp_path, server) as api:
         shown = shown_by_the_release("store-0001-history", api)["shown"]
+        # The release also showed a decision on version 2 in the record of version 1.
+        later = shown["/v1/datasets/plants/1/findings"]["items"][1].pop("decisions")
+        assert later in [finding["decisions"] for finding in shown["/v1/datasets/plants/2/findings"]["items"]]
         assert [place for path, old in shown.items() for place in lost(old, api.get(path), path)] == []
 
 

@@ -22,7 +22,8 @@ def test_every_json_body_has_an_example_and_every_reply_a_type(embedded):
         success = next(reply for status, reply in operation["responses"].items() if status.startswith("2"))
         assert success["content"].get("application/json", {"schema": True})["schema"], operation["operationId"]
         if body := operation.get("requestBody", {}).get("content", {}).get("application/json"):
-            schema = document["components"]["schemas"][body["schema"]["$ref"].rpartition("/")[2]]
+            named = body["schema"].get("anyOf", [body["schema"]])[0]  # a body may be optional
+            schema = document["components"]["schemas"][named["$ref"].rpartition("/")[2]]
             assert any("examples" in each for each in (schema, *schema["properties"].values())), schema["title"]
 
 
@@ -47,18 +48,23 @@ def test_schemathesis_finds_no_server_error(api, cases, unique, request):
     api.publish(unique, cases)
     client, spare_key = api.new_client("admin"), api.new_client("submitter").get("/v1/me").json()["id"]
     real_path = {"id": api.run(dataset=unique, predictions=cases)["id"], "name": unique, "version": 1, "position": 0}
+    api.publish(f"{unique}-ranked", cases[:3])
+    api.run(dataset=f"{unique}-ranked", predictions=cases[:3], name="ours")
+    board = api.ok(client.post("/v1/leaderboards", json={"name": unique, "dataset": f"{unique}-ranked"}))["id"]
     real_body = {"db_id": "garden", "judge": "offline", "dataset": unique, "model": f"compatible/{unique}"}
     schema = schemathesis.openapi.from_dict(api.ok(client.get("/openapi.json")))
     headers, answered = {"Authorization": client.headers["authorization"]}, set()
 
     def campaign(operation):
+        own = {"id": board} if operation.path.startswith("/v1/leaderboards") else {}
         modes = [operation.as_strategy(generation_mode=mode) for mode in GenerationMode]
 
         @settings(max_examples=EXAMPLES, phases=[Phase.generate], suppress_health_check=list(HealthCheck))
         @given(st.one_of(modes), st.booleans())
         def probe(case, as_generated):
             if not as_generated:
-                case.path_parameters = make_real(case.path_parameters, real_path)
+                case.path_parameters = make_real(case.path_parameters, real_path | own)
+                case.query = make_real(case.query, {"system": "ours", "other": "ours", "baseline": real_path["id"]})
                 if case.media_type == "application/json":
                     case.body = make_real(case.body, real_body)
             make_harmless(case, api, spare_key)
@@ -69,6 +75,8 @@ def test_schemathesis_finds_no_server_error(api, cases, unique, request):
         probe()
 
     operations, failures = [result.ok() for result in schema.get_all_operations()], []
+    # What is removed or renamed is of no use to the other routes.
+    operations.sort(key=lambda each: (each.method.upper() == "DELETE", each.path.endswith("/rename")))
     for operation in operations:
         try:
             campaign(operation)
