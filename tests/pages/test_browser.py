@@ -28,7 +28,7 @@ def test_upload_to_result(site, tab):
     expect(tab.locator("#cases tbody tr")).to_have_count(differing)
     tab.get_by_role("link", name="Which vessel was built first?").click()
     expect(tab.locator("pre mark")).to_have_text(["WHERE built IS NOT NULL"])
-    expect(tab.get_by_role("group", name="Result")).to_have_count(2)
+    expect(tab.locator(".rows.marked")).to_have_count(2)
     expect(tab.locator(".path")).to_contain_text("Offline judge")
     assert fits_a_phone(tab)
 
