@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from dataclasses import asdict
 from pathlib import Path
 from typing import NamedTuple
+from urllib.parse import urlencode
 
 import sqlalchemy as sa
 from fastapi.openapi.utils import get_openapi
@@ -59,7 +60,8 @@ def fill(deployment, db_id, *, cases, questions, systems):
         _blend(store, right, wrong, systems - 1)
     board = post("/v1/leaderboards", json={"name": name, "dataset": name})["id"]
     ids = {"runs": [large, wrong], "audits": [audit], "leaderboards": [board]}
-    return ids, {"name": name, "version": 2, "position": 1, "identity": "1-1", "number": 1}
+    places = {"version": 2, "position": 1, "identity": "1-1", "number": 1}
+    return ids, {"name": name, "system": "system-0", "other": "system-1", **places}
 
 
 def _blend(store, right, wrong, count):
@@ -91,17 +93,21 @@ class Load(NamedTuple):
     sent: int  # bytes
 
 
-def addresses(app, ids, values):
+def addresses(app, ids, values, **optional):
     """Every GET page and route that the data gives an address, by its path. A run's are there for each run."""
     modules = [module for module in vars(page_routes).values() if hasattr(module, "router")]
     pages = get_openapi(title="Pages", version="1", routes=[route for each in modules for route in each.router.routes])
-    paths = [path for each in (pages, app.openapi()) for path, methods in each["paths"].items() if "get" in methods]
     found = {}
-    for path in paths:
+    for path, methods in (pages["paths"] | app.openapi()["paths"]).items():
+        if "get" not in methods:
+            continue
+        taken = [each for each in methods["get"].get("parameters", ()) if each["in"] == "query"]
+        query = {each["name"]: values[each["name"]] for each in taken if each["required"]}
+        query |= {each["name"]: optional[each["name"]] for each in taken if each["name"] in optional}
         section = path.removeprefix("/v1").split("/")[1]
         for place, own in enumerate(ids.get(section, ()) if "{id}" in path else [None]):
             given = values | {"id": own} | ({"name": "offline"} if section == "judges" else {})
-            found[path + " (on the dataset)" * place] = path.format(**given)
+            found[path + " (on the dataset)" * place] = f"{path.format(**given)}?{urlencode(query)}"
     return found
 
 
