@@ -54,3 +54,9 @@ def test_two_runs_on_a_reordered_dataset_are_compared_by_question(cli, garden):
         reports.append(garden.write(json.loads(report), f"run{step}.json"))
     compared = cli("compare", reports[0], "--baseline", reports[1], "--json").json
     assert (compared["broken"], compared["fixed"], compared["rose"]) == ([], [], 50)
+
+
+def test_unmoved_predictions_for_moved_questions_are_refused(rank):
+    old = rank(FIRST, ANSWERS).json
+    ran = rank([FIRST[0], *FIRST[2:], FIRST[0] | {"question": "Another?"}], ANSWERS, "--baseline", old["id"])
+    assert (ran.code, "question_id 1, 2 moved" in ran.err, "--made-for" in ran.err) == (2, True, True)

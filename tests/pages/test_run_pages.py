@@ -67,7 +67,9 @@ def test_a_submitter_on_a_hidden_dataset_is_told_what_its_file_lacks(site, tab):
     tab.get_by_label("Judge").select_option("offline")
     tab.get_by_role("button", name="Score").click()
     expect(tab.locator("main h2").first).to_have_text("18 of 19 predictions give no result")
-    expect(tab.locator("#flaws li")).to_have_text([re.compile("17 missing"), re.compile("1 failing when run: id 107")])
+    expect(tab.locator("#flaws li")).to_have_text(
+        [re.compile("17 missing"), re.compile(r"1 failing when run: id\s+107")]
+    )
     assert tab.locator("#flaws").bounding_box()["y"] < tab.locator(".figures").bounding_box()["y"]
     assert "What is number" not in tab.content() and fits_a_phone(tab)
     link(tab, "Runs", exact=True).click()
