@@ -47,7 +47,7 @@ def place(store: Store, run: StoredRun, position: int, *, unsure: bool, filters:
     tallies = sa.select(*(sa.func.count().filter(each) for each in (earlier, later, ~is_other))).where(*listed)
     nearest = sa.select(_column.position).where(*listed).limit(1)
     with store.reading() as connection:
-        before, after, itself = connection.execute(tallies).one()
+        before, after, itself = list(connection.execute(tallies).one())
         previous = connection.scalar(nearest.where(earlier).order_by(IS_SURE.desc(), _column.position.desc()))
         following = connection.scalar(nearest.where(later).order_by(IS_SURE, _column.position))
     return Place(before, before + after + itself, bool(itself), previous, following)

@@ -47,10 +47,10 @@ def whole_results(
     ours, theirs = marks(prediction.table, chosen.table, found) if found and chosen else (None, None)
     return RowsOut(
         prediction=_table(prediction, ours, window, differing),
-        gold=chosen and _table(chosen, theirs, window, differing),
+        gold=_table(chosen, theirs, window, differing) if chosen else None,
         gold_count=len(golds),
         gold_number=number,
-        same=found and found.same,
+        same=found.same if found else None,
         reshaped=bool(ours and not ours.is_compared),
         first_difference=(found and found.first_difference) or None,
         presentation=[step.text for step in found.steps] if found else [],

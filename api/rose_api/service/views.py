@@ -30,7 +30,7 @@ class View(NamedTuple):
     filters: dict[str, Any]  # as `case_filters` takes them
 
 
-VIEWS = {
+VIEWS: dict[str, View] = {
     "all": View("All", {}),
     "unsure": View("Unsure", {"sure": False}),
     "failed": View("Failed", {"score": 0}),
@@ -41,7 +41,10 @@ VIEWS = {
     "only-ex": View("EX passes, ROSE fails", {"score": 0, "ex": 1}),
     GOLD_WRONG: View("Wrong gold", {"tag": GOLD_WRONG}),
     AMBIGUOUS: View("Ambiguous", {"tag": AMBIGUOUS}),
-    **{name: View(name.replace("-", " ").capitalize().replace("sql", "SQL"), {"mistake": name}) for name in MISTAKES},
+    **{
+        str(name): View(name.replace("-", " ").capitalize().replace("sql", "SQL"), {"mistake": name})
+        for name in MISTAKES
+    },
 }
 
 

@@ -44,6 +44,8 @@ class DecisionIn(Strict):
 
 
 class PublishIn(Strict):
+    model_config = ConfigDict(json_schema_extra={"examples": [{}]})
+
     revision: Text | None = Field(None, description="That of the list of questions. If it has changed, you get 409.")
 
 

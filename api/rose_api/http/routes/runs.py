@@ -41,11 +41,11 @@ from rose_api.documents import (
 )
 from rose_api.http.access import Submitter, TheService
 from rose_api.http.bodies import uploaded_files
+from rose_api.http.downloads import as_csv, as_json
 from rose_api.http.idempotency import RunId
 from rose_api.http.shared import Id, Limit, Offset, blaming, page, result_fields, whole_cases
 from rose_api.service import browsing
 from rose_api.service.datasets import DatasetVersion
-from rose_api.service.downloads import as_csv, as_json
 from rose_api.service.errors import Conflict, NotFound
 from rose_api.service.keys import Key
 from rose_api.service.rerunning import whole_results

@@ -71,7 +71,7 @@ def run_page(
             "views": {"all", chosen.view} | {view for view, count in counts.items() if count and view != "differ"},
             "db_ids": sorted(service.runs.db_ids(stored)),
             "paging": replace(
-                pages, **{end: f"{to}#cases" for end in ("earlier", "later") if (to := getattr(pages, end))}
+                pages, earlier=pages.earlier and f"{pages.earlier}#cases", later=pages.later and f"{pages.later}#cases"
             ),
         }
     may_change = run.key_id == key.id or key.acts_as("admin")
