@@ -14,6 +14,7 @@ from rose.runs.result import Preview, Result
 
 THRESHOLD = 0.5
 CONFIRMED = "confirmed"  # the one kind that speaks for the gold; its strength is the share of systems that agree
+GOLD_FAILS = "gold-fails"
 _PRIOR_WRONG, _PRIOR_AMBIGUOUS = 0.1, 0.05
 _MOST_FROM_WARNINGS = 0.3  # warnings move a gold up the list, but cannot flag it on their own
 

@@ -1,6 +1,6 @@
 """A curator's decisions about one question: what they make of it, and the checks that a new one must pass."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from typing import Any, Literal
@@ -8,14 +8,18 @@ from typing import Any, Literal
 from rose.analysis.comparison import same_rows
 from rose.analysis.side import Side
 from rose.audit.finding import Finding
+from rose.audit.observations import GOLD_FAILS
 from rose.cases import Answer, Case, Table, dataset_digest
 from rose.errors import InputError
+from rose.formats.fields import Fields
+from rose.formats.writing import still_true
+from rose.judging.verdict import GOLD_WRONG
 from rose.phrases import counted
 from rose.runs.result import Preview
 from rose.store.cache import first_seen
 from rose.store.store import Store, utc_now
 
-Action = Literal["accept", "edit", "dismiss", "add-gold", "remove-gold", "rewrite", "undo", "note"]
+Action = Literal["accept", "edit", "dismiss", "add-gold", "remove-gold", "rewrite", "drop", "undo", "note"]
 State = Literal["open", "dismissed", "corrected"]
 SideOf = Callable[[Answer], Side]  # runs a query as the question's gold would be run
 
@@ -71,21 +75,42 @@ class Review:
         return case
 
     @property
+    def is_dropped(self) -> bool:
+        return any(decision.action == "drop" for decision in self.standing)
+
+    @property
     def state(self) -> State:
-        if self.revised != self.case:
+        if self.is_dropped or self.revised != self.case:
             return "corrected"
         return "dismissed" if self.standing and self.standing[-1].action == "dismiss" else "open"
 
     @property
     def doubts(self) -> list[str]:
-        """The warnings about the new golds."""
-        return [doubt for gold in self.revised.golds if (made := self.source_of(gold)) for doubt in made.doubts]
+        """The warnings about the golds that the decisions bring or leave."""
+        new = [doubt for gold in self.revised.golds if (made := self.source_of(gold)) for doubt in made.doubts]
+        return [] if self.is_dropped else [*new, *self.doubts_left]
+
+    @property
+    def doubts_left(self) -> list[str]:
+        """A warning if the question counts as decided and still has its flagged gold.
+
+        To dismiss the finding, or to keep the gold beside its fix, is to vouch for it, which only one that runs allows.
+        """
+        finding, golds = self.finding, self.revised.golds
+        if self.state == "open" or self.is_dropped or GOLD_WRONG not in finding.tags or self.case.golds[0] not in golds:
+            return []
+        name = f"Gold {golds.index(self.case.golds[0]) + 1}" if len(golds) > 1 else "The gold"
+        if any(each.kind == GOLD_FAILS for each in finding.evidence):
+            return [f"{name} does not run, and stays in the dataset."]
+        if finding.fix in golds or any(decision.action == "dismiss" for decision in self.standing):
+            return []
+        return [f"{name} is flagged as wrong, and stays in the dataset."]
 
     @property
     def open_fix(self) -> str | None:
         """The proposed fix, while the gold that it is for still stands and the fix is no gold yet."""
         is_open = self.revised.golds[:1] == self.case.golds[:1] and self.finding.fix not in self.revised.golds
-        return self.finding.fix if is_open else None
+        return self.finding.fix if is_open and not self.is_dropped else None
 
     def is_undone(self, decision: Decision) -> bool:
         return decision.action not in ("undo", "note") and all(each is not decision for each in self.standing)
@@ -113,6 +138,8 @@ class Review:
 def _applied(decision: Decision, case: Case, original: Case) -> Case:
     if decision.action == "dismiss":  # which says that the question is right as the dataset has it
         return original
+    if decision.action == "drop":
+        return case
     if decision.action == "rewrite":
         question = _worded(decision.question or None, case.question, original.question) or case.question
         return replace(case, question=question, evidence=_worded(decision.hint, case.evidence, original.evidence))
@@ -132,11 +159,15 @@ def _worded(given: str | None, *known: str) -> str:
 
 def checked(review: Review, decision: Decision, side_of: SideOf) -> Decision | None:
     """The decision as it is to be kept, or None if it only repeats one that stands."""
+    if review.is_dropped and decision.action not in ("undo", "note"):
+        raise InputError("the question has been dropped", source="action", mend="Undo that first.")
     if decision.action == "accept":
         decision = _accepted(review, decision)
     _check_fields(review, decision)
-    if decision.action in ("dismiss", "undo", "note"):
+    if decision.action in ("dismiss", "drop", "undo", "note"):
         return decision
+    if decision.action == "edit" and not review.revised.golds:
+        decision = replace(decision, action="add-gold", number=None)
     if decision.sql:
         decision = replace(decision, sql=_spelled(review, decision.sql, side_of))
     if review.after(decision).revised == review.revised:
@@ -233,6 +264,17 @@ def tried(review: Review, sql: str, number: int | None, side_of: SideOf, rows: i
         columns = counted(len(new.table.columns), "column")
         doubts.append(f"The new gold has {columns}, and the old one {len(old.table.columns)}.")
     return Trial(Preview.of(new.table, rows), bool(same_rows(new.table, old.table)), tuple(doubts))
+
+
+def next_edition(
+    cases: Sequence[Case], others: Sequence[Fields], reviews: Mapping[int, Review]
+) -> tuple[list[int], list[Case], list[Fields]]:
+    """The old positions of the questions that stay, their cases and their other fields. Reviews are by position."""
+    kept = [at for at in range(len(cases)) if not (at in reviews and reviews[at].is_dropped)]
+    if not kept:
+        raise InputError("every question is dropped, and a dataset cannot be empty", mend="Undo one of the drops.")
+    revised = [reviews[at].revised if at in reviews else cases[at] for at in kept]
+    return kept, revised, [still_true(others[at], cases[at], new) for at, new in zip(kept, revised, strict=True)]
 
 
 def pass_clock_on(store: Store, cases: Sequence[Case], revised: Sequence[Case]) -> None:

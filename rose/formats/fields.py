@@ -6,6 +6,7 @@ import shlex
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime
+from itertools import product
 from numbers import Integral
 from types import NoneType
 from typing import Any, NamedTuple, Self, TypeAlias
@@ -247,6 +248,27 @@ def golds_from(fields: Fields, record: Record) -> tuple[Answer, ...]:
     if "gold_result" in fields:
         golds += [table_from(table, "gold_result", record) for table in list_from(fields["gold_result"])]
     return tuple(golds)
+
+
+def ignored_golds(records: Sequence[Record], cases: Sequence[Case]) -> list[str]:
+    """Warns where a record's gold fields disagree. One may hold just the first of the golds that another lists."""
+    present = keys_of(records)
+    keys = [key for name in GOLD_SQL_FIELDS for key in present if case_field(key) == name]
+    ids: dict[tuple[str, str], list[QuestionId]] = {}
+    for record, case in zip(records, cases, strict=True) if len(keys) > 1 else ():
+        given = [
+            (key, [str(gold).strip().rstrip(";").split() for gold in list_from(value)])
+            for key in keys
+            if not is_absent(value := record.fields.get(key)) and not _means_something_else(key, value)
+        ]
+        for (used, golds), (key, others) in product(given[:1], given[1:]):
+            if others != golds[: len(others)]:
+                ids.setdefault((used, key), []).append(case.question_id)
+    return [
+        f"{records[0].source}: {used} and {key} hold different golds, so {used} is used and {key} is ignored: "
+        f"question_id {listed(each)}. Make them agree, or remove one."
+        for (used, key), each in ids.items()
+    ]
 
 
 def _context_from(fields: Fields, record: Record) -> Context:

@@ -177,7 +177,7 @@ class Pairing:
         return [lacking if position is None else items[position] for position in self.earlier]
 
     def __str__(self) -> str:
-        kinds = {"with another gold": self.corrected, "reworded": self.reworded, "added": self.added}
+        kinds = {"with only the gold changed": self.corrected, "reworded": self.reworded, "added": self.added}
         changes = (f", {len(each):,} {kind}" for kind, each in (kinds | {"dropped": self.dropped}).items() if each)
         return f"{counted(len(self.same), 'question')} unchanged{''.join(changes)}"
 

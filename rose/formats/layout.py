@@ -12,7 +12,7 @@ from rose.formats.fields import Fields, is_absent
 from rose.formats.records import GOLD_SQL_FIELDS, SUBMITTED_FIELDS, FileType, ItemList, case_field, letters
 from rose.phrases import encodable
 
-DERIVED = ("sql", "query_toks", "query_toks_no_value", "question_toks")  # by Spider, from a question and its gold
+FROM_GOLD, FROM_QUESTION = ("sql", "query_toks", "query_toks_no_value"), ("question_toks",)  # as Spider derives them
 _IMPLIED = ("question_id", "db_id")  # a file that had no column for them gets none
 
 
@@ -43,7 +43,7 @@ class Layout:
     @classmethod
     def guessed(cls, cases: Sequence[Case], others: Sequence[Fields]) -> "Layout":
         """For a dataset whose file is no longer known. Only Spider's can be told, by the fields that it derives."""
-        if not any(name in other for other in others for name in DERIVED):
+        if not any(name in other for other in others for name in FROM_GOLD + FROM_QUESTION):
             return BIRD
         has_ids = any(case.question_id != position for position, case in enumerate(cases))
         return SPIDER if has_ids else cls({name: name for name in ("db_id", "query", "question")})

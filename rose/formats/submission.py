@@ -19,6 +19,7 @@ from rose.formats.fields import (
     entries_of,
     field_flag,
     find_repeats,
+    ignored_golds,
     other_fields,
     question_id_from,
     unread_fields,
@@ -175,7 +176,7 @@ def _cases(entries: Sequence[Record], gold: Path | None, warnings: list[str]) ->
     cases = [case_in(entry, position) for position, entry in enumerate(entries)]
     warnings += unread_fields(entries, "answerable", "now")
     if gold is None:
-        warnings += misnamed_golds(entries[0], cases)
+        warnings += misnamed_golds(entries[0], cases) + ignored_golds(entries, cases)
         return cases
     content = read_content(Path(gold))
     if not isinstance(content, TextLines):

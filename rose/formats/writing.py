@@ -10,9 +10,9 @@ from typing import Any, Literal
 from rose.cases import Case, Table, script_of
 from rose.errors import InputError
 from rose.formats.fields import Fields, case_from_record
-from rose.formats.layout import BIRD, DERIVED, SPIDER
+from rose.formats.layout import BIRD, FROM_GOLD, FROM_QUESTION, SPIDER
 from rose.formats.records import Record
-from rose.phrases import encodable
+from rose.phrases import encodable, listed
 from rose.sql.tokens import tokenize
 
 
@@ -70,19 +70,20 @@ def dataset_json(cases: Sequence[Case], layout: Literal["bird", "spider"], other
     return (BIRD if layout == "bird" else SPIDER).text(map(record_of, cases), others)
 
 
-def still_true(others: Sequence[Fields], old: Sequence[Case], new: Sequence[Case]) -> list[Fields]:
-    """The records' other fields, less those that Spider derives from a question or gold that has changed."""
-    return [
-        {name: value for name, value in other.items() if before == after or name not in DERIVED}
-        for other, before, after in zip(others, old, new, strict=True)
-    ]
+def still_true(other: Fields, old: Case, new: Case) -> Fields:
+    """A record's other fields, less those that Spider derives from a question or a first gold that has changed."""
+    outdated = FROM_GOLD * (old.golds[:1] != new.golds[:1]) + FROM_QUESTION * (old.question != new.question)
+    return {name: value for name, value in other.items() if name not in outdated}
 
 
 def gold_lines(cases: Sequence[Case]) -> str:
     """The SQL, tab and database lines that BIRD's and Spider's own scripts read."""
+    if lacking := [case.question_id for case in cases if not _queries(case)]:
+        problem = f"gold lines cannot be written, as these have no gold query: question_id {listed(lacking)}"
+        raise InputError(problem, mend="Give each a gold, or drop it.")
     lines = []
     for case in cases:
-        sql = next(iter(_queries(case)), "")
+        sql = _queries(case)[0]
         if re.search(r"[\t\r\n]", sql):
             # A comment would swallow the rest of the line, so the tokens are joined without them.
             tokens = tokenize(sql)

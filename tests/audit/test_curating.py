@@ -289,3 +289,28 @@ def test_the_file_of_a_failed_audit_leads_with_the_cause(cli, garden, dataset):
     html = page.read_text()
     assert html.index("The judge refused the API key") < html.index("Wrong golds")
     assert "audited yet" not in html
+
+
+def test_only_the_derived_fields_that_are_out_of_date_go(cli, garden):
+    derived = {"sql": {"select": []}, "query_toks": ["SELECT"], "question_toks": ["?"]}
+    dataset = garden.write([{"db_id": "garden", "question": f"{n}?", "query": WRONG, **derived} for n in range(3)])
+    for words in ((0, "edit", "--sql", RIGHT), (1, "add-gold", "--sql", RIGHT), (2, "rewrite", "--question", "Two?")):
+        assert cli("review", dataset, *words, "--databases", garden.databases).code == 0
+    edition = published(cli, dataset)
+    records = json.loads(edition.read_text())
+    kept = [[name for name in derived if name in each] for each in records]
+    assert kept == [["question_toks"], list(derived), ["sql", "query_toks"]]
+
+    assert read_dataset(edition).warnings == []
+    records[1]["query"] = "SELECT 'edited by hand'"
+    edition.write_text(json.dumps(records))
+    assert read_dataset(edition).cases[1].golds == (WRONG, RIGHT)
+    for words in (["review", edition], ["publish", edition, "--out", garden.folder / "third.json"]):
+        assert "gold_sql is used and query is ignored: question_id 1." in " ".join(cli(*words).err.split())
+
+
+def test_a_question_is_dropped_but_not_with_its_copy(cli, garden, dataset, review):
+    assert review("b", "drop").code == 0
+    assert [case.question_id for case in read_dataset(published(cli, dataset)).cases] == ["a", "c"]
+    twice = garden.write([*QUESTIONS, QUESTIONS[0] | {"question_id": "d"}], "twice.json")
+    assert "copies of one question" in cli("review", twice, "d", "drop").err

@@ -31,7 +31,7 @@ def test_a_dropped_question_shifts_no_prediction(rank, garden):
     second = [FIRST[0], FIRST[2], FIRST[3] | {"query": "SELECT 1"}]
     assert rank(second, ANSWERS).code == 2
     ran = rank(second, ANSWERS, "--baseline", old["id"], "--made-for", garden.write(FIRST, "first.json"))
-    assert "2 questions unchanged, 1 with another gold, 1 dropped" in ran.err
+    assert "2 questions unchanged, 1 with only the gold changed, 1 dropped" in ran.err
     (move,) = ran.json["moves"]
     assert (move["rose_before"], move["rose"], move["gained"], move["lost"]) == (50, 100, [2], [])
     assert ran.json["causes"] == ["Questions or golds changed: 2.", "Questions removed: 1."]

@@ -118,4 +118,4 @@ def test_a_pairing_says_what_changed_and_carries_predictions():
     old = list(map(templated, range(5)))
     pairing = Pairing.between(old, [old[4], EDITS["correct"](old[0]), templated(9), EDITS["reword"](old[1])])
     assert pairing.carried("abcde", "-") == ["e", "a", "-", "b"]
-    assert str(pairing) == "1 question unchanged, 1 with another gold, 1 reworded, 1 added, 2 dropped"
+    assert str(pairing) == "1 question unchanged, 1 with only the gold changed, 1 reworded, 1 added, 2 dropped"

@@ -142,7 +142,8 @@ def test_a_stale_dismissal_save_or_publish_is_refused_and_the_text_kept(refused_
     form = desk.form(2, "Edit the gold")
     desk.site.add_dataset(desk.name, QUESTIONS[:2])
     desk.save(form, "SELECT 'Too late'")
-    expect(tab.locator("main")).to_contain_text("Version 3 is newer")
+    expect(tab.get_by_role("alert")).to_contain_text("Nothing was saved")
+    expect(tab.get_by_text("Version 3 is newer")).to_have_count(1)
     assert "Too late" in tab.content()
 
 
@@ -169,6 +170,36 @@ def test_an_unchanged_gold_is_no_correction_warnings_stay_and_undo_is_no_dismiss
     expect(desk.card(1)).not_to_contain_text("Dismissed")
     desk.card(1).get_by_text("History (2)").click()
     expect(desk.card(1).locator(".history .proof").first).to_contain_text("undone")
+
+    tab.get_by_role("link", name="To decide").click()
+    desk.press(desk.card(1), "Dismiss")
+    expect(tab.get_by_role("status")).to_contain_text("Dismissed: question 1")
+    with tab.expect_navigation():
+        tab.keyboard.press("u")
+    expect(desk.card(1)).to_be_focused()
+
+    asked = []
+    tab.on("dialog", lambda dialog: (asked.append(dialog.type), dialog.dismiss()))
+    draft = desk.form(1, "Rewrite the question").get_by_label("Hint")
+    draft.fill("Half typed")
+    desk.card(1).get_by_role("button", name="Dismiss").click()
+    with tab.expect_event("dialog"):
+        tab.get_by_role("link", name="No gold").click(no_wait_after=True)
+    expect(draft).to_have_value("Half typed")
+    assert (asked, desk.saved(1)["state"]) == (["confirm", "beforeunload"], "open")
+    desk.press(desk.card(1).locator(".deciding details[open]"), "Save")
+    expect(desk.card(1)).to_contain_text("Gold 1 is flagged as wrong, and stays")
+
+    tab.get_by_role("link", name="Back to the queue").click()
+    tab.get_by_role("link", name="No gold").click()
+    desk.press(desk.card(3), "Drop the question")
+    tab.get_by_role("link", name="Check and publish").click()
+    expect(tab.locator("article").last).to_contain_text("dropped from the next version")
+    desk.press(tab, "Publish version 2")
+    expect(tab.locator(".empty")).to_contain_text("1 question has not been audited")
+    tab.get_by_role("link", name="All versions").click()
+    expect(tab.get_by_role("link", name="gold lines")).to_have_count(1)
+    expect(tab.locator("article").last).to_contain_text("no gold query")
 
 
 def test_an_unaudited_question_is_found_and_its_query_tried_before_it_is_saved(desk):

@@ -53,6 +53,11 @@ def test_a_spider_dataset_shows_its_changes_and_downloads_as_it_came(site, tab):
     assert "query" in site.admin.get("/v1/datasets/spiderlike/2/export").json()[0]
     tab.get_by_role("link", name="1 dropped").click()
     expect(tab.get_by_role("article")).to_contain_text(first[2]["question"])
+    site.add_dataset("spiderlike", [first[0] | {"evidence": "A hint.", "query": "SELECT 1"}, *second[1:]])
+    tab.goto(f"{site.url}/datasets/spiderlike")
+    expect(tab.get_by_text("Since version 2")).to_contain_text("1 reworded (1 with the gold changed too)")
+    tab.get_by_role("link", name="1 reworded").click()
+    expect(tab.get_by_role("article")).to_contain_text("gold changed")
     assert fits_a_phone(tab)
 
 

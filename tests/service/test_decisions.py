@@ -143,3 +143,71 @@ def test_an_audit_pools_predictions_by_identity(api, unique):
     found = Version(api, unique, 2).listed("finding")
     pooled = {at: [each["kind"] for each in found[at]["evidence"] if each["layer"] == "pool"] for at in found}
     assert (pooled[0], pooled[1], found[2]["fix"]) == ([], ["confirmed"], "SELECT 42")
+
+
+def test_a_flagged_gold_that_stays_is_warned_of_unless_it_runs_and_is_vouched_for(api, unique):
+    asked = questions(unique)
+    api.publish(unique, [asked[0], asked[1] | {"query": "SELECT nmae FROM plant"}, asked[2], asked[3] | {"query": ""}])
+    version = Version(api, unique)
+    audited(api, unique)
+    wrong, broken = "is flagged as wrong, and stays in the dataset.", "does not run, and stays in the dataset."
+    for question_id, action, body, doubts in (
+        (0, "rewrite", {"hint": "Count them."}, [f"The gold {wrong}"]),
+        (0, "add-gold", {"sql": "SELECT 2"}, [f"Gold 1 {wrong}"]),
+        (0, "add-gold", {"sql": version.listed("finding")[0]["fix"]}, []),
+        (0, "dismiss", {}, []),
+        (1, "add-gold", {"sql": "SELECT name FROM plant"}, [f"Gold 1 {broken}"]),
+        (1, "remove-gold", {}, []),
+        (1, "dismiss", {}, [f"The gold {broken}"]),
+    ):
+        assert version.decide(question_id, action, **body)["doubts"] == version.listed("doubts")[question_id] == doubts
+        assert list(version.listed(show="doubted")) == [question_id] * len(doubts)
+    version.decide(0, "rewrite", hint="Count them.")
+    api.ok(version.post("publish"))
+    found = {show: list(Version(api, unique, 2).listed(show=show)) for show in ("unaudited", "doubted", "no-gold")}
+    assert found == {"unaudited": [0], "doubted": [1], "no-gold": [3]}
+
+
+def test_a_dropped_question_leaves_the_others_as_they_are_and_one_must_stay(api, unique):
+    api.publish(unique, questions(unique))
+    version = Version(api, unique)
+    for question_id in range(4):
+        version.decide(question_id, "drop")
+    api.refused(version.send(0, "edit", sql=RIGHT))
+    assert "cannot be empty" in version.post("publish").json()["detail"]
+    for question_id in (0, 2, 3):
+        version.decide(question_id, "undo")
+    assert version.listed("dropped", show="corrected") == {1: True}
+    api.ok(version.post("publish"))
+    assert list(Version(api, unique, 2).listed()) == [0, 2, 3]
+    (change,) = api.ok(api.curator.get(f"/v1/datasets/{unique}/2/changes"))["items"]
+    assert (change["change"], change["before"]["question_id"]) == ("dropped", 1)
+
+
+def test_an_upload_says_what_it_undoes_and_an_earlier_wording_is_the_same_question(api, unique):
+    first = questions(unique)
+    assert api.publish(unique, first)["warnings"] == []
+    version = Version(api, unique)
+    version.decide(0, "rewrite", question="Count what grows up there.")
+    version.decide(0, "edit", sql=RIGHT)
+    version.decide(2, "drop")
+    api.ok(version.post("publish"))
+    again = api.publish(unique, first)
+    assert again["changes"] == {"same": 2, "corrected": 0, "reworded": 1, "added": 1, "dropped": 0}
+    assert again["warnings"] == [
+        "This version undoes 2 published corrections: question_id 0, 2.",
+        "This version has the same questions and golds as version 1.",
+    ]
+    both = [*first, first[0] | {"question": "Count what grows up there."}]
+    later = api.publish(unique, [*both, first[1] | {"db_id": "gardn", "question": "Where?"}])
+    assert (later["changes"]["same"], later["changes"]["added"]) == (4, 2)
+    assert [warning[:35] for warning in later["warnings"]] == ["The service has no database 'gardn'"]
+
+
+def test_a_search_takes_an_id_as_people_write_it_and_either_apostrophe(api, unique):
+    api.publish(unique, [record(None, "SELECT 1", "The fern's bed?", 13), record(None, None, "The oak\u2019s?", 14)])
+    version = Version(api, unique)
+    searches = {"Question 13": [13], "#14": [14], "fern\u2019s": [13], "oak's": [14]}
+    assert {words: list(version.listed(words=words)) for words in searches} == searches
+    assert "no gold query: question_id 14" in api.curator.get(f"{version.path}/export?format=gold").json()["detail"]
+    assert version.decide(14, "edit", sql="SELECT 2", number=1)["action"] == "add-gold"

@@ -30,6 +30,8 @@ def print_decisions(review: Review) -> None:
             _print_query(f"{title} (undone)", decision.sql, None)
         else:
             _print_decision(title, decision)
+    for doubt in review.doubts_left:
+        say(doubt, "yellow")
     # With several golds, the decisions alone do not show which has which number.
     if review.revised.golds != review.case.golds and max(len(review.revised.golds), len(review.case.golds)) > 1:
         for number, gold in enumerate(review.revised.golds, 1):

@@ -219,7 +219,7 @@ def _review(parser: argparse.ArgumentParser) -> None:
     add(
         "action",
         nargs="?",
-        choices=["accept", "edit", "dismiss", "add-gold", "remove-gold", "rewrite", "undo"],
+        choices=["accept", "edit", "dismiss", "add-gold", "remove-gold", "rewrite", "drop", "undo"],
         help="with none, show the finding",
     )
     add("--databases", metavar="DIR|URL", help="where a new gold is tried out")

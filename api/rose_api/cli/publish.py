@@ -5,12 +5,12 @@ from collections.abc import Iterator
 
 from rose.audit.file_decisions import FileDecisions
 from rose.audit.report import ranked
-from rose.audit.review import Review, pass_clock_on
+from rose.audit.review import Review, next_edition, pass_clock_on
 from rose.cases import dataset_digest
 from rose.errors import InputError
 from rose.formats.records import BINARY_SUFFIXES, CSV_SUFFIXES
 from rose.formats.submission import read_dataset
-from rose.formats.writing import dataset_json, gold_lines, still_true
+from rose.formats.writing import dataset_json, gold_lines
 from rose.judging.verdict import GOLD_WRONG
 from rose.phrases import counted, listed, shown
 from rose.runs.runner import local_reading
@@ -29,26 +29,26 @@ def run(arguments: Namespace) -> Exit:
     with Store() as store:
         decided = FileDecisions(store, arguments.dataset, cases := dataset.cases)
         reviews = decided.reviews(cases)
-        revised = [review.revised for review in reviews]
-        warnings = list(_warnings(store, decided, reviews, lines=bool(arguments.gold_out)))
+        kept, revised, others = next_edition(cases, dataset.others, dict(enumerate(reviews)))
+        warnings = [*dataset.warnings, *_warnings(store, decided, reviews, lines=bool(arguments.gold_out))]
         write_outputs(
             arguments,
-            out=lambda: dataset_json(
-                revised, arguments.format or dataset.layout, still_true(dataset.others, cases, revised)
-            ),
+            out=lambda: dataset_json(revised, arguments.format or dataset.layout, others),
             gold_out=lambda: gold_lines(revised),
         )
         pass_clock_on(store, cases, revised)
         FileDecisions(store, arguments.out, revised).inherit_dismissals(reviews)
     warn(warnings)
-    changed = [new.question_id for old, new in zip(cases, revised, strict=True) if old != new]
+    changed = [new.question_id for at, new in zip(kept, revised, strict=True) if cases[at] != new]
+    dropped = [review.case.question_id for review in reviews if review.is_dropped]
     digests = {"dataset": dataset_digest(revised), "previous": dataset_digest(cases)}
     if arguments.json:
-        print_json(digests | {"changed": changed, "warnings": warnings})
+        print_json(digests | {"changed": changed, "dropped": dropped, "warnings": warnings})
     else:
         say(f"Wrote {counted(len(revised), 'question')} to {arguments.out} (dataset:{digests['dataset'][:10]}).")
-        if changed:
-            say(f"Changed: question_id {listed(changed)}.")
+        for title, ids in (("Changed", changed), ("Dropped", dropped)):
+            if ids:
+                say(f"{title}: question_id {listed(ids)}.")
     return Exit.DONE
 
 
@@ -59,13 +59,12 @@ def _warnings(store: Store, decided: FileDecisions, reviews: list[Review], *, li
         place = f"the file {file}" if file else "another text or gold of these questions"
         yield f"Decisions made on {place} were not applied: question_id {listed(case.question_id for case in cases)}."
     doubted = [
-        each.case.question_id
-        for each in ranked(reviews)
-        if GOLD_WRONG in each.finding.tags and each.state != "dismissed" and each.revised.golds == each.case.golds
+        each.case.question_id for each in ranked(reviews) if GOLD_WRONG in each.finding.tags and each.state == "open"
     ]
     if doubted:
         yield f"These golds are flagged as wrong, and stay as they are: question_id {listed(doubted)}."
     for review in reviews:
         yield from (f"question_id {shown(review.case.question_id)}: {doubt}" for doubt in review.doubts)
-    if lines and (several := listed(each.case.question_id for each in reviews if len(each.revised.golds) > 1)):
-        yield f"--gold-out has room for the first gold only: question_id {several}."
+    several = [each.case.question_id for each in reviews if len(each.revised.golds) > 1 and not each.is_dropped]
+    if lines and several:
+        yield f"--gold-out has room for the first gold only: question_id {listed(several)}."

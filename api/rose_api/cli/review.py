@@ -9,17 +9,18 @@ from rose.analysis.side import side_of
 from rose.audit.file_decisions import FileDecisions
 from rose.audit.report import ranked
 from rose.audit.review import Decision, Review, checked
+from rose.cases import Case, question_digest
 from rose.errors import InputError
 from rose.execution.database import Database
 from rose.execution.sources import open_source
 from rose.formats.submission import read_dataset
 from rose.limits import Limits
-from rose.phrases import counted
+from rose.phrases import counted, listed
 from rose.runs.runner import local_reading
 from rose.store.store import Store, utc_now
 from rose_api.cli.audit_view import print_decisions, print_finding, print_findings
 from rose_api.cli.exits import Exit
-from rose_api.cli.terminal import print_json, say
+from rose_api.cli.terminal import print_json, say, warn
 
 
 def run(arguments: Namespace) -> Exit:
@@ -28,15 +29,18 @@ def run(arguments: Namespace) -> Exit:
         problem = "--sql, --number, --question, --hint and --note belong to a decision"
         raise InputError(problem, mend="Name one, such as edit.")
     reading = local_reading(arguments.databases, arguments.field)
-    cases = read_dataset(arguments.dataset, gold=arguments.gold, reading=reading).cases
+    dataset = read_dataset(arguments.dataset, gold=arguments.gold, reading=reading)
+    warn(dataset.warnings)
     with Store() as store:
-        decided = FileDecisions(store, arguments.dataset, cases)
+        decided = FileDecisions(store, arguments.dataset, cases := dataset.cases)
         if arguments.id is None:
             return _list(decided.reviews(cases), arguments)
         case = next((case for case in cases if str(case.question_id) == arguments.id), None)
         if case is None:
             raise InputError(f"has no question_id {arguments.id!r}", source=arguments.dataset)
         (review,) = decided.reviews([case])
+        if arguments.action == "drop":
+            _check_alone(case, cases)
         if arguments.action:
             asked = Decision(**given, action=arguments.action, author=arguments.author or getpass.getuser())
             if decision := _checked(review, asked, arguments.databases):
@@ -49,6 +53,14 @@ def run(arguments: Namespace) -> Exit:
         print_finding(review)
     print_decisions(review)
     return Exit.DONE
+
+
+def _check_alone(case: Case, cases: list[Case]) -> None:
+    """A decision on a file holds for every copy of its question."""
+    key = question_digest(case)
+    if len(copies := [each.question_id for each in cases if question_digest(each) == key]) > 1:
+        problem = f"these are copies of one question, and all would be dropped: question_id {listed(copies)}"
+        raise InputError(problem, mend="Remove the spare ones from the file.")
 
 
 def _checked(review: Review, decision: Decision, databases: str | None) -> Decision | None:

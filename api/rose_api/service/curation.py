@@ -1,7 +1,7 @@
 """What a curator may ask of the service."""
 
 from collections.abc import Mapping
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import cache
 from typing import Any
 
@@ -9,12 +9,11 @@ import sqlalchemy as sa
 
 from rose.analysis.side import side_of
 from rose.audit.auditor import plan_audit
-from rose.audit.review import Decision, SideOf, Trial, checked, pass_clock_on, tried
+from rose.audit.review import Decision, SideOf, Trial, checked, next_edition, pass_clock_on, tried
 from rose.cases import Case, QuestionId
 from rose.errors import InputError
 from rose.execution.database import Database, DatabaseUnavailable
 from rose.formats.submission import Submission
-from rose.formats.writing import still_true
 from rose.phrases import counted, listed
 from rose.store.cache import first_seen
 from rose.store.locks import still_there
@@ -48,7 +47,10 @@ def try_query(
 def record_decision(
     service: Service, dataset: DatasetVersion, question_id: QuestionId, asked: Decision, revision: str | None
 ) -> Decision:
-    """With a `revision`, the question must be as it was when the curator read it."""
+    """With a `revision`, the question must be as it was when the curator read it.
+
+    What is returned also warns of a flagged gold that stays. That is not stored, since a later decision may mend it.
+    """
     reviews = Reviews(service.store, dataset)
     _check_newest(dataset, service.datasets.find(dataset.name).version)
     entry = _entry(reviews, question_id)
@@ -64,7 +66,8 @@ def record_decision(
         _lock_newest(connection, dataset)
         if reviews.revision_of(connection, question) == entry.revision:  # the query may have run for a while
             connection.execute(dataset_decisions.insert().values(**row, decision=asdict(decision)))
-            return decision
+            left = review.doubts_left if decision.action not in ("undo", "note") else []
+            return replace(decision, doubts=(*decision.doubts, *left))
     raise _overtaken(_entry(reviews, question_id))
 
 
@@ -80,9 +83,8 @@ def publish(service: Service, key: Key, dataset: DatasetVersion, revision: str |
     if not corrections:
         raise Conflict("No decision changes this version.")
     cases, identities = service.datasets.cases(dataset), service.datasets.identities(dataset)
-    new = {entry.question.position: entry.review.revised for entry in corrections}
-    revised = [new.get(position, case) for position, case in enumerate(cases)]
-    others = still_true(service.datasets.others(dataset), cases, revised)
+    decided = {entry.question.position: entry.review for entry in corrections}
+    kept, revised, others = next_edition(cases, service.datasets.others(dataset), decided)
     pass_clock_on(service.store, cases, revised)
     made, marked = dataset_decisions.c, list[int]()
     theirs = made.identity == sa.bindparam("of"), made.question == sa.bindparam("text"), made.published.is_(None)
@@ -99,7 +101,7 @@ def publish(service: Service, key: Key, dataset: DatasetVersion, revision: str |
         marked.append(number)
 
     added = service.datasets.publish(
-        dataset.name, revised, others, key.name, identities=identities, also=mark_published
+        dataset.name, revised, others, key.name, identities=[identities[at] for at in kept], also=mark_published
     )
     if not marked:  # a colleague has just published the same
         _check_newest(dataset, added.version)
@@ -112,7 +114,23 @@ def previous_reviews(service: Service, dataset: DatasetVersion) -> Reviews | Non
     return Reviews(service.store, service.datasets.find(dataset.name, dataset.version - 1))
 
 
-def lapse_warnings(service: Service, dataset: DatasetVersion) -> list[str]:
+def upload_warnings(service: Service, dataset: DatasetVersion) -> list[str]:
+    """What the curator may not have meant by uploading this version."""
+    warnings = []
+    if reverted := Reviews(service.store, dataset).reverted():
+        undone = counted(len(reverted), "published correction")
+        warnings.append(f"This version undoes {undone}: question_id {listed(reverted)}.")
+    alike = service.datasets.first_alike(dataset)
+    if alike < dataset.version and service.datasets.find(dataset.name, dataset.version - 1).digest != dataset.digest:
+        warnings.append(f"This version has the same questions and golds as version {alike}.")
+    known = {each["db_id"] for each in service.databases.listing()}
+    if absent := [db_id for db_id in service.datasets.db_ids(dataset) if db_id not in known]:
+        problem = f"The service has no database {listed(absent)}, so no query can run on it"
+        warnings.append(f"{problem}. Check the spelling of db_id, or add the database.")
+    return warnings + _lapse_warnings(service, dataset)
+
+
+def _lapse_warnings(service: Service, dataset: DatasetVersion) -> list[str]:
     """Tells of the unpublished corrections that did not follow their questions into an uploaded version."""
     before = previous_reviews(service, dataset)
     if not before or not (count := before.fates().get("lapsed")):
@@ -160,4 +178,4 @@ def _lock_newest(connection: sa.Connection, dataset: DatasetVersion) -> None:
 
 def _check_newest(dataset: DatasetVersion, newest: int) -> None:
     if newest != dataset.version:
-        raise Conflict(f"Version {newest} is newer. Review and publish there.")
+        raise Conflict(f"Nothing was saved, because version {newest} has replaced this one.")

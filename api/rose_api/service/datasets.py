@@ -1,6 +1,7 @@
 """Named datasets, whose versions never change, and whose questions keep their identity from version to version."""
 
 import json
+import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass
@@ -29,6 +30,8 @@ from rose_api.service.errors import NotFound
 
 Change = Literal["same", "corrected", "reworded", "added", "dropped"]
 _RECENT = 5
+_NAMED = re.compile(r"(?:question\s+#?|#)(\S*\d\S*)", re.IGNORECASE)  # an id, as pages and people write it
+_CURLY = {"\u2018": "'", "\u2019": "'", "\u201c": '"', "\u201d": '"'}
 _VERSIONS = (
     sa.select(*(column for column in versions.c if column.name not in ("layout", "warnings")), datasets.c.hidden)
     .join(datasets, datasets.c.name == versions.c.name)
@@ -64,9 +67,29 @@ class Question:
 
 def matching(dataset: DatasetVersion, words: str = "", db_id: str | None = None) -> sa.ColumnElement[bool]:
     """Selects a version's rows of `questions`: those that hold every word, in the id, database, text or golds."""
-    found = (questions.c.search.contains(word, autoescape=True) for word in _plain(words).casefold().split()[:50])
+    found = map(_has_word, searched(words).casefold().split()[:50])
     on_database = questions.c.db_id == _plain(db_id) if db_id else sa.true()
     return sa.and_(questions.c.dataset == dataset.name, questions.c.version == dataset.version, on_database, *found)
+
+
+def searched(words: str) -> str:
+    words = _plain(words).strip()
+    return named[1] if (named := _NAMED.fullmatch(words)) else words
+
+
+def _has_word(word: str) -> sa.ColumnElement[bool]:
+    """A curly quotation mark is the same as a straight one, whichever side has it."""
+    text: sa.ColumnElement[str] = questions.c.search
+    word = word.translate(str.maketrans(_CURLY))
+    for curly, straight in _CURLY.items():
+        if straight in word:
+            text = sa.func.replace(text, curly, straight, type_=sa.Text)
+    return text.contains(word, autoescape=True)
+
+
+def has_field(name: str) -> sa.ColumnElement[bool]:
+    """Looks in the record's text, since PostgreSQL's JSON operators refuse a record that holds a NUL."""
+    return sa.cast(questions.c.record, sa.Text).contains(f'"{name}":', autoescape=True)
 
 
 class Datasets:
@@ -190,7 +213,7 @@ class Datasets:
     ) -> tuple[list[Question], int]:
         """Some of the questions that match, and how many do. One whose id is the words comes first."""
         wanted = matching(dataset, words, db_id)
-        order = [questions.c.question_id != _plain(words).strip()] * bool(words)
+        order = [questions.c.question_id != searched(words)] * bool(words)
         query = questions.select().where(wanted).order_by(*order, questions.c.position).offset(offset).limit(limit)
         with self._store.reading() as connection:
             total = connection.execute(sa.select(sa.func.count()).where(wanted)).scalar_one()
@@ -207,6 +230,17 @@ class Datasets:
     def db_ids(self, dataset: DatasetVersion) -> list[str]:
         with self._store.reading() as connection:
             return sorted(connection.scalars(sa.select(questions.c.db_id).where(matching(dataset)).distinct()))
+
+    def has_all_queries(self, dataset: DatasetVersion) -> bool:
+        """Whether every question has a gold query."""
+        with self._store.reading() as connection:
+            return not connection.scalar(sa.select(sa.exists().where(matching(dataset), ~has_field("gold_sql"))))
+
+    def first_alike(self, dataset: DatasetVersion) -> int:
+        """The number of the earliest version with the same questions and golds, which may be this one."""
+        query = sa.select(sa.func.min(versions.c.version)).filter_by(name=dataset.name, digest=dataset.digest)
+        with self._store.reading() as connection:
+            return int(connection.execute(query).scalar_one())
 
     def paired(self, old: DatasetVersion, new: DatasetVersion) -> Pairing:
         """Any two versions. The questions of two different datasets are paired by their content."""
@@ -234,6 +268,14 @@ class Datasets:
             counts = connection.execute(sa.select(each.c.change, sa.func.count()).group_by(each.c.change))
             return dict.fromkeys(get_args(Change), 0) | dict(counts.all())
 
+    def changed_twice(self, old: DatasetVersion, new: DatasetVersion) -> int:
+        """How many of the reworded questions have other golds too."""
+        now, was = questions.c, questions.alias().c
+        same = was.dataset == old.name, was.version == old.version, was.identity == now.identity
+        query = sa.select(was.record, now.record).where(matching(new), *same, was.asked != now.asked)
+        with self._store.reading() as connection:
+            return sum(golds_differ(*records) for records in connection.execute(query))
+
     def changed(
         self, old: DatasetVersion, new: DatasetVersion, offset: int, limit: int, only: Change | None = None
     ) -> list[tuple[Change, Question | None, Question | None]]:
@@ -248,6 +290,10 @@ class Datasets:
     def _among(self, dataset: DatasetVersion, identities: Sequence[str]) -> dict[str, Question]:
         rows = self._store.rows_among(questions.select().where(matching(dataset)), questions.c.identity, identities)
         return {row.identity: Question.of(row) for row in rows}
+
+
+def golds_differ(record: Fields, other: Fields) -> bool:
+    return any(record.get(name) != other.get(name) for name in ("gold_sql", "gold_result"))
 
 
 def _is(dataset: DatasetVersion) -> sa.ColumnElement[bool]:
@@ -274,19 +320,38 @@ def _changes(old: DatasetVersion, new: DatasetVersion) -> sa.Subquery:
 
 
 def _last_seen(connection: sa.Connection, name: str) -> Sequence[Any]:
-    """Every question that the dataset has had, as it last was."""
-    later, c = questions.alias(), questions.c
-    goes_on = sa.exists().where(later.c.dataset == name, later.c.identity == c.identity, later.c.version > c.version)
+    """Every wording that each of the dataset's questions has had, as it last was. The newest come first."""
+    later, c = questions.alias().c, questions.c
+    same = later.dataset == name, later.identity == c.identity, later.asked == c.asked
+    goes_on = sa.exists().where(*same, later.version > c.version)
     query = sa.select(c.version, c.identity, c.asked, c.record).where(c.dataset == name, ~goes_on)
     return connection.execute(query.order_by(c.version.desc(), c.position)).all()
 
 
 def _followed(known: Sequence[Any], last: int, cases: Sequence[Case]) -> list[str | None]:
-    """The identity of each question that is not new. One that was dropped may come back, if it asks the same."""
-    present = [row for row in known if row.version == last]
-    returning = set(map(asked_digest, cases)) - {row.asked for row in present}
-    rows = present + [row for row in known if row.asked in returning]
-    return [None if at is None else rows[at].identity for at in follow([_case(row.record) for row in rows], cases)]
+    """The identity of each question that is not new.
+
+    One that was dropped may come back if it asks the same, and so may an earlier wording whose question is still free.
+    """
+    asked, present = list(map(asked_digest, cases)), [row for row in known if row.version == last]
+    returning, staying = set(asked) - {row.asked for row in present}, {row.identity for row in present}
+    dropped = [row for row in known if row.asked in returning and row.identity not in staying]
+    found = _identities(present + dropped, cases)
+    left, taken = [at for at, identity in enumerate(found) if identity is None], set(found)
+    wanted = {asked[at] for at in left}
+    free = [row for row in known if row.asked in wanted and row.identity not in taken]
+    for at, identity in zip(left, _identities(free, [cases[at] for at in left]), strict=True):
+        found[at] = identity
+    return found
+
+
+def _identities(rows: Sequence[Any], cases: Sequence[Case]) -> list[str | None]:
+    """Only the first row of each identity counts, so that no two questions take one."""
+    firsts: dict[str, Any] = {}
+    for row in rows:
+        firsts.setdefault(row.identity, row)
+    identities, old = list(firsts), [_case(row.record) for row in firsts.values()]
+    return [None if at is None else identities[at] for at in follow(old, cases)]
 
 
 def _indexed(case: Case) -> dict[str, str]:

@@ -15,9 +15,9 @@ from rose.audit.finding import is_newest, newest_findings
 from rose.audit.review import Decision, Review
 from rose.store.store import Store, from_stored
 from rose.store.tables import dataset_decisions, dataset_findings, dataset_versions, questions
-from rose_api.service.datasets import DatasetVersion, Question, matching
+from rose_api.service.datasets import DatasetVersion, Question, has_field, matching, searched
 
-Show = Literal["all", "audited", "flagged", "undecided", "corrected", "lapsed"]
+Show = Literal["all", "audited", "unaudited", "no-gold", "flagged", "undecided", "corrected", "doubted", "lapsed"]
 Fate = Literal["pending", "published", "carried", "lapsed"]  # of a correction, in the version after this one
 _asked, _found, _made = questions.c, dataset_findings.c, dataset_decisions.c
 
@@ -36,7 +36,10 @@ class Counts(NamedTuple):
     flagged: int
     undecided: int
     corrected: int
-    doubted: int
+    doubted: int  # of the corrections
+    doubted_dismissals: int
+    no_gold: int
+    unaudited: int  # of those with a gold
     last_correction: int | None
 
     @property
@@ -54,14 +57,17 @@ class Reviews:
         self._joined = questions.outerjoin(dataset_findings, is_newest(dataset.name, _asked.digest)).outerjoin(
             dataset_decisions, _made.id == self._last_decision()
         )
-        corrected = _made.state == "corrected"
+        corrected, has_gold = _made.state == "corrected", has_field("gold_sql") | has_field("gold_result")
         self._fate = sa.case((corrected, self._fate_of_correction()))
         self._shows: dict[Show, sa.ColumnElement[bool]] = {
             "all": sa.true(),
             "audited": _found.id.is_not(None),
+            "unaudited": _found.id.is_(None) & has_gold,
+            "no-gold": _found.id.is_(None) & ~has_gold,  # the first test spares most records from being read
             "flagged": _found.flagged | _made.id.is_not(None),
             "undecided": _found.flagged & (sa.func.coalesce(_made.state, "open") == "open"),
             "corrected": corrected,
+            "doubted": _made.doubted,
             "lapsed": self._fate == "lapsed",
         }
 
@@ -85,7 +91,9 @@ class Reviews:
             with self._store.reading() as own:
                 return self.counts(own)
         shows = self._shows
-        counted = shows["audited"], _found.flagged, shows["undecided"], shows["corrected"], _made.doubted
+        counted = [shows["audited"], _found.flagged, shows["undecided"], shows["corrected"]]
+        counted += [_made.doubted & shows["corrected"], _made.doubted & ~shows["corrected"]]
+        counted += [shows["no-gold"], shows["unaudited"]]
         each = (sa.func.count().filter(kind) for kind in counted)
         row = connection.execute(self._select(*each, sa.func.max(_made.id).filter(shows["corrected"]))).one()
         return Counts._make(row)
@@ -97,6 +105,19 @@ class Reviews:
         with self._store.reading() as connection:
             rows = connection.execute(sa.select(each.c.fate, sa.func.count()).group_by(each.c.fate))
             return {fate: count for fate, count in rows if fate}
+
+    def reverted(self) -> list[int | str]:
+        """The ids of the questions that this version puts back as they were before a published correction."""
+        name, number, before = self.dataset.name, self.dataset.version, questions.alias().c
+        same = _made.dataset == name, _made.identity == _asked.identity, _made.question == _asked.digest
+        as_before = before.dataset == name, before.identity == _asked.identity, before.digest == _asked.digest
+        query = questions.select().where(
+            matching(self.dataset),
+            sa.exists().where(*same, _made.published < number),
+            ~sa.exists().where(*as_before, before.version == number - 1),
+        )
+        with self._store.reading() as connection:
+            return [Question.of(row).case.question_id for row in connection.execute(query.order_by(_asked.position))]
 
     def total(self, show: Show, words: str = "", db_id: str | None = None) -> int:
         query = self._select(sa.func.count()).where(self._shows[show], matching(self.dataset, words, db_id))
@@ -111,7 +132,7 @@ class Reviews:
         Among corrections, those with a warning lead, and then the newest.
         """
         urgent = [sa.func.coalesce(column, -1).desc() for column in (_found.p_gold_wrong, _found.p_ambiguous)]
-        order = [_asked.question_id != _as_stored(words.strip())] * bool(words)
+        order = [_asked.question_id != searched(words)] * bool(words)
         query = self._select(_asked.position).where(self._shows[show], matching(self.dataset, words, db_id))
         query = query.order_by(
             *order, *([_made.doubted.desc(), _made.id.desc()] if show == "corrected" else urgent), _asked.position

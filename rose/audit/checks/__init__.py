@@ -13,7 +13,7 @@ from rose.analysis.side import Side
 from rose.audit.checks import conditions, joins, pitfalls, shape
 from rose.audit.checks.select_parts import by_distinct_rows
 from rose.audit.checks.tie_fix import keeping_ties
-from rose.audit.observations import Inquiry, Observation
+from rose.audit.observations import GOLD_FAILS, Inquiry, Observation
 from rose.cases import Table
 from rose.runs.result import Preview
 
@@ -109,7 +109,7 @@ def _of_execution(gold: Side) -> Iterator[Observation]:
         if failure.imposed:
             yield replace(failed, kind="gold-timeout" if failure.kind == "timeout" else "gold-stopped", strength=0.3)
         else:
-            yield replace(failed, kind="gold-fails", suggests="GoldX", strength=1.0)
+            yield replace(failed, kind=GOLD_FAILS, suggests="GoldX", strength=1.0)
         return
     warning = replace(warning, rows=Preview.of(gold.table))
     if all(cell is None for row in gold.table.rows for cell in row):

@@ -70,7 +70,7 @@ def upload_dataset(
     layout = Layout.of(content, reading.columns, gold_file=bool(form.gold))
     dataset = datasets.publish(form.name, read.cases, read.others, key.name, form.hidden, layout=layout)
     warnings = saved.reworded(read.warnings) + service.rulings.in_force(dataset.name, read.cases)[1]
-    warnings += curation.lapse_warnings(service, dataset)
+    warnings += curation.upload_warnings(service, dataset)
     datasets.keep_warnings(dataset, warnings)
     changes = None
     if dataset.version > 1:

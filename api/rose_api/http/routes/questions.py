@@ -65,7 +65,8 @@ class QuestionOut(BaseModel):
     case: dict[str, Any] = Field(description="As this version has it.")
     revised: dict[str, Any] = Field(description="With the decisions applied.")
     state: State
-    doubts: list[str] = Field(description="Warnings about its new golds.")
+    dropped: bool = Field(description="The next version will not have it. Its state is then corrected.")
+    doubts: list[str] = Field(description="Warnings about its new golds, and about a flagged gold that stays.")
     finding: Finding | None
     decisions: list[Decision]
     earlier: list[EarlierDecision] = Field(description="Decisions that were published, or have lapsed.")
@@ -117,6 +118,7 @@ def _question_out(entry: Entry) -> QuestionOut:
         case=record_of(review.case),
         revised=record_of(review.revised),
         state=review.state,
+        dropped=review.is_dropped,
         doubts=review.doubts,
         finding=review.finding if review.finding.audited else None,
         decisions=list(review.decisions),

@@ -15,17 +15,39 @@ document.addEventListener("keydown", (event) => {
   if (step) {
     const next = current ? cards[cards.indexOf(current) + step] : (cards.find(isInView) ?? cards[0]);
     const beyond = document.getElementById("findings")?.dataset[step > 0 ? "later" : "earlier"];
-    const isTyped = all(".finding textarea").some((area) => area.value !== area.defaultValue) || all("[data-back] textarea").length;
-    if (!next && beyond && !event.repeat && !isTyped) location.assign(beyond);
+    if (!next && beyond && !event.repeat && !unsavedForms().length) location.assign(beyond);
     next?.focus({ preventScroll: true });
     next?.scrollIntoView();
-  } else if (current && !event.repeat) {
-    const control = all("[aria-keyshortcuts]", current).find((each) => each.ariaKeyShortcuts === event.key);
+  } else if (!event.repeat) {
+    const controls = [...(current ? all("[aria-keyshortcuts]", current) : []), ...all(".decided button").filter(isInView)];
+    const control = controls.find((each) => each.ariaKeyShortcuts === event.key);
     if (!control) return;
     event.preventDefault();
     control.click();
     control.closest("details[open]")?.querySelector("textarea")?.focus();
   }
+});
+
+// Text that came back from a trial or a refusal is not saved either.
+function unsavedForms() {
+  const fields = all(".finding form :is(textarea, input:not([type=hidden]))");
+  return fields.filter((field) => field.value !== field.defaultValue || field.form.matches("[data-back]")).map((field) => field.form);
+}
+
+// Only one form is sent, and the page that follows knows nothing of the others.
+let isSending = false;
+addEventListener("submit", (event) => {
+  const other = unsavedForms().find((form) => form !== event.target);
+  isSending = !other || confirm("Another form on this page has text that is not saved. Go on, and lose that text?");
+  if (isSending) return;
+  event.preventDefault();
+  event.stopPropagation();
+  other.closest("details").open = true;
+  other.querySelector("textarea").focus();
+}, { capture: true });
+for (const name of ["input", "pageshow"]) addEventListener(name, () => (isSending = false));
+addEventListener("beforeunload", (event) => {
+  if (!isSending && unsavedForms().length) event.preventDefault();
 });
 
 // A running audit reorders the list, but never under a curator who is working in it.

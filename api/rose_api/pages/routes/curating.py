@@ -43,16 +43,19 @@ class Place:
         kept = {"show": self.show, "words": self.words, "db_id": self.db_id, "offset": self.offset} | changed
         return urlencode({name: value for name, value in kept.items() if value})
 
-    def card(self, index: int) -> str:
+    def card(self, index: int, **more: object) -> str:
         """The address of the queue's card with this index."""
-        return f"{self.path}?{self.query(offset=index - index % _A_PAGE)}#finding-{index}"
+        return f"{self.path}?{self.query(offset=index - index % _A_PAGE, **more)}#finding-{index}"
 
 
 ThePlace = Annotated[Place, Depends()]
 
 
 @router.get("")
-def queue_page(request: Request, _: Curator, place: ThePlace, service: TheService) -> Response:
+def queue_page(
+    request: Request, _: Curator, place: ThePlace, service: TheService, decided: Offset = 0, was_at: Offset = 0
+) -> Response:
+    """`decided` is the position, from 1, of the question just decided on, and `was_at` the index that its card had."""
     dataset = service.datasets.find(place.name, place.version)
     reviews, before = Reviews(service.store, dataset), curation.previous_reviews(service, dataset)
     runs, _count = service.runs.page(0, 1, dataset=dataset.name, dataset_version=dataset.version, kind="audit")
@@ -72,6 +75,8 @@ def queue_page(request: Request, _: Curator, place: ThePlace, service: TheServic
         fates=before.fates() if before else {},
         entries=reviews.page(show, offset, _A_PAGE, place.words, place.db_id),
         paging=paging(place.path, offset, _A_PAGE, total, show=show, **kept),
+        decided=reviews.at(decided - 1) if decided else None,
+        was_at=was_at,
         audit=audit,
         auditing=auditing,
         trouble=audit and service.runs.trouble(audit),

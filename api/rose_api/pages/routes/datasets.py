@@ -14,7 +14,7 @@ from rose_api.http.routes import datasets as api
 from rose_api.http.shared import Offset
 from rose_api.pages.forms import Fields, paging, read
 from rose_api.pages.sessions import go_to, page
-from rose_api.service.datasets import Change
+from rose_api.service.datasets import Change, golds_differ
 from rose_api.service.errors import NotFound
 
 router = APIRouter(prefix="/datasets")
@@ -63,6 +63,8 @@ def dataset_page(
         dataset=newest,
         versions=listed,
         changes={new.version: datasets.changes(old, new) for new, old in pairwise(versions) if curates},
+        changed_twice={new.version: datasets.changed_twice(old, new) for new, old in pairwise(versions) if curates},
+        has_lines={each.version: datasets.has_all_queries(each) for each in listed if curates},
         layouts={each.version: datasets.layout(each) for each in listed if curates},
         upload_warnings=datasets.warnings(newest) if curates else [],
         unchanged=unchanged,
@@ -96,6 +98,8 @@ def changes_page(
         dataset=new,
         since=old.version,
         counts=service.datasets.changes(old, new),
+        changed_twice=service.datasets.changed_twice(old, new),
+        golds_differ=golds_differ,
         chosen=change,
         items=found.items,
         golds=lambda record: ";\n".join(list_from(record.get("gold_sql"))),

@@ -45,5 +45,8 @@ def decide(key: Curator, place: ThePlace, fields: Fields, service: TheService, a
         return go_to(f"{place.path}/questions/{entry.question.position}?{place.query()}#finding-{place.offset}")
     shown = reviews.page(place.show or "all", place.offset, 2, place.words, place.db_id)
     listed = [each.review.case.question_id for each in shown]
-    moves_on = listed[1:] and str(listed[0]) == str(body.question_id) and made.action not in ("undo", "note")
-    return go_to(place.card(place.offset + 1 if moves_on else place.offset if listed else max(0, place.offset - 1)))
+    decides = made.action not in ("undo", "note")
+    moves_on = decides and listed[1:] and str(listed[0]) == str(body.question_id)
+    index = place.offset + 1 if moves_on else place.offset if listed else max(0, place.offset - 1)
+    told = {"decided": entry.question.position + 1, "was_at": place.offset} if entry and decides else {}
+    return go_to(place.card(index, **told))
