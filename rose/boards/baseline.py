@@ -162,7 +162,8 @@ def compare(run: Saved, baseline: Saved, *, common: bool = False) -> Comparison:
             signatures, but_for=free, advice={} if recorded else dict.fromkeys(differing, _RESCORE) | _ADVICE
         )
         # Ids may be positions, and a dataset's digest is the same in any order.
-        key = _content_but_rows if recorded else _content
+        has_digests = all("question_digest" in r for report in (baseline, run) for r in report["results"])
+        key = _content_but_rows if recorded else _content if has_digests or common else _id
         before, now = ([(r["question_id"], key(r)) for r in report["results"]] for report in (baseline, run))
         pairs = zip(run["results"], follow_prints(before, now), strict=True)
         changes = [Change.of(result, baseline["results"][at]) for result, at in pairs if at is not None]
@@ -185,6 +186,10 @@ def is_recorded(signature: str) -> bool:
 def is_live(signature: str) -> bool:
     in_files = tuple(dialect.name for dialect in dialects() if not dialect.live)
     return not all(engine.startswith(in_files) for engine in parts_of(signature).get("engine", "").split("+"))
+
+
+def _id(result: Saved) -> str:
+    return digest(result["question_id"])
 
 
 def _content(result: Saved) -> str:

@@ -6,6 +6,8 @@ from support.large_store import addresses, fill, measuring
 SMALL, LARGE = 102, 162
 # Downloads hold everything, and the preview of an edition has to pair every question before it can name a cost.
 WHOLE = ("/export", "/report", "/v1/audits/{id}", "/leaderboards/{id}/next")
+# The database is the folder's, and no edition has failed.
+REFUSED = {"/databases/{db_id}/manage", "/v1/databases/{db_id}/removal", "/leaderboards/{id}/retry"}
 
 
 def test_what_a_page_loads_does_not_grow_with_the_data(site):
@@ -13,9 +15,10 @@ def test_what_a_page_loads_does_not_grow_with_the_data(site):
     for size in (SMALL, LARGE):
         made = fill(site, "ferries", cases=size, questions=size, systems=3)
         with measuring(site, site.flags[1]) as (app, measure):
-            loads.append({path: measure(address) for path, address in addresses(app, *made, limit=50).items()})
+            found = addresses(app, *made, limit=50, dataset=made[1]["name"])
+            loads.append({path: measure(address) for path, address in found.items()})
     small, large = loads
-    assert {path: load.status for path, load in large.items() if load.status >= 400} == {}
+    assert {path for path, load in large.items() if load.status >= 400} == REFUSED
     added = LARGE - SMALL
     growth = {
         path: (round((load.rows - small[path].rows) / added), round((load.fetched - small[path].fetched) / added))

@@ -103,7 +103,9 @@ def test_a_download_is_the_report_of_rose_score(local, cases, cli, tmp_path):
     assert response.json() == printed.json and printed.json["review"] == [9, "log"]
     (tmp_path / "served.json").write_text(response.text)
     (tmp_path / "printed.json").write_text(printed.out)
-    assert cli("compare", tmp_path / "served.json", tmp_path / "printed.json", "--json").json["broken"] == []
+    assert (
+        cli("compare", tmp_path / "served.json", "--baseline", tmp_path / "printed.json", "--json").json["broken"] == []
+    )
     table = list(csv.DictReader(io.StringIO(local.submitter.get(f"/v1/runs/{run['id']}/report?format=csv").text)))
     assert [row["score"] for row in table] == ["1", "1", "0", "", "0"] and table[3]["question"] == "'=1+1"
 

@@ -130,8 +130,8 @@ def test_no_route_holds_up_any_route_of_another_key(service):
     for sql in endless(45):  # more than any pool of threads has
         hog.send("/v1/score", record(sql, NAMES))
         hog.send("/v1/rewards", question("Slow?", rollouts=[f"<action>confirm_answer</action><answer>{sql}</answer>"]))
-        hog.send("/v1/datasets/slow/1/decisions", {"question_id": 0, "action": "edit", "sql": sql})
-        hog.send_form("/datasets/slow/1", {"question_id": 0, "action": "edit", "sql": sql})
+        hog.send("/v1/datasets/slow/1/decisions", edit := {"question_id": 0, "action": "edit", "sql": f"{sql} + 1"})
+        hog.send_form("/datasets/slow/1", edit)
     for _ in range(45):  # these wait for a turn even to open their database
         hog.send("/v1/score", record(NAMES, NAMES, db_id="shed"))
 

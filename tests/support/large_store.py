@@ -60,7 +60,7 @@ def fill(deployment, db_id, *, cases, questions, systems):
         _blend(store, right, wrong, systems - 1)
     board = post("/v1/leaderboards", json={"name": name, "dataset": name})["id"]
     ids = {"runs": [large, wrong], "audits": [audit], "leaderboards": [board]}
-    places = {"version": 2, "position": 1, "identity": "1-1", "number": 1}
+    places = {"version": 2, "position": 1, "identity": "1-1", "number": 1, "db_id": db_id}
     return ids, {"name": name, "system": "system-0", "other": "system-1", **places}
 
 

@@ -12,7 +12,7 @@ from rich.prompt import Confirm
 
 from rose.boards.baseline import read_saved
 from rose.boards.board import Board, recorded_board
-from rose.boards.changes import since
+from rose.boards.changes import check_in_step, since
 from rose.boards.kept import keep_board, kept_board
 from rose.boards.ranking import Pair, check_pair
 from rose.boards.scoring import score_board
@@ -58,6 +58,8 @@ def run(arguments: Namespace) -> Exit:
             board, report = _recorded(arguments, dataset.cases, list(files)), None
         else:
             systems = _submissions(files, dataset.cases, arguments.made_for, reading)
+            if old and not arguments.made_for:
+                check_in_step(old, systems)
             options = _like(old, options, arguments) if old else options
             pays = isinstance(Registry(store).resolve(options.judge), ModelJudge) and not options.batch
             if old and pays and not options.dry_run and not _agrees_to_cost(arguments, systems, options):

@@ -56,7 +56,7 @@ def place(store: Store, run: StoredRun, position: int, *, unsure: bool, filters:
 def flawed_counts(store: Store, run_ids: Sequence[str]) -> dict[str, int]:
     flawed = sa.select(_column.run_id, sa.func.count()).where(_column.run_id.in_(run_ids), _column.flaw.is_not(None))
     with store.reading() as connection:
-        return dict(connection.execute(flawed.group_by(_column.run_id)).tuples().all())
+        return {row[0]: row[1] for row in connection.execute(flawed.group_by(_column.run_id))}
 
 
 def flaws(store: Store, run: StoredRun, *, hidden: bool) -> list[FlawOut]:

@@ -3,14 +3,14 @@
 import shutil
 from dataclasses import dataclass
 from datetime import timedelta
-from pathlib import Path
 
 import sqlalchemy as sa
 
 from rose.store.holds import release
 from rose.store.locks import lock_for_removal
+from rose.store.space import compact, size_of
 from rose.store.store import Store, utc_now
-from rose.store.tables import blobs, holds, metadata, replies, responses, results, runs, uploads
+from rose.store.tables import blobs, holds, replies, responses, results, runs, uploads
 from rose_api.service.databases import stray_copies
 from rose_api.service.removal import Remains, delete, files_in_use, runs_pinning, users_of_runs
 from rose_api.service.runs import ACTIVE
@@ -29,7 +29,7 @@ class Pruned:
 
 def prune(store: Store, days: int | None, *, old_runs: bool, paid: bool, dry_run: bool) -> Pruned:
     """A dry run does the same work, and then takes it back."""
-    size, in_use = _size(store), 0
+    size, in_use = size_of(store), 0
     with store.writing() as connection:
         lock_for_removal(connection)
         before = _counts(connection)
@@ -47,8 +47,8 @@ def prune(store: Store, days: int | None, *, old_runs: bool, paid: bool, dry_run
     if not dry_run:
         for copy in copies:
             shutil.rmtree(copy, ignore_errors=True)
-        _compact(store)
-    return Pruned(removed | {"copies": len(copies)}, in_use, size, _size(store))
+        compact(store)
+    return Pruned(removed | {"copies": len(copies)}, in_use, size, size_of(store))
 
 
 def _prune_runs(connection: sa.Connection, days: int, paid: bool) -> int:
@@ -74,22 +74,3 @@ def _prune_unused(connection: sa.Connection) -> None:
 
 def _counts(connection: sa.Connection) -> dict[str, int]:
     return {table.name: connection.scalar(sa.select(sa.func.count()).select_from(table)) or 0 for table in _COUNTED}
-
-
-def _compact(store: Store) -> None:
-    """Writes the tables afresh, which also drops the bytes that removed rows had left in them."""
-    with store.reading() as connection:
-        if store.engine.name == "sqlite":
-            connection.exec_driver_sql("VACUUM")
-            connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
-        else:
-            connection.execution_options(isolation_level="AUTOCOMMIT")
-            connection.exec_driver_sql(f"VACUUM FULL {', '.join(metadata.tables)}")
-
-
-def _size(store: Store) -> int:
-    if store.engine.name == "sqlite":
-        files = (Path(f"{store.engine.url.database}{end}") for end in ("", "-wal"))
-        return sum(file.stat().st_size for file in files if file.exists())
-    with store.reading() as connection:
-        return sum(connection.scalar(sa.select(sa.func.pg_total_relation_size(name))) for name in metadata.tables)

@@ -68,7 +68,7 @@ def _lay_out(file: IO[bytes], name: PurePosixPath, db_id: str | None, folder: Pa
     is_table = TABLE_SUFFIX.search(name.name)
     if is_table or not start.startswith(b"PK"):
         table, db_id = is_table and _table_file(name), _checked(db_id or name.stem, "db_id")
-        _copy(file, folder / db_id / (table or f"{db_id}.{'duckdb' if start[8:] == b'DUCK' else 'sqlite'}"))
+        _copy(file, folder / db_id / (table or db_id + (".duckdb" if start[8:] == b"DUCK" else ".sqlite")))
         return [db_id]
     try:
         with zipfile.ZipFile(file) as archive:
