@@ -25,10 +25,11 @@ class RunPoint(BaseModel):
     rose: float | None = Field(description="null if any case is unscored, like ex and interval.")
     ex: float | None
     interval: tuple[float, float] | None
+    grave_warnings: list[str] = Field(description="Those of the run's warnings by which its score may mean nothing.")
 
 
 class HistoryPoint(RunPoint):
-    previous: str | None = Field(description="The system's last complete run before this, if this is complete.")
+    previous: str | None = Field(description="The default baseline, if this is complete and has no grave warning.")
     differences: Differences
 
 

@@ -6,23 +6,26 @@ from collections.abc import Iterable, Sequence
 from itertools import chain
 
 from rose.cases import Case
-from rose.phrases import shown
+from rose.phrases import listed, shown
 
 COPIED_GOLDS = (
     "nearly every prediction is the dataset's own gold, word for word. This looks like the dataset's gold file, "
     "so its score says nothing about a system."
 )
 OUT_OF_STEP = "many predictions name the values of another question than their own"
+OTHER_QUESTIONS = "most of the records ask other questions than the dataset's"
+GRAVE = COPIED_GOLDS, OUT_OF_STEP, OTHER_QUESTIONS  # a warning that holds one says that the score may mean nothing
 
 _LEAST_COPIES, _COPIED_SHARE = 5, 0.9
 _LEAST_STRAYS, _MOST_MENTIONS = 6, 2  # Spider asks most things twice
+_LEAST_OTHERS = 2
 _VALUE = re.compile(r"'([^']*)'|\"([^\"]*)\"|\b(\d{3,})\b")
 _WORD = re.compile(r"\w{3,}")
 
 
 def grave(warnings: Iterable[str]) -> list[str]:
     """Those of this module, which are worth hearing before any money is spent."""
-    return [text for text in warnings if COPIED_GOLDS in text or OUT_OF_STEP in text]
+    return [text for text in warnings if any(each in text for each in GRAVE)]
 
 
 def copied_golds(source: str, cases: Sequence[Case]) -> list[str]:
@@ -36,6 +39,21 @@ def copied_golds(source: str, cases: Sequence[Case]) -> list[str]:
 
 def _bare(answer: object) -> object:
     return "".join(answer.lower().split()).rstrip(";") if isinstance(answer, str) else answer
+
+
+def other_questions(source: str, reworded: Sequence[tuple[str, Case]], records: int) -> list[str]:
+    """`reworded` has each record's question that differs from its case's. It may be a translation, so is not refused.
+
+    A question in other letter case or punctuation, or with a hint added, is still the same one.
+    """
+    others = [case.question_id for asked, case in reworded if _letters(case.question) not in _letters(asked)]
+    mend = "Unless they are translations or rewordings, the file was made for another dataset."
+    is_most = len(others) >= _LEAST_OTHERS and 2 * len(others) > records
+    return [f"{source}: {OTHER_QUESTIONS}: question_id {listed(others, 3)}. {mend}"] * is_most
+
+
+def _letters(question: str) -> str:
+    return "".join(filter(str.isalnum, question.casefold()))
 
 
 def out_of_step(source: str, cases: Sequence[Case]) -> list[str]:

@@ -20,6 +20,7 @@ from rose.formats.fields import (
     question_id_from,
     sql_prediction,
 )
+from rose.formats.mismatches import other_questions
 from rose.formats.records import ItemList, KeyedValues, Record, TextLines
 from rose.formats.text import RepeatingObject
 from rose.phrases import listed, shown
@@ -43,7 +44,7 @@ def predictions_by_record(records: Sequence[Record], questions: Sequence[Case], 
     else:
         asked = _questions_by_id(records, ids, questions)
 
-    other_gold, other_question = [], []
+    other_gold, other_question, reworded = [], [], []
     by_words: dict[str, Case] = {}
     for record, known, question in zip(records, fields, asked, strict=True):
         check_database(db_id_from(known, record), question, source, record.place)
@@ -59,6 +60,7 @@ def predictions_by_record(records: Sequence[Record], questions: Sequence[Case], 
                     f"{'position' if by_position else 'id'} is that of question {shown(question.question_id)}"
                 )
                 raise record.refusal(problem, _OTHER_VERSION)
+            reworded.append((words, question))
             if by_position or not has_other_gold:
                 other_question.append(question.question_id)
     if other_gold:
@@ -66,7 +68,9 @@ def predictions_by_record(records: Sequence[Record], questions: Sequence[Case], 
             f"{source}: the gold differs from the dataset's, which is the one used, "
             f"for question_id {listed(other_gold)}"
         )
-    if other_question:
+    if mostly := other_questions(source, reworded, len(records)):
+        warnings += mostly
+    elif other_question:
         paired = "with no question_id were paired by position" if by_position else "were paired by id"
         warnings.append(
             f"{source}: records {paired}, but the question differs "

@@ -79,7 +79,10 @@ class Ruling:
         """Whether it is about this very response or refusal, so that nothing is left to judge."""
         if not self.is_about_words or self.response != response_digest(case) or self.rows not in ("", rows):
             return False
-        return self.sql.strip(" \t\r\n;") == (without_rows(case)["predicted_sql"] or "").strip(" \t\r\n;")
+        return self.is_on(without_rows(case)["predicted_sql"] or "")
+
+    def is_on(self, sql: str) -> bool:
+        return self.sql.strip(" \t\r\n;") == sql.strip(" \t\r\n;")
 
 
 def response_digest(case: Case) -> str:

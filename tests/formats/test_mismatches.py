@@ -5,7 +5,7 @@ import json
 import pytest
 
 from rose.errors import InputError
-from rose.formats.mismatches import COPIED_GOLDS, OUT_OF_STEP
+from rose.formats.mismatches import COPIED_GOLDS, OTHER_QUESTIONS, OUT_OF_STEP, grave
 from rose.formats.submission import read_submission
 from support.model_server import ModelServer
 from support.scenes import model_flags, passing
@@ -60,6 +60,23 @@ def test_a_record_that_asks_another_of_the_questions_is_refused(ids):
 def test_an_id_that_now_names_another_question_gets_a_warning():
     (warning,) = read_submission([{"id": 0, "question": "Who digs?", "predicted_sql": "A"}], DATASET[:1]).warnings
     assert "paired by id, but the question differs" in warning
+
+
+@pytest.mark.parametrize(
+    ("asked", "count", "more", "is_grave"),
+    [
+        ("Who digs?", 7, {}, True),
+        ("Who digs?", 12, {"gold_sql": "SELECT 1"}, True),
+        ("Who digs?", 6, {}, False),
+        ("Answer this: HOW TALL IS THE {} ? In cm.", 12, {}, False),
+    ],
+)
+def test_a_file_that_mostly_asks_other_questions_gets_a_grave_warning(asked, count, more, is_grave):
+    records = [{"id": n, "predicted_sql": "A"} | more for n in range(len(NAMES))]
+    for record, name in zip(records[:count], NAMES, strict=False):
+        record["question"] = asked.format(name)
+    warnings = read_submission(records, DATASET).warnings
+    assert warnings and [OTHER_QUESTIONS in each for each in grave(warnings)] == [True] * is_grave
 
 
 def test_a_leaderboard_shows_that_a_system_is_the_gold_file(cli, garden):

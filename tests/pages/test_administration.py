@@ -77,12 +77,14 @@ def test_a_run_that_came_after_the_confirmation_page_is_not_removed_unseen(site)
 
 
 def test_a_database_is_uploaded_renamed_and_removed(site, tab, tmp_path):
-    (tmp_path / "tides.csv").write_text("port,height\nnorth,3\n")
+    (tmp_path / "tides.csv").write_text("port,height,day\nnorth,3,03/04/2026\n")
     sign_in(tab, site, "admin")
     tab.get_by_role("link", name="Databases").click()
     tab.get_by_label("File").set_input_files(tmp_path / "tides.csv")
     press(tab, "Upload")
     expect(tab.get_by_role("status")).to_contain_text("tides")
+    expect(tab.locator(".outline")).to_contain_text(re.compile("DuckDB.*1 table.*tides.*port.*height", re.S))
+    expect(tab.locator(".outline .notice")).to_contain_text("dates are read as")
     assert fits_a_phone(tab)
     expect(tab.get_by_role("link", name="Rename or remove ferries")).to_have_count(0)
     expect(tab.get_by_role("main")).to_contain_text("cannot be renamed or removed here")

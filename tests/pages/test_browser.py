@@ -128,6 +128,10 @@ def test_a_file_filters_and_opens_its_cases_with_no_request(site, tab, tmp_path)
     tab.goto(path.as_uri())
     rows = tab.locator("#cases tbody tr:visible")
     expect(rows).to_have_count(12)
+    run = site.finished(site.admin.post("/v1/runs", json={"cases": site.cases}).json()["id"])["id"]
+    for words in ("1", "fail", "\u2018Electric\u2019", "?"):
+        tab.get_by_label("Search the cases").fill(words)
+        expect(rows).to_have_count(site.admin.get(f"/v1/runs/{run}/counts", params={"words": words}).json()["all"])
     tab.get_by_label("Show").select_option("GoldX")
     tab.get_by_label("Search the cases").fill("built first")
     expect(rows).to_have_count(1)

@@ -1,3 +1,4 @@
+import html
 import re
 
 import pytest
@@ -11,7 +12,8 @@ def numbers(name, count=30):
 
 
 def answers(right, count=30):
-    return [f"SELECT {n if n in right else n + 1000}" for n in range(count)]
+    """None is the gold's own text, which would put the run in doubt."""
+    return [f"SELECT ({n if n in right else n + 1000})" for n in range(count)]
 
 
 def test_two_runs_are_compared_and_a_score_is_followed_over_time(site, tab):
@@ -34,7 +36,7 @@ def test_two_runs_are_compared_and_a_score_is_followed_over_time(site, tab):
     expect(tab.get_by_text("21 to 26 of 26")).to_be_visible()
     expect(tab.get_by_role("link", name="Fixed 0")).to_be_visible()
     card = tab.locator("article").first
-    expect(card.locator("pre")).to_have_text(["SELECT 22", "SELECT 1022"])
+    expect(card.locator("pre")).to_have_text(["SELECT (22)", "SELECT (1022)"])
     card.get_by_role("link", name="Open the case").first.click()
     expect(tab).to_have_url(f"{site.url}/runs/{first}/cases/22")
 
@@ -46,14 +48,52 @@ def test_two_runs_are_compared_and_a_score_is_followed_over_time(site, tab):
     assert fits_a_phone(tab)
 
 
+def main_of(client, path):
+    return html.unescape(client.get(path).raise_for_status().text.partition("<main")[2])
+
+
+def test_a_wrong_upload_is_marked_and_is_no_default_baseline_unless_that_would_tell(site):
+    site.add_dataset("mistaken", numbers("mistake", 6), hidden="true")
+    secret = site.new_key("submitter")["secret"]
+    client, owner, curator = site.client(secret), site.signed_in(secret), site.visitor("curator")
+    others = [{"question_id": n, "question": f"Who is {n}?", "predicted_sql": "SELECT -1"} for n in range(6)]
+    sent = answers([0], 6), [f"SELECT {n}" for n in range(6)], others, answers(range(3), 6)
+    first, golds, astray, last = (site.add_run("mistaken", "bot", each, client) for each in sent)
+
+    def baselines(client):
+        history = client.get(f"/v1/runs/{last}/history").json()["items"]
+        default = client.get(f"/v1/runs/{last}/comparison").json()["baseline"]["id"]
+        return default, [(each["previous"], len(each["grave_warnings"])) for each in history]
+
+    assert baselines(site.admin) == (first, [(first, 0), (None, 1), (None, 1), (None, 0)])
+    assert baselines(client) == (astray, [(astray, 0), (golds, 0), (first, 0), (None, 0)])
+    compared = [f"/runs/{last}/compare?baseline={each}" for each in (golds, astray)]
+    for path in ("/runs?dataset=mistaken", f"/runs/{last}/history", *compared):
+        assert re.search("own gold|ask other questions", main_of(curator, path))
+        assert not re.search("own gold|other questions|in doubt", main_of(owner, path))
+    assert main_of(curator, f"/runs/{last}/history").count('<line class="trend"') == 1
+    assert ">Most of the records ask" in main_of(curator, f"/runs/{astray}")
+    page = main_of(curator, f"/runs/{last}/compare")
+    assert 'aria-current="true">Fixed 2' in page and f"bot {first[:8]}" in page
+
+
+def test_runs_with_no_dataset_have_a_history_that_says_in_words_what_changed(site):
+    for count in (1, 2):
+        cases = [each | {"predicted_sql": "SELECT 0"} for each in numbers("loose", count)]
+        run = site.finished(site.admin.post("/v1/runs", json={"cases": cases, "name": "loose"}).json()["id"])["id"]
+    curator = site.visitor("curator")
+    assert f"/runs/{run}/history" in main_of(curator, f"/runs/{run}")
+    assert "Other questions or golds" in main_of(curator, f"/runs/{run}/history")
+
+
 def test_a_submitters_pages_show_no_hidden_case_and_no_rivals_run(site):
-    site.add_dataset("sealed", numbers("secret"), hidden="true")
+    site.add_dataset("veiled", numbers("secret"), hidden="true")
     key = site.new_key("submitter")
     client, visitor = site.client(key["secret"]), site.signed_in(key["secret"])
-    rival = site.add_run("sealed", "rival", answers(range(30)))
-    before = site.add_run("sealed", "mine", answers(range(10)), client)
+    rival = site.add_run("veiled", "rival", answers(range(30)))
+    before = site.add_run("veiled", "mine", answers(range(10)), client)
     assert "no earlier complete run" in visitor.get(f"/runs/{before}/compare").text
-    runs = [site.add_run("sealed", "mine", answers(right), client) for right in (range(18), range(12, 30))]
+    runs = [site.add_run("veiled", "mine", answers(right), client) for right in (range(18), range(12, 30))]
     for change in ("broken", "fixed", "unscored", "left_out", "removed"):
         pages = [visitor.get(f"/runs/{run}/compare", params={"baseline": before, "change": change}) for run in runs]
         outcomes = {page.text.partition("<main")[2].partition("</form>")[2] for page in pages}

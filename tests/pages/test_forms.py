@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from playwright.sync_api import expect
 
-from rose_api.pages.wording import worded
+from rose_api.pages.wording import sentence, worded
 from support.browsing import fits_a_phone, sign_in
 
 
@@ -119,3 +119,10 @@ def test_what_was_typed_is_shown_when_its_page_has_gone(site):
 )
 def test_flags_and_routes_are_put_in_the_pages_words(message, expected):
     assert worded(message) == expected
+
+
+@pytest.mark.parametrize(
+    ("message", "expected"), [("the key is bad", "The key is bad."), ("It is gone!.", "It is gone!")]
+)
+def test_a_message_is_made_a_sentence(message, expected):
+    assert sentence(message) == expected

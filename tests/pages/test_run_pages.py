@@ -92,6 +92,7 @@ def test_a_case_marks_and_pages_through_both_results(site, tab):
     link(tab, "Only rows that differ").click()
     expect(predicted).to_have_text([re.compile("row 61"), re.compile(r"NULL\s*gold: 280\s*row 40")])
     expect(gold).to_have_count(1)
+    expect(gold.locator("td").first).to_have_css("border-top-style", "solid")
     assert fits_a_phone(tab)
 
 
@@ -153,6 +154,48 @@ def test_each_direction_of_disagreement_has_its_filter_and_a_ruling_keeps_the_or
     tab.get_by_role("button", name="Rule a fail").click()
     expect(tab.locator("#verdict")).to_contain_text("A ruling fails this.")
     expect(link(tab, "Next")).to_have_attribute("href", following)
+
+
+def test_a_stale_ruling_is_refused_and_a_ruling_taken_back_keeps_the_place(site, tab):
+    cases = [each | {"evidence": "Twice."} for each in site.cases] + [case("broken", "SELECT nothing", "SELECT 1")]
+    run = site.finished(start(site.admin, cases))["id"]
+    unsure = [each["position"] for each in site.admin.get(f"/v1/runs/{run}/results?view=unsure").json()["items"]]
+    sign_in(tab, site, "curator")
+    tab.goto(address := f"{site.url}/runs/{run}/cases/{unsure[0]}?view=unsure")
+    expect(tab.locator(".path")).to_contain_text(re.compile(r"the prediction is \d+% likely to be right"))
+    site.admin.put(f"/v1/runs/{run}/results/{unsure[0]}/ruling", json={"ruling": "pass", "note": "Theirs."})
+    tab.get_by_label("Why").fill("Mine.")
+    tab.get_by_role("button", name="Rule a fail").click()
+    expect(tab.get_by_role("alert")).to_contain_text(re.compile("Nothing was saved.*ruled a pass.*Theirs"))
+    expect(tab.get_by_label("Why")).to_have_value("Mine.")
+    tab.get_by_role("button", name="Rule a fail").click()
+    expect(tab.locator("#verdict")).to_contain_text(re.compile("A ruling fails this.*Mine", re.S))
+    tab.goto(address)
+    tab.get_by_role("button", name="Take the ruling back").click()
+    expect(tab.get_by_role("navigation", name="Cases")).to_contain_text(f"1 of {len(unsure)}")
+    assert len(unsure) > 1
+
+    passed = site.admin.get(f"/v1/runs/{run}/results?view=passed").json()["items"][0]["position"]
+    site.admin.put(f"/v1/runs/{run}/results/{passed}/ruling", json={"ruling": "fail"}).raise_for_status()
+    tab.goto(f"{site.url}/runs/{run}/cases/{passed}")
+    expect(tab.locator("#verdict p").first).to_have_text("A ruling fails this.")
+    tab.goto(f"{site.url}/runs/{run}/cases/{len(cases) - 1}")
+    expect(tab.get_by_text("This case takes no ruling")).to_be_visible()
+    assert tab.goto(f"{site.url}/runs/{run}?view=wrongfilter").status == 422
+
+
+def test_the_form_maps_columns_and_says_when_a_file_needs_no_dataset(site):
+    site.add_dataset("preselected")
+    visitor, files = (
+        site.visitor("submitter"),
+        {"file": ("own.csv", "question,gold_sql,Said\nOne?,SELECT 1,SELECT 1\n")},
+    )
+    fields = {"field": "predicted_sql=Said\r\n\r\n", "_form": "score", "_page": "/runs"}
+    refused = site.send(visitor, "/runs", files, dataset="preselected@1", **fields).text
+    assert "choose no dataset" in refused and "predicted_sql=Said" in refused
+    files = {"file": ("own.csv", "db_id,question,gold_sql,Said\nferries,One?,SELECT 1,SELECT 1\n")}
+    run = site.send(visitor, "/runs", files, dataset="", **fields).headers["location"].rpartition("/")[2]
+    assert site.finished(run)["summary"]["passed"] == 1
 
 
 def test_the_list_of_runs_is_filtered_and_leaves_out_copies(site, tab):

@@ -14,7 +14,8 @@ def questions(unique):
 
 
 def answers(right, numbers=range(12)):
-    return [f"SELECT {n if n in right else n + 100}" for n in numbers]
+    """None is the gold's own text, which would put the run in doubt."""
+    return [f"SELECT ({n if n in right else n + 100})" for n in numbers]
 
 
 @pytest.fixture
@@ -47,7 +48,7 @@ def test_a_run_is_compared_with_the_systems_previous_one(api, unique, questions,
     with Client(api.url, api.secret(api.submitter)) as client:
         (fixed,) = client.compare(after, before, change="fixed").cases.items
         assert [point.rose for point in client.history(first)] == [25, 91.67, 100]
-    assert (fixed.before.predicted_sql, fixed.after.predicted_sql) == ("SELECT 111", "SELECT 11")
+    assert (fixed.before.predicted_sql, fixed.after.predicted_sql) == ("SELECT (111)", "SELECT (11)")
     assert api.refused(api.submitter.get(f"/v1/runs/{after}/comparison", params={"baseline": after})) == {"baseline"}
 
 
@@ -96,7 +97,7 @@ def test_an_outage_breaks_nothing_and_is_no_point_in_the_history(api, unique, qu
     assert [found["rose"], found["within_noise"], found["test"], found["run"]["rose"]] == [None] * 4
     api.model.script = passing
     last = send(range(12), judge=api.judge, timeout_seconds=7)
-    assert f"judge offline → {api.judge}; timeout 30 → 7." in comparison(api, last)["warnings"][0]
+    assert f"Judge: offline → {api.judge}. Timeout: 30 → 7." in comparison(api, last)["warnings"][0]
     history = f"/v1/runs/{first}/history"
     points = api.ok(api.submitter.get(history))["items"]
     assert [(p["id"], p["rose"], p["previous"]) for p in points] == [

@@ -50,7 +50,7 @@ def fill(deployment, db_id, *, cases, questions, systems):
         post("/v1/datasets", data={"name": name}, files={"file": ("dev.json", json.dumps(records))})
     audit = finished("/v1/audits", dataset=f"{name}@2")
     right, wrong = (
-        finished("/v1/runs", dataset=name, name="best", predictions=[f"SELECT {n + by}" for n in range(questions)])
+        finished("/v1/runs", dataset=name, name="best", predictions=[f"SELECT ({n + by})" for n in range(questions)])
         for by in (0, 1)
     )
     for slip in (0, 1):  # the second run breaks half of what the first passed

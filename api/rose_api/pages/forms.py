@@ -60,6 +60,11 @@ def read(document: type[Document], fields: Mapping[str, Any], *, may_be_empty: s
         raise InputError(message_of(first), source=first["loc"][0] if first["loc"] else None) from None
 
 
+def lines_of(fields: Mapping[str, Any], name: str) -> list[str]:
+    """A text area that stands for a list."""
+    return [line for line in str(fields.get(name, "")).splitlines() if line.strip()]
+
+
 def dataset_choices(service: Service) -> list[str]:
     return [f"{dataset.name}@{dataset.version}" for dataset in service.datasets.all()]
 

@@ -12,11 +12,14 @@ from importlib.resources import files
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
+from rose.formats.mismatches import grave
 from rose.phrases import counted, dollars, figure
 from rose_api.pages.charts import Scale
 from rose_api.pages.highlighting import highlighted
-from rose_api.pages.wording import worded
-from rose_api.service.views import ALARMS, MISTAKES, VIEWS, views_of
+from rose_api.pages.wording import closed, sentence, warned, worded
+from rose_api.service.history import change_in_words
+from rose_api.service.runs import searched
+from rose_api.service.views import MISTAKES, VIEWS, views_of
 
 # In order of name, which puts the base before the parts that build on it.
 _ASSETS = sorted((files(__package__) / "assets").iterdir(), key=lambda asset: asset.name)
@@ -39,6 +42,11 @@ def _moment(time: datetime | str) -> str:
     return f"{str(time)[:16].replace('T', ' ')} UTC"
 
 
+def _breakable(name: str) -> Markup:
+    """A long name then wraps between its words."""
+    return Markup("_<wbr>").join(name.split("_"))
+
+
 _environment = Environment(
     loader=PackageLoader(__package__),
     autoescape=True,
@@ -52,6 +60,11 @@ _environment.filters |= {
     "dollars": dollars,
     "counted": counted,
     "worded": worded,
+    "warned": warned,
+    "sentence": sentence,
+    "closed": closed,
+    "grave": grave,
+    "breakable": _breakable,
     "moment": _moment,
     "thousands": "{:,}".format,
     "signed": lambda value: "-" if value is None else f"{value:+.2f}",
@@ -63,7 +76,8 @@ _environment.globals |= {
     "policy": POLICY,
     "scale_around": Scale.around,
     "highlighted": highlighted,
-    "alarms": ALARMS,
+    "change_in_words": change_in_words,
+    "searched": searched,
     "mistakes": MISTAKES,
     "views": VIEWS,
     "views_of": views_of,

@@ -21,11 +21,27 @@ _NAMES = re.compile(
     r"|(?<![\w-])(?P<flag>--[a-z][a-z-]+)(?: [A-Z][A-Z/]+\b)?|GET /v1/(?P<section>[a-z]+)"
 )
 _SENTENCE_START = re.compile(r"(?:^|(?<=\. ))the ")
+_UPLOAD = re.compile(r"^(?:file|predictions|cases): ")  # the request's field, which no page shows
 
 
 def worded(message: str) -> str:
     changed = _NAMES.sub(_in_words, message)
     return message if changed == message else _SENTENCE_START.sub("The ", changed)
+
+
+def warned(warning: str) -> str:
+    return sentence(_UPLOAD.sub("", warning)) if _UPLOAD.match(warning) else worded(warning)
+
+
+def sentence(message: str) -> str:
+    """A message of our own that may have been written to follow a colon."""
+    text = worded(message)
+    return closed(f"{text[:1].upper()}{text[1:].removesuffix('.')}.")
+
+
+def closed(text: str) -> str:
+    """An engine's message may bring its own end to the sentence that quotes it."""
+    return text[:-1] if text.endswith(("!.", "?.")) else text
 
 
 def _in_words(name: re.Match[str]) -> str:

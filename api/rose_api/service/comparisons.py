@@ -1,6 +1,6 @@
 """Compares two stored runs as `rose compare --common` does: on the questions that both have unchanged."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -19,7 +19,7 @@ from rose_api.comparison_documents import CaseSide, Change, ChangedCase, Compari
 from rose_api.documents import Page
 from rose_api.service.datasets import matching
 from rose_api.service.errors import Conflict
-from rose_api.service.history import point_of, settings_changed
+from rose_api.service.history import change_in_words, point_of, settings_changed
 from rose_api.service.runs import RunCase, StoredRun, run_case_of
 from rose_api.service.service import Service
 
@@ -42,7 +42,7 @@ def check_comparable(run: StoredRun) -> None:
 
 def compare_totals(run: StoredRun, baseline: StoredRun) -> ComparisonOut:
     """For a key that may not see single cases. It reads no case, so it tells nothing that the two runs do not."""
-    about = _about(run, baseline)
+    about = _about(run, baseline, in_full=False)
     ours, theirs = about["run"].rose, about["baseline"].rose
     difference = noise = None
     if ours is not None and theirs is not None and run.summary and baseline.summary and _is_one_version(run, baseline):
@@ -52,12 +52,20 @@ def compare_totals(run: StoredRun, baseline: StoredRun) -> ComparisonOut:
     return ComparisonOut(**about, **figures, aggregates_only=True)
 
 
+def first_change(counts: Mapping[Change, int]) -> Change:
+    """The list that is most worth opening."""
+    return "fixed" if counts.get("fixed") and not counts["broken"] else "broken"
+
+
 class Comparisons:
     def __init__(self, service: Service) -> None:
         self._service, self._store = service, service.store
 
-    def compare(self, run: StoredRun, baseline: StoredRun, change: Change, offset: int, limit: int) -> ComparisonOut:
-        about = _about(run, baseline)
+    def compare(
+        self, run: StoredRun, baseline: StoredRun, change: Change | None, offset: int, limit: int
+    ) -> ComparisonOut:
+        """With no `change`, the cases are those of `first_change`."""
+        about = _about(run, baseline, in_full=True)
         old, new = self._questions(baseline, run), self._questions(run, baseline)
         earlier = by_occurrence((f"{each.identity} {each.digest}", at) for at, each in enumerate(old))
         later = by_occurrence((f"{each.identity} {each.digest}", at) for at, each in enumerate(new))
@@ -74,8 +82,10 @@ class Comparisons:
         # A summary has no score when its scored cases say nothing of the others, as when a judge was down.
         is_fair = scored and all(each.summary and each.summary["rose"] is not None for each in (run, baseline))
         test = paired(after, before) if is_fair else None
-        total, end = len(lists[change]), offset + limit
-        cases = self._cases(run, baseline, lists[change][offset:end])
+        counts = {name: len(places) for name, places in lists.items()}
+        chosen = lists[change or first_change(counts)]
+        total, end = len(chosen), offset + limit
+        cases = self._cases(run, baseline, chosen[offset:end])
         return ComparisonOut(
             **about,
             aggregates_only=False,
@@ -84,7 +94,7 @@ class Comparisons:
             difference=test.difference if test else None,
             within_noise=test.within_noise if test else None,
             test=test,
-            counts={name: len(places) for name, places in lists.items()},
+            counts=counts,
             cases=Page(items=cases, total=total, next_offset=end if end < total else None),
         )
 
@@ -134,16 +144,22 @@ class Comparisons:
             return connection.execute(query).all()
 
 
-def _about(run: StoredRun, baseline: StoredRun) -> dict[str, Any]:
+def _about(run: StoredRun, baseline: StoredRun, *, in_full: bool) -> dict[str, Any]:
     """What the two runs say of themselves."""
     if run.id == baseline.id:
         raise InputError("is the run itself", source="baseline", mend="Choose another run.")
-    changed, warnings = settings_changed(baseline, run), []
-    if parts := [f"{name} {a} → {b}" for name, (a, b) in changed.items() if name not in ("dataset", "rulings")]:
-        warnings.append(f"The runs were scored differently: {'; '.join(parts)}. A change may not be the system's.")
+    ours, theirs = (point_of(each, hidden=each.hidden and not in_full) for each in (run, baseline))
+    warnings = [
+        f"The comparison may mean nothing. In {name}, {text.partition(': ')[2]}"
+        for name, point in (("this run", ours), ("the baseline", theirs))
+        for text in point.grave_warnings
+    ]
+    changed = settings_changed(baseline, run)
+    if parts := [change_in_words(name, *pair) for name, pair in changed.items() if name not in ("dataset", "rulings")]:
+        warnings.append(f"The runs were scored differently. {'. '.join(parts)}. A change may not be the system's.")
     if run.signature and is_live(run.signature) and not is_recorded(run.signature):
         warnings.append("A server's rows may have changed between the two runs, which their signatures cannot show.")
-    return {"run": point_of(run), "baseline": point_of(baseline), "differences": changed, "warnings": warnings}
+    return {"run": ours, "baseline": theirs, "differences": changed, "warnings": warnings}
 
 
 def _is_one_version(run: StoredRun, other: StoredRun) -> bool:

@@ -7,6 +7,7 @@ import shutil
 import tempfile
 import threading
 from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from typing import IO, Any
@@ -22,6 +23,7 @@ from rose.execution.sources import DatabaseFolder, is_current, open_url
 from rose.runs.plan import Pins
 from rose.runs.run import Opened
 from rose.runs.runner import open_databases
+from rose.sql.schema import Relation
 from rose.store.locks import lock_out_removal
 from rose.store.store import Store, home, utc_now
 from rose.store.tables import blobs, uploads
@@ -31,6 +33,16 @@ from rose_api.service.uploads import KINDS, unpack
 URL_PREFIX = "ROSE_DB_"  # of the variables that hold URLs; a connection is listed under one, in place of a digest
 _PART_BYTES = 4 << 20
 _COPIES = "databases"  # the folder in ROSE_HOME
+
+
+@dataclass(frozen=True, slots=True)
+class Outline:
+    """What someone who writes queries for a database needs to know of it."""
+
+    warnings: list[str]
+    dialect: str = ""  # empty if it cannot be opened, and then the warning says why
+    tables: list[Relation] = field(default_factory=list)
+    table_count: int = 0
 
 
 class ServiceDatabases:
@@ -104,6 +116,15 @@ class ServiceDatabases:
                     connected if row.digest.startswith(URL_PREFIX) else {"source": "upload", **row._mapping}
                 )
         return [entries[name] for name in sorted(entries)]
+
+    def outline(self, db_id: str, most_tables: int) -> Outline:
+        try:
+            database = self._open(db_id, self._latest(db_id))
+            names = database.schema.names
+            tables = database.schema.described(names[:most_tables])
+        except (DatabaseUnavailable, InputError) as error:
+            return Outline([str(error)])
+        return Outline(database.warnings, database.dialect.title, tables, len(names))
 
     def pin(self, names: Iterable[str]) -> tuple[Opened, Pins]:
         """The newest databases, and what another process needs to find the very same ones."""

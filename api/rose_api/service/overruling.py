@@ -4,6 +4,8 @@ import asyncio
 from dataclasses import replace
 
 from rose.cases import Case, question_digest
+from rose.digests import digest
+from rose.formats.rulings import Ruling, without_rows
 from rose.runs.rulings import ruling_on
 from rose_api.service.errors import Conflict, NotFound
 from rose_api.service.keys import Key
@@ -33,6 +35,34 @@ async def take_back(service: Service, key: Key, run_id: str, position: int) -> b
     ]
     await asyncio.to_thread(service.rulings.remove, run.dataset, same)
     return await _score_again(service, key, run, entry.case)
+
+
+def rulings_seen(service: Service, run: StoredRun, case: Case) -> str:
+    """Names the rulings that a new one on this case could replace."""
+    return _digest(_on_its_query(service, run, case))
+
+
+def check_seen(service: Service, key: Key, run_id: str, position: int, seen: str) -> None:
+    """Refuses to go on if the rulings are no longer those that `rulings_seen` named."""
+    run, entry = _find(service, key, run_id, position)
+    if _digest(present := _on_its_query(service, run, entry.case)) == seen:
+        return
+    since = "Its ruling was taken back."
+    if present:
+        last = present[-1]
+        by, note = f" by {last.by}" * bool(last.by), f', with the note "{last.note}"' * bool(last.note)
+        since = f"It is now ruled a {'pass' if last.score else 'fail'}{by}{note}."
+    raise Conflict(f"Nothing was saved, because this case changed after you opened it. {since} To go on, choose again.")
+
+
+def _on_its_query(service: Service, run: StoredRun, case: Case) -> list[Ruling]:
+    holding, _ = service.rulings.in_force(run.dataset, [case], for_curator=True)
+    sql = without_rows(case).get("predicted_sql") or ""
+    return [ruling for ruling in holding.on(case) if ruling.is_on(sql)]
+
+
+def _digest(rulings: list[Ruling]) -> str:
+    return digest([(ruling.slot, ruling.score, ruling.by, ruling.note) for ruling in rulings])
 
 
 def _find(service: Service, key: Key, run_id: str, position: int) -> tuple[StoredRun, RunCase]:

@@ -10,6 +10,7 @@ import sqlalchemy as sa
 from pydantic import TypeAdapter
 
 from rose.cases import Case, question_digest
+from rose.formats.mismatches import GRAVE, OUT_OF_STEP
 from rose.formats.writing import case_of, record_of
 from rose.providers.usage import Usage
 from rose.runs.examining import batches
@@ -112,7 +113,7 @@ class Runs:
         rows = [
             {"run_id": run_id, "position": position, "chunk": chunk, "attempts": 0, "status": "waiting", "tags": ""}
             | {"case": record_of(cases[position]), "db_id": cases[position].db_id, "label": labels and labels[position]}
-            | {"words": _searched(cases[position]), "question": question_digest(cases[position])}
+            | {"words": searched(cases[position]), "question": question_digest(cases[position])}
             | {"flaw": absence(cases[position])}
             for chunk, positions in enumerate(batches(cases, CHUNK_CASES))
             for position in positions
@@ -265,6 +266,19 @@ def system_name() -> sa.Label[str]:
     return sa.case((runs.c.name == "", runs.c.id), (is_own, runs.c.name), else_=other).label("system")
 
 
+def warnings_told(warnings: Sequence[str], *, hidden: bool) -> list[str]:
+    """Of a hidden dataset even a warning tells: it may confirm a guess at a question or a gold."""
+    if not hidden:
+        return list(warnings)
+    astray = f"file: {OUT_OF_STEP}. Was the file made for another version of the dataset?"
+    return [astray] * any(OUT_OF_STEP in text for text in warnings)
+
+
+def has_grave_warning(*, hidden: bool) -> sa.ColumnElement[bool]:
+    """Whether a run has one among its `warnings_told`."""
+    return sa.or_(*(sa.cast(runs.c.warnings, sa.Text).contains(each) for each in ([OUT_OF_STEP] if hidden else GRAVE)))
+
+
 def _is_sent(table: sa.FromClause) -> list[sa.ColumnElement[bool]]:
     return [table.c.kind == "score", table.c.copy_of.is_(None)]
 
@@ -319,7 +333,7 @@ def _words(text: str) -> list[str]:
     return re.findall(r"\w+", text.casefold())
 
 
-def _searched(case: Case) -> str:
+def searched(case: Case) -> str:
     text = f"{case.question_id} {case.db_id} {case.question} {case.evidence}"
     return f" {' '.join(_words(text))} "
 

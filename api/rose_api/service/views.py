@@ -2,10 +2,8 @@
 
 from typing import Any, NamedTuple
 
-from rose.formats.mismatches import COPIED_GOLDS, OUT_OF_STEP
 from rose.judging.verdict import AMBIGUOUS, GOLD_WRONG, Mistake
 
-ALARMS = COPIED_GOLDS, OUT_OF_STEP  # a warning that holds one of these says that the score means nothing
 # Each goes on from "The prediction".
 MISTAKES: dict[Mistake, str] = {
     "no-answer": "is missing, or declines a question that has an answer",

@@ -49,7 +49,7 @@ from rose_api.service.datasets import DatasetVersion
 from rose_api.service.errors import Conflict, NotFound
 from rose_api.service.keys import Key
 from rose_api.service.rerunning import whole_results
-from rose_api.service.runs import RunCase, StoredRun
+from rose_api.service.runs import RunCase, StoredRun, warnings_told
 from rose_api.service.service import Service, is_hidden_from
 from rose_api.service.views import VIEWS
 
@@ -133,15 +133,23 @@ def _paired(
             problem = f"this does not fit the dataset's {dataset.size:,} questions"
             mend = "An id or a database may be wrong, or an id be given twice. The dataset is hidden."
             error = InputError(problem, source=field, record=error.record, mend=mend)
-        mend = service.datasets.fitting(dataset, predictions, reading) or error.mend or ""
+        whole = "The file holds whole cases. To score those, choose no dataset."
+        mends = [error.mend, whole if field == "file" and _are_whole_cases(predictions, reading) else None]
+        mend = service.datasets.fitting(dataset, predictions, reading) or " ".join(filter(None, mends))
         raise InputError(error.problem, source=error.source, record=error.record, mend=mend) from None
-    if _is_out_of_step(submission.warnings) and (mend := service.datasets.fitting(dataset, predictions, reading)):
+    is_astray = any(OUT_OF_STEP in warning for warning in submission.warnings)
+    if is_astray and (mend := service.datasets.fitting(dataset, predictions, reading)):
         raise InputError(OUT_OF_STEP, source=field, mend=mend)
     return dataset, submission
 
 
-def _is_out_of_step(warnings: list[str]) -> bool:
-    return any(OUT_OF_STEP in warning for warning in warnings)
+def _are_whole_cases(predictions: PredictionSource, reading: Reading) -> bool:
+    """Whether they bring their own questions and golds, even if they name no database."""
+    try:
+        cases = read_submission(predictions, reading=replace(reading, databases=lambda: ["any"])).cases
+    except InputError:
+        return False
+    return any(case.golds for case in cases)
 
 
 def _refusal_in_the_dark(predictions: PredictionSource, size: int, reading: Reading) -> str | None:
@@ -319,9 +327,8 @@ def shown(service: Service, key: Key, run: StoredRun) -> RunOut:
     validated = service.registry.standing(service.registry.resolve(run.judge))[0]
     fields = vars(run) | {"aggregates_only": hidden, "validated": validated, "now": run.plan.now}
     fields["trouble"] = service.runs.trouble(run, hidden=hidden)
+    fields["warnings"] = warnings_told(run.warnings, hidden=hidden)
     if hidden:
-        # Even a warning tells: it names the cases whose submitted gold is not the dataset's.
         summary = run.summary and {name: run.summary[name] for name in _AGGREGATES if name in run.summary}
-        astray = f"file: {OUT_OF_STEP}. Was the file made for another version of the dataset?"
-        fields |= {"summary": summary, "warnings": [astray] * _is_out_of_step(run.warnings), "usage": None}
+        fields |= {"summary": summary, "usage": None}
     return RunOut.model_validate(fields)

@@ -19,13 +19,18 @@ from rose_api.service.keys import ROLES, secret_from
 
 router = APIRouter()
 _SEED_COOKIE = "rose_seed"
+_OUTLINED_DATABASES, _OUTLINED_TABLES = 3, 20
 
 
 @router.get("/databases")
 def databases_page(
     request: Request, key: Submitter, service: TheService, added: Annotated[list[str] | None, Query()] = None
 ) -> Response:
-    return page(request, "databases", databases=data.list_databases(key, service).items, added=added or [])
+    databases = data.list_databases(key, service).items
+    new = [each.db_id for each in databases if each.db_id in (added or ())]
+    outlined = new[:_OUTLINED_DATABASES] if key.acts_as("curator") else []
+    outlines = {db_id: service.databases.outline(db_id, _OUTLINED_TABLES) for db_id in outlined}
+    return page(request, "databases", databases=databases, new=new, outlines=outlines)
 
 
 @router.post("/databases")

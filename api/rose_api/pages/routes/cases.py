@@ -1,5 +1,6 @@
 """One case of a run, and the ruling on it. Every link keeps the filter under which the case was found."""
 
+import asyncio
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal
 from urllib.parse import urlencode
@@ -7,6 +8,8 @@ from urllib.parse import urlencode
 from fastapi import APIRouter, Depends, Request
 from starlette.responses import Response
 
+from rose.errors import InputError
+from rose.phrases import shown
 from rose.store.cache import StoredReplies
 from rose_api.documents import Label
 from rose_api.http.access import Curator, Submitter, TheService
@@ -15,7 +18,7 @@ from rose_api.http.routes import runs as api
 from rose_api.http.shared import Id, Offset
 from rose_api.pages.forms import Fields, read
 from rose_api.pages.sessions import go_to, page
-from rose_api.service import browsing
+from rose_api.service import browsing, overruling
 from rose_api.service.errors import Conflict, NotFound
 from rose_api.service.rerunning import Costly, whole_results
 from rose_api.service.views import VIEWS
@@ -34,9 +37,13 @@ class Choice:
     db: Label = ""
     words: Label = ""
 
+    def __post_init__(self) -> None:
+        if self.view not in VIEWS:
+            raise InputError(f"{shown(self.view)} is no filter", source="view", mend=f"Choose from {', '.join(VIEWS)}.")
+
     @property
     def filters(self) -> dict[str, Any]:
-        return {"view": self.view if self.view in VIEWS else None, "db_id": self.db or None, "words": self.words}
+        return {"view": self.view, "db_id": self.db or None, "words": self.words}
 
     def asked(self, **changes: object) -> dict[str, object]:
         return {name: v for name, v in (vars(self) | changes).items() if v and (name, v) != ("view", "all")}
@@ -67,7 +74,7 @@ def case_page(
     if run.kind == "audit":
         raise NotFound("The run has no such case.")
     case, result = entry.case, entry.result
-    stood = was or ("unsure" if result.sure is False else "sure")
+    stood = was or ("unsure" if result.sure is False or chosen.view == "unsure" else "sure")
     place = browsing.place(service.store, run, position, unsure=stood == "unsure", filters=chosen.filters)
     whole, why_not, is_costly = None, "", False
     if result.predicted_result or result.gold_result:
@@ -79,6 +86,7 @@ def case_page(
         except Conflict as error:
             why_not = str(error)
     has_answer = result.predicted_result or (result.declined and (case.prediction or case.response))
+    is_curating = key.acts_as("curator") and run.kind == "score" and run.summary
     path = f"/runs/{id}/cases/{position}"
     viewing = {"was": was, "gold": gold, "differing": differing, "wait": wait}
     return page(
@@ -95,7 +103,9 @@ def case_page(
         rows_link=lambda **changes: f"{path}{chosen.query(**viewing | changes)}#results",
         why_not=why_not,
         is_costly=is_costly,
-        may_rule=key.acts_as("curator") and run.kind == "score" and run.summary and has_answer,
+        is_curating=is_curating,
+        may_rule=is_curating and has_answer,
+        seen=is_curating and overruling.rulings_seen(service, run, case),
         ruling_path=f"{path}/ruling{chosen.query(was=stood)}",
         later=later,
     )
@@ -113,8 +123,11 @@ def _in_the_list(chosen: Choice, place: browsing.Place, position: int) -> str:
 async def rule(
     id: Id, position: int, fields: Fields, key: Curator, service: TheService, chosen: Chosen, was: Was = None
 ) -> Response:
+    if seen := fields.pop("seen", None):
+        await asyncio.to_thread(overruling.check_seen, service, key, id, position, seen)
     if fields.get("ruling") == "none":
-        outcome = await rulings.take_back_ruling(id, position, key, service)
+        # The case goes back to the place that the judge's verdict gives it.
+        outcome, was = await rulings.take_back_ruling(id, position, key, service), None
     else:
         outcome = await rulings.rule(id, position, read(rulings.RulingIn, fields), key, service)
     return go_to(f"/runs/{id}/cases/{position}{chosen.query(was=was, later=not outcome.applied)}")

@@ -9,7 +9,7 @@ from rose_api.http.routes import comparisons as api
 from rose_api.http.shared import Id, Offset
 from rose_api.pages.forms import paging
 from rose_api.pages.sessions import page
-from rose_api.service.comparisons import check_comparable
+from rose_api.service.comparisons import check_comparable, first_change
 from rose_api.service.history import History
 
 router = APIRouter(prefix="/runs")
@@ -23,13 +23,14 @@ def comparison_page(
     key: Submitter,
     service: TheService,
     baseline: api.Baseline = None,
-    change: Change = "broken",
+    change: Change | None = None,
     offset: Offset = 0,
 ) -> Response:
     run, history = service.run_for(key, id), History(service.store, key)
     check_comparable(run)
     baseline = baseline or history.previous(run)
-    found = api.compare_runs(id, key, service, baseline, change, offset, _CASES_A_PAGE) if baseline else None
+    found = api.compared(service, key, id, baseline, change, offset, _CASES_A_PAGE) if baseline else None
+    change = change or first_change((found and found.counts) or {})
     own = {point.id: point for point in history.own(run, _RUNS_A_PAGE)}
     others = [*([found.baseline] if found else []), *history.beside(run, _OTHER_RUNS)]
     choices = {"This system": own, "Other runs": {point.id: point for point in others if point.id not in own}}

@@ -12,7 +12,7 @@ from rose_api.documents import DatasetChange, DatasetName
 from rose_api.http.access import Curator, Submitter, TheService
 from rose_api.http.routes import datasets as api
 from rose_api.http.shared import Offset
-from rose_api.pages.forms import Fields, paging, read
+from rose_api.pages.forms import Fields, lines_of, paging, read
 from rose_api.pages.sessions import go_to, page
 from rose_api.service.datasets import Change, golds_differ
 from rose_api.service.errors import NotFound
@@ -31,8 +31,7 @@ def datasets_page(request: Request, _: Submitter, service: TheService, offset: O
 def upload(fields: Fields, key: Curator, service: TheService) -> Response:
     """Only a clear choice shows a new dataset's golds, and no upload shows those of a hidden one."""
     gold = fields.get("gold") if getattr(fields.get("gold"), "filename", None) else None
-    columns = [line for line in str(fields.get("field", "")).splitlines() if line.strip()]
-    form, last = read(api.DatasetUpload, fields | {"gold": gold, "field": columns}), None
+    form, last = read(api.DatasetUpload, fields | {"gold": gold, "field": lines_of(fields, "field")}), None
     with suppress(NotFound):
         last = service.datasets.find(form.name)
     if last and last.hidden and form.hidden is False:

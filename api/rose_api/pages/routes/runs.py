@@ -11,7 +11,7 @@ from rose_api.http.access import Submitter, TheService
 from rose_api.http.idempotency import RunId
 from rose_api.http.routes import runs as api
 from rose_api.http.shared import Id, Offset
-from rose_api.pages.forms import Fields, dataset_choices, judge_choices, paging, read
+from rose_api.pages.forms import Fields, dataset_choices, judge_choices, lines_of, paging, read
 from rose_api.pages.routes.cases import CASES_A_PAGE, Chosen
 from rose_api.pages.sessions import OWN_PAGE, go_to, page
 from rose_api.service.browsing import flawed_counts
@@ -51,7 +51,8 @@ def runs_page(
 
 @router.post("")
 def upload(fields: Fields, key: Submitter, service: TheService, run_id: RunId) -> Response:
-    return go_to(f"/runs/{api.upload_run(read(api.RunUpload, fields), key, service, run_id).id}")
+    form = read(api.RunUpload, fields | {"field": lines_of(fields, "field")})
+    return go_to(f"/runs/{api.upload_run(form, key, service, run_id).id}")
 
 
 @router.get("/{id}")
