@@ -22,6 +22,7 @@ def test_a_mistyped_name_never_publishes_the_golds(site, tab):
         tab.get_by_label("Name", exact=True).fill("secret set")
         sees.select_option(label=choice)
         add.click()
+        expect(tab.locator("form[aria-busy]")).to_have_count(0)
         expect(tab.get_by_role("alert")).to_contain_text("letters, digits")
         expect(sees.locator("option:checked")).to_have_text(choice)
     choose_file(tab, site.cases)
