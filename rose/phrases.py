@@ -47,3 +47,8 @@ def listed(values: Iterable[object], limit: int = 10) -> str:
     distinct = list(dict.fromkeys(values))
     first = ", ".join(map(shown, distinct[:limit]))
     return first if len(distinct) <= limit else f"{first} and {len(distinct) - limit:,} more"
+
+
+def trimmed(name: str) -> str:
+    """A name as a page would show it, so that two which look alike are the same."""
+    return " ".join(name.split())

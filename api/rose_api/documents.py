@@ -8,15 +8,25 @@ from typing import Annotated, Any, Generic, Literal, TypeVar
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, field_validator
 
 from rose.glossary import Definition
+from rose.phrases import trimmed
 from rose.providers.usage import Usage
 from rose.runs.options import Metric
 from rose.runs.result import Result
 from rose.runs.summary import Tally
 from rose.runs.trouble import Trouble
 
+
+def _not_blank(name: str) -> str:
+    if not name:
+        raise ValueError("must not be blank")
+    return name
+
+
 T = TypeVar("T")
 NAME = r"[A-Za-z0-9][A-Za-z0-9._-]{0,99}"
 Label = Annotated[str, Field(max_length=200, pattern=r"^[^\x00-\x1f]*$")]
+Name = Annotated[Label, AfterValidator(trimmed)]  # of a run, a system or a board
+FilledName = Annotated[Name, AfterValidator(_not_blank)]
 DatasetName = Annotated[str, Field(pattern=f"^{NAME}$", examples=["ferries"])]
 REFERENCE = f"^{NAME}(@[1-9][0-9]{{0,8}})?$"
 DatasetReference = Annotated[str, Field(pattern=REFERENCE, description="NAME, or NAME@VERSION", examples=["ferries@1"])]
@@ -101,7 +111,7 @@ class RunIn(BodyOptionsIn, RecordedIn):
 
     model_config = ConfigDict(json_schema_extra={"examples": [{"cases": [EXAMPLE_CASE]}]})
 
-    name: Label = ""
+    name: Name = ""
     also: Also = []
     rulings: UseRulings = True
     cases: list[CaseIn] | None = None
@@ -319,7 +329,7 @@ class ValidationIn(BodyOptionsIn, RecordedIn):
         json_schema_extra={"examples": [{"name": "ours", "cases": [EXAMPLE_CASE | {"label": 1}]}]}
     )
 
-    name: Label = "labelled cases"
+    name: Name = "labelled cases"
     cases: list[CaseIn]
     verdicts: list[dict[str, Any]] | None = None
 

@@ -23,6 +23,8 @@ from rose.runs.summary import in_usual_order, summarize, wilson
 from rose.store.store import from_stored
 
 _SHORT = 12
+NO_RESULT = ("prediction-missing", "prediction-error", "prediction-timeout", "system-error", "system-timeout")
+_NOT_IN_ID = ("rank_range", "unsure", "no_result")  # so that boards from before them keep their ids
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -40,6 +42,8 @@ class BoardEntry:
     tied_with_next: bool = False  # the paired test cannot separate the two ranks
     scores: str  # a character for each case: 1, 0, or - for unscored
     predictions: str | None = None  # a digest of the system's predictions, if they are known
+    unsure: int | None = None  # verdicts that the judge cannot stand behind. An older board lacks both counts
+    no_result: int | None = None  # predictions that are missing or do not run
 
 
 class Marks(NamedTuple):
@@ -48,6 +52,8 @@ class Marks(NamedTuple):
     scores: str
     ex: str
     predictions: str | None = None
+    unsure: int | None = None
+    no_result: int | None = None
 
 
 class BoardQuestion(NamedTuple):
@@ -91,8 +97,8 @@ class Board:
 
     @property
     def id(self) -> str:
-        """The same board always gets the same one. Ranges are left out, so that boards from before them keep theirs."""
-        entries = [{name: value for name, value in asdict(e).items() if name != "rank_range"} for e in self.entries]
+        """The same board always gets the same one."""
+        entries = [{name: value for name, value in asdict(e).items() if name not in _NOT_IN_ID} for e in self.entries]
         return digest(self.signature, self.now, self.question_ids, entries)[:_SHORT]
 
     def pair(self, system: str, other: str) -> Pair:
@@ -121,7 +127,13 @@ def build_board(
     """Each system has one result for each question, in order. `predictions` has the cases behind them, if known."""
     submitted = {name: predictions_digest(cases) for name, cases in predictions.items()}
     marked = {
-        name: Marks(marks(r.score for r in results), marks(r.ex for r in results), submitted.get(name))
+        name: Marks(
+            marks(r.score for r in results),
+            marks(r.ex for r in results),
+            submitted.get(name),
+            unsure=sum(r.sure is False and r.score is not None for r in results),
+            no_result=sum(r.status in NO_RESULT for r in results),
+        )
         for name, results in systems.items()
     }
     asked = [
@@ -185,6 +197,7 @@ def ranked(entries: Iterable[BoardEntry]) -> list[BoardEntry]:
 def _entry(name: str, own: Marks, levels: Mapping[str, int]) -> BoardEntry:
     cases, scored, passed = len(own.scores), len(own.scores) - own.scores.count("-"), bits(own.scores)
     entry = partial(BoardEntry, name=name, rank=None, scored=scored, scores=own.scores, predictions=own.predictions)
+    entry = partial(entry, unsure=own.unsure, no_result=own.no_result)
     if not 0 < scored == cases:
         return entry(rose=None, ex=None, gap=None, interval=None, by_difficulty={})
     rose, ex = _percent(passed.bit_count(), cases), _percent(own.ex.count("1"), cases - own.ex.count("-"))

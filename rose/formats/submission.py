@@ -53,7 +53,7 @@ from rose.formats.records import (
 )
 from rose.formats.spider2 import is_task, read_answer_folder, read_tasks
 from rose.formats.text import without_gzip
-from rose.phrases import listed
+from rose.phrases import listed, trimmed
 
 DatasetSource: TypeAlias = str | PathLike[str] | Content | Iterable[Mapping[str, Any] | Case]
 PredictionSource: TypeAlias = DatasetSource | Iterable[str | None] | Mapping[Any, Any]
@@ -286,7 +286,7 @@ def system_files(folder: Path, but_for: Sequence[Path | None] = ()) -> dict[str,
     others = {path.resolve() for path in but_for if path}
     for path in sorted(path for path in folder.iterdir() if path.resolve() not in others):
         wanted = path.is_file() and suffix_of(path) in _SUFFIXES and not path.name.startswith((".", "~$"))
-        if wanted and files.setdefault(system := without_gzip(path).stem, path) != path:
+        if wanted and files.setdefault(system := trimmed(without_gzip(path).stem), path) != path:
             raise InputError(f"names the same system as {files[system].name}", source=path, mend="Rename one.")
     if not files:
         raise InputError(

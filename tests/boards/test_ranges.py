@@ -117,6 +117,8 @@ def test_a_board_stored_without_ranges_gets_them_and_keeps_its_id():
     for entry in stored["entries"]:
         del entry["rank_range"]
     assert Board.from_dict(stored) == board
+    for entry in stored["entries"]:
+        del entry["unsure"], entry["no_result"]
     released_id = digest(stored["signature"], stored["now"], stored["question_ids"], stored["entries"])[:12]
     assert replace(board, dataset="dev.json").id == released_id
 

@@ -9,6 +9,7 @@ from playwright.sync_api import expect
 from support.browsing import fits_a_phone, sign_in
 from support.model_server import Fault, ModelServer
 from support.scenes import passing
+from support.servers import wait_until
 
 RIGHT = [f"SELECT {n}" for n in range(6)]
 WEAK = [*RIGHT[:2], *["SELECT 99"] * 4]
@@ -31,7 +32,7 @@ def questions(site, name):
 
 
 def ranked(tab):
-    return tab.get_by_role("group", name="Ranks").locator("td.text")
+    return tab.get_by_role("group", name="Ranks").locator("td.text a")
 
 
 def press(tab, button):
@@ -52,7 +53,7 @@ def add_judge(site, model, name):
 
 
 def test_systems_come_and_go_and_the_public_link_stays_fresh(site, tab, browser, name, questions):
-    site.add_run(name, "ours", WEAK)
+    weak = site.add_run(name, "ours", WEAK)
     first = site.add_board(name, name)
     sign_in(tab, site, "admin")
     tab.goto(link := f"{site.url}/leaderboards/{first}")
@@ -83,13 +84,22 @@ def test_systems_come_and_go_and_the_public_link_stays_fresh(site, tab, browser,
         press(tab, "Withdraw")
         press(tab, "Make the edition")
         expect(ranked(tab)).to_have_text(["ours"])
+        tab.go_back()
+        expect(tab.get_by_role("alert")).to_contain_text("The board has no system 'copier'.")
+        tab.get_by_role("link", name="Go to the leaderboard", exact=True).click()
         guest.goto(link)
-        expect(ranked(guest)).to_have_text(["ours"])
+        expect(guest.locator("#ranks td.text")).to_have_text([re.compile("^ours")])
         press(guest, "Show")
         expect(guest.locator("td b")).to_have_text(["83.33", "83.33", "33.33"])
         assert fits_a_phone(guest)
         guest.get_by_role("link", name="Edition 1").click()
         expect(guest.get_by_role("link", name="See edition 3")).to_be_visible()
+
+    tab.get_by_label("Recent complete run").select_option(weak)
+    press(tab, "Use this run")
+    press(tab, "Make the edition")
+    expect(tab.locator("#ranks td b")).to_have_text("33.33")
+    assert fits_a_phone(tab)
 
 
 def test_a_new_version_says_what_it_cannot_pair_and_going_back_sends_nothing(site, tab, name, questions):
@@ -101,9 +111,8 @@ def test_a_new_version_says_what_it_cannot_pair_and_going_back_sends_nothing(sit
     tab.goto(f"{site.url}/leaderboards/{board}")
     expect(tab.get_by_text(f"The dataset has a newer version, {name}@2.")).to_be_visible()
     press(tab, "See the cost")
-    expect(tab.locator(".notice")).to_have_text(
-        [re.compile("1 question reworded"), re.compile("1 question .* dropped")]
-    )
+    expect(tab.locator(".notice")).to_have_text([re.compile("1 question reworded")])
+    expect(tab.get_by_role("listitem").last).to_have_text("1 question dropped: question_id 2")
     assert fits_a_phone(tab)
     press(tab, "Re-score")
     expect(tab.get_by_text(f"1 system on 5 questions of {name}@2 ·").first).to_be_visible()
@@ -115,6 +124,54 @@ def test_a_new_version_says_what_it_cannot_pair_and_going_back_sends_nothing(sit
     tab.go_back()
     expect(ranked(tab)).to_have_text(["ours"])
     assert set(sent) == {"GET"} and site.admin.get(f"/v1/leaderboards/{board}/editions").json()["total"] == 2
+
+
+def test_a_broken_gold_is_named_and_its_edition_is_overtaken_by_the_mended_one(site, name, questions):
+    site.add_run(name, "ours", RIGHT), site.add_run(name, "theirs", [f"{sql}.001" for sql in RIGHT])
+    home, curator, guest = f"/leaderboards/{site.add_board(name, name)}", site.visitor("curator"), site.client()
+    site.admin.patch(f"/v1{home}", json={"public": True}).raise_for_status()
+
+    def rescore(gold):
+        site.add_dataset(name, [questions[0], questions[1] | {"gold_sql": gold}, *questions[2:5]])
+        preview = curator.get(f"{home}/next?dataset={name}").text
+        made = site.admin.post(f"/v1{home}/rescore", json={"dataset": name}).json()["id"]
+        wait_until(lambda: site.admin.get(f"/v1/leaderboards/{made}").json()["state"] != "scoring")
+        return preview
+
+    def listed():
+        return re.search(rf">{name}</a>.*?</tr>", curator.get("/leaderboards").text, re.S)[0]
+
+    assert "1 gold changed: question_id 1" in rescore("SELECT nothing")
+    failed = curator.get(home).text
+    assert f'href="/datasets/{name}/2/questions/1"' in failed and "next:" in listed()
+    assert ">Retry<" not in failed and "holds up" not in failed
+    rescore("SELECT 11")
+    assert "next:" not in listed() and "Edition 3 has taken its place." in curator.get(f"{home}/editions/2").text
+    assert "dropped" not in curator.get(home).text.partition("<main")[2].partition('id="ranks"')[0]
+
+    public = guest.get(home).text
+    assert "1 gold changed, 1 question dropped." in public
+    for text in (public, guest.get(f"{home}/editions/3/compare?system=ours&other=theirs").text):
+        assert re.search(r"unsure of \d+ of these 10 verdicts", text) and "take every verdict as right" in text
+    site.admin.patch(f"/v1/datasets/{name}", json={"hidden": True}).raise_for_status()
+    public = guest.get(home).text
+    assert "has 5 questions, and had 6." in public and "gold changed" not in public
+
+
+def test_a_refusal_leads_to_the_nearest_page(site, name, questions):
+    run, board = site.add_run(name, "ours", RIGHT), site.add_board(name, name)
+    curator, guest = site.visitor("curator"), site.client()
+
+    def links(client, path):
+        return re.findall(r'href="([^"]*)"', client.get(path).text.partition("<main")[2])
+
+    assert links(curator, f"/runs/{run}/cases/99") == [f"/runs/{run}", "/runs"]
+    assert links(curator, "/leaderboards/none/editions/1") == ["/leaderboards"]
+    assert "private, or it does not exist" in guest.get(f"/leaderboards/{board}/editions/9").text
+    lasting = site.admin.patch(f"/v1/leaderboards/{board}", json={"public": True}).json()["board"]
+    assert links(guest, f"/leaderboards/{board}/editions/9") == [f"/leaderboards/{lasting}"]
+    site.admin.post(f"/v1/datasets/{name}/rename", json={"name": f"{name}-2"}).raise_for_status()
+    assert links(curator, f"/datasets/{name}") == [f"/datasets/{name}-2", "/datasets"]
 
 
 def test_a_model_rescore_fails_with_its_cause_and_resumes(site, tab, name, questions):
@@ -136,7 +193,7 @@ def test_a_model_rescore_fails_with_its_cause_and_resumes(site, tab, name, quest
             assert "→" not in tab.inner_text("main") and fits_a_phone(tab)
             public = site.client().get(f"/leaderboards/{board}").raise_for_status().text
             assert judge not in public and "Edition 2" not in public
-            assert site.client().get(f"/leaderboards/{board}/editions/2").status_code == 401
+            assert site.client().get(f"/leaderboards/{board}/editions/2").status_code == 404
             model.script = passing
             press(tab, button)
         expect(tab.locator("#ranks td b")).to_have_text("83.33")

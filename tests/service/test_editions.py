@@ -99,7 +99,8 @@ def test_systems_are_added_replaced_and_withdrawn_at_one_address(api, unique):
     assert scene.edition(first) == first | {"public": True}
     history = scene.get("/editions", api.submitter)["items"]
     assert [each["gist"] for each in history] == [["Withdrew theirs."], ["Added theirs.", "Replaced ours."], []]
-    assert [each["rose"] for each in scene.get("/history", api.submitter, system="ours")["items"]] == [100, 100, 33.33]
+    places = scene.get("/history", api.submitter, system="ours")["items"]
+    assert [(each["rose"], each["new_upload"]) for each in places] == [(100, False), (100, True), (33.33, False)]
     listed = api.ok(api.submitter.get("/v1/leaderboards", params={"newest": True}))["items"]
     assert [each["edition"] for each in listed if each["name"] == unique] == [3]
     with api.store() as store, store.reading() as connection:
@@ -135,7 +136,6 @@ def test_a_rescore_pairs_by_identity_and_says_first_what_it_cannot_pair(scene):
         f"ours: 1 question new since {scene.name}@1, so with no prediction and scoring 0: question_id 0.",
         f"ours: 1 question reworded since {scene.name}@1, so judged on a prediction for the earlier wording: "
         "question_id 5.",
-        f"ours: 1 question of {scene.name}@1 dropped, and no longer counted.",
     ]
     last = scene.change("rescore", dataset=scene.name)  # the question that came back has its prediction again
     assert scores(last) == {"ours": 83.33} and set(said) <= set(last["warnings"])
@@ -304,7 +304,28 @@ def test_a_question_that_the_judge_cannot_score_is_named_as_the_cause(embedded, 
     embedded.publish(unique, [record(None, "SELECT nothing", f"What? ({unique})")])
     embedded.run(dataset=unique, predictions=["SELECT 1"], name="ours")
     board = embedded.ok(embedded.curator.post("/v1/leaderboards", json={"name": unique, "dataset": unique}))
-    assert (board["state"], board["failures"][0]["cause"]) == ("failed", "The judge cannot score some questions")
+    (failure,) = board["failures"]
+    assert (board["state"], failure["cause"]) == ("failed", "The dataset has golds that are missing or do not run")
+    assert (failure["questions"], failure["retryable"]) == ([{"question_id": 1, "position": 0}], False)
+
+
+def test_names_are_trimmed_and_one_that_differs_only_by_case_is_warned_of(scene):
+    scene.upload("our model", WEAK)
+    assert scene.create(name=" A  board ")["name"] == "A board"
+    assert scores(scene.change(add=[scene.upload(" our  model ", RIGHT)])) == {"our model": 100}
+    (warning,) = scene.api.ok(scene.send("estimate", add=[scene.upload("Our Model ", FAIR)]))["warnings"]
+    assert warning.startswith("'Our Model' and 'our model' differ only by case")
+    verdicts = [{"question_id": 0, "score": 1}]
+    assert scene.api.refused(scene.send_new(verdicts={"a": verdicts, "a ": verdicts})) == {"verdicts"}
+    assert "name: must not be blank" in scene.send("rename", name="  ").text
+
+
+def test_an_entry_counts_its_unsure_verdicts_and_tells_curators_of_those_with_no_result(scene):
+    run = scene.api.finished(scene.upload("ours", [*RIGHT[:4], None, "SELECT nothing"]))
+    (entry,) = scene.create()["entries"]
+    assert (entry["unsure"], entry["no_result"]) == (run["summary"]["unsure"], 2) and entry["unsure"]
+    scene.publish()
+    assert scene.get(client=scene.api.submitter)["entries"] == [entry | {"no_result": None}]
 
 
 def test_an_earlier_edition_outlives_a_removed_run(scene):

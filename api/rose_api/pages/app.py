@@ -13,6 +13,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from rose_api.http.bodies import BodyLimitMiddleware
 from rose_api.http.shares import own_threads
 from rose_api.pages.forms import check_sender
+from rose_api.pages.nearest import SECTIONS
 from rose_api.pages.once import OnceMiddleware
 from rose_api.pages.routes import (
     admin,
@@ -28,7 +29,7 @@ from rose_api.pages.routes import (
     runs,
     signing,
 )
-from rose_api.pages.sessions import GUEST_BYTES, SECTIONS, SessionMiddleware
+from rose_api.pages.sessions import GUEST_BYTES, SessionMiddleware
 from rose_api.service.service import Service
 
 

@@ -32,6 +32,7 @@ from rose.store.tables import keys
 from rose_api.http.access import admit, too_many
 from rose_api.http.problems import problem_for
 from rose_api.pages.forms import is_from_our_page, typed_in
+from rose_api.pages.nearest import SECTIONS, nearest
 from rose_api.pages.rendering import POLICY, render
 from rose_api.pages.visit import PAGE, Form, Visit
 from rose_api.service.errors import NotFound
@@ -42,11 +43,18 @@ SESSION_SECONDS = 12 * 3600
 _SESSION = re.compile(r"([a-z0-9]{1,32})\.([A-Za-z0-9_-]+)")
 
 SESSION_COOKIE, GUEST_COOKIE = "rose_session", "rose_guest"
-SECTIONS = ("runs", "datasets", "leaderboards", "judges", "databases", "keys")
 OWN_PAGE = re.compile(rf"/({'|'.join(SECTIONS)})([/?][!-~]*)?")
 GUEST_BYTES = 1_000_000  # the most that is read from someone with no key: a form that an ended sign-in left behind
 _PUBLIC = re.compile(r"GET /leaderboards/[a-z0-9]{1,32}(/.*)?")
 _CONNECTION = ("type", "asgi", "http_version", "scheme", "server", "client", "root_path", "headers", "state")
+_TITLES = {
+    403: "Not allowed",
+    404: "Not found",
+    413: "Too large",
+    429: "Too many requests",
+    500: "Something went wrong",
+    503: "Try again shortly",
+}
 _HEADERS = {
     "Content-Security-Policy": f"{POLICY}; frame-ancestors 'none'",
     "Cache-Control": "no-store",
@@ -90,16 +98,16 @@ class SessionMiddleware:
         request = Request(scope, receive)
         address = quote(scope["path"]) + (f"?{query}" if (query := request.url.query) else "")
         request.state.visit = Visit(None, request.cookies.get(GUEST_COOKIE) or secrets.token_urlsafe(), address)
-        request.state.typed, request.state.pages = {}, self.app
+        request.state.typed, request.state.pages, request.state.service = {}, self.app, self.service
         try:
             await self._identify(request)
         except Exception as error:
             request.state.typed = await _unread_form(request)
-            return await refusal(request, error)(scope, receive, send_with_headers)
+            return await (await refusal(request, error))(scope, receive, send_with_headers)
         try:
             await self.app(scope, receive, send_with_headers)
         except Exception as error:
-            await refusal(request, error, on_its_page=True)(scope, receive, send_with_headers)
+            await (await refusal(request, error, on_its_page=True))(scope, receive, send_with_headers)
 
     async def _identify(self, request: Request) -> None:
         session, path = request.cookies.get(SESSION_COOKIE, ""), request.scope["path"]
@@ -178,7 +186,7 @@ class FormPage(Response):
         except Exception as error:
             problem = self._form.problem or _problem(error)[1]["detail"]
             state.visit.returned = replace(self._form, problem=problem, is_drawn=False)
-            response = page(self._request, "refusal", self.status_code, title=HTTPStatus(self.status_code).phrase)
+            response = await _refusal_page(self._request, self.status_code)
             response.raw_headers += self.raw_headers
             await response(scope, receive, send)
 
@@ -199,7 +207,7 @@ def set_cookie(request: Request, response: Response, name: str, value: str) -> N
     response.set_cookie(name, value, httponly=True, samesite="lax", secure=secure)
 
 
-def refusal(request: Request, error: Exception, *, on_its_page: bool = False) -> Response:
+async def refusal(request: Request, error: Exception, *, on_its_page: bool = False) -> Response:
     """Shows an error, with the status and message that the API would give."""
     (answer, problem), visit = _problem(error), request.state.visit
     status, typed = answer.status_code, request.state.typed if PAGE in request.state.typed else {}
@@ -211,10 +219,15 @@ def refusal(request: Request, error: Exception, *, on_its_page: bool = False) ->
     if on_its_page and visit.key and typed:
         response: Response = FormPage(request, visit.returned, status)
     else:
-        response = page(request, "refusal", status, title=problem["title"])
+        response = await _refusal_page(request, status)
     if seconds := answer.headers.get("Retry-After"):
         response.headers["Retry-After"] = seconds
     return response
+
+
+async def _refusal_page(request: Request, status: int) -> Response:
+    links = await asyncio.to_thread(nearest, request.state.service, request.state.visit, status)
+    return page(request, "refusal", status, title=_TITLES.get(status, "That cannot be done"), links=links)
 
 
 def _problem(error: Exception) -> tuple[Response, dict[str, Any]]:

@@ -9,7 +9,7 @@ from rose.phrases import counted, figure, listed
 from rose_api.reports.escaping import csv_table, markdown_code, markdown_table, markdown_text
 
 RANGE_NOTE = (
-    '"Could be" is the range of ranks that the evidence leaves open, at 95% for the whole board. '
+    '"Possible ranks" are those that the evidence leaves open, at 95% for the whole board. '
     "Every two systems were compared on the same questions."
 )
 
@@ -57,7 +57,7 @@ def board_rows(board: Board) -> tuple[list[str], list[list[object]]]:
         ]
         for entry in board.entries
     ]
-    return ["rank", "could be", "system", "ROSE", "95% interval", "EX", "gap", *levels, "scored"], rows
+    return ["rank", "possible ranks", "system", "ROSE", "95% interval", "EX", "gap", *levels, "scored"], rows
 
 
 def move_rows(moves: list[RankChange], most: int) -> tuple[list[str], list[list[object]]]:

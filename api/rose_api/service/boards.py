@@ -9,8 +9,10 @@ import sqlalchemy as sa
 
 from rose.boards.board import Board
 from rose.glossary import Glossary
+from rose.phrases import counted, trimmed
 from rose.store.store import Store, from_stored
 from rose.store.tables import boards, editions, runs, standings
+from rose_api.service.datasets import Change
 from rose_api.service.errors import NotFound
 from rose_api.service.runs import ACTIVE, StoredRun
 
@@ -109,6 +111,25 @@ def named(systems: Iterable[str], most: int = 100) -> str:
     return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")
 
 
+def named_among(systems: Sequence[str], total: int, most: int = 100) -> str:
+    return named(systems, most) if len(systems) < max(2, total) else "Every system"
+
+
+def changed_questions(counts: Mapping[Change, int]) -> dict[Change, str]:
+    """In words, each kind of change that there is between two versions of a dataset."""
+    return {
+        kind: f"{counted(count, 'gold')} changed" if kind == "corrected" else f"{counted(count, 'question')} {kind}"
+        for kind, count in counts.items()
+        if count and kind != "same"
+    }
+
+
+def lookalikes(new: Iterable[str], present: Iterable[str]) -> dict[str, str]:
+    """Each new system whose name differs from another's only by case or spacing, with that other."""
+    seen = {trimmed(name).casefold(): name for name in present}
+    return {name: other for name in new if (other := seen.setdefault(trimmed(name).casefold(), name)) != name}
+
+
 _IS_ACTIVE = runs.c.state.in_(ACTIVE) | runs.c.summary.is_(None)
 
 
@@ -156,7 +177,8 @@ class Boards:
     def newest(self, any_id: str, number: int | None = None) -> Edition:
         """The board's newest complete edition, or the one with this number."""
         wanted = _e.number == number if number else sa.true()
-        return self._first(self._editions.where(_in_board(any_id), wanted).order_by(*_SHOWN_FIRST))
+        query = self._editions.where(_in_board(any_id), wanted).order_by(*_SHOWN_FIRST)
+        return self._first(query, "The leaderboard has no such edition." if number else _NO_BOARD)
 
     def head(self, any_id: str) -> Edition:
         """The edition on which the next is built. It need not be complete, or a change would undo the one before."""
@@ -187,10 +209,12 @@ class Boards:
         self, board: str, system: str, offset: int, limit: int
     ) -> tuple[list[tuple[Edition, dict[str, Any]]], int]:
         """A system's rank and scores in each complete edition that has it, the newest first."""
-        query = self._editions.add_columns(*(_s[name] for name in FIGURES)).join(standings, _s.edition == _e.id)
+        is_new = sa.func.coalesce(_s.upload != sa.func.lag(_s.upload).over(order_by=_e.number), False)
+        columns = [*(_s[name] for name in FIGURES), is_new.label("new_upload")]
+        query = self._editions.add_columns(*columns).join(standings, _s.edition == _e.id)
         query = query.where(_e.board == board, _e.state == "done", _s.system == system)
         rows = [row._asdict() for row in self._rows(query.order_by(_e.number.desc()).offset(offset).limit(limit))]
-        figures = [{name: row.pop(name) for name in FIGURES} for row in rows]
+        figures = [{column.name: row.pop(column.name) for column in columns} for row in rows]
         return [(Edition(**row), own) for row, own in zip(rows, figures, strict=True)], self._count(query)
 
     def open(self, any_id: str | None = None, run: str | None = None) -> list[Edition]:
@@ -259,9 +283,9 @@ class Boards:
     def _select(self, query: sa.Select[Any]) -> list[Edition]:
         return [Edition(**row._mapping) for row in self._rows(query)]
 
-    def _first(self, query: sa.Select[Any]) -> Edition:
+    def _first(self, query: sa.Select[Any], lacking: str = _NO_BOARD) -> Edition:
         if not (found := self._select(query.limit(1))):
-            raise NotFound(_NO_BOARD)
+            raise NotFound(lacking)
         return found[0]
 
 

@@ -2,20 +2,21 @@
 
 import asyncio
 import uuid
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
 import sqlalchemy as sa
 
+from rose.cases import Case
 from rose.errors import InputError
-from rose.phrases import counted, dollars, shown
+from rose.phrases import counted, dollars, listed, shown
 from rose.runs.options import read_now
 from rose.store.tables import runs
 from rose_api.documents import State
-from rose_api.service.boards import Boards, Edition, Settings, named
-from rose_api.service.datasets import DatasetVersion
+from rose_api.service.boards import Boards, Edition, Settings, changed_questions, lookalikes, named
+from rose_api.service.datasets import Change, DatasetVersion
 from rose_api.service.drafts import Draft, Entrant, by_reason
 from rose_api.service.editions import settle
 from rose_api.service.errors import Conflict, NotFound
@@ -23,6 +24,7 @@ from rose_api.service.keys import Key
 from rose_api.service.service import Service, glossary_of
 
 _SENT: tuple[State, ...] = ("queued", "running", "done")
+_GONE = "It may have been withdrawn already."
 
 
 def newest_uploads(service: Service, dataset: str, **equal: object) -> dict[str, str]:
@@ -49,9 +51,16 @@ def first_draft(service: Service, key: Key, asked: Mapping[str, Any]) -> Draft:
         values = [{name: settings[name] for name in names} for settings in own]
         usual |= max(values, key=values.count)
     settings = _changed(service, Settings(**usual), asked)
-    return Draft(
-        service=service, key=key, name=asked["name"], dataset=dataset, settings=settings, entrants=entrants, notes=notes
-    )
+    about = {"name": asked["name"], "notes": notes, "reminders": _alike(sorted(entrants), [])}
+    return Draft(service=service, key=key, dataset=dataset, settings=settings, entrants=entrants, **about)
+
+
+def _alike(new: Iterable[str], present: Iterable[str]) -> list[str]:
+    return [
+        f"{shown(name)} and {shown(other)} differ only by case or spacing, and would be ranked as two systems. "
+        "If they are one, rename the run."
+        for name, other in lookalikes(new, present).items()
+    ]
 
 
 def _scored_by(service: Service, dataset: DatasetVersion, judge: str) -> tuple[dict[str, Entrant], list[str]]:
@@ -120,7 +129,7 @@ def next_draft(service: Service, key: Key, any_id: str, asked: Mapping[str, Any]
     dataset = service.datasets.named(asked["dataset"] or str(previous.reference))
     for system in asked["withdraw"]:
         if system not in entrants:
-            raise InputError(f"the board has no system {shown(system)}", source="withdraw")
+            raise InputError(f"the board has no system {shown(system)}", source="withdraw", mend=_GONE)
     kept = {system: entrant for system, entrant in entrants.items() if system not in asked["withdraw"]}
     present = {entrant.upload.id for entrant in kept.values()}
     added = _given(service, dataset.name, asked["add"], "add")
@@ -131,11 +140,13 @@ def next_draft(service: Service, key: Key, any_id: str, asked: Mapping[str, Any]
         raise InputError("a board needs at least one system", source="withdraw", mend="Remove the board instead.")
     was, now = _in_words(str(head.reference), before), _in_words(f"{dataset.name}@{dataset.version}", settings)
     changes = [f"{name}: {was[name]} → {value}" for name, value in now.items() if value != was[name]]
+    changes += _question_changes(service, service.datasets.named(str(head.reference)), dataset)
     systems = {"Add": added.keys() - kept, "Replace": added.keys() & kept, "Withdraw": entrants.keys() - kept}
     uploads = stored.uploads(head, newest_uploads(service, str(head.dataset)))
     newer = ({each.system for each in uploads if each.replaces and not each.was_ranked} & kept.keys()) - added.keys()
+    reminders = [f"{named(newer)}: a newer upload is not on the board, and this does not add it."] * bool(newer)
     return Draft(
-        reminders=[f"{named(newer)}: a newer upload is not on the board, and this does not add it."] * bool(newer),
+        reminders=reminders + _alike(sorted(systems["Add"]), kept),
         changes=changes + [f"{verb} {named(names)}" for verb, names in systems.items() if names],
         service=service,
         key=key,
@@ -148,6 +159,20 @@ def next_draft(service: Service, key: Key, any_id: str, asked: Mapping[str, Any]
         afresh=afresh,
         retry_timeouts=asked["retry_timeouts"],
     )
+
+
+def _question_changes(service: Service, old: DatasetVersion, new: DatasetVersion) -> list[str]:
+    if (old.name, old.version) == (new.name, new.version):
+        return []
+    pairing, was, now = service.datasets.paired(old, new), service.datasets.cases(old), service.datasets.cases(new)
+    cases: dict[Change, list[Case]] = {
+        "corrected": [now[at] for at in pairing.corrected],
+        "reworded": [now[at] for at in pairing.reworded],
+        "added": [now[at] for at in pairing.added],
+        "dropped": [was[at] for at in pairing.dropped],
+    }
+    kinds = changed_questions({kind: len(each) for kind, each in cases.items()})
+    return [f"{words}: question_id {listed((c.question_id for c in cases[kind]), 40)}" for kind, words in kinds.items()]
 
 
 def _in_words(reference: str, settings: Settings) -> dict[str, str]:

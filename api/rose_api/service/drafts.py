@@ -27,7 +27,7 @@ from rose.runs.run import Run
 from rose.store.locks import still_there
 from rose.store.store import utc_now
 from rose.store.tables import boards, dataset_versions, editions, run_rulings, runs, standings
-from rose_api.service.boards import Edition, Settings, named
+from rose_api.service.boards import Edition, Settings, named, named_among
 from rose_api.service.datasets import DatasetVersion
 from rose_api.service.editions import stop_copies
 from rose_api.service.errors import Conflict
@@ -155,7 +155,7 @@ class Draft:
         for system in self.rescored:
             systems[_made_for(self.entrants[system].upload)].append(system)
         texts = [
-            f"{named(names) if len(names) < max(2, len(self.entrants)) else 'Every system'}: {text}"
+            f"{named_among(names, len(self.entrants))}: {text}"
             for source, names in systems.items()
             for text in self._unpaired(source)
         ]
@@ -168,13 +168,11 @@ class Draft:
             f"new since {source}, so with no prediction and scoring 0": pairing.added,
             f"reworded since {source}, so judged on a prediction for the earlier wording": pairing.reworded,
         }
-        texts = [
+        return [
             f"{counted(len(at), 'question')} {kind}: question_id {listed(self._questions[n].question_id for n in at)}."
             for kind, at in kinds.items()
             if at
         ]
-        dropped = f"{counted(len(pairing.dropped), 'question')} of {source} dropped, and no longer counted."
-        return texts + [dropped] * bool(pairing.dropped)
 
     def _cases(self, system: str) -> list[Case]:
         upload = self.entrants[system].upload

@@ -4,21 +4,22 @@ import threading
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
+from functools import partial
 from typing import Any
 
 import sqlalchemy as sa
 
-from rose.boards.board import Board, BoardQuestion, Marks, board_of_marks
+from rose.boards.board import NO_RESULT, Board, BoardQuestion, Marks, board_of_marks
 from rose.boards.changes import since
-from rose.cases import question_digest
+from rose.cases import QuestionId, question_digest
 from rose.errors import InputError
 from rose.phrases import encodable, listed
 from rose.runs.plan import shared_signature, without_rulings
 from rose.runs.trouble import trouble_from
 from rose.store.locks import lock_out_removal
-from rose.store.tables import editions, standings
-from rose_api.service.boards import FIGURES, UNFINISHED, Boards, Edition, Settings, Standing, named
+from rose.store.tables import editions, run_cases, standings
+from rose_api.service.boards import FIGURES, UNFINISHED, Boards, Edition, Settings, Standing, named, named_among
 from rose_api.service.datasets import DatasetVersion
 from rose_api.service.errors import NotFound
 from rose_api.service.marks import marks_of
@@ -28,12 +29,19 @@ from rose_api.service.service import Service
 LINKED_QUESTIONS = 40  # of those that a system gained or lost, a page names this many
 _ranking = threading.RLock()  # so that those who ask meanwhile wait for the result, and do not all work it out
 _NO_VERDICT = (
-    "The judge cannot score some questions",
-    "Their golds are missing or do not run. Correct them in a new version of the dataset, or choose a model judge.",
+    "The dataset has golds that are missing or do not run",
+    "No system is at fault, and a retry would end the same way. Correct or drop those questions in a new version of "
+    "the dataset, and re-score on that. Or re-score with a model judge, or with more time if a gold timed out.",
 )
 _ONLY_RULED = "The judge gave no verdict on some cases that have a ruling", "Retrying asks it again."
 _UNLIKE = "The runs were not all scored alike", "Retrying re-scores those that differ."
 _CANCELLED = "The edition was cancelled", "Retrying keeps what is done, and pays for nothing twice."
+
+
+@dataclass(frozen=True)
+class FaultyQuestion:
+    question_id: QuestionId
+    position: int
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -44,6 +52,8 @@ class Failure:
     mend: str
     systems: list[str]
     details: tuple[str, ...] = ()  # these may quote a question
+    questions: list[FaultyQuestion] = field(default_factory=list)  # if the fault is the dataset's
+    retryable: bool = True
 
 
 class _Overtaken(Exception):
@@ -109,7 +119,9 @@ def _ranked(service: Service, edition: Edition, settings: Settings, standing: Se
     for system, run in runs.items():
         if (own := marks_of(service, run)) is None:
             raise _Overtaken
-        systems[system] = Marks(own.scores if settings.rulings else own.judge_scores, own.ex)
+        summary, scores = run.summary or {}, own.scores if settings.rulings else own.judge_scores
+        no_result = sum(summary.get("statuses", {}).get(status, 0) for status in NO_RESULT)
+        systems[system] = Marks(scores, own.ex, unsure=summary.get("unsure"), no_result=no_result)
         for tag, positions in own.tags.items():
             for position in positions:
                 tags[position].add(tag)
@@ -136,7 +148,7 @@ def _warnings(runs: Mapping[str, StoredRun]) -> list[str]:
     for system, run in runs.items():
         for warning in run.warnings:
             systems[warning.removeprefix("file: ").removeprefix("predictions: ")].append(system)
-    return [f"{named(names, 10)}: {warning}" for warning, names in systems.items()]
+    return [f"{named_among(names, len(runs), 10)}: {warning}" for warning, names in systems.items()]
 
 
 def _version(service: Service, edition: Edition) -> DatasetVersion:
@@ -203,7 +215,15 @@ def _changes(service: Service, previous: Edition, edition: Edition, board: Board
 
 
 def failures(service: Service, edition: Edition, systems: Sequence[Standing]) -> list[Failure]:
-    """What stops an edition, as far as is known yet. One run speaks for all that ended as it did."""
+    """What stops an edition, as far as is known yet."""
+    found = _failures(service, edition, systems)
+    if found and (head := Boards(service.store).head(edition.board)).number > edition.number:
+        return [replace(each, mend=f"Edition {head.number} has taken its place.", retryable=False) for each in found]
+    return found
+
+
+def _failures(service: Service, edition: Edition, systems: Sequence[Standing]) -> list[Failure]:
+    """One run speaks for all that ended as it did."""
     if edition.state == "cancelled":
         return [Failure(cause=_CANCELLED[0], mend=_CANCELLED[1], systems=[])]
     groups: dict[object, list[tuple[str, StoredRun]]] = defaultdict(list)
@@ -215,13 +235,25 @@ def failures(service: Service, edition: Edition, systems: Sequence[Standing]) ->
             groups[trouble.status if trouble else bool(summary.get("unscored"))].append((standing.system, run))
     found = []
     for kind, members in groups.items():
-        trouble = service.runs.trouble(members[0][1])
-        cause, mend = (trouble.cause, trouble.mend) if trouble else _NO_VERDICT if kind else _ONLY_RULED
-        names = [system for system, _ in members]
-        found.append(Failure(cause=cause, mend=mend, systems=names, details=trouble.details if trouble else ()))
+        failure = partial(Failure, systems=[system for system, _ in members])
+        if trouble := service.runs.trouble(members[0][1]):
+            found.append(failure(cause=trouble.cause, mend=trouble.mend, details=trouble.details))
+        elif kind:
+            questions = _unscored(service, edition, [run.id for _, run in members])
+            found.append(failure(cause=_NO_VERDICT[0], mend=_NO_VERDICT[1], questions=questions, retryable=False))
+        else:
+            found.append(failure(cause=_ONLY_RULED[0], mend=_ONLY_RULED[1]))
     if edition.state == "failed" and not found:
         return [Failure(cause=_UNLIKE[0], mend=_UNLIKE[1], systems=[])]
     return found
+
+
+def _unscored(service: Service, edition: Edition, run_ids: Sequence[str]) -> list[FaultyQuestion]:
+    """Of all the runs, because a prediction that does not run scores 0 whatever its gold."""
+    query = sa.select(run_cases.c.position).where(run_cases.c.score.is_(None)).distinct()
+    positions = {row.position for row in service.store.rows_among(query, run_cases.c.run_id, run_ids)}
+    cases = service.datasets.cases(_version(service, edition))
+    return [FaultyQuestion(cases[position].question_id, position) for position in sorted(positions)]
 
 
 def cancel(service: Service, unwanted: Sequence[Edition]) -> None:

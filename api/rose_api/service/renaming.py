@@ -50,6 +50,15 @@ def rename_dataset(service: Service, old: str, new: str) -> None:
         forget_responses(connection, mention_of_dataset(old))
 
 
+def present_name(service: Service, dataset: str) -> str:
+    """What a dataset that had this name is called now."""
+    renamed = sa.select(former_names.c.dataset).where(
+        former_names.c.name == dataset, ~sa.exists().where(datasets.c.name == dataset)
+    )
+    with service.store.reading() as connection:
+        return connection.scalar(renamed) or dataset
+
+
 def rename_database(service: Service, old: str, new: str) -> None:
     """A dataset's versions and a run's cases never change, so a database that they name keeps its name."""
     in_folder = service.databases.in_folder()

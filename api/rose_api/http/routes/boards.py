@@ -1,7 +1,7 @@
 """Leaderboards: making one, and reading any of its editions."""
 
 import asyncio
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from datetime import date, datetime
 from functools import partial
 from typing import Annotated, Any
@@ -13,8 +13,9 @@ from rose.boards.board import GapShare, recorded_board
 from rose.boards.kept import keep_board
 from rose.errors import InputError
 from rose.formats.mismatches import COPIED_GOLDS
+from rose.phrases import shown, trimmed
 from rose.runs.estimate import Estimate
-from rose_api.documents import DatasetReference, GlossaryIn, Items, Label, Moment, Strict
+from rose_api.documents import DatasetReference, GlossaryIn, Items, Label, Moment, Name, Strict
 from rose_api.http.access import Admin, Curator, Submitter, TheService
 from rose_api.http.idempotency import RunId
 from rose_api.http.shared import Id, as_records
@@ -45,7 +46,7 @@ class SettingsIn(Strict):
 class BoardIn(SettingsIn):
     model_config = ConfigDict(json_schema_extra={"examples": [{"name": "Ferries", "dataset": "ferries"}]})
 
-    name: Label
+    name: Name
     dataset: DatasetReference
     judge: Label | None = Field(None, description="By default the official one. With verdicts, what to call theirs.")
     runs: RunIds | None = Field(None, description="By default each system's newest run, a system being a run's name.")
@@ -89,6 +90,8 @@ class EntryOut(BaseModel):
     by_difficulty: dict[str, float | None]
     p_next: float | None
     tied_with_next: bool
+    unsure: int | None = Field(None, description="Verdicts that the judge cannot stand behind, if that is known.")
+    no_result: int | None = Field(None, description="Predictions that are missing or do not run, for curators only.")
 
 
 class MoveOut(BaseModel):
@@ -127,9 +130,8 @@ class EstimateOut(BaseModel):
     least_usd: float | None
     most_usd: float | None
     rescored: dict[str, str] = Field(description="The systems that would be re-scored, each with the reason.")
-    warnings: list[str] = Field(
-        description="The questions that are new, reworded or dropped, and the systems left out."
-    )
+    warnings: list[str] = Field(description="The questions that are new or reworded, and the systems left out.")
+    changes: list[str] = Field([], description="The settings, questions, golds and systems that would change.")
 
 
 @router.post("", status_code=201)
@@ -147,7 +149,11 @@ def _imported(service: Service, body: BoardIn, verdicts: dict[str, list[dict[str
         if getattr(body, name):
             raise InputError("cannot change recorded verdicts", source=name, mend="Leave it out.")
     dataset = service.datasets.named(body.dataset)
-    records = {system: as_records(items, f"verdicts.{system}") for system, items in verdicts.items()}
+    records = {}
+    for system, items in verdicts.items():
+        if (name := trimmed(system)) in records:
+            raise InputError(f"two systems are named {shown(name)}", source="verdicts", mend="Rename one.")
+        records[name] = as_records(items, f"verdicts.{system}")
     board = recorded_board(records, service.datasets.cases(dataset), body.judge or "recorded")
     return keep_board(service.store, board, body.name, of=(dataset.name, dataset.version))
 
@@ -162,7 +168,7 @@ async def estimate_leaderboard(body: BoardIn, key: Curator, service: TheService)
 
 async def estimated(draft: Draft) -> EstimateOut:
     cost = await draft.estimate()
-    return EstimateOut(**asdict(cost), rescored=draft.rescored, warnings=draft.warnings)
+    return EstimateOut(**asdict(cost), rescored=draft.rescored, warnings=draft.warnings, changes=draft.changes)
 
 
 @router.get("")
@@ -212,6 +218,8 @@ def shown_board(service: Service, edition: Edition, *, in_full: bool, contents: 
     summary, settings, changes = contents.summary, contents.settings, contents.changes
     warnings = summary.warnings if summary else contents.notes
     withheld = {} if in_full else {"gained": None, "lost": None}
+    if summary and not in_full:
+        summary = replace(summary, entries=[replace(entry, no_result=None) for entry in summary.entries])
     unranked: dict[str, Any] = {"now": settings and settings.now, "gap": {}}
     return BoardOut.model_validate(
         (asdict(summary) if summary else unranked | {"entries": list(map(_unranked, systems))})

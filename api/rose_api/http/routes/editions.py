@@ -70,6 +70,7 @@ class PlaceOut(BoardHead):
     rose: float | None
     ex: float | None
     interval: tuple[float, float] | None
+    new_upload: bool = Field(False, description="Whether the system had other predictions in its edition before.")
 
 
 class PairOut(BaseModel):

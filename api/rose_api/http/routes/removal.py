@@ -4,9 +4,9 @@ from functools import partial
 from typing import Annotated
 
 from fastapi import APIRouter, Path, Query
-from pydantic import BaseModel, Field, StringConstraints
+from pydantic import BaseModel, Field
 
-from rose_api.documents import DatasetName, Label, Strict
+from rose_api.documents import DatasetName, FilledName, Strict
 from rose_api.http.access import Admin, Curator, Submitter, TheService
 from rose_api.http.shared import Id
 from rose_api.service import renaming
@@ -19,7 +19,7 @@ AgreedRuns = Annotated[int, Query(ge=0, description="How many runs it has, if th
 
 
 class NewName(Strict):
-    name: Annotated[Label, StringConstraints(strip_whitespace=True, min_length=1), Field(examples=["final"])]
+    name: FilledName = Field(examples=["final"])
 
 
 class NewDatasetName(Strict):

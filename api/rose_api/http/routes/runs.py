@@ -18,6 +18,7 @@ from rose.formats.reading import Reading
 from rose.formats.submission import PredictionSource, Submission, read_submission
 from rose.formats.text import read_text, without_gzip
 from rose.formats.writing import record_of
+from rose.phrases import trimmed
 from rose.runs.result import Status
 from rose.store.cache import StoredReplies
 from rose_api.documents import (
@@ -28,6 +29,7 @@ from rose_api.documents import (
     DatasetReference,
     Exchange,
     Label,
+    Name,
     OptionsIn,
     Page,
     RecordedIn,
@@ -70,7 +72,7 @@ class RunUpload(OptionsIn, RecordedIn):
     also: Also = Field(default_factory=list)
     rulings: UseRulings = True
     dataset: DatasetReference | None = None
-    name: Label = Field("", description="The system's, on leaderboards. By default the file's.")
+    name: Name = Field("", description="The system's, on leaderboards. By default the file's.")
 
 
 @router.post("", status_code=202)
@@ -114,9 +116,8 @@ def upload_run(
         else:
             dataset, read = None, read_submission(content, reading=reading)
         submission = replace(read, warnings=saved.reworded(read.warnings))
-    name = (
-        form.name or "".join(filter(str.isprintable, without_gzip(PurePosixPath(form.file.filename or "")).stem))[:200]
-    )
+    stem = without_gzip(PurePosixPath(form.file.filename or "")).stem
+    name = form.name or trimmed("".join(filter(str.isprintable, stem))[:200])
     run = service.prepare(key, submission, asked)
     about = {"name": name, "dataset": dataset, "by_id": submission.by_id}
     return shown(service, key, service.submit(key, run, submission.cases, run_id, **about))

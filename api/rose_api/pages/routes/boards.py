@@ -1,7 +1,5 @@
 """Leaderboards: the list, a board with its history, two of its systems, and one over the editions."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from itertools import pairwise
 from typing import Annotated
 
@@ -11,6 +9,7 @@ from starlette.responses import Response
 
 from rose.errors import InputError
 from rose.formats.mismatches import COPIED_GOLDS
+from rose.phrases import counted
 from rose.runs.plan import differences
 from rose_api.http.access import Admin, Submitter, TheService
 from rose_api.http.routes import boards as api
@@ -18,31 +17,33 @@ from rose_api.http.routes.editions import System, compared, list_uploads, places
 from rose_api.http.shared import Id, Offset
 from rose_api.pages.forms import Fields, dataset_choices, judge_choices, paging, read
 from rose_api.pages.sessions import go_to, page
-from rose_api.service.boards import Boards, Edition
+from rose_api.service.boards import Boards, Edition, changed_questions, lookalikes
 from rose_api.service.errors import NotFound
+from rose_api.service.history import change_in_words
 from rose_api.service.keys import Key
 from rose_api.service.service import Service
 
 router = APIRouter(prefix="/leaderboards")
 Number = Annotated[int, Path(ge=1, le=10**9)]
-_EDITIONS_A_PAGE, _PLACES_A_PAGE = 20, 50
+_EDITIONS_A_PAGE, _PLACES_A_PAGE, _EARLIER_RUNS = 20, 50, 50
 
 
 @router.get("")
 def boards_page(request: Request, key: Submitter, service: TheService) -> Response:
     boards = api.list_leaderboards(key, service, newest=True).items
-    coming = {edition.board: edition.state for edition in Boards(service.store).open()} if api.is_trusted(key) else {}
+    shown = {board.board: board.edition for board in boards}
+    unfinished = Boards(service.store).open() if api.is_trusted(key) else []
+    coming = {each.board: each.state for each in unfinished if each.number > shown.get(each.board, 0)}
     datasets, judges = dataset_choices(service), judge_choices(service)
     return page(request, "boards", boards=boards, coming=coming, datasets=datasets, judges=judges)
 
 
-@contextmanager
-def _looking(request: Request, service: Service, any_id: str) -> Iterator[tuple[Key | None, Boards]]:
-    """A guest cannot tell a private board from none."""
+def _looking(request: Request, service: Service, any_id: str) -> tuple[Key | None, Boards, Edition]:
+    """With the edition that the board shows. A guest cannot tell a private board from none."""
     key: Key | None = request.state.visit.key
     boards = api.seen_by(service, key, any_id)
     try:
-        yield key, boards
+        return key, boards, boards.newest(any_id)
     except NotFound:
         if key is None:
             raise HTTPException(401) from None
@@ -52,15 +53,14 @@ def _looking(request: Request, service: Service, any_id: str) -> Iterator[tuple[
 @router.get("/{id}")
 def board_page(request: Request, id: Id, service: TheService, offset: Offset = 0) -> Response:
     """The id of any edition leads to the newest, so that no link goes stale."""
-    with _looking(request, service, id) as (key, boards):
-        edition = boards.newest(id)
-        return _board_page(request, service, key, boards, edition, edition, offset)
+    key, boards, edition = _looking(request, service, id)
+    return _board_page(request, service, key, boards, edition, edition, offset)
 
 
 @router.get("/{id}/editions/{number}")
 def edition_page(request: Request, id: Id, number: Number, service: TheService, offset: Offset = 0) -> Response:
-    with _looking(request, service, id) as (key, boards):
-        return _board_page(request, service, key, boards, boards.newest(id, number), boards.newest(id), offset)
+    key, boards, newest = _looking(request, service, id)
+    return _board_page(request, service, key, boards, boards.newest(id, number), newest, offset)
 
 
 def _board_page(
@@ -71,13 +71,15 @@ def _board_page(
     systems = boards.standings(coming) if coming else []
     history, total = boards.history(edition.board, offset, _EDITIONS_A_PAGE)
     board = api.shown_board(service, edition, in_full=trusted, contents=contents)
+    previous = boards.get(edition.previous)
     return page(
         request,
         "board",
         board=board,
         alarms=[text for text in board.warnings if COPIED_GOLDS in text],
         newest=newest,
-        previous=boards.get(edition.previous),
+        previous=previous,
+        causes=board.causes if trusted else _public_causes(service, previous, edition),
         trusted=trusted,
         runs={each.system: each.run for each in boards.standings(edition) if each.cases} if trusted else {},
         positions=dict(contents.changes["positions"]) if contents.changes and trusted else {},
@@ -89,16 +91,39 @@ def _board_page(
     )
 
 
+def _public_causes(service: Service, previous: Edition | None, edition: Edition) -> list[str]:
+    """Why scores moved, with no question named. Of a hidden dataset it gives only the size."""
+    if previous is None or previous.board != edition.board:
+        return []
+    parts = _differences(api.head_of(previous), api.head_of(edition))
+    causes = [f"{change_in_words(name, *pair)}." for name, pair in parts.items()]
+    if "version" in parts and previous.version:
+        old, new = (service.datasets.named(str(each.reference)) for each in (previous, edition))
+        if new.hidden:
+            causes.append(f"The dataset has {counted(new.size, 'question')}, and had {old.size:,}.")
+        elif changed := changed_questions(service.datasets.changes(old, new)):
+            causes.append(f"{', '.join(changed.values())}.")
+    return causes + (edition.gist or [])
+
+
 def _changing(service: Service, key: Key, boards: Boards, edition: Edition) -> dict[str, object] | None:
     """What the forms for the next edition start from."""
     head = boards.head(edition.board)
     if (settings := boards.contents(head).settings) is None:
         return None
+    standings, uploads = boards.standings(head), list_uploads(edition.board, key, service).items
+    systems = [standing.system for standing in standings]
+    offered = {standing.upload for standing in standings} | {upload.run for upload in uploads}
+    done = {"dataset": head.dataset, "kind": "score", "state": "done"}
+    recent, _ = service.runs.page(0, len(offered) + _EARLIER_RUNS, system=None, copies=False, **done)
+    earlier = [run for run in recent if run.id not in offered and run.summary and not run.summary["unscored"]]
     return {
         "head": head,
         "settings": settings,
-        "systems": [standing.system for standing in boards.standings(head)],
-        "uploads": list_uploads(edition.board, key, service).items,
+        "systems": systems,
+        "uploads": uploads,
+        "alike": lookalikes((each.system for each in reversed(uploads) if not each.replaces), systems),
+        "earlier": earlier[:_EARLIER_RUNS],
         "versions": [each for each in dataset_choices(service) if each.startswith(f"{head.dataset}@")],
         "judges": judge_choices(service),
     }
@@ -113,8 +138,8 @@ def pair_page(
     other: Annotated[System, Query()],
     service: TheService,
 ) -> Response:
-    with _looking(request, service, id) as (key, boards):
-        edition = boards.newest(id, number)
+    key, boards, _ = _looking(request, service, id)
+    edition = boards.newest(id, number)
     board = api.shown_board(service, edition, in_full=api.is_trusted(key))
     try:
         pair, problem = compared(service, key, edition, system, other), None
@@ -131,8 +156,7 @@ def pair_page(
 def system_page(
     request: Request, id: Id, system: Annotated[System, Query()], service: TheService, offset: Offset = 0
 ) -> Response:
-    with _looking(request, service, id) as (_, boards):
-        edition = boards.newest(id)
+    _, boards, edition = _looking(request, service, id)
     places = places_of(boards, id, system, offset, _PLACES_A_PAGE)
     pages = paging(request.url.path, offset, _PLACES_A_PAGE, places.total, system=system)
     steps = pairwise(places.items + places.items[-1:])

@@ -10,6 +10,7 @@ from fastapi import APIRouter, Request
 from starlette.responses import Response
 
 from rose.errors import InputError
+from rose_api.documents import FilledName
 from rose_api.http.access import Curator, TheService
 from rose_api.http.idempotency import RunId
 from rose_api.http.routes import editions as api
@@ -17,6 +18,7 @@ from rose_api.http.routes.boards import BoardIn, estimated
 from rose_api.http.shared import Id
 from rose_api.pages.forms import Fields, read
 from rose_api.pages.sessions import go_to, page
+from rose_api.pages.wording import sentence
 from rose_api.service.boards import Boards, Edition
 from rose_api.service.drafting import first_draft, next_draft, resume, start
 from rose_api.service.drafts import Draft
@@ -28,6 +30,10 @@ _NEW = "new"  # stands for the id of a board that is still to be made
 _LISTS = ("add", "withdraw")
 
 
+class _NewBoard(BoardIn):
+    name: FilledName
+
+
 def _drafting(request: Request, service: Service, key: Key, any_id: str) -> Callable[[], Draft]:
     """The changes are in the address, so the page that shows them can be loaded again, and its form holds no more."""
     query = request.query_params
@@ -36,7 +42,7 @@ def _drafting(request: Request, service: Service, key: Key, any_id: str) -> Call
     if asked.get("add") == []:
         raise InputError("no system is ticked", mend="Go back, and choose at least one.")
     if any_id == _NEW:
-        return partial(first_draft, service, key, dict(read(BoardIn, asked)))
+        return partial(first_draft, service, key, dict(read(_NewBoard, asked)))
     return partial(next_draft, service, key, any_id, dict(read(api.EditionIn, asked)))
 
 
@@ -52,7 +58,7 @@ async def _made(service: Service, drafted: Callable[[], Draft], new_id: str | No
 @router.post("")
 async def create(fields: Fields, key: Curator, service: TheService, new_id: RunId) -> Response:
     """Makes the board at once, unless there is something to see first."""
-    drafted = partial(first_draft, service, key, dict(read(BoardIn, fields)))
+    drafted = partial(first_draft, service, key, dict(read(_NewBoard, fields)))
     if await asyncio.to_thread(lambda: drafted().rescored):
         return go_to(f"/leaderboards/{_NEW}/next?{urlencode({name: v for name, v in fields.items() if v})}")
     return await _made(service, drafted, new_id)
@@ -60,7 +66,12 @@ async def create(fields: Fields, key: Curator, service: TheService, new_id: RunI
 
 @router.get("/{id}/next")
 async def preview(request: Request, id: Id, key: Curator, service: TheService) -> Response:
-    draft = await asyncio.to_thread(_drafting(request, service, key, id))
+    try:
+        draft = await asyncio.to_thread(_drafting(request, service, key, id))
+    except InputError as error:
+        if error.source in _LISTS:  # no page shows a field of that name
+            raise InputError(sentence(str(error).removeprefix(f"{error.source}: "))) from None
+        raise
     return await _preview(request, draft, "The next edition" if draft.last else "The first edition", draft.previous)
 
 
