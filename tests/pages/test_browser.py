@@ -48,7 +48,7 @@ def test_review_to_publish_to_rescore(site, tab):
     tab.get_by_label("Name").fill("Reviewed ferries")
     tab.get_by_label("Dataset").select_option("reviewed@1")
     tab.get_by_role("button", name="Rank").click()
-    ranks = tab.get_by_role("group", name="Ranks").locator("td.text")
+    ranks = tab.get_by_role("group", name="Ranks").locator("td.text a")
     expect(ranks).to_have_text(["copier", "thinker"])
     board = tab.url
 
