@@ -10,11 +10,11 @@ from rose.analysis.checks.facts import Fact
 from rose.analysis.checks.version_1 import first_facts
 from rose.audit.checks import check_gold
 from rose.audit.fixes import audited_fix
-from rose.audit.model_review.excerpts import Catalog, MessageBudget
-from rose.audit.model_review.model_calls import Probe
-from rose.audit.model_review.tools import Tools
 from rose.audit.observations import Inquiry
 from rose.cases import Case
+from rose.probing.excerpts import Catalog, MessageBudget
+from rose.probing.probes import Probe
+from rose.probing.tools import Tools
 from support.gardens import ENGINES, build, running
 from support.model_server import ModelServer
 from support.scenes import Scene, first_version_judge, passing, record

@@ -12,9 +12,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from rose.audit.model_review import LEAST_CALLS, MOST_CALLS, examine
-from rose.audit.model_review.model_calls import TOOLS, parse_readings, parse_review
+from rose.audit.model_review.model_calls import parse_readings, parse_review
 from rose.audit.observations import Inquiry, Observation
 from rose.cases import Case, Context, Table
+from rose.probing.probes import TOOLS
 from rose.providers.exchange import MalformedReply, Model, Reply, Unanswered
 from support.model_server import in_turn
 from support.scenes import PLANTS, Scene, answer_batch

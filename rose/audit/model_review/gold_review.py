@@ -7,12 +7,12 @@ from rose.analysis.answers import same_answer
 from rose.analysis.comparison import same_rows
 from rose.analysis.preview import show_rows
 from rose.analysis.side import Side
-from rose.audit.model_review.excerpts import MessageBudget, clip, named_by, show_outcome, show_query, show_relation
 from rose.audit.model_review.model_calls import FaultKind, ModelCalls, ReviewReply
 from rose.audit.model_review.question_reading import Interpretation, QuestionReader
 from rose.audit.observations import Inquiry, Observation
 from rose.judging.verdict import Step
 from rose.phrases import counted, shorten
+from rose.probing.excerpts import MessageBudget, clip, named_by, show_outcome, show_query, show_relation
 from rose.runs.result import Preview
 
 ROUNDS = 2

@@ -11,16 +11,13 @@ from typing import Any, ParamSpec, TypeVar
 from rose.judging.cascade import Asker
 from rose.judging.replies import reply_schema
 from rose.judging.verdict import Step
+from rose.probing.probes import PROBES_SCHEMA, Probe, list_in, list_schema, probes_in, text_in
 from rose.providers.exchange import MalformedReply, Model, Request
 from rose.providers.reply_parsing import json_object
 
-MOST_PROBES = 6
 MOST_READINGS = 4
-_LAST_PAGE = 1_000_000  # keeps an OFFSET within an integer
-TOOLS = ("list_tables", "list_columns", "distinct_values", "find_rows", "run_sql")
 _ACTIONS = ("explore", "propose", "write", "confirm")
 _TEXT, _NUMBER = {"type": "string"}, {"type": "number"}
-_TOOL = {"type": "string", "enum": list(TOOLS)}
 P = ParamSpec("P")
 T = TypeVar("T")
 INSTRUCTIONS = {
@@ -44,18 +41,13 @@ class FaultKind(StrEnum):
     OTHER = "other"
 
 
-def _list_of(title: str, **properties: dict[str, Any]) -> dict[str, Any]:
-    return {"type": "array", "items": reply_schema(title, **properties)}
-
-
-_PROBES = _list_of("probe", tool=_TOOL, table=_TEXT, column=_TEXT, text=_TEXT, page={"type": "integer"})
 READINGS_SCHEMA = reply_schema(
     "readings",
     notes=_TEXT,
     action={"type": "string", "enum": list(_ACTIONS)},
-    proposal=_list_of("table", table=_TEXT, columns={"type": "array", "items": _TEXT}),
-    readings=_list_of("reading", meaning=_TEXT, sql=_TEXT, likelihood=_NUMBER),
-    probes=_PROBES,
+    proposal=list_schema("table", table=_TEXT, columns={"type": "array", "items": _TEXT}),
+    readings=list_schema("reading", meaning=_TEXT, sql=_TEXT, likelihood=_NUMBER),
+    probes=PROBES_SCHEMA,
 )
 EXAMINATION_SCHEMA = reply_schema(
     "examination",
@@ -65,17 +57,8 @@ EXAMINATION_SCHEMA = reply_schema(
     fix=_TEXT,
     p_gold_wrong=_NUMBER,
     p_ambiguous=_NUMBER,
-    probes=_PROBES,
+    probes=PROBES_SCHEMA,
 )
-
-
-@dataclass(frozen=True, slots=True)
-class Probe:
-    tool: str
-    table: str = ""
-    column: str = ""
-    text: str = ""
-    page: int = 1
 
 
 @dataclass(frozen=True, slots=True)
@@ -112,45 +95,25 @@ class ReviewReply:
 
 def parse_readings(text: str) -> ReadingsReply:
     reply = json_object(text)
-    if (action := _text(reply, "action").lower()) not in _ACTIONS:
+    if (action := text_in(reply, "action").lower()) not in _ACTIONS:
         raise MalformedReply(f"its action is none of {', '.join(_ACTIONS)}")
     proposal: dict[str, list[str]] = {}
-    for entry in _list(reply, "proposal", dict):
-        proposal.setdefault(_text(entry, "table"), []).extend(_list(entry, "columns", str))
+    for entry in list_in(reply, "proposal", dict):
+        proposal.setdefault(text_in(entry, "table"), []).extend(list_in(entry, "columns", str))
     drafts = tuple(
-        ProposedQuery(_text(entry, "meaning"), _text(entry, "sql"), _probability(entry, "likelihood"))
-        for entry in _list(reply, "readings", dict)[:MOST_READINGS]
+        ProposedQuery(text_in(entry, "meaning"), text_in(entry, "sql"), _probability(entry, "likelihood"))
+        for entry in list_in(reply, "readings", dict)[:MOST_READINGS]
     )
-    return ReadingsReply(_text(reply, "notes"), action, proposal, drafts, _probes(reply))
+    return ReadingsReply(text_in(reply, "notes"), action, proposal, drafts, probes_in(reply))
 
 
 def parse_review(text: str) -> ReviewReply:
     reply = json_object(text)
     # Servers that ignore the schema invent kinds, which is no reason to lose the probability.
-    named = _text(reply, "kind").lower() or FaultKind.NONE
+    named = text_in(reply, "kind").lower() or FaultKind.NONE
     kind = next((kind for kind in FaultKind if kind == named), FaultKind.OTHER)
     chances = _probability(reply, "p_gold_wrong"), _probability(reply, "p_ambiguous")
-    return ReviewReply(_text(reply, "reason"), kind, _text(reply, "fix"), *chances, _probes(reply))
-
-
-def _probes(reply: dict[str, Any]) -> tuple[Probe, ...]:
-    return tuple(map(_probe, _list(reply, "probes", dict)[:MOST_PROBES]))
-
-
-def _probe(entry: dict[str, Any]) -> Probe:
-    page = min(max(asked, 1), _LAST_PAGE) if isinstance(asked := entry.get("page"), int) else 1
-    return Probe(_text(entry, "tool"), _text(entry, "table"), _text(entry, "column"), _text(entry, "text"), page)
-
-
-def _text(entry: dict[str, Any], name: str) -> str:
-    return str(entry.get(name) or "").strip()
-
-
-def _list(entry: dict[str, Any], name: str, of: type) -> list[Any]:
-    found = entry.get(name) or []
-    if not isinstance(found, list) or not all(isinstance(item, of) for item in found):
-        raise MalformedReply(f"its {name} field is not a list of {'objects' if of is dict else 'names'}")
-    return found
+    return ReviewReply(text_in(reply, "reason"), kind, text_in(reply, "fix"), *chances, probes_in(reply))
 
 
 def _probability(entry: dict[str, Any], name: str) -> float:

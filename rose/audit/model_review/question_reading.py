@@ -5,14 +5,14 @@ from dataclasses import dataclass
 from typing import Self
 
 from rose.analysis.side import Side
-from rose.audit.model_review.excerpts import Catalog, MessageBudget, clip, show_outcome, show_query, show_relation
 from rose.audit.model_review.model_calls import ModelCalls, ReadingsReply
-from rose.audit.model_review.tools import Tools
 from rose.audit.observations import is_blank
 from rose.cases import Case
 from rose.glossary import Glossary
 from rose.judging.definitions import definitions_for
 from rose.phrases import counted
+from rose.probing.excerpts import Catalog, MessageBudget, clip, show_outcome, show_query, show_relation
+from rose.probing.tools import Tools
 from rose.sql.schema import Column, Relation
 
 PRELOADED_ROUNDS = 2

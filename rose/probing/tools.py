@@ -8,11 +8,11 @@ from sqlglot import exp
 
 from rose.analysis.preview import show_row, show_rows
 from rose.analysis.side import Side
-from rose.audit.model_review.excerpts import MessageBudget, Place, clip, show_name, show_outcome
-from rose.audit.model_review.model_calls import TOOLS, Probe
 from rose.execution.database import Database
 from rose.judging.schema_view import show_column
 from rose.phrases import counted, one_line, shorten
+from rose.probing.excerpts import MessageBudget, Place, clip, show_name, show_outcome
+from rose.probing.probes import TOOLS, Probe
 from rose.sql.query import quoted_name, spelt
 from rose.sql.schema import Column, Relation, fold
 
@@ -83,10 +83,11 @@ class Tools:
 
     def _observe(self, probe: Probe) -> ToolResult:
         asked = " ".join(" ".join([probe.tool, probe.table, probe.column, probe.text]).split())
-        found = self._find(probe)
+        found = self.find(probe)
         return replace(found, text=f"Probe {clip(asked, 500)} => {found.text}")
 
-    def _find(self, probe: Probe) -> ToolResult:
+    def find(self, probe: Probe) -> ToolResult:
+        """One probe's result, which is not remembered."""
         if probe.tool not in TOOLS:
             return ToolResult(f"no such tool; there are {', '.join(TOOLS)}")
         if probe.tool == "run_sql":
