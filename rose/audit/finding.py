@@ -9,12 +9,40 @@ import sqlalchemy as sa
 from rose.audit.observations import Observation
 from rose.cases import Case, QuestionId, question_digest
 from rose.judging.verdict import Step
+from rose.phrases import counted
 from rose.runs.result import Preview, Status
 from rose.store.locks import still_there
 from rose.store.store import Store, from_stored, utc_now
 from rose.store.tables import dataset_findings, findings, runs
 
 _FOUND = sa.select(findings.c.question, findings.c.finding)
+
+
+@dataclass(frozen=True, slots=True)
+class Reading:
+    """One group of drafts that agree."""
+
+    meaning: str
+    sql: str | None
+    votes: int
+    result: Preview | None
+
+
+@dataclass(frozen=True, slots=True)
+class Proposal:
+    """A drafted gold for a question that has none."""
+
+    readings: tuple[Reading, ...]  # the winner first, and it always has SQL
+    candidates: int  # all the drafts, with those that failed
+    judge: str  # the model that drafted them
+
+    def vote_on(self, reading: Reading) -> str:
+        return (
+            f"{reading.votes} of {counted(self.candidates, 'draft')} {'gives this' if reading.votes == 1 else 'agree'}"
+        )
+
+    def to_dict(self) -> dict[str, Any]:
+        return asdict(self) | {"readings": list(map(asdict, self.readings))}
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -36,6 +64,7 @@ class Finding:
     fix_leaves: tuple[str, ...] = ()  # what the checks still find in the fix, which is then partial
     evidence: tuple[Observation, ...] = ()
     steps: tuple[Step, ...] = ()
+    proposal: Proposal | None = None  # a finding that has one is no audit's
 
     @classmethod
     def blank(cls, case: Case) -> Self:
