@@ -7,13 +7,13 @@ from pathlib import Path
 
 import sqlalchemy as sa
 
-from rose.audit.finding import Finding, newest_findings
+from rose.audit.finding import Finding, audit_findings, newest_findings
 from rose.audit.review import Decision, Review
 from rose.cases import Case, File, dataset_digest, question_digest
 from rose.digests import digest
 from rose.phrases import encodable
-from rose.store.store import Store, from_stored
-from rose.store.tables import decisions
+from rose.store.store import Store, from_stored, utc_now
+from rose.store.tables import decisions, findings
 
 _column = decisions.c
 _IN_ORDER = decisions.select().order_by(_column.id)
@@ -58,6 +58,22 @@ class FileDecisions:
         ]
         with self._store.writing() as connection:
             self._store.insert_new(connection, decisions, rows)
+
+    def note_shown(self, review: Review) -> None:
+        """Keeps a copy of the proposal that this user is looking at, since a newer one may replace it."""
+        key = {"audit": self._viewer(), "question": question_digest(review.case)}
+        with self._store.writing() as connection:
+            connection.execute(findings.delete().filter_by(**key))
+            self._store.insert_new(
+                connection, findings, [key | {"finding": asdict(review.finding), "created": utc_now()}]
+            )
+
+    def last_shown(self, case: Case) -> Finding | None:
+        return audit_findings(self._store, [case], self._viewer())[0]
+
+    def _viewer(self) -> str:
+        """Stands where a finding has its audit's id. The home folder tells apart those who share a store."""
+        return f"shown:{digest(self._file, str(Path.home()))[:32]}"
 
     def inherit_dismissals(self, reviews: Sequence[Review]) -> None:
         """What was dismissed in the edition before this one need not be looked at again."""

@@ -41,6 +41,10 @@ class Proposal:
             f"{reading.votes} of {counted(self.candidates, 'draft')} {'gives this' if reading.votes == 1 else 'agree'}"
         )
 
+    def reading_with(self, sql: str) -> Reading | None:
+        """A form changes white space by itself, so that alone makes no other query."""
+        return next((each for each in self.readings if each.sql and each.sql.split() == sql.split()), None)
+
     def to_dict(self) -> dict[str, Any]:
         return asdict(self) | {"readings": list(map(asdict, self.readings))}
 

@@ -21,6 +21,12 @@ def needs_gold(case: Case) -> bool:
     return not case.golds and case.answerable is not False
 
 
+def proposals_of(dataset: str) -> sa.ColumnElement[bool]:
+    """Picks a dataset's proposals among the rows of `findings`."""
+    own = sa.select(dataset_findings.c.audit).where(IS_PROPOSAL, dataset_findings.c.dataset == dataset)
+    return findings.c.audit.in_(own)
+
+
 def keep_proposals(store: Store, cases: Sequence[Case], proposals: Sequence[Proposal | None]) -> None:
     """For a dataset that is a file. A case with no proposal, or one that needs no gold, is passed over."""
     with store.writing() as connection:

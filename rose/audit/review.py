@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 from rose.analysis.comparison import same_rows
 from rose.analysis.side import Side
-from rose.audit.finding import Finding
+from rose.audit.finding import Finding, Proposal, Reading
 from rose.audit.observations import GOLD_FAILS
 from rose.cases import Answer, Case, Table, dataset_digest
 from rose.errors import InputError
@@ -34,6 +34,7 @@ class Decision:
     hint: str | None = None
     note: str = ""
     result: Preview | None = None  # of the new gold
+    vote: str = ""  # on the proposed gold that was accepted
     doubts: tuple[str, ...] = ()  # warnings about the new gold, which did not stop the decision
     time: str = field(default_factory=lambda: utc_now().isoformat(timespec="seconds") + "Z")
 
@@ -112,6 +113,16 @@ class Review:
         is_open = self.revised.golds[:1] == self.case.golds[:1] and self.finding.fix not in self.revised.golds
         return self.finding.fix if is_open and not self.is_dropped else None
 
+    @property
+    def open_proposal(self) -> Proposal | None:
+        """The proposed gold, while the question has no other."""
+        return None if self.revised.golds or self.is_dropped else self.finding.proposal
+
+    @property
+    def awaits_gold(self) -> bool:
+        """Its proposed gold is neither taken nor turned down."""
+        return bool(self.open_proposal) and all(decision.action != "dismiss" for decision in self.standing)
+
     def is_undone(self, decision: Decision) -> bool:
         return decision.action not in ("undo", "note") and all(each is not decision for each in self.standing)
 
@@ -181,6 +192,8 @@ def checked(review: Review, decision: Decision, side_of: SideOf) -> Decision | N
 def _accepted(review: Review, decision: Decision) -> Decision:
     """Accepting with no SQL takes the newest audit's fix. Accepting any other query is recorded as an edit."""
     finding = review.finding
+    if finding.proposal:
+        return _accepted_reading(finding.proposal, decision)
     if decision.sql and not _is_fix(review, decision.sql):
         return replace(decision, action="edit")
     if finding.fix is None:
@@ -191,6 +204,14 @@ def _accepted(review: Review, decision: Decision) -> Decision:
         problem = "the gold that the fix is for has been removed"
         raise InputError(problem, source="action", mend="Undo that, or add the fix as another gold.")
     return replace(decision, sql=finding.fix)
+
+
+def _accepted_reading(proposal: Proposal, decision: Decision) -> Decision:
+    """The query must come with the decision, so that none is accepted unseen."""
+    if not decision.sql:
+        raise InputError("accepting a proposed gold needs its query", source="sql", mend="Send the one that you read.")
+    reading = proposal.reading_with(decision.sql)
+    return replace(decision, vote=proposal.vote_on(reading)) if reading else replace(decision, action="edit")
 
 
 def _is_fix(review: Review, sql: str) -> bool:
@@ -251,6 +272,8 @@ def tried(review: Review, sql: str, number: int | None, side_of: SideOf, rows: i
         raise InputError(f"the query {new.failure.message}", source="sql")
     doubts = [review.finding.fix_caveat] if review.finding.fix_leaves and _is_fix(review, sql) else []
     doubts += [f"In the new gold, {fact.text}." for fact in new.facts if fact.worth_telling]
+    if (proposal := review.finding.proposal) and _shows_other_rows(proposal.reading_with(sql), new.table):
+        doubts.append("The new gold gives other rows than its proposal showed.")
     if not new.table.rows:
         doubts.append("The new gold returns no rows.")
     if review.case.answerable is False:
@@ -264,6 +287,14 @@ def tried(review: Review, sql: str, number: int | None, side_of: SideOf, rows: i
         columns = counted(len(new.table.columns), "column")
         doubts.append(f"The new gold has {columns}, and the old one {len(old.table.columns)}.")
     return Trial(Preview.of(new.table, rows), bool(same_rows(new.table, old.table)), tuple(doubts))
+
+
+def _shows_other_rows(reading: Reading | None, table: Table) -> bool:
+    """Rows may come in any order, so those that were shown are looked for among all."""
+    if not reading or not (shown := reading.result):
+        return False
+    rows = Preview.of(table, len(table.rows)).rows
+    return shown.row_count != len(rows) or any(row not in rows for row in shown.rows)
 
 
 def next_edition(

@@ -31,6 +31,7 @@ PAGES = {
         GET /datasets/{name}/manage  POST /datasets/{name}/rename  POST /datasets/{name}/remove
         GET /datasets/{name}/{version}  POST /datasets/{name}/{version}  POST /datasets/{name}/{version}/audit
         GET /datasets/{name}/{version}/questions/{position}  POST /datasets/{name}/{version}/trial
+        POST /datasets/{name}/{version}/proposals
         GET /datasets/{name}/{version}/publish  POST /datasets/{name}/{version}/publish
         GET /datasets/{name}/{version}/changes  GET /datasets/{name}/{version}/export
         POST /leaderboards  GET /leaderboards/{id}/next  POST /leaderboards/{id}/next

@@ -1,11 +1,14 @@
 """The pages as people use them, in Chromium."""
 
+import json
 import re
 import subprocess
 
 from playwright.sync_api import expect
 
+from rose.audit.proposals import Proposal
 from support.browsing import fits_a_phone, sign_in
+from support.drafts import NEWER, lines, reading, solved
 from support.scenes import COMMAND
 
 
@@ -97,6 +100,37 @@ def test_review_to_publish_to_rescore(site, tab):
     assert fits_a_phone(tab)
     changes.get_by_role("link", name="1", exact=True).click()
     expect(tab.get_by_role("heading", level=1)).to_have_text(re.compile("How many vessels are electric"))
+
+
+def test_proposed_golds_are_uploaded_and_decided_on(site, tab):
+    questions = [{"question_id": n, "db_id": "ferries", "question": f"Which number is {n}?"} for n in range(3)]
+    site.add_dataset("drafted", questions)
+    drafts = Proposal((reading("SELECT 1", 3, 1), reading("SELECT 2 -- <b>", 1, 2)), 4, "drafter")
+    records = [solved(each, drafts) for each in (*questions, questions[0] | {"question": "Another?"})]
+    sign_in(tab, site, "curator")
+    tab.goto(f"{site.url}/datasets/drafted/1")
+    tab.get_by_text("Upload proposed golds").click()
+    file = {"name": "drafts.jsonl", "mimeType": "text/plain", "buffer": lines(*records).encode()}
+    tab.get_by_label("File of drafts").set_input_files(file)
+    tab.get_by_role("button", name="Upload").click()
+    expect(tab.get_by_role("status")).to_have_text("3 proposed golds entered the queue.")
+    expect(tab.get_by_text("These were left out")).to_be_visible()
+    cards = tab.locator(".finding")
+    expect(cards.first.locator(".reading").first).to_contain_text("3 of 4 drafts agree")
+    assert fits_a_phone(tab)
+
+    newer = {"file": ("drafts.jsonl", json.dumps(solved(questions[0], NEWER)))}
+    site.admin.post("/v1/datasets/drafted/1/proposals", files=newer).raise_for_status()
+    cards.first.focus()
+    tab.keyboard.press("a")
+    expect(cards.first).to_contain_text("New gold")
+    cards.nth(1).get_by_role("button", name="Take reading 2").click()
+    expect(tab.locator(".decided")).to_contain_text("Proposed gold accepted")
+    cards.nth(2).get_by_role("button", name="Dismiss").click()
+    cards.nth(2).get_by_role("button", name="Undo").click()
+    expect(tab.locator(".publishing")).to_contain_text("2 corrections ready, 1 still to decide")
+    items = site.admin.get("/v1/datasets/drafted/1/questions").json()["items"]
+    assert [each["revised"].get("gold_sql", "")[:8] for each in items] == ["SELECT 1", "SELECT 2", ""]
 
 
 def test_an_unsure_verdict_is_ruled_on_and_the_ruling_taken_back(site, tab):

@@ -60,6 +60,7 @@ ROUTES = {
     "GET /v1/datasets/{name}/{version}/changes": "curator",
     "GET /v1/datasets/{name}/{version}/questions": "curator",
     "POST /v1/datasets/{name}/{version}/trials": "curator",
+    "POST /v1/datasets/{name}/{version}/proposals": "curator",
     "POST /v1/datasets/{name}/rename": "curator",
     "GET /v1/datasets/{name}/removal": "curator",
     "DELETE /v1/datasets/{name}": "curator",

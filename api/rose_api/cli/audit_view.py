@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from rose.audit.finding import Proposal
 from rose.audit.review import Decision, Review
 from rose.cases import Answer, Table
 from rose.phrases import figure, shorten
@@ -17,14 +18,18 @@ def print_findings(flagged: Sequence[Review], most: int) -> None:
 def _row(review: Review) -> tuple[object, ...]:
     finding = review.finding
     offered = "partial fix" if finding.fix_leaves else "fix proposed" if finding.fix else ""
+    reason = finding.reason
+    if proposal := finding.proposal:
+        offered, reason = "gold proposed", f"It has no gold. {proposal.vote_on(proposal.readings[0])}."
     state = offered if review.state == "open" else review.standing[-1].action
-    texts = " ".join(finding.tags), shorten(finding.question, 140), shorten(finding.reason, 300)
+    texts = " ".join(finding.tags), shorten(finding.question, 140), shorten(reason, 300)
     return finding.question_id, finding.p_gold_wrong, *texts, state
 
 
 def print_decisions(review: Review) -> None:
     for decision in review.decisions:
         title = f"Decision: {decision.action}, by {decision.author} at {decision.time}"
+        title += f" ({decision.vote})" if decision.vote else ""
         title += f": {decision.note}" if decision.note else ""
         if review.is_undone(decision):
             _print_query(f"{title} (undone)", decision.sql, None)
@@ -52,6 +57,12 @@ def print_finding(review: Review) -> None:
     say(f"{finding.question_id} ({finding.db_id}): {finding.question}", "bold")
     if finding.hint:
         say(f"Hint: {finding.hint}")
+    if finding.proposal:
+        _print_proposal(finding.proposal)
+        if review.awaits_gold:
+            say()
+            say("Add accept to take the proposed gold, or accept --number N to take reading N.")
+        return
     if not finding.audited:
         say("This question has not been audited.")
     else:
@@ -66,6 +77,15 @@ def print_finding(review: Review) -> None:
         _print_query("Proposed fix", finding.fix, finding.fix_result)
     if finding.fix_caveat:
         say(finding.fix_caveat, "yellow")
+
+
+def _print_proposal(proposal: Proposal) -> None:
+    say(f"The dataset has no gold for this question. The drafts are by {proposal.judge}.")
+    for number, reading in enumerate(proposal.readings, 1):
+        title = f"{'Proposed gold' if number == 1 else f'Reading {number}'} ({proposal.vote_on(reading)})"
+        _print_query(f"{title}: {reading.meaning}" if reading.meaning else title, reading.sql, reading.result)
+        if not reading.sql:
+            say("It has no SQL, so it cannot be accepted.", "dim")
 
 
 def _print_gold(title: str, gold: Answer) -> None:

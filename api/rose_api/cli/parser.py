@@ -224,7 +224,7 @@ def _review(parser: argparse.ArgumentParser) -> None:
     )
     add("--databases", metavar="DIR|URL", help="where a new gold is tried out")
     add("--sql", help="the new gold, for edit and add-gold")
-    add("--number", type=int, metavar="N", help="which gold, from 1, for edit and remove-gold (default: the first)")
+    add("--number", type=int, metavar="N", help="which gold to edit or remove, or which reading to accept (default: 1)")
     add("--question", help="the new wording, for rewrite")
     add("--hint", help="the new hint, for rewrite")
     add("--note", default="", help="kept with the decision")

@@ -63,6 +63,8 @@ def _warnings(store: Store, decided: FileDecisions, reviews: list[Review], *, li
     ]
     if doubted:
         yield f"These golds are flagged as wrong, and stay as they are: question_id {listed(doubted)}."
+    if undecided := [each.case.question_id for each in reviews if each.awaits_gold]:
+        yield f"These proposed golds are not decided on, and are left out: question_id {listed(undecided)}."
     for review in reviews:
         yield from (f"question_id {shown(review.case.question_id)}: {doubt}" for doubt in review.doubts)
     several = [each.case.question_id for each in reviews if len(each.revised.golds) > 1 and not each.is_dropped]

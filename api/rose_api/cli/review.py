@@ -3,6 +3,7 @@
 import getpass
 from argparse import Namespace
 from contextlib import ExitStack
+from dataclasses import replace
 from functools import cache
 
 from rose.analysis.side import side_of
@@ -43,9 +44,13 @@ def run(arguments: Namespace) -> Exit:
             _check_alone(case, cases)
         if arguments.action:
             asked = Decision(**given, action=arguments.action, author=arguments.author or getpass.getuser())
+            if asked.action == "accept" and review.finding.proposal and not asked.sql:
+                review, asked = _as_shown(review, asked, decided)
             if decision := _checked(review, asked, arguments.databases):
                 decided.add([(case, decision)])
                 review = review.after(decision)
+        elif review.finding.proposal:
+            decided.note_shown(review)
     if arguments.json:
         print_json(review.to_dict())
         return Exit.DONE
@@ -53,6 +58,22 @@ def run(arguments: Namespace) -> Exit:
         print_finding(review)
     print_decisions(review)
     return Exit.DONE
+
+
+def _as_shown(review: Review, asked: Decision, decided: FileDecisions) -> tuple[Review, Decision]:
+    """Accepts a reading of the proposal that was last shown, and never of a newer one."""
+    shown, number = decided.last_shown(review.case), 1 if asked.number is None else asked.number
+    if not shown or not shown.proposal:
+        mend = "Run this command without accept, and read it first."
+        raise InputError("the proposed gold has not been shown to you", source="action", mend=mend)
+    readings = shown.proposal.readings
+    if not 1 <= number <= len(readings):
+        raise InputError(f"the proposal that was shown has {counted(len(readings), 'reading')}", source="number")
+    if not (sql := readings[number - 1].sql):
+        raise InputError(f"reading {number} has no SQL", source="number", mend="Write its query with edit.")
+    if shown.proposal != review.finding.proposal:
+        warn(["A newer proposal has come since you looked. The query is taken from the one that you saw."])
+    return replace(review, finding=shown), replace(asked, sql=sql, number=None)
 
 
 def _check_alone(case: Case, cases: list[Case]) -> None:
@@ -77,11 +98,17 @@ def _checked(review: Review, decision: Decision, databases: str | None) -> Decis
 
 
 def _list(reviews: list[Review], arguments: Namespace) -> Exit:
-    known = ranked(review for review in reviews if review.finding.audited or review.decisions)
+    known = ranked(each for each in reviews if each.finding.audited or each.finding.proposal or each.decisions)
     if arguments.json:
         print_json({"results": [review.to_dict() for review in known]})
     else:
-        print_findings([review for review in known if review.finding.tags or review.decisions], arguments.show)
+        flagged = [each for each in known if each.finding.tags or each.finding.proposal or each.decisions]
+        print_findings(flagged, arguments.show)
+        if proposed := sum(review.awaits_gold for review in known):
+            say(f"{counted(proposed, 'proposed gold')} to decide. Add an id to this command to see one.")
         audited = sum(review.finding.audited for review in known)
-        say(f"{counted(audited, 'question')} audited." if audited else "Nothing is audited yet. Run `rose audit`.")
+        if audited:
+            say(f"{counted(audited, 'question')} audited.")
+        elif any(review.case.golds for review in reviews) or not known:
+            say("Nothing is audited yet. Run `rose audit`.")
     return Exit.DONE

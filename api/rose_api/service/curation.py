@@ -1,7 +1,7 @@
 """What a curator may ask of the service."""
 
-from collections.abc import Mapping
-from dataclasses import asdict, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, replace
 from functools import cache
 from typing import Any
 
@@ -9,7 +9,10 @@ import sqlalchemy as sa
 
 from rose.analysis.side import side_of
 from rose.audit.auditor import plan_audit
-from rose.audit.review import Decision, SideOf, Trial, checked, next_edition, pass_clock_on, tried
+from rose.audit.finding import Finding
+from rose.audit.proposal_files import Offer, paired
+from rose.audit.proposals import needs_gold, write_proposals
+from rose.audit.review import Decision, Review, SideOf, Trial, checked, next_edition, pass_clock_on, tried
 from rose.cases import Case, QuestionId
 from rose.errors import InputError
 from rose.execution.database import Database, DatabaseUnavailable
@@ -28,6 +31,14 @@ from rose_api.service.service import Service
 _TRIAL_ROWS = 50
 
 
+@dataclass(frozen=True)
+class ProposalsAdded:
+    kept: list[QuestionId]
+    unpaired: list[QuestionId]  # as the file has them
+    needless: list[QuestionId]  # these have a gold by now, or need none
+    warnings: list[str]
+
+
 def start_audit(
     service: Service, key: Key, dataset: DatasetVersion, asked: Mapping[str, Any], run_id: str | None
 ) -> StoredRun:
@@ -35,6 +46,27 @@ def start_audit(
     run = service.prepare(key, Submission(cases, []), asked, "audit")
     run = plan_audit(run, asked["threshold"], service.runs.by_system(dataset.name))
     return service.submit(key, run, cases, run_id, name=f"Audit of {dataset.name}@{dataset.version}", dataset=dataset)
+
+
+def add_proposals(service: Service, dataset: DatasetVersion, offers: Sequence[Offer]) -> ProposalsAdded:
+    """Nothing is run here. A query runs when a curator tries or accepts it."""
+    cases, made = service.datasets.cases(dataset), Reviews(service.store, dataset).decisions()
+    proposals, unpaired = paired(offers, cases)
+    reviews = {at: Review(cases[at], Finding.blank(cases[at]), made.get(at, [])) for at in sorted(proposals)}
+    wanted = {at: review for at, review in reviews.items() if needs_gold(review.revised) and not review.is_dropped}
+    with service.store.writing() as connection:
+        _lock_newest(connection, dataset)
+        asked, answers = [cases[at] for at in wanted], [proposals[at] for at in wanted]
+        write_proposals(service.store, connection, dataset.name, asked, answers)
+    needless = [cases[at].question_id for at in reviews if at not in wanted]
+    dismissed = [review.case.question_id for review in wanted.values() if review.state == "dismissed"]
+    told = {
+        "These were left out, as no single question here has their database, wording and hint": unpaired,
+        "These were left out, as they have a gold by now or need none": needless,
+        "These have their new proposal, and stay dismissed": dismissed,
+    }
+    warnings = [f"{text}: question_id {listed(ids)}." for text, ids in told.items() if ids]
+    return ProposalsAdded([case.question_id for case in asked], unpaired, needless, warnings)
 
 
 def try_query(

@@ -11,6 +11,7 @@ from typing import Any, Literal
 
 import sqlalchemy as sa
 
+from rose.audit.proposals import proposals_of
 from rose.errors import RoseError
 from rose.phrases import counted, listed
 from rose.store import tables
@@ -166,6 +167,7 @@ def of_dataset(key: Key, name: str, agreed_runs: int | None, connection: sa.Conn
     old = tables.decisions.c
     ours, others = (sa.select(questions.c.digest).where((questions.c.dataset == name) == is_) for is_ in (True, False))
     rows: Rows = [(tables.decisions, old.file.is_(None) & old.question.in_(ours) & old.question.not_in(others))]
+    rows += [(tables.findings, proposals_of(name))]  # before the rows that say whose they are
     rows += [(column.table, column == name) for column in dataset_columns() if column is not runs.c.dataset]
     remains = Remains(name, rows, [run.id for run in on_it], mention=mention_of_dataset(name))
     remains.users = [User("leaderboard", *board) for board in boards.using(connection, dataset=name)]

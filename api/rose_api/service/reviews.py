@@ -12,6 +12,7 @@ from typing import Any, Literal, NamedTuple
 import sqlalchemy as sa
 
 from rose.audit.finding import is_newest, newest_findings
+from rose.audit.proposals import IS_PROPOSAL
 from rose.audit.review import Decision, Review
 from rose.store.store import Store, from_stored
 from rose.store.tables import dataset_decisions, dataset_findings, dataset_versions, questions
@@ -40,6 +41,7 @@ class Counts(NamedTuple):
     doubted_dismissals: int
     no_gold: int
     unaudited: int  # of those with a gold
+    proposed: int
     last_correction: int | None
 
     @property
@@ -59,11 +61,12 @@ class Reviews:
         )
         corrected, has_gold = _made.state == "corrected", has_field("gold_sql") | has_field("gold_result")
         self._fate = sa.case((corrected, self._fate_of_correction()))
+        is_audited = _found.id.is_not(None) & ~IS_PROPOSAL
         self._shows: dict[Show, sa.ColumnElement[bool]] = {
             "all": sa.true(),
-            "audited": _found.id.is_not(None),
+            "audited": is_audited,
             "unaudited": _found.id.is_(None) & has_gold,
-            "no-gold": _found.id.is_(None) & ~has_gold,  # the first test spares most records from being read
+            "no-gold": ~is_audited & ~has_gold,  # the first test spares most records from being read
             "flagged": _found.flagged | _made.id.is_not(None),
             "undecided": _found.flagged & (sa.func.coalesce(_made.state, "open") == "open"),
             "corrected": corrected,
@@ -93,7 +96,7 @@ class Reviews:
         shows = self._shows
         counted = [shows["audited"], _found.flagged, shows["undecided"], shows["corrected"]]
         counted += [_made.doubted & shows["corrected"], _made.doubted & ~shows["corrected"]]
-        counted += [shows["no-gold"], shows["unaudited"]]
+        counted += [shows["no-gold"], shows["unaudited"], IS_PROPOSAL]
         each = (sa.func.count().filter(kind) for kind in counted)
         row = connection.execute(self._select(*each, sa.func.max(_made.id).filter(shows["corrected"]))).one()
         return Counts._make(row)

@@ -1,16 +1,18 @@
-"""A dataset's questions under review: findings, trials, decisions and the next version. All are for curators."""
+"""A dataset's questions under review: findings, proposals, trials, decisions and the next version. For curators."""
 
 from dataclasses import asdict, dataclass, fields
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Query
+from fastapi import APIRouter, Form, Query, UploadFile
 from pydantic import BaseModel, ConfigDict, Field
 
 from rose.audit.finding import Finding
+from rose.audit.proposal_files import read_proposals
 from rose.audit.review import Action, Decision, State, Trial
 from rose.formats.writing import record_of
 from rose_api.documents import DatasetName, DatasetOut, Page, Strict
 from rose_api.http.access import Curator, TheService
+from rose_api.http.bodies import uploaded_files
 from rose_api.http.idempotency import RunId
 from rose_api.http.routes.datasets import Version
 from rose_api.http.shared import Limit, Offset, page
@@ -35,12 +37,18 @@ class DecisionIn(Strict):
 
     question_id: int | str
     action: Action
-    sql: Text | None = Field(None, description="For edit and add-gold. accept takes the newest proposed fix.")
+    sql: Text | None = Field(
+        None, description="For edit, add-gold and accepting a proposed gold. Without it, accept takes the newest fix."
+    )
     number: int | None = Field(None, ge=1, description="Of the gold, for edit and remove-gold. By default the first.")
     question: Text | None = Field(None, description="For rewrite, like hint.")
     hint: Text | None = None
     note: Text = ""
     revision: Text | None = Field(None, description="The question's, as you read it. If it has changed, you get 409.")
+
+
+class ProposalsUpload(Strict):
+    file: UploadFile
 
 
 class PublishIn(Strict):
@@ -120,12 +128,27 @@ def _question_out(entry: Entry) -> QuestionOut:
         state=review.state,
         dropped=review.is_dropped,
         doubts=review.doubts,
-        finding=review.finding if review.finding.audited else None,
+        finding=review.finding if review.finding.audited or review.finding.proposal else None,
         decisions=list(review.decisions),
         earlier=[EarlierDecision(version=version, decision=decision) for version, decision in entry.earlier],
         fate=entry.fate,
         revision=entry.revision,
     )
+
+
+@router.post("/proposals")
+def upload_proposals(
+    name: DatasetName,
+    version: Version,
+    form: Annotated[ProposalsUpload, Form(media_type="multipart/form-data")],
+    _: Curator,
+    service: TheService,
+) -> curation.ProposalsAdded:
+    """Queue the proposed golds in a file of `rose solve --out`. Each waits for a curator's decision."""
+    dataset = service.datasets.find(name, version)
+    with uploaded_files(service.settings.request_bytes) as saved:
+        offers = read_proposals(saved.path("file", form.file))
+    return curation.add_proposals(service, dataset, offers)
 
 
 @router.post("/trials")

@@ -15,7 +15,7 @@ from rose_api.http.routes.datasets import Version
 from rose_api.http.routes.questions import Words
 from rose_api.http.shared import Offset
 from rose_api.pages.forms import Fields, judge_choices, paging, read
-from rose_api.pages.sessions import go_to, page
+from rose_api.pages.sessions import go_to, page, show_again
 from rose_api.service import curation
 from rose_api.service.reviews import Reviews, Show
 from rose_api.service.runs import ACTIVE
@@ -61,7 +61,8 @@ def queue_page(
     runs, _count = service.runs.page(0, 1, dataset=dataset.name, dataset_version=dataset.version, kind="audit")
     audit, counts = next(iter(runs), None), reviews.counts()
     auditing = bool(audit and audit.state in ACTIVE)
-    show = place.show or ("flagged" if (counts.audited or auditing) and not (place.words or place.db_id) else "all")
+    has_findings = counts.audited or counts.proposed or auditing
+    show = place.show or ("flagged" if has_findings and not (place.words or place.db_id) else "all")
     total = reviews.total(show, place.words, place.db_id)
     offset = min(place.offset, max(0, total - 1) // _A_PAGE * _A_PAGE)  # decisions can shorten the list
     kept = {name: value for name in ("words", "db_id") if (value := getattr(place, name))}
@@ -91,6 +92,12 @@ def audit(place: ThePlace, fields: Fields, key: Curator, service: TheService, ru
         read(audits.AuditIn, fields | {"dataset": f"{place.name}@{place.version}"}), key, service, run_id
     )
     return go_to(place.path)
+
+
+@router.post("/proposals")
+def proposals(request: Request, place: ThePlace, fields: Fields, key: Curator, service: TheService) -> Response:
+    form = read(questions.ProposalsUpload, fields)
+    return show_again(request, added=questions.upload_proposals(place.name, place.version, form, key, service))
 
 
 @router.get("/publish")
