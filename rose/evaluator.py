@@ -1,16 +1,14 @@
 """`rose.Evaluator`, which scores one case at a time and stays warm between them."""
 
 import asyncio
-import os
-import threading
 import uuid
-import weakref
 from collections.abc import Iterable, Mapping
 from concurrent.futures import Future
 from datetime import date
 from typing import Any, Self
 
 from rose.cases import Case, File
+from rose.copies import OnePerProcess, kept, lock
 from rose.errors import InputError
 from rose.formats.records import FIELDS, GOLD_SQL_FIELDS
 from rose.formats.submission import read_submission
@@ -24,7 +22,7 @@ from rose.runs.series import Scored, Series, Settings, waited_for
 _KEYWORDS = [name for name in FIELDS if name not in GOLD_SQL_FIELDS[1:]]
 
 
-class Evaluator:
+class Evaluator(OnePerProcess[Settings]):
     """Scores single cases as `rose.score` does, and keeps its databases, processes and connections between calls.
 
     Any thread and any event loop may call it. It need not be closed. The arguments mean what those of `rose.score`
@@ -63,11 +61,6 @@ class Evaluator:
         given = {name: value for name, value in locals().items() if name != "self"}
         self._set_up(uuid.uuid4().hex, Settings.of(given))
         self._series = Series(self._settings)
-
-    def _set_up(self, name: str, settings: Settings) -> None:
-        self._name, self._settings, self._closed = name, settings, False
-        with _lock:
-            _by_name[name] = self
 
     def score(self, case: Case | Mapping[str, Any] | None = None, /, **fields: Any) -> Result:
         """Scores a `Case`, or a record such as a file of cases holds. Keywords are fields, which add to the record.
@@ -115,19 +108,15 @@ class Evaluator:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def __reduce__(self) -> tuple[object, ...]:
-        """Frameworks copy their metrics. In each process, all the copies are one evaluator."""
-        return _copy, (self._name, self._settings)
-
     def _here(self) -> Series:
         """Another process can use none of this one's threads and connections, so it starts its own."""
-        with _lock:
+        with lock:
             if self._series is None or self._series.inherited:
                 series = Series(self._settings)
                 if self._settings.options.max_cost is not None and isinstance(series.judge, ModelJudge):
                     mend = "Use threads, or make an Evaluator with its own max_cost in each process."
                     raise InputError("cannot cover a copy in another process", source="max_cost", mend=mend)
-                _kept.append(self._series)
+                kept.append(self._series)
                 self._series = series
             return self._series
 
@@ -144,21 +133,3 @@ class Evaluator:
             raise InputError(f"cannot score a {type(case).__name__}{' with keywords' * bool(fields)}", mend=mend)
         submission = read_submission([case], reading=series.reading)
         return series.submit(submission.cases[0], submission.warnings)
-
-
-_by_name: weakref.WeakValueDictionary[str, Evaluator] = weakref.WeakValueDictionary()
-# A pool's worker gets a copy with each task, and would start afresh for each. What a fork inherits is its parent's.
-_kept: list[object] = []
-_lock = threading.RLock()
-
-
-def _copy(name: str, settings: Settings) -> Evaluator:
-    with _lock:
-        if not (evaluator := _by_name.get(name)):
-            _kept.append(evaluator := Evaluator.__new__(Evaluator))
-            evaluator._set_up(name, settings)
-        return evaluator
-
-
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release)
