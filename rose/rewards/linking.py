@@ -15,6 +15,7 @@ from rose.sql.query import Query
 from rose.sql.schema import Schema
 
 SchemaRule = Literal["truematch", "totalmatch", "recall_then_precision_strict"]
+_NAME_KEYS = ("name", "column_name", "column", "table_name", "table")  # a column may also say whose it is
 _BY_PRECISION = ((1.0, 1.0), (0.9, 0.8), (0.8, 0.6), (0.7, 0.4), (0.6, 0.2), (0.0, 0.1))
 
 
@@ -41,7 +42,7 @@ def links_named(schema: object) -> Links | None:
 
 
 def _name(named: object) -> str:
-    name = named.get("name") if isinstance(named, Mapping) else named
+    name = next(filter(None, map(named.get, _NAME_KEYS)), None) if isinstance(named, Mapping) else named
     return name.strip().lower() if isinstance(name, str) else ""
 
 

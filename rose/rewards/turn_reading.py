@@ -5,34 +5,17 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import Any
 
 from rose.errors import InputError
 from rose.formats.fields import sql_prediction
 from rose.phrases import encodable, shown
+from rose.rewards.tags import COMPLAINT, PAYLOADS, Block, blocks_in
+from rose.rewards.unmarked import turns_and_feedback
 from rose.sql.replies import has_answer, portable_sql
 
-PAYLOADS = {
-    "explore_schema": "tool_call",
-    "propose_schema": "schema",
-    "generate_sql": "tool_call",
-    "confirm_answer": "answer",
-}
-_TAG = re.compile(r"<(/?)(think|action|tool_call|schema|answer)>")
 _ROLE = re.compile(r"<\|im_start\|>(\w+)\n?")
-# Only at the start of a line, since the rows that a query returned may speak of errors too.
-_COMPLAINT = re.compile(
-    r"^[^\w\n]{0,9}(?:(?:\w+ )?\w*error\b.*\b(?:syntax|format)\b|(?:syntax|format) error|invalid format)",
-    re.IGNORECASE | re.MULTILINE,
-)
-
-
-class Block(NamedTuple):
-    tag: str
-    start: int
-    end: int
-    content: str
+_THOUGHT_FIELDS = ("reasoning_content", "reasoning", "thinking")
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,21 +33,15 @@ class Turn:
     message: int | None = None
     offset: int = 0
     calls: int = 0  # tool calls that a server took out of the text
+    thought: str = ""  # likewise
 
     @cached_property
     def blocks(self) -> list[Block]:
-        """A tag within a block, as in a thought about the protocol, is only text."""
-        blocks, opened = [], None
-        for tag in _TAG.finditer(self.text):
-            if opened is None:
-                opened = None if tag[1] else tag
-            elif tag[1] and tag[2] == opened[2]:
-                blocks.append(Block(tag[2], opened.start(), tag.end(), self.text[opened.end() : tag.start()].strip()))
-                opened = None
-        return blocks
+        return [block for block in blocks_in(self.text) if block.content is not None]
 
     def contents(self, tag: str) -> list[str]:
-        return [block.content for block in self.blocks if block.tag == tag]
+        found = [block.content or "" for block in self.blocks if block.tag == tag]
+        return [self.thought, *found] if tag == "think" and self.thought and self.thought not in found else found
 
     @property
     def fault(self) -> str | None:
@@ -94,7 +71,7 @@ class Trajectory:
         taken = {action for turn in self.turns for action in turn.contents("action")}
         if lacking := [action for action in PAYLOADS if action not in taken]:
             return f"No turn takes the action {lacking[0]}."
-        if any(map(_COMPLAINT.search, self.feedback)):
+        if any(map(COMPLAINT.search, self.feedback)):
             return "The feedback reports a format or syntax error."
         return None
 
@@ -123,7 +100,7 @@ class Trajectory:
         """The last proposal as parsed JSON, or None."""
         found = self._last("schema")
         try:
-            return json.loads(found[1].content) if found else None
+            return json.loads(found[1].content or "") if found else None
         except (ValueError, RecursionError):
             return None
 
@@ -159,11 +136,18 @@ def read_trajectory(rollout: object) -> Trajectory:
         elif "role" not in message:
             raise InputError(f"message {index + 1} has no role", mend="Give each message a role and a content.")
         elif message["role"] == "assistant":
-            calls = message.get("tool_calls")
-            turns.append(Turn(_text(message.get("content")), index, calls=len(calls) if isinstance(calls, list) else 0))
+            turns.append(_turn(message, index))
         elif turns:
             feedback.append(_text(message.get("content")))
     return Trajectory(turns, feedback)
+
+
+def _turn(message: Mapping[str, Any], index: int) -> Turn:
+    calls = message.get("tool_calls")
+    thought = next(filter(None, (_text(message.get(name)).strip() for name in _THOUGHT_FIELDS)), "")
+    return Turn(
+        _text(message.get("content")), index, calls=len(calls) if isinstance(calls, list) else 0, thought=thought
+    )
 
 
 def asked_in(prompt: object) -> str:
@@ -206,17 +190,5 @@ def _from_text(text: str) -> Trajectory:
             elif turns:
                 feedback.append(said)
         return Trajectory(turns, feedback)
-    # With no markers, a turn runs from its thought to its last block, and the rest is what it was told.
-    blocks = Turn(text).blocks
-    if not any(block.tag in ("action", "tool_call") for block in blocks):
-        return Trajectory([Turn(text)], [])  # nothing was done that could be answered
-    firsts = [index for index, block in enumerate(blocks) if index == 0 or block.tag == "think"]
-    for first, following in pairwise([*firsts, len(blocks)]):
-        start, end = blocks[first].start, blocks[following - 1].end
-        turns.append(Turn(text[start:end], offset=start))
-        told = text[end : blocks[following].start if following < len(blocks) else None]
-        told, unclosed, rest = told.partition("<think>")
-        feedback.append(told.replace("<tool_response>", "\n"))
-        if unclosed:  # a thought that never ends hides the blocks after it
-            turns.append(Turn(unclosed + rest, offset=end + len(told)))
-    return Trajectory(turns, feedback)
+    spans, told = turns_and_feedback(text)
+    return Trajectory([Turn(text[start:end], offset=start) for start, end in spans], told)

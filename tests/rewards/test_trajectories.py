@@ -5,7 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rose.rewards.linking import links_named, links_used, schema_reward
-from rose.rewards.turn_reading import PAYLOADS, read_trajectory
+from rose.rewards.tags import PAYLOADS
+from rose.rewards.turn_reading import read_trajectory
 from rose.sql.schema import Column, Relation, Schema
 
 SQL = "SELECT name FROM plant WHERE bed = 'the ''north'''"
