@@ -38,12 +38,17 @@ class Candidate:
     name: str
     sql: str | None = None
     output: Table | None = None  # the result that its own system recorded
+    unfinished: str = ""  # why the system has not answered yet; this then stands for all the question's candidates
 
 
 @dataclass(frozen=True, slots=True)
 class CandidateSet:
     question: Case
     candidates: tuple[Candidate, ...]
+
+    @property
+    def unfinished(self) -> str:
+        return self.candidates[0].unfinished if self.candidates else ""
 
     @property
     def cases(self) -> list[Case]:
@@ -89,6 +94,13 @@ def read_candidates(
         warnings.append(
             f"No candidates for {len(missing):,} of {len(candidate_sets):,} questions, "
             f"each scoring 0: question_id {listed(missing)}"
+        )
+    if unfinished := [each.question.question_id for each in candidate_sets if each.unfinished]:
+        if len(unfinished) == len(candidate_sets):
+            raise InputError("every question is marked as unfinished", mend="Finish the run that wrote the candidates.")
+        warnings.append(
+            f"{len(unfinished):,} of {len(candidate_sets):,} questions are marked as unfinished, "
+            f"and are left unscored: question_id {listed(unfinished)}"
         )
     return CandidateSubmission(candidate_sets, warnings)
 
@@ -136,6 +148,8 @@ def _marks(offers: Sequence[_Offer]) -> list[str]:
 
 
 def _offer(record: Record) -> _Offer:
+    if not is_absent(why := record.fields.get("unfinished")) and why:
+        return (Candidate("1", unfinished=str(why)),)
     value = record.fields.get("candidates")
     if isinstance(value, str) and value.startswith("[") and (unpacked := list_from(value)) != [value]:
         value = unpacked  # JSON, in a CSV cell

@@ -8,6 +8,7 @@ from typing import Any
 from rose.candidates.outcome import CandidateScores, CandidateTotals, outcome_of, total
 from rose.candidates.reading import CandidateSet
 from rose.runs.report import Report
+from rose.runs.result import unscored
 from rose.runs.run import Run
 
 
@@ -29,10 +30,12 @@ class CandidateReport:
 
 
 async def score_candidate_sets(run: Run, candidate_sets: Sequence[CandidateSet]) -> CandidateReport:
-    report = await run.score_and_report([case for candidate_set in candidate_sets for case in candidate_set.cases])
+    report = await run.score_and_report([case for each in candidate_sets if not each.unfinished for case in each.cases])
     remaining, outcomes = iter(report.results), []
     for candidate_set in candidate_sets:
-        outcomes.append(
-            await run.in_thread(outcome_of, candidate_set, list(islice(remaining, len(candidate_set.cases))), run)
-        )
+        if why := candidate_set.unfinished:
+            results = [unscored(candidate_set.question, "waiting", f"The system has not finished ({why}).")]
+        else:
+            results = list(islice(remaining, len(candidate_set.cases)))
+        outcomes.append(await run.in_thread(outcome_of, candidate_set, results, run))
     return CandidateReport(total(outcomes), outcomes, report)

@@ -106,13 +106,16 @@ def add_model_options(add: AddFlag) -> None:
     add("--price", type=_price, metavar="IN,OUT", help="US dollars a million input and output tokens")
 
 
-def _add_judge(add: AddFlag) -> None:
-    add(
-        "--judge",
-        metavar="NAME",
-        help=f"offline, a registered name, {model_forms()} "
-        "(default: the official judge, which is offline on a new install)",
-    )
+def _add_judge(add: AddFlag, *, needs_model: bool = False) -> None:
+    if needs_model:
+        add("--model", "--judge", dest="judge", metavar="NAME", help=f"a registered name, {model_forms()}")
+    else:
+        add(
+            "--judge",
+            metavar="NAME",
+            help=f"offline, a registered name, {model_forms()} "
+            "(default: the official judge, which is offline on a new install)",
+        )
     add_model_options(add)
     add(
         "--concurrency",
@@ -172,10 +175,10 @@ def add_daemon_options(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def add_run_options(parser: argparse.ArgumentParser) -> None:
+def add_run_options(parser: argparse.ArgumentParser, *, needs_model: bool = False) -> None:
     add_show(parser)
     add_json(parser)
-    _add_judge(parser.add_argument_group("judge").add_argument)
+    _add_judge(parser.add_argument_group("judge").add_argument, needs_model=needs_model)
     add = parser.add_argument_group("run").add_argument
     for option in fields(RunOptions):
         if option.metadata:

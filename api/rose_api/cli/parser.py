@@ -31,6 +31,7 @@ from rose_api.cli.options import (
     probability,
 )
 from rose_api.cli.run_flags import add_system
+from rose_api.cli.solve_flags import add_solve
 
 _EXIT_CODES = "exit codes: 0 done, 1 a threshold or gate failed, 2 bad input, 3 some cases unscored"
 _NOT_ABOUT_A_PROJECT = ("demo", "judges", "data", "serve", "worker", "backup", "restore", "prune")
@@ -357,6 +358,7 @@ _COMMANDS = {
     "judges": ("add, list, show, promote and roll back judges", _judges),
     "data": ("fetch the expert set", _data),
     "audit": ("find wrong golds and ambiguous questions, with proof", _audit),
+    "solve": ("draft answers with a model, and propose golds where there are none", add_solve),
     "review": ("list the findings, show one, or decide on it", _review),
     "publish": ("write the dataset with the decisions applied", _publish),
     "serve": ("run the HTTP service", _serve),
