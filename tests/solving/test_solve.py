@@ -54,7 +54,7 @@ def offered(garden):
 
 
 def test_the_vote_is_proposed_with_the_other_readings_and_is_not_accepted(solve, garden, cli):
-    run = solve(solver(SOUTH, IN_PYTHON, NORTH, "SELECT nothing FROM plant"), k=4)
+    run = solve(solver(SOUTH, IN_PYTHON, NORTH, "SELECT absent FROM plant"), k=4)
     draft = run.draft
     assert (run.code, draft["winner"], draft["groups"], draft["unanimous"]) == (0, 2, [[2, 1], [0]], False)
     assert "no such column" in draft["candidates"][3]["error"]
@@ -156,7 +156,7 @@ def test_a_large_schema_is_explored_and_long_texts_are_cut(solve, garden):
         if "Probe list_columns" not in call.content:
             return {"probes": [{"tool": "list_columns", "table": "other_7"}]}
         return {
-            "plans": [{"meaning": "way 0", "tables": ["plant" if "no such table: shrub" in call.content else "shrub"]}]
+            "plans": [{"meaning": "way 0", "tables": ["plant" if "There is no such table" in call.content else "shrub"]}]
         }
 
     document = "\n\n".join(["Filler text. " * 20] * 200 + ["Plants are listed by name."])
