@@ -62,8 +62,8 @@ def test_the_vote_is_proposed_with_the_other_readings_and_is_not_accepted(solve,
     (kept,) = offered(garden)
     assert kept["candidates"][1] == {"columns": ["name"], "rows": [["fern"], ["moss"]]}
     assert [(each["sql"], each["votes"]) for each in kept["proposal"]["readings"]] == [(NORTH, 2), (SOUTH, 1)]
-    shown = cli("review", garden.folder / "cases.json", 1, "--json")
-    assert NORTH in shown.out and '"open"' in shown.out
+    shown = cli("review", garden.folder / "cases.json", 1, "--json").json
+    assert (shown["proposal"], shown["gold_sql"], shown["decisions"]) == (kept["proposal"], None, [])
 
 
 def test_no_request_holds_a_gold_and_the_candidates_are_scored_against_it(solve, garden, cli):
