@@ -16,6 +16,11 @@ def one_line(text: str) -> str:
     return _ESCAPED.sub(lambda m: m[0] if m[0].isprintable() and m[0] != "\\" else f"\\u{{{ord(m[0]):x}}}", text)
 
 
+def flat(text: str) -> str:
+    """On one line, for a text whose line breaks mean nothing."""
+    return one_line(" ".join(text.split()))
+
+
 def shorten(text: str, characters: int) -> str:
     return text if len(text) <= characters else text[: characters - 1] + "…"
 

@@ -49,15 +49,15 @@ class Tasks:
     ) -> Episode:
         """``asked`` is the first task and the follow-up as the run recorded them, which the files do not override."""
         name = fields.required(record, "instance_id", "task_id")
-        task = self._completed(record, name)
+        task = self.completed(record, name)
         wording = ("query",) if mode == "single-turn" else ("amb_user_query", "query")
         tried = [[e.sql for e in events if isinstance(e, Attempt) and e.phase == phase] for phase in (1, 2)]
-        requests = [_request(task, asked[0] or fields.text(task, *wording), "_M_" in name, tried[0])]
+        requests = [request_of(task, asked[0] or fields.text(task, *wording), "_M_" in name, tried[0])]
         follow_up = fields.child(task, "follow_up")
         reached = any(event.phase > 1 for event in events)
         if mode != "single-turn" and (reached or follow_up.fields or task.fields.get("has_follow_up")):
             question = asked[1] or fields.text(follow_up, "query")
-            requests.append(_request(follow_up, question, requests[0].writes, tried[1]))
+            requests.append(request_of(follow_up, question, requests[0].writes, tried[1]))
         for phase in {1, *(event.phase for event in events)}:
             if not requests[phase - 1].question:
                 problem = f"the request of phase {phase} of {shown(name)} is not recorded"
@@ -79,7 +79,7 @@ class Tasks:
         lacking = [(path, [each.id for each in episodes if each.id not in tasks]) for path, tasks in self._files]
         return [(path, names) for path, names in lacking if names]
 
-    def _completed(self, record: Record, name: str) -> Record:
+    def completed(self, record: Record, name: str) -> Record:
         for _, tasks in self._files:
             if name in tasks:
                 # A fault is now most likely in the task, so that is the record that an error names.
@@ -98,7 +98,7 @@ def _merged(base: Mapping[str, Any], over: Mapping[str, Any]) -> dict[str, Any]:
     return merged
 
 
-def _request(task: Record, question: str, writes_by_default: bool, attempts: Sequence[str]) -> UserRequest:
+def request_of(task: Record, question: str, writes_by_default: bool, attempts: Sequence[str] = ()) -> UserRequest:
     category = fields.text(task, "category").lower()
     if category not in ("", "query", "management"):
         raise task.refusal(f"category is {shown(category)}", "Use Query or Management.")
@@ -109,7 +109,7 @@ def _request(task: Record, question: str, writes_by_default: bool, attempts: Seq
     writes_by_default |= any(map(_WRITE.search, [gold] if gold else attempts))
     return UserRequest(
         question=question,
-        gold=gold,
+        golds=(gold,) * bool(gold),
         writes=category == "management" if category else writes_by_default,
         knowledge=knowledge,
         difficulty=fields.text(task, "difficulty_tier") or None,

@@ -5,8 +5,11 @@ This module also works out its success in each phase, and the benchmark's publis
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from statistics import fmean
 from typing import Literal, TypeAlias
+
+from rose.runs.trouble import CAUSES
 
 Mode: TypeAlias = Literal["c-interact", "a-interact", "single-turn", "multi-turn"]
 
@@ -20,7 +23,9 @@ class UserRequest:
     """What the user wants in one phase: the first task, a follow-up, or a turn of a Spider-style conversation."""
 
     question: str
-    gold: str = ""
+    meant: str = ""  # the clear question behind a vague one, against which a live conversation is judged
+    hint: str = ""
+    golds: tuple[str, ...] = ()
     writes: bool = False
     knowledge: tuple[int, ...] = ()
     difficulty: str | None = None
@@ -31,6 +36,18 @@ class Clarification:
     phase: int
     question: str
     reply: str
+    kind: str = ""  # how a simulated user classed the question
+    stopped: int = 0  # its replies that quoted the gold, and were not given
+
+
+@dataclass(frozen=True, slots=True)
+class Lookup:
+    """Anything else that the system did in a live conversation, and what it was shown."""
+
+    phase: int
+    action: str
+    text: str
+    observation: str
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,7 +59,7 @@ class Attempt:
     official: bool | None = None
 
 
-Event: TypeAlias = Clarification | Attempt
+Event: TypeAlias = Clarification | Lookup | Attempt
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -53,7 +70,16 @@ class Episode:
     requests: tuple[UserRequest, ...]  # one for each phase, even if the run never reached it
     events: tuple[Event, ...]
     setup_sql: tuple[str, ...] = ()
+    documents: tuple[str, ...] = ()
+    now: datetime | None = None
     recorded_reward: float | None = None
+    ending: str = ""  # why a live conversation ended
+    unfinished: str | None = None  # the status of what cut it short, through no fault of the system
+
+    @property
+    def is_interrupted(self) -> bool:
+        """By our own trouble. A gold that does not run is the dataset's, and trying again would not help."""
+        return self.unfinished in CAUSES
 
     @property
     def attempts(self) -> list[Attempt]:
@@ -94,6 +120,8 @@ def outcome(episode: Episode, verdicts: Sequence[bool | None]) -> EpisodeScore:
     least_passed, least = _earned(episode, [verdict is True for verdict in verdicts])
     most_passed, most = _earned(episode, [verdict is not False for verdict in verdicts])
     passed = tuple(low if low == high else None for low, high in zip(least_passed, most_passed, strict=True))
+    if episode.unfinished:
+        return EpisodeScore(tuple(each or None for each in passed), None, False)
     unasked = len(passed) > 1 and passed[0] is True and all(event.phase == 1 for event in episode.events)
     unasked &= not any(attempt.official for attempt in episode.attempts)
     return EpisodeScore(passed, least if least == most else None, unasked)

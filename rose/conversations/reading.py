@@ -12,6 +12,7 @@ from rose.conversations.bird_interact import (
     single_turn_episode,
 )
 from rose.conversations.episode import Episode, Mode
+from rose.conversations.live import live_episodes
 from rose.conversations.spider import spider_episodes
 from rose.errors import InputError
 from rose.formats.records import (
@@ -70,13 +71,15 @@ def _episodes(content: Content, tasks: Tasks, warnings: list[str]) -> list[Episo
         records = records_of(content_of(content.values[holder], content.source))
         return [adk_episode(record, mode, tasks, warnings) for record in fields.by_instance(records).values()]
     records = read_objects(content)
+    if "events" in records[0].fields:
+        return _distinct(list(zip(records, live_episodes(records), strict=True)))
     if "interaction_history" in records[0].fields:
         return _distinct([(record, agent_episode(record, tasks)) for record in records])
     if any("pred_sqls" in record.fields for record in records):
         return _distinct([(record, single_turn_episode(record, tasks)) for record in records])
     raise records[0].refusal(
         f"this is not an episode (the fields are {listed(records[0].fields)})",
-        "Give the output of BIRD-Interact or LiveSQLBench, or use rose score.",
+        "Give the output of rose interact, BIRD-Interact or LiveSQLBench, or use rose score.",
     )
 
 

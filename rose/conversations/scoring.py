@@ -9,7 +9,7 @@ from typing import Any
 
 from rose.analysis.side import REJECTED
 from rose.cases import Case
-from rose.conversations.cases import KnowledgeBase, cases_of, find_knowledge
+from rose.conversations.cases import KnowledgeBase, cases_of, knowledge_bases
 from rose.conversations.episode import Attempt, Episode, EpisodeScore, EpisodeTotals, outcome, totals
 from rose.conversations.reading import read_episodes
 from rose.conversations.spider import UNKNOWN_UTTERANCE
@@ -72,6 +72,8 @@ def read_conversations(
         recorded, reward = episode.recorded_reward, _official(episode).reward
         if recorded is not None and reward is not None and abs(recorded - reward) > 1e-6:
             warnings.append(f"{episode.id}: the run records a reward of {recorded:g}; its verdicts earn {reward:g}.")
+    if unfinished := [episode.id for episode in episodes if episode.unfinished]:
+        warnings.append(f"These conversations did not reach their end, and have no reward: {listed(unfinished)}.")
     cases = [case for episode in episodes for case in cases_of(episode, bases.get(episode.db_id) or KnowledgeBase())]
     return Conversations(episodes, cases, warnings)
 
@@ -83,8 +85,13 @@ async def score_conversations(run: Run, conversations: Conversations) -> Episode
     fair = list(map(_unless_it_ran_there, conversations.cases, attempts, report.results))
     if fair != report.results:
         report = await asyncio.to_thread(run.report, conversations.cases, fair)
+    return episode_report(report, conversations.episodes)
+
+
+def episode_report(report: Report, episodes: Sequence[Episode]) -> EpisodeReport:
+    """The report has a result for each of the episodes' attempts, in order."""
     remaining, scored = iter(report.results), []
-    for episode in conversations.episodes:
+    for episode in episodes:
         results = list(islice(remaining, len(episode.attempts)))
         verdicts = [None if result.score is None else bool(result.score) for result in results]
         scored.append(ScoredEpisode(episode, results, _official(episode), outcome(episode, verdicts)))
@@ -114,16 +121,11 @@ def _judge_warnings(cases: Sequence[Case], has_model: bool) -> list[str]:
     return []
 
 
-def _knowledge(folder: Path | None, episodes: list[Episode], warnings: list[str]) -> dict[str, KnowledgeBase | None]:
-    if folder is None:
-        if episodes[0].mode != "multi-turn":
-            warnings.append("The judge sees no knowledge base. Pass its folder with --knowledge.")
-        return {}
-    bases = {db_id: find_knowledge(folder, db_id) for db_id in sorted({episode.db_id for episode in episodes})}
-    lacking = [db_id for db_id, base in bases.items() if base is None]
-    if len(lacking) == len(bases):
-        mend = f"Give the folder that holds {lacking[0]}_kb.jsonl or {lacking[0]}/{lacking[0]}_kb.jsonl."
-        raise InputError("there is no knowledge base for the run's databases", source=folder, mend=mend)
-    if lacking:
-        warnings.append(f"{folder}: no knowledge base for {listed(lacking)}")
-    return bases
+def _knowledge(folder: Path | None, episodes: list[Episode], warnings: list[str]) -> dict[str, KnowledgeBase]:
+    if folder:
+        return knowledge_bases(folder, (episode.db_id for episode in episodes), warnings)
+    # A live conversation's file says whether its task had any use for one.
+    needs = (not each.ending or any(request.knowledge for request in each.requests) for each in episodes)
+    if episodes[0].mode != "multi-turn" and any(needs):
+        warnings.append("The judge sees no knowledge base. Pass its folder with --knowledge.")
+    return {}

@@ -51,7 +51,7 @@ def _closed_up(sql: str) -> str:
 
 def _conversation(record: Record) -> _Conversation:
     requests = [
-        UserRequest(question=fields.required(turn, "utterance"), gold=_closed_up(fields.text(turn, "query")))
+        UserRequest(question=fields.required(turn, "utterance"), golds=_lone(_closed_up(fields.text(turn, "query"))))
         for turn in fields.children(record, "interaction")
     ]
     if not requests:
@@ -71,7 +71,7 @@ def _golds(path: Path) -> list[_Conversation]:
             names.add(fields.database(record, "db_id"))
             if len(names) > 1:
                 raise record.refusal("the database changes in a conversation", "Put a blank line between two.")
-            requests.append(UserRequest(question=UNKNOWN_UTTERANCE, gold=sql.strip()))
+            requests.append(UserRequest(question=UNKNOWN_UTTERANCE, golds=_lone(sql.strip())))
         conversations.append((names.pop(), requests))
     return conversations
 
@@ -84,7 +84,7 @@ def _with_golds(spoken: list[_Conversation], golds: list[_Conversation], path: P
             problem = f"the database is {gold_db}, but in the dataset {db_id}"
             raise InputError(problem, source=path, record=f"conversation {number}", mend="Check --dataset.")
         pairs = zip(turns, answers, strict=True)
-        joined.append((db_id, [UserRequest(question=turn.question, gold=answer.gold) for turn, answer in pairs]))
+        joined.append((db_id, [UserRequest(question=turn.question, golds=answer.golds) for turn, answer in pairs]))
     return joined
 
 
@@ -97,3 +97,7 @@ def _check_shape(lengths: list[int], conversations: list[_Conversation], source:
     if len(lengths) != len(conversations):
         problem = f"the number of conversations is {len(lengths):,}, but should be {len(conversations):,}"
         raise InputError(problem, source=source, mend=mend)
+
+
+def _lone(gold: str) -> tuple[str, ...]:
+    return (gold,) if gold else ()

@@ -45,5 +45,7 @@ def text_in(entry: dict[str, Any], name: str) -> str:
 def list_in(entry: dict[str, Any], name: str, of: type) -> list[Any]:
     found = entry.get(name) or []
     if not isinstance(found, list) or not all(isinstance(item, of) for item in found):
-        raise MalformedReply(f"its {name} field is not a list of {'objects' if of is dict else 'names'}")
+        raise MalformedReply(
+            f"its {name} field is not a list of { {dict: 'objects', int: 'numbers'}.get(of, 'names') }"
+        )
     return found

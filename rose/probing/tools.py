@@ -65,7 +65,7 @@ class Tools:
         known: dict[Relation, list[Column]] = {}
         unseen = []
         for table, names in proposal.items():
-            relation = self._relation(table)
+            relation = self.relation(table)
             if relation is None or (relation.name, None) not in self._seen:
                 unseen.append(table)
                 continue
@@ -78,7 +78,7 @@ class Tools:
                     columns.append(column)
         return known, unseen
 
-    def _relation(self, name: str) -> Relation | None:
+    def relation(self, name: str) -> Relation | None:
         return self._schema.relation(name) or self._schema.relation(re.sub(r'[][`"]', "", name))
 
     def _observe(self, probe: Probe) -> ToolResult:
@@ -93,8 +93,8 @@ class Tools:
         if probe.tool == "run_sql":
             return self._rows(probe.text)
         if probe.tool == "list_tables":
-            return _page([_entry(relation) for relation in self._tables(probe.text)], probe.page, "table")
-        if (relation := self._relation(probe.table)) is None:
+            return _page([_entry(relation) for relation in self.tables(probe.text)], probe.page, "table")
+        if (relation := self.relation(probe.table)) is None:
             return ToolResult("no such table")
         if probe.tool == "list_columns":
             return _columns(relation, probe)
@@ -113,7 +113,7 @@ class Tools:
         position = exp.StrPosition(this=stored, substr=exp.Lower(this=exp.Literal.string(text)))
         return f"{position.sql(self._dialect.grammar)} > 0"
 
-    def _tables(self, search: str) -> list[Relation]:
+    def tables(self, search: str) -> list[Relation]:
         terms = fold(search).split()
 
         def relevance(relation: Relation) -> tuple[bool, int, int]:

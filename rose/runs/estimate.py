@@ -2,8 +2,8 @@
 
 import json
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import TypeVar, get_args
+from dataclasses import astuple, dataclass
+from typing import Any, TypeVar, get_args
 
 from rose.judging.verdict import Stage
 from rose.providers.exchange import Reply, ReplyStore, Request, Tokens, Unanswered
@@ -25,6 +25,11 @@ class Estimate:
     output_tokens: int = 0
     least_usd: float | None = 0.0
     most_usd: float | None = 0.0
+
+    def __add__(self, other: "Estimate") -> "Estimate":
+        pairs = zip(astuple(self), astuple(other), strict=True)
+        figures: list[Any] = [None if None in pair else sum(pair) for pair in pairs]
+        return Estimate(*figures)
 
 
 class Estimator:

@@ -132,6 +132,10 @@ class Runner:
             raise InputError(f"the offline judge calls no model, so it {lack}", mend=mend)
         return judge
 
+    def access(self, judge: ModelJudge, options: RunOptions) -> ModelAccess:
+        """A way to a model that plays another part than the judge's, under the same spending cap."""
+        return ModelAccess(judge, options, self._connections, uuid.uuid4().hex)
+
     def prepare(
         self,
         questions: Sequence[Case],

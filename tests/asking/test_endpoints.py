@@ -109,3 +109,13 @@ def test_a_key_that_expires_stops_the_run_and_the_same_command_resumes(project):
         first, second = (project.run("--fail-under", 100, system=url) for _ in range(2))
     assert (first.code, first.out, second.code, asked) == (3, "", 0, [0, 1, 1, 2])
     assert "1 of 3 answers are saved" in first.err
+
+
+def test_an_endpoint_holds_a_conversation_and_a_wrong_key_is_no_score(project, cli):
+    project.questions(1)
+    answers = iter(["SELECT 1", project.gold])
+    command = "interact", project.dataset, "--databases", project.garden.databases, "--no-ask", "--json", "--system"
+    with serving(lambda *_: (200, "text/plain", next(answers))) as (url, _):
+        assert cli(*command, url).json["summary"]["reward"] == 0.5
+    with serving(lambda *_: (403, "text/plain", "No.")) as (url, _):
+        assert cli(*command, url).code == 2

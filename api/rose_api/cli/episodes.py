@@ -9,7 +9,7 @@ from rose.formats.submission import Submission
 from rose.formats.writing import record_of
 from rose_api.cli.exits import Exit
 from rose_api.cli.options import options_from
-from rose_api.cli.outputs import check_outputs, write_outputs
+from rose_api.cli.outputs import check_outputs, pages, write_outputs
 from rose_api.cli.running import present, run_command
 from rose_api.cli.score_view import causes, print_judge, print_next_steps, print_unscored
 from rose_api.cli.terminal import print_table, say
@@ -25,8 +25,10 @@ def run(arguments: Namespace) -> Exit:
     write_outputs(arguments, cases_out=lambda: "".join(json.dumps(record_of(case)) + "\n" for case in turns.cases))
     if not present(arguments, turns, report.to_dict, lambda: _print_report(report, arguments.show)):
         return Exit.DONE
+    write_outputs(arguments, html=lambda: pages().episodes_html(report, arguments))
     print_next_steps(turns.summary.statuses, turns.exported, options)
-    return Exit.UNSCORED if turns.summary.unscored else Exit.DONE
+    unfinished = any(episode.unfinished for episode in conversations.episodes)
+    return Exit.UNSCORED if turns.summary.unscored or unfinished else Exit.DONE
 
 
 def _print_report(report: EpisodeReport, most: int) -> None:
@@ -45,7 +47,7 @@ def _print_report(report: EpisodeReport, most: int) -> None:
     if any(attempt.official is not None for each in report.episodes for attempt in each.episode.attempts):
         columns["official"] = report.official
     labels = [*(f"{step} {phase.phase}" for phase in report.rose.phases), whole]
-    rows = list(zip(labels, *(_cells(each, mode == "multi-turn") for each in columns.values()), strict=True))
+    rows = list(zip(labels, *(phase_cells(each, mode == "multi-turn") for each in columns.values()), strict=True))
     print_table(f"Episodes: {len(report.episodes):,} ({mode})", ["", *(f">{name}" for name in columns)], rows)
     say()
     if report.rose.unasked:
@@ -55,7 +57,7 @@ def _print_report(report: EpisodeReport, most: int) -> None:
     say(f"Signature: {report.turns.signature}", "dim")
 
 
-def _cells(totals: EpisodeTotals, as_share: bool) -> list[str]:
+def phase_cells(totals: EpisodeTotals, as_share: bool) -> list[str]:
     cells = [
         "unscored" if phase.success is None else f"{phase.success:.1f}% ({phase.passed:,} of {phase.scored:,})"
         for phase in totals.phases

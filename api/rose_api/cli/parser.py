@@ -30,7 +30,7 @@ from rose_api.cli.options import (
     percent,
     probability,
 )
-from rose_api.cli.run_flags import add_system
+from rose_api.cli.run_flags import add_conversation, add_system
 from rose_api.cli.solve_flags import add_solve
 
 _EXIT_CODES = "exit codes: 0 done, 1 a threshold or gate failed, 2 bad input, 3 some cases unscored"
@@ -295,12 +295,27 @@ def _candidates(parser: argparse.ArgumentParser) -> None:
 
 def _episodes(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("run", type=Path, help="the output of BIRD-Interact or LiveSQLBench, or Spider-style multi-turn predictions")
+    add("run", type=Path, help="the output of rose interact, BIRD-Interact or LiveSQLBench, or multi-turn predictions")
     add_databases(parser, required=True)
     add("--dataset", type=Path, metavar="FILE", help="the tasks, or the conversations' utterances")
     add("--gold", type=Path, metavar="FILE", help="the golds, where they are kept apart")
     add("--knowledge", type=Path, metavar="DIR", help="holds each database's <db>_kb.jsonl")
     add("--cases-out", type=Path, metavar="FILE", help="also write each turn as a case, for rose score or the service")
+    add_outputs(parser, "html")
+    add_run_options(parser)
+
+
+def _interact(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("dataset", type=Path, metavar="tasks", help="BIRD-Interact's, or cases that each have a clear_question")
+    add_conversation(parser)
+    add_databases(parser, required=True)
+    add("--gold", type=Path, metavar="FILE", help="BIRD-Interact's golds, where they are kept apart")
+    add("--knowledge", type=Path, metavar="DIR", help="holds each database's knowledge base and column meanings")
+    add_fields(parser)
+    add("--fail-under", type=percent, metavar="PERCENT", help="exit with 1 if the reward, times 100, is below this")
+    add("--out", type=Path, metavar="FILE", help="write the conversations as JSON Lines, for rose episodes")
+    add_outputs(parser, "html")
     add_run_options(parser)
 
 
@@ -352,6 +367,7 @@ _COMMANDS = {
     "compare": ("set a run against a baseline, for CI", _compare),
     "leaderboard": ("rank many systems, or re-score them", _leaderboard),
     "candidates": ("Pass@k and Majority@k for several candidates a question", _candidates),
+    "interact": ("hold a conversation between your system and a simulated user, and judge it", _interact),
     "episodes": ("score conversations, turn by turn", _episodes),
     "rewards": ("reward rollouts, for training", _rewards),
     "validate": ("measure a judge against labelled cases", _validate),

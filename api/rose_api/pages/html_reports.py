@@ -13,9 +13,10 @@ from rose.audit.report import AuditReport
 from rose.boards.board import Board
 from rose.boards.changes import BoardChanges
 from rose.boards.ranking import Pair
+from rose.conversations.scoring import EpisodeReport
 from rose.formats.text import without_gzip
 from rose.runs.report import Report
-from rose.runs.trouble import trouble_of
+from rose.runs.trouble import CAUSES, trouble_of
 from rose.store.store import home, utc_now
 from rose_api.pages.rendering import render
 from rose_api.reports.board import pair_sentences
@@ -23,6 +24,7 @@ from rose_api.reports.explaining import coverage_sentences, flaky_rows
 from rose_api.service.views import VIEWS, views_of
 
 MOST_CASES = 2000  # a browser struggles with more
+MOST_EPISODES = 600
 Work = TypeVar("Work", Report, AuditReport, Board)
 
 
@@ -33,7 +35,7 @@ class Origin:
         given = vars(arguments)
         predictions, system = given.get("predictions"), given.get("system")
         self.date = utc_now()
-        self.dataset: str = (given["dataset"] or given["predictions"]).name
+        self.dataset: str = (given["dataset"] or given.get("run") or given["predictions"]).name
         if predictions:
             self.system = given.get("name") or without_gzip(predictions).stem
         else:
@@ -86,6 +88,18 @@ def audit_html(report: AuditReport, arguments: Namespace) -> str:
     ]
     report = replace(origin.tidied(report), results=results)
     return render("audit_file", origin=origin, report=report, flagged=report.flagged[:MOST_CASES])
+
+
+def episodes_html(report: EpisodeReport, arguments: Namespace) -> str:
+    origin = Origin(arguments)
+    statuses = {each.episode.unfinished for each in report.episodes} | {*report.turns.summary.statuses}
+    return render(
+        "episodes_file",
+        origin=origin,
+        report=replace(report, turns=origin.tidied(report.turns)),
+        causes=[cause for status, (cause, _) in CAUSES.items() if status in statuses],
+        shown=sorted(report.episodes, key=lambda each: each.rose.reward or 0)[:MOST_EPISODES],
+    )
 
 
 def board_html(board: Board, since: BoardChanges | None, pairs: Sequence[Pair], arguments: Namespace) -> str:
