@@ -155,9 +155,8 @@ def test_a_large_schema_is_explored_and_long_texts_are_cut(solve, garden):
     def plans(call):
         if "Probe list_columns" not in call.content:
             return {"probes": [{"tool": "list_columns", "table": "other_7"}]}
-        return {
-            "plans": [{"meaning": "way 0", "tables": ["plant" if "There is no such table" in call.content else "shrub"]}]
-        }
+        table = "plant" if "There is no such table" in call.content else "shrub"
+        return {"plans": [{"meaning": "way 0", "tables": [table]}]}
 
     document = "\n\n".join(["Filler text. " * 20] * 200 + ["Plants are listed by name."])
     run = solve(solver(NORTH, plans=plans), records=[record(None, documents=[document])])
