@@ -94,8 +94,8 @@ class Workbench:
         if not self._python:
             return Attempt(program, Failure("refusal", "is in Python, and only SQL can be run"), None)
         outcome = run_python(program.code, self.query, self._limits, self._now)
-        side = Side(outcome, self._database, self._limits, self._now) if isinstance(outcome, Table) else None
-        return Attempt(program, outcome, side)
+        result = Side(outcome, self._database, self._limits, self._now) if isinstance(outcome, Table) else None
+        return Attempt(program, outcome, result)
 
     def tools(self, probes: Iterable[Probe] = ()) -> Tools:
         tools = Tools(self._database, self.query)
