@@ -48,7 +48,7 @@ class Stages:
             move = await self.calls.plans(record, last=number == rounds)
             await self.in_thread(tools.answer, move.probes)
             probes += move.probes
-            unknown = sorted({name for plan in move.plans[:k] for name in plan.tables if not bench.relation(name)})
+            unknown = sorted({name for plan in move.plans[:k] for name in plan.tables if not tools.relation(name)})
             if move.plans and not unknown:
                 break
             work = _notes(move)

@@ -102,14 +102,10 @@ class Workbench:
         tools.answer(probes)
         return tools
 
-    def relation(self, name: str) -> Relation | None:
-        schema = self.catalog.schema
-        return schema.relation(name) or schema.relation("".join(c for c in name if c not in '[]`"'))
-
     def record(self, tools: Tools, work: Sequence[str], closing: str, plan: Approach | None = None) -> str:
         """A request's content. What all the requests about a database share comes first."""
         room, catalog = MessageBudget(), self.catalog
-        tables = list(filter(None, map(self.relation, plan.tables))) if plan else []
+        tables = list(filter(None, map(tools.relation, plan.tables))) if plan else []
         question = room.take(self._question.lines)
         own = room.take([*(_show_plan(plan) if plan else ()), *work], room.left - _KEPT_FOR_PROBES)
         likely = (clip(show_relation(r, r.columns), 1_500) for r in dict.fromkeys(tables or catalog.likely_tables()))
