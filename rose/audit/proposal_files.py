@@ -12,7 +12,7 @@ from typing import NamedTuple
 from pydantic import ValidationError
 
 from rose.audit.finding import Proposal, Reading
-from rose.cases import Case, Context, QuestionId, Table, question_digest
+from rose.cases import Case, QuestionId, Table, question_digest
 from rose.errors import InputError
 from rose.formats.fields import case_from_record
 from rose.formats.records import Record, read_records
@@ -88,10 +88,7 @@ def paired(offers: Sequence[Offer], cases: Sequence[Case]) -> tuple[dict[int, Pr
     found, unpaired = {}, []
     for case, proposal in offers:
         same = alike[_asked(case)]
-        # A record need not have its question's dialogue or documents. Without them, only its id tells which it is.
-        in_context = [at for at in same if cases[at].context == case.context]
-        by_id = [at for at in same if str(cases[at].question_id) == str(case.question_id)]
-        fitting = [at for at in by_id if at in in_context or case.context == Context()] or in_context
+        fitting = [at for at in same if str(cases[at].question_id) == str(case.question_id)] or same
         if len({question_digest(cases[at]) for at in fitting}) == 1:
             found[fitting[0]] = proposal
         else:
@@ -100,4 +97,4 @@ def paired(offers: Sequence[Offer], cases: Sequence[Case]) -> tuple[dict[int, Pr
 
 
 def _asked(case: Case) -> Hashable:
-    return case.db_id, tuple(case.question.split()), tuple(case.evidence.split())
+    return case.db_id, tuple(case.question.split()), tuple(case.evidence.split()), case.context, case.now

@@ -98,11 +98,12 @@ def test_records_are_paired_by_content(tmp_path):
     said = [[{"role": "user", "content": text}] for text in ("Count the roses.", "Count the beds.")]
     questions = [asked("Plants?", 0), asked("Beds?", 1), asked("Beds?", 2, evidence="By name.")]
     questions += [asked("And now?", 3, dialogue=said[0]), asked("And now?", 4, dialogue=said[1])]
-    fitting = [asked(" Beds? ", 0), asked("And now?", 4), asked("And now?", 4, dialogue=said[0])]
-    others = [asked("Trees?", 0), asked("Plants?", 5, db_id="park"), asked("And now?", 6)]
-    others += [asked("Beds?", 2, evidence="By size.")]
+    questions += [asked("Today?", 5, now="2020-01-01"), asked("Twice?", 6, gold_sql="SELECT 1"), asked("Twice?", 7)]
+    fitting = [asked(" Beds? ", 0), asked("And now?", 4, dialogue=said[0]), asked("Twice?", 7)]
+    others = [asked("Trees?", 0), asked("Plants?", 5, db_id="park"), asked("And now?", 4)]
+    others += [asked("Beds?", 2, evidence="By size."), asked("Today?", 8, now="2021-01-01"), asked("Twice?", 9)]
     found, unpaired = paired(offers(tmp_path, *map(solved, fitting + others)), read_dataset(questions).cases)
-    assert (found, unpaired) == (dict.fromkeys([1, 4, 3], DRAFTED), [0, 5, 6, 2])
+    assert (found, unpaired) == (dict.fromkeys([1, 3, 7], DRAFTED), [0, 5, 4, 2, 8, 9])
 
 
 @pytest.mark.parametrize(

@@ -61,7 +61,7 @@ def add_proposals(service: Service, dataset: DatasetVersion, offers: Sequence[Of
     needless = [cases[at].question_id for at in reviews if at not in wanted]
     dismissed = [review.case.question_id for review in wanted.values() if review.state == "dismissed"]
     told = {
-        "These were left out, as no single question here has their database, wording and hint": unpaired,
+        "These were left out, as no single question here has their database, wording, hint and context": unpaired,
         "These were left out, as they have a gold by now or need none": needless,
         "These have their new proposal, and stay dismissed": dismissed,
     }
