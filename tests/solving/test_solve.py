@@ -3,6 +3,8 @@ import re
 
 import pytest
 
+from rose.audit.proposal_files import paired, read_proposals
+from rose.formats.submission import read_dataset
 from rose.solving import sandbox
 from support.model_server import Answer, Fault, ModelServer, completion_body
 from support.scenes import model_flags, record
@@ -64,6 +66,20 @@ def test_the_vote_is_proposed_with_the_other_readings_and_is_not_accepted(solve,
     assert [(each["sql"], each["votes"]) for each in kept["proposal"]["readings"]] == [(NORTH, 2), (SOUTH, 1)]
     shown = cli("review", garden.folder / "cases.json", 1, "--json").json
     assert (shown["proposal"], shown["gold_sql"], shown["decisions"]) == (kept["proposal"], None, [])
+
+
+def test_from_a_draft_to_a_published_gold(solve, garden, cli):
+    told = {"evidence": "By name.", "dialogue": [{"role": "user", "content": "Hello."}], "now": "2020-03-04"}
+    solve(solver(SOUTH, IN_PYTHON, IN_PYTHON), records=[record(None, **told)], k=3)
+    dataset, published = garden.folder / "cases.json", garden.folder / "next.json"
+    found, unpaired = paired(read_proposals(out(garden)), read_dataset(dataset).cases)  # as the service takes it
+    assert (found[0].readings[0].sql, unpaired) == (NORTH, [])
+    accept = "review", dataset, 1, "accept", "--databases", garden.databases, "--author", "ada", "--json"
+    assert "has not been shown" in cli(*accept).err
+    assert "2 of 3 drafts agree" in cli("review", dataset, 1).out
+    assert cli(*accept).json["decisions"][0]["doubts"] == []
+    assert cli("publish", dataset, "--out", published).code == 0
+    assert read_dataset(published).cases[0].golds == (NORTH,)
 
 
 def test_no_request_holds_a_gold_and_the_candidates_are_scored_against_it(solve, garden, cli):
