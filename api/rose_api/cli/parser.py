@@ -32,9 +32,10 @@ from rose_api.cli.options import (
 )
 from rose_api.cli.run_flags import add_conversation, add_system
 from rose_api.cli.solve_flags import add_solve
+from rose_api.cli.train_flags import add_training
 
 _EXIT_CODES = "exit codes: 0 done, 1 a threshold or gate failed, 2 bad input, 3 some cases unscored"
-_NOT_ABOUT_A_PROJECT = ("demo", "judges", "data", "serve", "worker", "backup", "restore", "prune")
+_NOT_ABOUT_A_PROJECT = ("demo", "judges", "data", "serve", "worker", "backup", "restore", "prune", "train")
 
 
 class _Command(argparse.ArgumentParser):
@@ -370,6 +371,7 @@ _COMMANDS = {
     "interact": ("hold a conversation between your system and a simulated user, and judge it", _interact),
     "episodes": ("score conversations, turn by turn", _episodes),
     "rewards": ("reward rollouts, for training", _rewards),
+    "train": ("train a model to explore a schema and write SQL, with ROSE as the reward", add_training),
     "validate": ("measure a judge against labelled cases", _validate),
     "judges": ("add, list, show, promote and roll back judges", _judges),
     "data": ("fetch the expert set", _data),
