@@ -4,7 +4,7 @@ import json
 
 from rose.execution.database import Database
 from rose.rewards.linking import links_used
-from rose.rewards.turn_reading import PAYLOADS
+from rose.rewards.tags import PAYLOADS
 from rose.training.environment import SQL_TOOL
 
 

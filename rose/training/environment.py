@@ -16,7 +16,8 @@ from rose.phrases import counted, one_line, shorten
 from rose.probing.probes import TOOLS, probes_in
 from rose.probing.tools import Tools
 from rose.rewards.linking import links_named
-from rose.rewards.turn_reading import PAYLOADS, Turn
+from rose.rewards.tags import PAYLOADS
+from rose.rewards.turn_reading import Turn
 
 Message = dict[str, str]
 SQL_TOOL = "execute_sql_query"

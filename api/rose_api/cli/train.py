@@ -30,7 +30,11 @@ def run(arguments: Namespace) -> Exit:
             raise InputError("your own questions need a DATASET and --databases", mend=mend)
         else:
             cases, databases = example_questions(), write_example(Path(scratch))[1]
-        report = train(cases, databases, arguments.out, options, partial(say, stderr=True))
+        try:
+            report = train(cases, databases, arguments.out, options, partial(say, stderr=True))
+        except KeyboardInterrupt:  # the usual advice, to give the command again, would not resume this
+            say("rose: interrupted. If a model was saved, go on from it with --model and --warm-up 0.", stderr=True)
+            return Exit.INTERRUPTED
     if arguments.json:
         print_json({"options": asdict(options), "out": str(arguments.out), **asdict(report)})
     else:
