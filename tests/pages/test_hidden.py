@@ -21,20 +21,20 @@ def secrets(site):
     gold = "SELECT 'result' || 'mark', count(*) + {} FROM port AS goldmark"
     about = {"db_id": "ferries", "evidence": "hintmark"}
     cases = [about | {"question": f"questionmark {n}?", "gold_sql": gold.format(n)} for n in range(4)]
-    site.add_dataset("veiled", cases, hidden="true")
+    site.add_dataset("shrouded", cases, hidden="true")
     secret = site.new_key("submitter")["secret"]
     answers = [f"SELECT 'result' || 'mark', count(*) + {n} FROM port" for n in (0, 1, 2, 3, 9)]
     # The two runs have one score, and differ in which questions they get right.
-    first = site.add_run("veiled", "first", [*answers[:2], answers[4], answers[4]], site.client(secret))
-    second = site.add_run("veiled", "second", [answers[4], answers[4], *answers[2:4]], site.client(secret))
-    again = site.add_run("veiled", "second", [answers[4], answers[4], *answers[2:4]], site.client(secret))
-    board = site.add_board("veiled", "Veiled")
+    first = site.add_run("shrouded", "first", [*answers[:2], answers[4], answers[4]], site.client(secret))
+    second = site.add_run("shrouded", "second", [answers[4], answers[4], *answers[2:4]], site.client(secret))
+    again = site.add_run("shrouded", "second", [answers[4], answers[4], *answers[2:4]], site.client(secret))
+    board = site.add_board("shrouded", "Shrouded")
     site.admin.patch(f"/v1/leaderboards/{board}", json={"public": True}).raise_for_status()
-    post("/datasets/veiled/1/decisions", question_id=0, action="edit", sql="SELECT 'fixmark'", note="decisionmark")
-    post("/datasets/veiled/1/publish")
-    edition = post(f"/leaderboards/{board}/rescore", dataset="veiled@2")["id"]
+    post("/datasets/shrouded/1/decisions", question_id=0, action="edit", sql="SELECT 'fixmark'", note="decisionmark")
+    post("/datasets/shrouded/1/publish")
+    edition = post(f"/leaderboards/{board}/rescore", dataset="shrouded@2")["id"]
     wait_until(lambda: site.admin.get(f"/v1/leaderboards/{edition}").json()["state"] == "done")
-    ruled = site.add_run("veiled@1", "ruled", [answers[4]] * 4, site.client(secret))
+    ruled = site.add_run("shrouded@1", "ruled", [answers[4]] * 4, site.client(secret))
     ruling = {"ruling": "pass", "note": "rulingmark"}
     site.admin.put(f"/v1/runs/{ruled}/results/1/ruling", json=ruling).raise_for_status()
     site.finished(ruled)
@@ -44,14 +44,14 @@ def secrets(site):
 
 def addresses(site, secrets):
     """Every route that reads, and the page of the same path, each with every option that could show more."""
-    options = f"?baseline={secrets.runs.first}&system=first&other=second&dataset=veiled"
+    options = f"?baseline={secrets.runs.first}&system=first&other=second&dataset=shrouded"
     paths = [path for path, each in site.admin.get("/openapi.json").json()["paths"].items() if "get" in each]
     paths += [f"/runs/{{id}}/{end}" for end in ("cases/{position}", "compare", "manage")]
     paths += [f"/leaderboards/{{id}}/{end}" for end in ("editions/1", "editions/2", "editions/2/compare", "next")]
     paths += ["/datasets/{name}", "/datasets/{name}/{version}", "/datasets/{name}/{version}/questions/{position}"]
     for path in paths:
         name = secrets.board if "leaderboards" in path else secrets.runs.ruled
-        path = path.format(id=name, name="veiled", version=1, position=1, db_id="ferries")
+        path = path.format(id=name, name="shrouded", version=1, position=1, db_id="ferries")
         ends = ["", options, *["?format=csv", "?format=html"] * path.endswith("report")]
         yield from {each + end for each in (path, path.removeprefix("/v1")) for end in ends}
 
@@ -81,7 +81,7 @@ def test_no_text_of_it_is_shown(site, secrets):
 def test_a_search_tells_nothing(site, secrets):
     run = secrets.runs.first
     paths = [f"/runs/{run}", f"/v1/runs/{run}/results", f"/v1/runs/{run}/counts", f"/v1/runs/{run}/report"]
-    paths += ["/datasets/veiled", "/datasets/veiled/1", "/v1/datasets/veiled/1/questions", "/runs", "/v1/runs"]
+    paths += ["/datasets/shrouded", "/datasets/shrouded/1", "/v1/datasets/shrouded/1/questions", "/runs", "/v1/runs"]
 
     def telling(client):
         def shown(path, words):

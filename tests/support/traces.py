@@ -1,5 +1,9 @@
 """Looks for a text wherever a store keeps anything, so that tables added later are searched too."""
 
+import os
+from contextlib import suppress
+from pathlib import Path
+
 import sqlalchemy as sa
 
 
@@ -13,4 +17,9 @@ def tables_holding(store, text):
 
 
 def files_holding(folder, text):
-    return [path for path in folder.rglob("*") if path.is_file() and text.encode() in path.read_bytes()]
+    """A worker may be deleting them meanwhile."""
+    found = []
+    for path in (Path(root, name) for root, _, names in os.walk(folder) for name in names):
+        with suppress(FileNotFoundError):
+            found += [path] * (text.encode() in path.read_bytes())
+    return found
