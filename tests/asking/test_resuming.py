@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 import rose
-from rose.asking import interview
+from rose.asking import journal
 from support.model_server import ModelServer
 from support.scenes import COMMAND, answer_batch, model_flags
 
@@ -86,7 +86,7 @@ def test_saved_answers_are_set_aside_when_the_system_may_have_changed(project, m
     for step in ["init", "-q"], ["commit", "-q", "--allow-empty", "-m", "Start"]:
         subprocess.run([*git, *step], check=True)
     assert asks() == (True, 3)
-    monkeypatch.setattr(interview, "_FRESH_SECONDS", 0)
+    monkeypatch.setattr(journal, "_FRESH_SECONDS", 0)
     assert asks() == (True, 3)
 
 

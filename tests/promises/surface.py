@@ -39,6 +39,7 @@ COMMANDS = (
     "publish cases.json --out next.json",
     "candidates cases.json DB",
     "episodes episodes.json DB",
+    "interact cases.json DB --no-ask --system builtins:repr",
     "rewards cases.json DB",
 )
 
