@@ -168,6 +168,7 @@ def start(folder):
             keys=False,
             guarded=False,
             typed="named_struct('b', 1, 'a', array(2)), array(1.50, 2), TIMESTAMP '2021-03-10 02:00:00+02:00'",
+            endless="SELECT sum(id % 7) FROM range(1000000000000000)",  # Spark's tasks heed no cancel inside a join
             clocks={
                 **dict.fromkeys(("now()", "current_timestamp", "current_timestamp()", "localtimestamp()"), MOMENT),
                 **dict.fromkeys(("current_date", "curdate()"), DAY),
