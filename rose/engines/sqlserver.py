@@ -103,8 +103,7 @@ class SqlserverDriver(Warehouse):
         if not isinstance(error, mssql.MSSQLDatabaseException):
             return ServerFault(error)
         kind = _FAULTS.get(error.number, QueryFault if error.severity in _QUERY_SEVERITIES else ServerFault)
-        message = error.text.decode(errors="replace")
-        return kind(message.partition("DB-Lib error message")[0] or message)
+        return kind(error.text.partition("DB-Lib error message")[0] or error.text)
 
     def survey(self) -> Survey:
         ((home, version),) = self.all(_HOME)
