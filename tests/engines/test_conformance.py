@@ -5,7 +5,7 @@ import psycopg
 import pytest
 
 from support.conformance import *  # noqa: F403
-from support.conformance import DAY, MOMENT, SCRIPT, SHED, TIME, TOOLS, Engine
+from support.conformance import DAY, MOMENT, SCRIPT, SHED, TIME, TOOLS, Engine, endless_join
 from support.engines import MariadbServer, MysqlServer, postgres_roles, write_and_count
 from support.scenes import Scene
 
@@ -59,7 +59,7 @@ def postgres_engine(folder, request):
             change=lambda sql: write_and_count(admin, sql),
             privileged=owner,
             typed="""'{"b": 1.0, "a": [2]}'::jsonb, ARRAY[1.50, 2], TIMESTAMPTZ '2021-03-10 02:00+02'""",
-            lifting="set_config('statement_timeout', '0', false),",
+            endless=endless_join("set_config('statement_timeout', '0', false),"),
             clocks={
                 **STANDARD_CLOCKS,
                 **dict.fromkeys(clocks, MOMENT),
@@ -87,7 +87,7 @@ def mysql_engine(folder, request):
             change=server.execute,
             privileged=server.url("", "root"),
             typed="json_object('b', 1, 'a', json_array(2)), json_array(1.50, 2), TIMESTAMP '2021-03-10 00:00:00'",
-            lifting="/*+ MAX_EXECUTION_TIME(999999) */",
+            endless=endless_join("/*+ MAX_EXECUTION_TIME(999999) */"),
             clocks={
                 **STANDARD_CLOCKS,
                 **dict.fromkeys(

@@ -46,6 +46,11 @@ def crossed(times):
     return " CROSS JOIN ".join(f"plant p{n}" for n in range(times))
 
 
+def endless_join(lifting=""):
+    """`lifting` follows SELECT, and tries to lift the server's own time limit."""
+    return f"SELECT {lifting} sum({' + '.join(f'p{n}.id' for n in range(24))}) FROM {crossed(24)}"
+
+
 @dataclass
 class Engine:
     """A database `garden` that holds SCRIPT and SHED, in whatever words its engine needs."""
@@ -61,8 +66,7 @@ class Engine:
     comments: bool = True  # "What grows here" on plant, and "in euros, with tax" on its price
     definitions: bool = True  # of views
     typed: str = ""  # SQL for the object {"a": [2], "b": 1}, the array [1.5, 2] and the start of 2021-03-10
-    lifting: str = ""  # after SELECT, tries to lift the server's own time limit
-    endless: str = ""  # a query that never ends, if the server cannot stop a cross join
+    endless: str = endless_join()  # a query that passes any deadline
     clocks: dict = field(default_factory=dict)  # each way to read the clock, and its value at NOW
 
 
@@ -230,9 +234,7 @@ def test_no_file_can_be_read(database, tmp_path):
 
 
 def test_the_deadline_ends_the_query_on_the_server(engine, database):
-    joined = f"SELECT {engine.lifting} sum({' + '.join(f'p{n}.id' for n in range(24))}) FROM {crossed(24)}"
-    endless = engine.endless or joined
-    assert outcome(database, endless, rose.Limits(timeout_seconds=0.5, memory_mib=200)).kind == "timeout"
+    assert outcome(database, engine.endless, rose.Limits(timeout_seconds=0.5, memory_mib=200)).kind == "timeout"
     wait_until(lambda: not engine.busy(), 10)
     assert outcome(database, "SELECT 1").rows == [(1,)]
 

@@ -8,7 +8,7 @@ import pytest
 import rose
 from rose.execution.database import DatabaseUnavailable
 from rose.execution.sources import open_source
-from support.conformance import NAMES, crossed, outcome, side, with_option
+from support.conformance import NAMES, endless_join, outcome, side, with_option
 from support.scenes import record
 from support.warehouses import bigquery, clickhouse, snowflake, sqlserver, trino
 from support.warehouses.front import TROUBLE
@@ -17,7 +17,6 @@ pytestmark = pytest.mark.extended
 
 METERED = ["snowflake", "bigquery", "databricks"]
 ALL = ["clickhouse", "trino", *METERED, "sqlserver"]
-ENDLESS = f"SELECT sum({' + '.join(f'p{n}.id' for n in range(24))}) FROM {crossed(24)}"
 # Replies that are written from the vendors' lists of errors. None is recorded from a hosted service.
 TROUBLES = {
     "clickhouse": {
@@ -210,5 +209,5 @@ def test_a_query_that_waits_in_a_queue_is_unscored(name, server, place, monkeypa
         database = source.open("garden")
         monkeypatch.setattr(server, "state", "PENDING")
         with pytest.raises(DatabaseUnavailable, match="queue"):
-            outcome(database, ENDLESS, rose.Limits(timeout_seconds=5))
+            outcome(database, endless_join(), rose.Limits(timeout_seconds=5))
     assert not server.busy()
