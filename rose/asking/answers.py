@@ -9,7 +9,8 @@ from typing import Any, Literal, NamedTuple
 from rose.asking.host import FIELDS
 from rose.cases import Case
 from rose.errors import InputError
-from rose.formats.fields import Submitted, is_absent, is_text
+from rose.formats.field_values import is_absent, is_text
+from rose.formats.fields import Submitted
 from rose.formats.recorded import unrecorded
 from rose.formats.records import Record
 from rose.formats.submission import HOLDS_SQL

@@ -10,15 +10,9 @@ from typing import Any, TypeAlias
 
 from rose.cases import Case, Table
 from rose.errors import InputError
-from rose.formats.fields import (
-    Submitted,
-    case_from_record,
-    find_repeats,
-    is_absent,
-    list_from,
-    sql_prediction,
-    table_from,
-)
+from rose.formats.entries import find_repeats
+from rose.formats.field_values import is_absent, list_from, table_from
+from rose.formats.fields import Submitted, case_from_record, sql_prediction
 from rose.formats.pairing import predictions_by_record
 from rose.formats.reading import AS_WRITTEN, Holding, Reading
 from rose.formats.records import Record, content_of, read_records, records_of

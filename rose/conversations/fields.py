@@ -4,7 +4,8 @@ import sys
 from collections.abc import Iterable, Mapping
 
 from rose.cases import script_of
-from rose.formats.fields import db_id_from, list_from, text_from
+from rose.formats.field_values import list_from, text_from
+from rose.formats.fields import db_id_from
 from rose.formats.records import Record
 from rose.phrases import listed, shown
 

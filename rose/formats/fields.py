@@ -1,25 +1,22 @@
 """Checks a record's fields, and builds a case from them. Labels are read apart, and never enter a case."""
 
-import json
 import re
 import shlex
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import UTC, date, datetime
 from itertools import product
 from numbers import Integral
-from types import NoneType
 from typing import Any, NamedTuple, Self, TypeAlias
 
-from rose.cases import Answer, Case, Cell, Context, QuestionId, Table, script_of, utc_moment
-from rose.formats.python_values import cell_of, columns_and_rows, is_null
-from rose.formats.records import GOLD_SQL_FIELDS, Content, ItemList, Record, case_field, keys_of, letters, records_of
+from rose.cases import Answer, Case, Context, QuestionId, Table, script_of, utc_moment
+from rose.formats.field_values import dialogue_from, is_absent, is_text, list_from, table_from, text_from
+from rose.formats.records import GOLD_SQL_FIELDS, Record, case_field, keys_of, letters
 from rose.phrases import encodable, listed, shown
 
 Fields: TypeAlias = Mapping[str, Any]
 
 _NO_CONTEXT = Context()
-_PLAIN_TYPES = (int, float, str, bytes, NoneType)
 _PATH_SIGNS = re.compile(r"[/\\:\x00-\x1f]|\.\.|^\.$")
 
 _WORDS = {
@@ -286,69 +283,6 @@ def _writes(fields: Fields, record: Record) -> bool:
     return word in ("true", "1")
 
 
-@dataclass(frozen=True, slots=True)
-class GivenCase(Record):
-    """A case built in Python. It is kept whole, since it can say more than a file can."""
-
-    case: Case
-
-
-def entries_of(content: Content) -> list[Record]:
-    """The records in some content, with each ready-made case standing as a record."""
-    if not isinstance(content, ItemList) or not any(isinstance(item, Case) for _, item in content.items):
-        return records_of(content)
-    entries: list[Record] = []
-    for place, item in content.items:
-        if isinstance(item, Case):
-            names = {"question_id": item.question_id, "db_id": item.db_id, "question": item.question}
-            record = Record(content.source, place, {**names, "predicted_sql": None})
-            entries.append(GivenCase(record.source, place, record.fields, _with_plain_cells(item, record)))
-        else:
-            entries += records_of(ItemList(content.source, [(place, item)]))
-    return entries
-
-
-def _with_plain_cells(case: Case, record: Record) -> Case:
-    """A table that was built in Python may be a data frame, or hold dates and decimals."""
-
-    given: list[Any] = [case.prediction, case.predicted_result, *case.golds]
-    if all(map(_is_plain, given)):
-        return case
-    prediction, rows, *golds = (each if _is_plain(each) else table_from(each, "a result", record) for each in given)
-    return replace(case, prediction=prediction, predicted_result=rows, golds=tuple(golds))
-
-
-def _is_plain(answer: object) -> bool:
-    if isinstance(answer, Table):
-        return all(type(cell) in _PLAIN_TYPES for row in answer.rows for cell in row)
-    return not hasattr(answer, "columns")
-
-
-def case_in(entry: Record, position: int) -> Case:
-    """The case that a record describes, or the ready-made case that it carries."""
-    if isinstance(entry, GivenCase):
-        db_id_from(case_fields(entry), entry)
-        return entry.case
-    return case_from_record(entry, position)
-
-
-def find_repeats(entries: Sequence[Record], cases: Sequence[Case]) -> dict[int, QuestionId]:
-    """The position and id of each repeat of an earlier case. Two different cases may not share an id."""
-    first: dict[str, int] = {}
-    repeats = {}
-    for position, case in enumerate(cases):
-        earlier = first.setdefault(str(case.question_id), position)
-        if earlier == position:
-            continue
-        if replace(case, question_id=cases[earlier].question_id) != cases[earlier]:
-            raise entries[position].refusal(
-                f"question_id {shown(case.question_id)} is also at {entries[earlier].place}, with different content",
-                "Remove one of the two, or give each its own question_id.",
-            )
-        repeats[position] = case.question_id
-    return repeats
-
-
 def marks_of(records: list[Record], field: str, *, required: bool) -> dict[str, int | None]:
     """Reads a label or a recorded score, 0 or 1, from this field of each record. The keys are the ids as text."""
     marks: dict[str, int | None] = {}
@@ -370,97 +304,3 @@ def marks_of(records: list[Record], field: str, *, required: bool) -> dict[str, 
 def record_id(record: Record, position: int) -> str:
     question_id = question_id_from(case_fields(record), record)
     return str(position if question_id is None else question_id)
-
-
-def is_absent(value: object) -> bool:
-    """Whether a value is one of the ways in which JSON, CSV and data frames say "nothing"."""
-    if isinstance(value, str):
-        return not value or value.isspace()
-    return is_null(value)
-
-
-def is_text(value: object) -> bool:
-    """Whether a value is text that can be stored: JSON can spell half of a surrogate pair."""
-    if not isinstance(value, str):
-        return False
-    try:
-        value.encode()
-    except UnicodeEncodeError:
-        return False
-    return True
-
-
-def text_from(value: object, name: str, record: Record) -> str:
-    """Text without its padding; empty if absent."""
-    if isinstance(value, str) and value.isascii():  # nearly every value, so worth a short cut
-        return value.strip()
-    if is_absent(value):
-        return ""
-    if not isinstance(value, str):
-        raise record.refusal(f"{name} must be text, not {shown(value)}", "Write it as a string.")
-    if not is_text(value):
-        raise record.refusal(f"{name} holds half of a surrogate pair", "Remove the broken \\u escape.")
-    return value.strip()
-
-
-def list_from(value: object) -> list[Any]:
-    """The values of a field that may hold none, one or several."""
-    value = _unpacked(value)
-    if isinstance(value, (list, tuple)):
-        return [item for item in value if not is_absent(item)]
-    return [] if is_absent(value) else [value]
-
-
-def table_from(value: object, name: str, record: Record) -> Table:
-    """Reads an answer that is given as columns and rows, or as a data frame."""
-    value = _unpacked(value)
-    mend = 'Write it as {"columns": ["name"], "rows": [["fern"]]}.'
-    given = value if isinstance(value, Mapping) else {}
-    columns, rows = columns_and_rows(value) or (given.get("columns"), given.get("rows"))
-    if not isinstance(columns, list | tuple) or not isinstance(rows, list | tuple):
-        raise record.refusal(f"{name} needs a list of columns and a list of rows", mend)
-    if not columns or not all(map(is_text, columns)):
-        raise record.refusal(f"{name} needs a name, as text, for each column", mend)
-    if isinstance(count := given.get("row_count"), int) and count > len(rows):  # as in ROSE's own reports
-        raise record.refusal(f"{name} holds only {len(rows):,} of its {count:,} rows", "Give them all.")
-    for number, row in enumerate(rows, 1):
-        if not isinstance(row, Sequence) or isinstance(row, str | bytes) or len(row) != len(columns):
-            raise record.refusal(f"row {number} of {name} is not a list with one cell for each column", mend)
-    return Table(tuple(columns), tuple(tuple(_cell(cell, name, record) for cell in row) for row in rows))
-
-
-def dialogue_from(value: object, record: Record) -> tuple[tuple[str, str], ...]:
-    """Earlier turns, as (speaker, text)."""
-    turns = []
-    for number, turn in enumerate(list_from(value), 1):
-        if not isinstance(turn, Mapping) or is_absent(turn.get("role")) or "content" not in turn:
-            mend = 'Write dialogue as [{"role": "user", "content": "..."}].'
-            raise record.refusal(f"turn {number} of dialogue needs a role and content", mend)
-        role = text_from(turn["role"], f"the role of turn {number}", record)
-        turns.append((role, text_from(turn["content"], f"the content of turn {number}", record)))
-    return tuple(turns)
-
-
-def _cell(value: object, name: str, record: Record) -> Cell:
-    try:
-        return cell_of(value)
-    except TypeError:
-        raise record.refusal(f"a cell of {name} is {shown(value)}", "Use text, numbers, dates and null.") from None
-
-
-def _unpacked(value: object) -> object:
-    """A CSV cell can hold a list or an object only as JSON text."""
-    if isinstance(value, str) and value.startswith(("[", "{")):
-        try:
-            parsed = json.loads(value)
-        except (ValueError, RecursionError):
-            return value
-        # A document may itself be JSON, and is then text like any other.
-        items = parsed if isinstance(parsed, list) else [parsed]
-        if all(isinstance(item, str) or _is_table_or_turn(item) for item in items):
-            return parsed
-    return value
-
-
-def _is_table_or_turn(value: object) -> bool:
-    return isinstance(value, dict) and ("rows" in value or "role" in value)

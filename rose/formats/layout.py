@@ -8,7 +8,8 @@ from dataclasses import dataclass, field
 from typing import Any, Literal, Self
 
 from rose.cases import Case
-from rose.formats.fields import Fields, is_absent
+from rose.formats.field_values import is_absent
+from rose.formats.fields import Fields
 from rose.formats.records import GOLD_SQL_FIELDS, SUBMITTED_FIELDS, FileType, ItemList, case_field, letters
 from rose.phrases import encodable
 

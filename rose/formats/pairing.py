@@ -9,10 +9,10 @@ from dataclasses import replace
 
 from rose.cases import Answer, Case, QuestionId
 from rose.errors import InputError
+from rose.formats.entries import GivenCase
 from rose.formats.fields import (
     NO_RECORD,
     Fields,
-    GivenCase,
     Submitted,
     case_fields,
     db_id_from,

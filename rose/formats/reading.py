@@ -5,16 +5,9 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Literal, Self, TypeAlias
 
 from rose.errors import InputError
-from rose.formats.fields import (
-    GivenCase,
-    case_fields,
-    check_readable,
-    field_flag,
-    is_absent,
-    likely_columns,
-    other_fields,
-    sql_from,
-)
+from rose.formats.entries import GivenCase
+from rose.formats.field_values import is_absent
+from rose.formats.fields import case_fields, check_readable, field_flag, likely_columns, other_fields, sql_from
 from rose.formats.records import (
     FIELDS,
     GOLD_SQL_FIELDS,

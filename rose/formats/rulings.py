@@ -12,7 +12,8 @@ from typing import Any, Self
 from rose.cases import Case, Table, script_of
 from rose.digests import digest
 from rose.errors import InputError
-from rose.formats.fields import case_from_record, marks_of, text_from
+from rose.formats.field_values import text_from
+from rose.formats.fields import case_from_record, marks_of
 from rose.formats.records import ItemList, Record, records_of
 from rose.formats.text import is_gzip, parse_json_values, read_text
 from rose.formats.writing import record_of

@@ -12,7 +12,8 @@ from typing import Any
 
 from rose.cases import Answer, Case, Context, Table
 from rose.errors import InputError
-from rose.formats.fields import case_from_record, text_from
+from rose.formats.field_values import text_from
+from rose.formats.fields import case_from_record
 from rose.formats.records import Record, read_objects
 from rose.formats.result_tables import read_table, with_whole_cells
 from rose.formats.text import read_text

@@ -10,15 +10,12 @@ from typing import Any, Literal, TypeAlias
 
 from rose.cases import Answer, Case
 from rose.errors import InputError
+from rose.formats.entries import GivenCase, case_in, entries_of, find_repeats
 from rose.formats.fields import (
     NO_RECORD,
-    GivenCase,
     Submitted,
     case_fields,
-    case_in,
-    entries_of,
     field_flag,
-    find_repeats,
     ignored_golds,
     other_fields,
     question_id_from,

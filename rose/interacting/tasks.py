@@ -12,7 +12,8 @@ from rose.conversations.cases import KnowledgeBase, find_file, knowledge_bases
 from rose.conversations.episode import Episode, UserRequest
 from rose.digests import digest
 from rose.errors import InputError
-from rose.formats.fields import case_from_record, is_absent, text_from
+from rose.formats.field_values import is_absent, text_from
+from rose.formats.fields import case_from_record
 from rose.formats.reading import Reading
 from rose.formats.records import Record, letters, read_objects, read_records
 from rose.formats.text import parse_json_values, read_text

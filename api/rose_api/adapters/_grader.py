@@ -9,7 +9,8 @@ from typing import Any
 from rose.cases import Case, File
 from rose.errors import InputError
 from rose.evaluator import Evaluator
-from rose.formats.fields import check_readable, is_absent
+from rose.formats.field_values import is_absent
+from rose.formats.fields import check_readable
 from rose.formats.records import GOLD_SQL_FIELDS, SUBMITTED_FIELDS, ItemList, Record, case_field, letters
 from rose.formats.submission import read_submission
 from rose.phrases import shown

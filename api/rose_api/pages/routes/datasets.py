@@ -7,7 +7,7 @@ from fastapi import APIRouter, Request
 from starlette.responses import Response
 
 from rose.errors import InputError
-from rose.formats.fields import list_from
+from rose.formats.field_values import list_from
 from rose_api.documents import DatasetChange, DatasetName
 from rose_api.http.access import Curator, Submitter, TheService
 from rose_api.http.routes import datasets as api
